@@ -1,0 +1,3 @@
+import type { Command } from 'commander'
+
+export function addReplayCommands(_program: Command): void {}

@@ -1,0 +1,30 @@
+import { Command } from 'commander'
+import { addArchiveCommands } from './commands/archive.ts'
+import { addConsoleCommands } from './commands/console.ts'
+import { addDoctorCommands } from './commands/doctor.ts'
+import { addExperimentCommands } from './commands/experiments.ts'
+import { addExplainCommands } from './commands/explain.ts'
+import { addFaultsCommands } from './commands/faults.ts'
+import { addGradeCommands } from './commands/grade.ts'
+import { addReplayCommands } from './commands/replay.ts'
+
+/** Each command loads what it needs only when it runs, so that every process starts quickly. */
+export function createProgram(): Command {
+  const program = new Command('stumper')
+    .description('Sets fault-injection puzzles for RCA agents, proves that they landed, and grades them.')
+    .version('0.1.0')
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`${text.trim().replace(/\s*\n\s*/g, ' ')}\n`) })
+  for (const add of [
+    addGradeCommands,
+    addExplainCommands,
+    addReplayCommands,
+    addConsoleCommands,
+    addArchiveCommands,
+    addExperimentCommands,
+    addFaultsCommands,
+    addDoctorCommands,
+  ])
+    add(program)
+  return program
+}

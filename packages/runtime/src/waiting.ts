@@ -1,0 +1,53 @@
+/** Waits, and returns early instead of throwing when the signal aborts. */
+export function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Wakeup().wait(ms, signal)
+}
+
+/** Doubles with each try up to a ceiling, and is spread over its upper half so that replicas fall out of step. */
+export function backoffMs(tries: number, firstMs: number, ceilingMs: number): number {
+  return Math.min(ceilingMs, firstMs * 2 ** Math.min(tries, 30)) * (0.5 + Math.random() / 2)
+}
+
+/** Lets a loop sleep until there is news. A call that comes while the loop is busy is kept for its next wait. */
+export class Wakeup {
+  #called = false
+  #wake: (() => void) | undefined
+
+  readonly call = (): void => {
+    this.#called = true
+    this.#wake?.()
+  }
+
+  async wait(atMostMs: number, signal?: AbortSignal): Promise<void> {
+    if (!this.#called && !signal?.aborted) {
+      const timer = setTimeout(this.call, Math.min(atMostMs, 2 ** 31 - 1))
+      signal?.addEventListener('abort', this.call)
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve
+      })
+      clearTimeout(timer)
+      signal?.removeEventListener('abort', this.call)
+    }
+    this.#called = false
+    this.#wake = undefined
+  }
+}
+
+/**
+ * Runs `work` under a controller that also aborts with `parent`, and unhooks it afterwards.
+ * `AbortSignal.any` would leave an entry on a long-lived parent for every call.
+ */
+export async function withAbort<Result>(
+  parent: AbortSignal,
+  work: (controller: AbortController) => Promise<Result>,
+): Promise<Result> {
+  const controller = new AbortController()
+  const abort = (): void => controller.abort(parent.reason)
+  if (parent.aborted) abort()
+  parent.addEventListener('abort', abort)
+  try {
+    return await work(controller)
+  } finally {
+    parent.removeEventListener('abort', abort)
+  }
+}

@@ -1,0 +1,30 @@
+import { z } from 'zod'
+
+export const answerSchema = z.object({
+  opponent: z.string().min(1).max(100),
+  version: z.string().max(100).default(''),
+  /** Services, the likeliest first. */
+  causes: z.array(z.string().max(200)).max(100),
+  /** The causes that the opponent commits to, where it names a set. */
+  root_causes: z.array(z.string().max(200)).max(100).optional(),
+  /** An opponent that crashed or ran out of time has not been stumped. */
+  status: z.enum(['answered', 'crashed', 'timed-out']).default('answered'),
+  source: z.enum(['aegis', 'command', 'import', 'api']).default('api'),
+  details: z.string().max(2000).default(''),
+})
+export type Answer = z.infer<typeof answerSchema>
+
+export const answerScoreSchema = z.object({
+  opponent: z.string(),
+  version: z.string(),
+  top1: z.boolean(),
+  top3: z.boolean(),
+  reciprocal_rank: z.number(),
+  /** Of the set of causes. Null for a single leaf. */
+  precision: z.number().nullable(),
+  recall: z.number().nullable(),
+})
+export type AnswerScore = z.infer<typeof answerScoreSchema>
+
+export const offlineRcaSchema = z.object({ correct: z.boolean(), named_cause: z.string(), details: z.string() })
+export type OfflineRca = z.infer<typeof offlineRcaSchema>

@@ -1,0 +1,53 @@
+import { z } from 'zod'
+import { capOverridesSchema } from './family-caps.ts'
+import { probeSchema } from './probes.ts'
+
+/** A round is one event, and this many proposals fit under the limit on an event's size. */
+export const maxKOuter = 20
+
+/** Campaign and puzzle ids are NATS subject tokens. */
+export const idSchema = z.string().regex(/^[\w-]{1,64}$/, 'must be up to 64 letters, digits, dashes and underscores')
+
+export const backendSchema = z.enum(['aegis', 'chaos-mesh', 'litmus'])
+export type BackendName = z.infer<typeof backendSchema>
+
+/** Commands, paths and addresses are absent on purpose: they come only from a service's own settings. */
+export const campaignConfigSchema = z.object({
+  /** How many rounds the campaign has in all. Null runs until stopped. */
+  rounds: z.number().int().min(1).nullable().default(null),
+  k_outer: z.number().int().min(1).max(maxKOuter).default(4),
+  /** The least time between two plans. */
+  sleep_s: z.number().min(0).default(0),
+  seed: z.number().int().default(1),
+  strategy: z.enum(['learned', 'random', 'genetic']).default('learned'),
+  caps: z.enum(['share', 'strict']).default('share'),
+  cap: capOverridesSchema.default({}),
+  batches: z.boolean().default(true),
+  backend: backendSchema.default('aegis'),
+  /** Guards that every puzzle carries. */
+  probes: z.array(probeSchema).default([]),
+  /** Whoever started the campaign writes its rounds and ends it, and the planner leaves it alone. */
+  authored: z.boolean().default(false),
+  /** It runs against the sandbox. This labels figures and changes no behaviour. */
+  simulated: z.boolean().default(false),
+})
+export type CampaignConfig = z.infer<typeof campaignConfigSchema>
+
+export const pauseSchema = z.object({
+  /** Only `platform-damage` ends by itself. `command` is a person's pause; the others are the campaign's own. */
+  kind: z.enum([
+    'command',
+    'platform-damage',
+    'no-ops',
+    'noise-floor',
+    'exhausted',
+    'caps',
+    'guard',
+    'store-full',
+    'state-directory',
+  ]),
+  reason: z.string(),
+  /** What was tried, for `PAUSED.md`. */
+  tried: z.array(z.string()).default([]),
+})
+export type Pause = z.infer<typeof pauseSchema>

@@ -1,0 +1,79 @@
+import { z } from 'zod'
+import { leafSchema } from './leaf.ts'
+import { probeResultSchema } from './probes.ts'
+
+/** Epoch milliseconds. A span belongs to the window in which it starts: `start_ms` is in it, `end_ms` is not. */
+export const windowSchema = z.object({ start_ms: z.number(), end_ms: z.number() })
+export type Window = z.infer<typeof windowSchema>
+export const windowsSchema = z.object({ normal: windowSchema, abnormal: windowSchema })
+export type Windows = z.infer<typeof windowsSchema>
+
+/** What Kubernetes showed of one leaf's chaos resource while the fault ran. */
+export const resourceSightingSchema = z.object({
+  leaf: z.number().int(),
+  kind: z.string(),
+  name: z.string(),
+  injected: z.boolean(),
+  recovered: z.boolean(),
+  detail: z.string().default(''),
+})
+export type ResourceSighting = z.infer<typeof resourceSightingSchema>
+
+export const failureCauseSchema = z.enum([
+  'submit-refused',
+  'submit-interrupted',
+  'batch-refused',
+  'pool-exhausted',
+  'platform-unreachable',
+  'restart-failed',
+  'injection-failed',
+  'build-failed',
+  'detector-failed',
+  'trace-stuck',
+  'trace-lost',
+  'cancelled-outside',
+  'removal-failed',
+  'baseline-failed',
+  'guard-failed',
+  'campaign-stopped',
+  'deadline',
+])
+export type FailureCause = z.infer<typeof failureCauseSchema>
+export const failureSchema = z.object({ cause: failureCauseSchema, detail: z.string() })
+export type Failure = z.infer<typeof failureSchema>
+
+export const detectorSchema = z.object({
+  verdict: z.enum(['fired', 'silent']),
+  /** The endpoints that it flagged, each with the names of its issues. */
+  issues: z.array(z.object({ endpoint: z.string(), kinds: z.array(z.string()) })),
+})
+export type Detector = z.infer<typeof detectorSchema>
+
+export const submissionSchema = z.object({
+  /** aegis's trace id, or the name under which a direct backend keeps its resources. */
+  trace_id: z.string(),
+  namespace: z.string().nullable(),
+  response: z.unknown().optional(),
+  /** Found by its label, after a lost reply or a crash. */
+  adopted: z.boolean().default(false),
+})
+export type Submission = z.infer<typeof submissionSchema>
+
+/** How an injection ended. With `windows` it can be verified, even after a `failure` such as a failed build. */
+export const endingSchema = z.object({
+  failure: failureSchema.nullable().default(null),
+  /** We ended it, on a stop or for a probe. */
+  cancelled: z.boolean().default(false),
+  namespace: z.string().nullable().default(null),
+  windows: windowsSchema.nullable().default(null),
+  /** The leaves as they really ran, in the proposal's order. Null when nothing says that they differ. */
+  leaves: z.array(leafSchema).nullable().default(null),
+  resources: z.array(resourceSightingSchema).default([]),
+  /** Why the windows cannot be trusted, such as a restart of the namespace under the puzzle. */
+  disturbance: z.string().nullable().default(null),
+  detector: detectorSchema.nullable().default(null),
+  /** aegis's injection row. `built` says that its datapack exists. */
+  datapack: z.object({ id: z.number(), name: z.string(), built: z.boolean() }).nullable().default(null),
+  probes: z.array(probeResultSchema).default([]),
+})
+export type Ending = z.infer<typeof endingSchema>
