@@ -28,3 +28,18 @@ export type AnswerScore = z.infer<typeof answerScoreSchema>
 
 export const offlineRcaSchema = z.object({ correct: z.boolean(), named_cause: z.string(), details: z.string() })
 export type OfflineRca = z.infer<typeof offlineRcaSchema>
+
+const tallySchema = z.object({ answered: z.number().int(), stumped: z.number().int() })
+export type Tally = z.infer<typeof tallySchema>
+
+/**
+ * How one opponent had done on a family, by estimated difficulty, when a puzzle was first graded.
+ * The grade carries it, so a replay corrects the estimate by the same figures.
+ */
+export const calibrationBasisSchema = z.object({
+  opponent: z.string(),
+  low: tallySchema,
+  medium: tallySchema,
+  high: tallySchema,
+})
+export type CalibrationBasis = z.infer<typeof calibrationBasisSchema>
