@@ -1,0 +1,48 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
+import { buffer } from 'node:stream/consumers'
+import { promisify } from 'node:util'
+import { gunzip } from 'node:zlib'
+import { messageOf } from '@stumper/shared'
+import type { EmbeddedClickHouse, Statement } from './embedded.ts'
+
+const notSettings =
+  /^(query|query_id|database|default_format|user|password|role|session_\w+|wait_end_of_query|buffer_size|(de)?compress)$/
+
+async function statementOf(request: IncomingMessage, query: URLSearchParams): Promise<Statement> {
+  const sent = await buffer(request)
+  const body = request.headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(sent) : sent
+  const head = query.get('query')
+  const settings = [...query].filter(([name]) => /^\w+$/.test(name) && !notSettings.test(name))
+  if (request.method === 'GET') settings.push(['readonly', '1'])
+  return {
+    text: head === null ? body : Buffer.concat([Buffer.from(`${head}\n`), body]),
+    database: query.get('database') ?? undefined,
+    defaultFormat: query.get('default_format') ?? 'TabSeparated',
+    settings,
+  }
+}
+
+async function answer(engine: EmbeddedClickHouse, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  // There is no password, so a web page that the user has open must not get through.
+  if (request.headers.origin || request.headers['sec-fetch-site']) {
+    response.writeHead(403).end('Browsers may not query the sandbox.\n')
+    return
+  }
+  try {
+    const url = new URL(request.url ?? '/', 'http://127.0.0.1')
+    const statement = await statementOf(request, url.searchParams)
+    const isPing = url.pathname === '/ping' || statement.text.length === 0
+    const result = isPing ? 'Ok.\n' : await engine.run(statement)
+    response.writeHead(200, { 'X-ClickHouse-Query-Id': encodeURI(url.searchParams.get('query_id') ?? '') }).end(result)
+  } catch (error) {
+    const message = messageOf(error)
+    response.writeHead(500, { 'X-ClickHouse-Exception-Code': /Code: (\d+)/.exec(message)?.[1] ?? '0' }).end(message)
+  }
+}
+
+/** As much of ClickHouse's HTTP interface as its official client uses. */
+export function httpFront(engine: EmbeddedClickHouse): Server {
+  // Query parameters travel in the URL, and ClickHouse allows that 1 MiB.
+  const limits = { maxHeaderSize: 2 ** 20, keepAliveTimeout: 60_000 }
+  return createServer(limits, (request, response) => void answer(engine, request, response))
+}

@@ -1,0 +1,52 @@
+import { mkdir } from 'node:fs/promises'
+import { resolve } from 'node:path'
+import type { Environment } from '@stumper/runtime'
+import { messageOf, Unreachable } from '@stumper/shared'
+import { listen, stopListening } from '../listening.ts'
+import { openEmbeddedClickHouse } from './embedded.ts'
+import { httpFront } from './http-front.ts'
+
+export interface LocalClickHouse {
+  url: string
+  stop(): Promise<void>
+}
+
+export interface ClickHouseOptions {
+  dataDir: string
+  /** A free one by default. */
+  port?: number
+  env?: Environment
+}
+
+async function startContainer(dataDir: string): Promise<LocalClickHouse> {
+  const { startLoopbackContainer } = await import('../servers/container.ts')
+  await mkdir(dataDir, { recursive: true })
+  const container = await startLoopbackContainer({
+    image: 'clickhouse/clickhouse-server:25.7',
+    port: 8123,
+    environment: { CLICKHOUSE_SKIP_USER_SETUP: '1' },
+    mount: { source: resolve(dataDir), target: '/var/lib/clickhouse' },
+  })
+  return { url: `http://127.0.0.1:${container.port}`, stop: container.stop }
+}
+
+/** A real ClickHouse on loopback, with no password: chdb in this process, or with STUMPER_CONTAINERS=1 a container. */
+export async function startClickHouse(options: ClickHouseOptions): Promise<LocalClickHouse> {
+  const { dataDir, port = 0, env = process.env } = options
+  if (env.STUMPER_CONTAINERS === '1')
+    return startContainer(dataDir).catch((error) => {
+      throw new Unreachable(`STUMPER_CONTAINERS is set, but no container starts: ${messageOf(error).split('\n')[0]}.`)
+    })
+  const engine = await openEmbeddedClickHouse(dataDir)
+  const server = httpFront(engine)
+  const stop = async (): Promise<void> => {
+    await stopListening(server)
+    await engine.close()
+  }
+  try {
+    return { url: `http://127.0.0.1:${await listen(server, '127.0.0.1', port)}`, stop }
+  } catch (error) {
+    await stop()
+    throw error
+  }
+}
