@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { type Environment, EventLog, pause, Systems } from '@stumper/runtime'
+import { startNats } from '@stumper/sandbox/servers'
+import { BadInput } from '@stumper/shared'
+import { type Defer, withCleanups } from './cleanups.ts'
+import { type FolderLock, type Holder, holderOf, inUse, tryLock } from './folder-lock.ts'
+import { type StateOptions, stateFolder } from './options.ts'
+import { say } from './terminal.ts'
+
+export interface CampaignLog {
+  log: EventLog
+  systems: Systems
+  /** This process's variables, with the addresses that a live run or sandbox has left in the folder. */
+  env: Environment
+  folder: string
+  /** A run holds the folder, so its console is the one that writes the files there. */
+  attached: boolean
+}
+
+/** Long enough for another process's servers to start, or for its short command to end. */
+const patienceMs = 60_000
+
+export const natsStoreOf = (folder: string): string => join(folder, '.nats')
+
+/** The lock on the folder's servers, or a lasting holder whose servers are up. */
+export async function claimServers(folder: string, role: Holder['role']): Promise<FolderLock | Holder> {
+  const giveUpAt = Date.now() + patienceMs
+  for (;;) {
+    const claim = await tryLock(folder, 'servers', role)
+    if ('release' in claim || (claim.addresses && claim.role !== 'command')) return claim
+    if (Date.now() > giveUpAt) throw inUse(folder, 'servers', claim)
+    await pause(100)
+  }
+}
+
+export async function startFolderNats(folder: string, defer: Defer): Promise<string> {
+  const nats = await startNats({ storeDir: natsStoreOf(folder), say })
+  defer(() => nats.stop())
+  return nats.url
+}
+
+export async function openLog(env: Environment, defer: Defer): Promise<{ log: EventLog; systems: Systems }> {
+  const log = await EventLog.open(env)
+  defer(() => log.close())
+  const systems = await Systems.open(log)
+  defer(() => systems.close())
+  return { log, systems }
+}
+
+/** Settings for a real platform must never travel along with the sandbox's addresses. */
+export function withAddresses(env: Environment, addresses: Readonly<Record<string, string>>): Environment {
+  const platform = /^(AEGIS|CLICKHOUSE)_/
+  const simulated = addresses.STUMPER_SIMULATED === '1'
+  const own = Object.entries(env).filter(([name, value]) => value && !(simulated && platform.test(name)))
+  return { ...addresses, ...Object.fromEntries(own) }
+}
+
+/**
+ * Opens a system's event log: at NATS_URL, else on the servers of the process that holds its folder, else on a
+ * local server for as long as `work` takes. A folder with no log is bad input, unless `create` is set.
+ */
+export function withCampaignLog<Result>(
+  system: string,
+  options: StateOptions & { create?: boolean },
+  work: (campaignLog: CampaignLog) => Promise<Result>,
+): Promise<Result> {
+  return withCleanups(async (defer) => {
+    const folder = stateFolder(system, options)
+    const run = await holderOf(folder, 'run')
+    let env = withAddresses(process.env, run?.addresses ?? {})
+    if (!env.NATS_URL) {
+      if (!options.create && !existsSync(natsStoreOf(folder)))
+        throw new BadInput(`${folder} holds no campaign. Check --state-dir and --sandbox, or set NATS_URL.`)
+      const claim = await claimServers(folder, 'command')
+      if ('release' in claim) {
+        defer(claim.release)
+        env = { ...env, NATS_URL: await startFolderNats(folder, defer) }
+      } else env = withAddresses(env, claim.addresses ?? {})
+    }
+    return work({ ...(await openLog(env, defer)), env, folder, attached: run !== undefined })
+  })
+}

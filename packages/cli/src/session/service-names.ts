@@ -1,0 +1,2 @@
+export const serviceNames = ['planner', 'applier', 'verifier', 'grader', 'console'] as const
+export type ServiceName = (typeof serviceNames)[number]
