@@ -1,0 +1,7 @@
+export * from './calibration.ts'
+export * from './case.ts'
+export * from './judge.ts'
+export * from './opponent.ts'
+export * from './runner.ts'
+export * from './scoring.ts'
+export * from './tool-server.ts'

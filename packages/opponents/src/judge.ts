@@ -1,0 +1,51 @@
+import type { Answer, AnswerScore, Grade, OfflineRca } from '@stumper/shared'
+import { type Culprits, scoreAnswer } from './scoring.ts'
+
+/** The judge where no opponent has answered. */
+export const panelName = 'panel'
+
+/** The preferred names first, then the rest by name, so the order in which answers arrive plays no part. */
+export function inJudgeOrder(names: Iterable<string>, preferred: readonly string[]): string[] {
+  const known = new Set(names)
+  return [...new Set([...preferred.filter((name) => known.has(name)), ...[...known].sort()])]
+}
+
+/** Each opponent's latest real answer. A crash or a time-out is no answer, and does not take back an earlier one. */
+function standingAnswers(answers: readonly Answer[]): Map<string, Answer> {
+  const real = answers.filter((answer) => answer.status === 'answered' && answer.opponent !== panelName)
+  return new Map(real.map((answer) => [answer.opponent, answer]))
+}
+
+function offlineRcaOf(answer: Answer, score: AnswerScore): OfflineRca {
+  const who = [answer.opponent, answer.version].filter(Boolean).join(' ')
+  const rank = Math.round(1 / score.reciprocal_rank)
+  return {
+    correct: score.top1,
+    named_cause: answer.causes[0] ?? answer.root_causes?.[0] ?? '',
+    details: score.reciprocal_rank === 0 ? `${who} named no true cause.` : `${who} ranked a true cause at ${rank}.`,
+  }
+}
+
+/** Scores the answers, and lets a real opponent decide `hard` in the panel's place. */
+export function judged(
+  grade: Grade,
+  culprits: Culprits,
+  answers: readonly Answer[],
+  preferredJudges: readonly string[],
+): Grade {
+  const standing = standingAnswers(culprits.length > 0 ? answers : [])
+  const scored = (names: readonly string[]) =>
+    names.flatMap((name) => {
+      const answer = standing.get(name)
+      return answer ? [{ answer, score: scoreAnswer(answer, culprits) }] : []
+    })
+  const [judge] = scored(inJudgeOrder(standing.keys(), preferredJudges).slice(0, 1))
+  const isValid = grade.outcome === 'valid'
+  return {
+    ...grade,
+    scores: scored([...standing.keys()].sort()).map(({ score }) => score),
+    offline_rca: judge ? offlineRcaOf(judge.answer, judge.score) : null,
+    hard: isValid && (judge ? !judge.score.top1 : grade.panel_hard),
+    hard_by: isValid ? (judge?.answer.opponent ?? panelName) : null,
+  }
+}

@@ -1,0 +1,93 @@
+import { accessSync, constants, existsSync, statSync } from 'node:fs'
+import { basename, delimiter, dirname, extname, join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { BadInput } from '@stumper/shared'
+import { panelName } from './judge.ts'
+
+export interface Opponent {
+  name: string
+  /** Empty when the command reports its own. */
+  version: string
+  command: string[]
+  /** Names of the variables that it is handed from our own environment, such as a model's key. */
+  env: string[]
+}
+
+/** Each of these opens the log, the platform or the cluster, where the fault is on record. */
+const leadsToTheFault = /^(AEGIS_|NATS_|CLICKHOUSE_|KUBE|STUMPER_)/
+const named = /^([\w.-]{1,100})(?:@([\w.+-]{1,100}))?\s*=(.*)$/s
+const exampleName = 'example'
+
+/** Splits at spaces outside quotes. No shell reads the command, so nothing in it is expanded. */
+export function splitCommand(text: string): string[] {
+  const word = /(?:[^\s"']|"[^"]*"|'[^']*')+/g
+  if (/["']/.test(text.replace(word, '')))
+    throw new BadInput("The opponent's command has a quote that is never closed.")
+  return (text.match(word) ?? []).map((part) => {
+    if (/^(\|\|?|&&|;|[<>]>?)$/.test(part))
+      throw new BadInput(`No shell reads an opponent's command, so ${part} has no meaning. Put it in a script.`)
+    return part.replace(/"([^"]*)"|'([^']*)'/g, '$1$2')
+  })
+}
+
+function exampleCommand(): string[] {
+  for (let folder = dirname(fileURLToPath(import.meta.url)); folder !== dirname(folder); folder = dirname(folder)) {
+    const script = join(folder, 'examples', 'opponent.mjs')
+    if (existsSync(script)) return [process.execPath, script]
+  }
+  throw new BadInput('This installation has no examples/opponent.mjs.')
+}
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile()
+  } catch {
+    return false
+  }
+}
+
+/** The command runs in an empty folder, so a word that names a file here is given its full path. */
+function anchored(words: readonly string[], folder: string): string[] {
+  return words.map((word, index) => {
+    const mayBePath = index > 0 || word.includes('/')
+    return mayBePath && isFile(resolve(folder, word)) ? resolve(folder, word) : word
+  })
+}
+
+/** Reads `name=command`, `name@version=command`, a bare command, or `example` for the one that ships. */
+export function parseOpponent(text: string, env: readonly string[] = [], folder: string = process.cwd()): Opponent {
+  const [, given, version = '', rest = text] = named.exec(text.trim()) ?? []
+  const words = splitCommand(rest)
+  const [program] = words
+  if (!program) throw new BadInput('An opponent needs a command, as in "mine=node agent.mjs".')
+  const script = words.find((word) => extname(word) && !word.startsWith('-')) ?? program
+  const name = given ?? basename(script, extname(script)).slice(0, 100)
+  if (name === panelName) throw new BadInput(`"${panelName}" is the built-in judge. Give the opponent another name.`)
+  const forbidden = env.find((variable) => leadsToTheFault.test(variable))
+  if (forbidden) throw new BadInput(`An opponent may not be given ${forbidden}: it could look the fault up with it.`)
+  const command = rest.trim() === exampleName ? exampleCommand() : anchored(words, folder)
+  return { name, version, command, env: [...env] }
+}
+
+export function parseOpponents(texts: readonly string[], env: readonly string[] = []): Opponent[] {
+  const opponents = texts.map((text) => parseOpponent(text, env))
+  const twice = opponents.find(({ name }, index) => opponents.findIndex((other) => other.name === name) !== index)
+  if (twice) throw new BadInput(`Two opponents are called ${twice.name}. Name each, as in "second=node agent.mjs".`)
+  return opponents
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK)
+    return isFile(path)
+  } catch {
+    return false
+  }
+}
+
+/** A misspelt program would otherwise show only as a crash on every puzzle. */
+export function requireProgram({ name, command: [program = ''] }: Opponent): void {
+  const folders = program.includes('/') ? [''] : (process.env.PATH ?? '').split(delimiter)
+  if (!folders.some((folder) => isProgram(join(folder, program))))
+    throw new BadInput(`The opponent ${name} cannot start: ${program} is not a program that can be run here.`)
+}

@@ -1,0 +1,61 @@
+import type { Answer } from '@stumper/shared'
+import { z } from 'zod'
+
+const mostCauses = 100
+
+const servicesSchema = z
+  .array(z.union([z.string(), z.object({ service: z.string() }).transform(({ service }) => service)]))
+  .transform((services) => services.slice(0, mostCauses).map((service) => service.trim().slice(0, 200)))
+
+const printedSchema = z.object({
+  causes: servicesSchema,
+  root_causes: servicesSchema.nullish(),
+  version: z.union([z.string(), z.number()]).nullish(),
+  details: z.unknown().optional(),
+})
+
+export type PrintedAnswer = Pick<Answer, 'causes' | 'root_causes' | 'version' | 'details'>
+
+function parsed(text: string): PrintedAnswer | undefined {
+  let json: unknown
+  try {
+    json = JSON.parse(text)
+  } catch {
+    return undefined
+  }
+  const { data } = printedSchema.safeParse(json)
+  if (!data) return undefined
+  const details = typeof data.details === 'string' ? data.details : (JSON.stringify(data.details ?? undefined) ?? '')
+  return {
+    causes: data.causes,
+    ...(data.root_causes ? { root_causes: data.root_causes } : {}),
+    version: String(data.version ?? '').slice(0, 100),
+    details: details.slice(0, 2000),
+  }
+}
+
+/** The last JSON object with `causes` that starts a line, whether it takes one line or is indented over several. */
+export function printedAnswer(output: string): PrintedAnswer | undefined {
+  const lines = output.split(/\r?\n/)
+  let closedAt: number | undefined
+  for (let index = lines.length - 1; index >= 0; index--) {
+    const line = lines[index] ?? ''
+    if (line.trimEnd() === '}') closedAt = index
+    const text = line.trimStart()
+    if (!text.startsWith('{')) continue
+    const opensBlock = closedAt !== undefined && /^\uFEFF?\{/.test(line)
+    const answer =
+      parsed(text) ??
+      (opensBlock
+        ? parsed(
+            lines
+              .slice(index, (closedAt ?? 0) + 1)
+              .join('\n')
+              .trim(),
+          )
+        : undefined)
+    if (answer) return answer
+    if (opensBlock) closedAt = undefined
+  }
+  return undefined
+}
