@@ -1,0 +1,144 @@
+import { backoffMs, pause } from '@stumper/runtime'
+import { BadInput, messageOf } from '@stumper/shared'
+import { z } from 'zod'
+import { AegisAnswered, isTransient, NoReply, ProxyAnswered } from './errors.ts'
+import type { AegisSettings } from './settings.ts'
+import { SignIn } from './sign-in.ts'
+import { type Outgoing, Transport } from './transport.ts'
+import { dataOf, errorOf, listOf, type Reply } from './wire.ts'
+
+export type Query = Record<string, string | number>
+export const projectSchema = z.object({ id: z.number(), name: z.string() })
+export type Project = z.infer<typeof projectSchema>
+
+const pageSize = 100
+const longestRetryWaitMs = 30_000
+
+/** A signed-in connection to aegis. Paths under `/v1beta` go to its chaos service. */
+export class Aegis {
+  readonly settings: AegisSettings
+  readonly #server: string
+  readonly #chaosServer: string
+  readonly #transport: Transport
+  readonly #signIn: SignIn
+  #closed = false
+  #projectId: number | undefined
+
+  constructor(settings: AegisSettings, warn: (message: string) => void = (message) => console.warn(message)) {
+    if (!settings.AEGIS_SERVER) throw new BadInput('AEGIS_SERVER is not set. Set it, or try --sandbox.')
+    this.settings = settings
+    this.#server = settings.AEGIS_SERVER.replace(/(\/api\/v2)?\/*$/, '')
+    this.#chaosServer = settings.AEGIS_CHAOS_SERVER?.replace(/\/*$/, '') ?? `${this.#server}/v1beta/chaos`
+    this.#transport = new Transport(settings)
+    this.#signIn = new SignIn(settings, this.#server, this.#transport)
+    if (settings.AEGIS_INSECURE_SKIP_VERIFY)
+      warn("AEGIS_INSECURE_SKIP_VERIFY is set: aegis's certificate is not checked. Prefer AEGIS_CA_CERT.")
+  }
+
+  async signIn(signal?: AbortSignal): Promise<void> {
+    await this.retrying(() => this.#signIn.token(signal), signal)
+  }
+
+  async projectId(signal?: AbortSignal): Promise<number> {
+    if (this.#projectId !== undefined) return this.#projectId
+    const wanted = this.settings.AEGIS_PROJECT
+    const projects = await this.list('/api/v2/projects', {}, projectSchema, signal)
+    this.#projectId = projects.find(({ name }) => name === wanted)?.id
+    if (this.#projectId !== undefined) return this.#projectId
+    const known = projects.map(({ name }) => name).join(', ') || 'none'
+    throw new BadInput(`aegis has no project ${JSON.stringify(wanted)}. Set AEGIS_PROJECT to one of: ${known}.`)
+  }
+
+  get<Schema extends z.ZodType>(path: string, schema: Schema, signal?: AbortSignal): Promise<z.output<Schema>> {
+    return this.retrying(async () => dataOf(callOf('GET', path), await this.send(path, { signal }), schema), signal)
+  }
+
+  /** Sent once, whatever happens. */
+  async write<Schema extends z.ZodType>(
+    method: 'POST' | 'DELETE',
+    path: string,
+    body: unknown,
+    schema: Schema,
+    signal?: AbortSignal,
+  ): Promise<z.output<Schema>> {
+    const headers = { 'Content-Type': 'application/json' }
+    const reply = await this.send(path, { method, headers, body: JSON.stringify(body), signal })
+    return dataOf(callOf(method, path), reply, schema)
+  }
+
+  /** The items of a paged list, each once, though new ones may push them onto the next page meanwhile. */
+  async *items<Item extends { id: string | number }>(
+    path: string,
+    query: Query,
+    item: z.ZodType<Item>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Item> {
+    const seen = new Set<string | number>()
+    for (let page = 1; ; page++) {
+      const url = withQuery(path, { ...query, page, size: pageSize })
+      const { items } = await this.get(url, z.object({ items: listOf(item) }), signal)
+      const fresh = items.filter(({ id }) => !seen.has(id) && seen.add(id))
+      yield* fresh
+      if (items.length < pageSize || fresh.length === 0) return
+    }
+  }
+
+  async list<Item extends { id: string | number }>(
+    path: string,
+    query: Query,
+    item: z.ZodType<Item>,
+    signal?: AbortSignal,
+  ): Promise<Item[]> {
+    const all: Item[] = []
+    for await (const one of this.items(path, query, item, signal)) all.push(one)
+    return all
+  }
+
+  /** For reads only. */
+  async retrying<Result>(read: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    for (let tries = 0; ; tries++) {
+      try {
+        return await read()
+      } catch (error) {
+        if (!isTransient(error) || tries >= this.settings.STUMPER_AEGIS_RETRIES || this.#closed) throw error
+        const asked = error instanceof AegisAnswered || error instanceof ProxyAnswered ? error.retryAfterMs : 0
+        const waitMs = (asked ?? 0) + backoffMs(tries, this.settings.STUMPER_AEGIS_RETRY_S * 1000, longestRetryWaitMs)
+        await pause(Math.min(waitMs, longestRetryWaitMs), signal)
+        signal?.throwIfAborted()
+      }
+    }
+  }
+
+  /** A 401 comes before any handler runs, so even a write can be sent once more with a new token. */
+  async send(path: string, outgoing: Partial<Outgoing>): Promise<Reply> {
+    const { method = 'GET', signal } = outgoing
+    const url = (path.startsWith('/v1beta/') ? this.#chaosServer : this.#server) + path
+    for (let renewed = false; ; renewed = true) {
+      const token = await this.#signIn.token(signal).catch((error) => {
+        throw method !== 'GET' && isTransient(error) ? new NoReply(messageOf(error), false, { cause: error }) : error
+      })
+      const headers = { ...outgoing.headers, Authorization: `Bearer ${token}` }
+      const reply = await this.#transport.send({ ...outgoing, method, url, headers })
+      if (reply.status !== 401 && reply.status !== 403) return reply
+      if (reply.status === 401 && !renewed && this.#signIn.forget(token)) continue
+      const advice = this.settings.AEGIS_KEY_SECRET
+        ? 'The key needs the scope * and an owner with the role admin'
+        : "AEGIS_TOKEN must be an admin's and not have expired; with AEGIS_KEY_ID and AEGIS_KEY_SECRET it is renewed"
+      const call = callOf(method, path)
+      throw new BadInput(`aegis refused ${call} (${reply.status} ${errorOf(call, reply).reason}). ${advice}.`)
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    await this.#transport.close()
+  }
+}
+
+export function withQuery(path: string, query: Query): string {
+  return `${path}?${new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]))}`
+}
+
+export function callOf(method: string, path: string): string {
+  return `${method} ${path.replace(/\?.*/, '')}`
+}

@@ -1,0 +1,112 @@
+import { type Leaf, leafOfSpec, type Windows } from '@stumper/shared'
+import { z } from 'zod'
+import type { Aegis } from './client.ts'
+import { undefinedIfMissing } from './errors.ts'
+import { type datapackTimesSchema, taskPayload } from './tasks.ts'
+import { type Trace, tasksOfType } from './traces.ts'
+import { epochMs, labelsSchema, listOf } from './wire.ts'
+
+export interface Injection {
+  id: number
+  /** Also the name of its datapack. */
+  name: string
+  state: string
+  built: boolean
+  trace_id: string
+  at_ms: number
+  system: string | null
+  namespace: string | null
+  /** As they were asked for. A row's own `fault_type` always reads PodKill. */
+  leaves: Leaf[]
+  windows: Windows | null
+  tags: string[]
+}
+
+export interface TraceDatapack {
+  id: number
+  name: string
+  windows: Windows
+  built: boolean
+}
+
+const rowSchema = z.object({
+  id: z.number(),
+  name: z.string(),
+  state: z.string(),
+  trace_id: z.string().nullish(),
+  pre_duration: z.number().default(0),
+  start_time: epochMs.nullish(),
+  end_time: epochMs.nullish(),
+  engine_config: listOf(z.record(z.string(), z.unknown())),
+  labels: labelsSchema,
+  created_at: epochMs,
+})
+
+/** `pre_duration` is in minutes. */
+function windowsOf({ pre_duration, start_time, end_time }: z.infer<typeof datapackTimesSchema>): Windows {
+  return {
+    normal: { start_ms: start_time - pre_duration * 60_000, end_ms: start_time },
+    abnormal: { start_ms: start_time, end_ms: end_time },
+  }
+}
+
+const textOf = (value: unknown): string | null => (typeof value === 'string' && value ? value : null)
+
+export async function readInjection(aegis: Aegis, id: number, signal?: AbortSignal): Promise<Injection> {
+  const row = await aegis.get(`/api/v2/injections/${id}`, rowSchema, signal)
+  const { pre_duration, start_time, end_time, engine_config: specs } = row
+  return {
+    id,
+    name: row.name,
+    state: row.state,
+    built: /^(build_success|detector_)/.test(row.state),
+    trace_id: row.trace_id || row.name,
+    at_ms: row.created_at,
+    system: textOf(specs[0]?.system) ?? textOf(specs[0]?.system_type),
+    namespace: textOf(specs[0]?.namespace),
+    leaves: specs.flatMap((spec) => leafOfSpec(spec) ?? []),
+    windows: start_time && end_time ? windowsOf({ pre_duration, start_time, end_time }) : null,
+    tags: row.labels.filter(({ key }) => key === 'tag').map(({ value }) => value),
+  }
+}
+
+/** One for each build chain, oldest first. A batch may have two: its first leaf's, and then its own. */
+export async function traceDatapacks(aegis: Aegis, trace: Trace, signal?: AbortSignal): Promise<TraceDatapack[]> {
+  const datapacks: TraceDatapack[] = []
+  for (const task of tasksOfType(trace, 'BuildDatapack')) {
+    const { datapack } = await taskPayload(aegis, task.id, signal)
+    if (!datapack) continue
+    const row = await readInjection(aegis, datapack.id, signal).catch(undefinedIfMissing)
+    datapacks.push({ id: datapack.id, name: datapack.name, windows: windowsOf(datapack), built: row?.built ?? false })
+  }
+  return datapacks
+}
+
+export type RecentInjection = Pick<Injection, 'trace_id' | 'at_ms' | 'leaves' | 'windows' | 'namespace'> & {
+  injection_id: number
+}
+
+/** The list does not say which system a row belongs to, so each row costs a request. */
+const mostRowsRead = 1000
+
+/** The project's newest injections on a system, until they hold `leafCount` leaves. Oldest first, each trace once. */
+export async function recentInjections(
+  aegis: Aegis,
+  system: string,
+  leafCount: number,
+  signal?: AbortSignal,
+): Promise<RecentInjection[]> {
+  const path = `/api/v2/projects/${await aegis.projectId(signal)}/injections`
+  const byTrace = new Map<string, RecentInjection>()
+  let leafTotal = 0
+  let rowsRead = 0
+  for await (const { id } of aegis.items(path, {}, z.object({ id: z.number() }), signal)) {
+    if (leafTotal >= leafCount || ++rowsRead > mostRowsRead) break
+    const row = await readInjection(aegis, id, signal).catch(undefinedIfMissing)
+    if (!row || ![row.system, row.system?.replace(/\d+$/, '')].includes(system) || byTrace.has(row.trace_id)) continue
+    const { trace_id, at_ms, leaves, windows, namespace } = row
+    byTrace.set(trace_id, { trace_id, injection_id: id, at_ms, leaves, windows, namespace })
+    leafTotal += leaves.length
+  }
+  return [...byTrace.values()].sort((a, b) => a.at_ms - b.at_ms || a.injection_id - b.injection_id)
+}

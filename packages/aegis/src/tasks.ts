@@ -1,0 +1,51 @@
+import { z } from 'zod'
+import type { Aegis } from './client.ts'
+import { epochMs, labelsSchema } from './wire.ts'
+
+export const taskSchema = z
+  .object({
+    id: z.string(),
+    /** RestartPedestal, FaultInjection, BuildDatapack, RunAlgorithm or CollectResult. */
+    type: z.string(),
+    /** Pending, Rescheduled, Running, Completed, Error or Cancelled. */
+    state: z.string(),
+    trace_id: z.string(),
+    /** Epoch seconds. For a FaultInjection task, the planned start of the fault. */
+    execute_time: z.number().default(0),
+    created_at: epochMs,
+  })
+  .transform(({ created_at, ...task }) => ({ ...task, created_ms: created_at }))
+export type Task = z.infer<typeof taskSchema>
+
+const taskDetailSchema = z.intersection(taskSchema, z.object({ payload: z.record(z.string(), z.unknown()).nullish() }))
+export type TaskDetail = z.infer<typeof taskDetailSchema>
+
+export function readTask(aegis: Aegis, id: string, signal?: AbortSignal): Promise<TaskDetail> {
+  return aegis.get(`/api/v2/tasks/${encodeURIComponent(id)}`, taskDetailSchema, signal)
+}
+
+export const datapackTimesSchema = z.object({ pre_duration: z.number(), start_time: epochMs, end_time: epochMs })
+
+const payloadSchema = z.object({
+  required_namespace: z.string().nullish(),
+  namespace: z.string().nullish(),
+  inject_payload: z.object({ labels: labelsSchema }).nullish(),
+  datapack: datapackTimesSchema.extend({ id: z.number(), name: z.string() }).nullish(),
+})
+export type TaskPayload = z.infer<typeof payloadSchema>
+
+const payloads = new WeakMap<Aegis, Map<string, TaskPayload>>()
+const payloadsKept = 2000
+
+/** A payload does not change, and aegis can take 10 s over a task's logs, so each is asked for once. */
+export async function taskPayload(aegis: Aegis, id: string, signal?: AbortSignal): Promise<TaskPayload> {
+  const known = payloads.get(aegis) ?? new Map<string, TaskPayload>()
+  payloads.set(aegis, known)
+  const payload =
+    known.get(id) ??
+    (await aegis.get(`/api/v2/tasks/${encodeURIComponent(id)}`, z.object({ payload: payloadSchema }), signal)).payload
+  known.set(id, payload)
+  const [oldest] = known.keys()
+  if (known.size > payloadsKept && oldest) known.delete(oldest)
+  return payload
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod'
+import type { Aegis } from './client.ts'
+import { undefinedIfMissing } from './errors.ts'
+import { type Task, taskPayload, taskSchema } from './tasks.ts'
+import { epochMs, listOf } from './wire.ts'
+
+export const traceStates = ['Pending', 'Running', 'Completed', 'Failed', 'Cancelled'] as const
+
+const traceSchema = z
+  .object({
+    id: z.string(),
+    /** FullPipeline, FaultInjection, DatapackBuild or AlgorithmRun. */
+    type: z.string(),
+    state: z.enum(traceStates),
+    last_event: z.string().default(''),
+    created_at: epochMs,
+    updated_at: epochMs,
+    tasks: listOf(taskSchema),
+  })
+  .transform(({ created_at, updated_at, tasks, ...trace }) => ({
+    ...trace,
+    created_ms: created_at,
+    updated_ms: updated_at,
+    tasks: tasks.sort((a, b) => a.created_ms - b.created_ms),
+  }))
+export type Trace = z.infer<typeof traceSchema>
+
+export function readTrace(aegis: Aegis, id: string, signal?: AbortSignal): Promise<Trace | undefined> {
+  return aegis.get(`/api/v2/traces/${encodeURIComponent(id)}`, traceSchema, signal).catch(undefinedIfMissing)
+}
+
+/** Of every project, and without their tasks. Pending is read first, so a trace that starts meanwhile is not missed. */
+export async function activeTraces(aegis: Aegis, signal?: AbortSignal): Promise<Trace[]> {
+  const pending = await aegis.list('/api/v2/traces', { state: 'Pending' }, traceSchema, signal)
+  const running = await aegis.list('/api/v2/traces', { state: 'Running' }, traceSchema, signal)
+  return [...new Map([...pending, ...running].map((trace) => [trace.id, trace])).values()]
+}
+
+export function tasksOfType(trace: Trace, type: string): Task[] {
+  return trace.tasks.filter((task) => task.type === type)
+}
+
+/** Null until a namespace is chosen, and for a trace that injects nothing. */
+export async function traceNamespace(
+  aegis: Aegis,
+  which: Trace | string,
+  signal?: AbortSignal,
+): Promise<string | null> {
+  const id = typeof which === 'string' ? which : which.id
+  const trace = typeof which !== 'string' && which.tasks.length > 0 ? which : await readTrace(aegis, id, signal)
+  const [task] = trace ? [...tasksOfType(trace, 'FaultInjection'), ...tasksOfType(trace, 'RestartPedestal')] : []
+  const payload = task && (await taskPayload(aegis, task.id, signal))
+  return payload?.namespace || payload?.required_namespace || null
+}
+
+/** Cancelling leaves a live fault running, so this comes first. False when nothing had been dispatched. */
+export async function removeFault(aegis: Aegis, trace: Trace, signal?: AbortSignal): Promise<boolean> {
+  let removed = false
+  for (const { id } of tasksOfType(trace, 'FaultInjection')) {
+    const path = `/v1beta/injections/by-task/${encodeURIComponent(id)}`
+    const remove = aegis.write('DELETE', path, undefined, z.unknown(), signal).then(() => true)
+    removed = (await remove.catch(undefinedIfMissing)) ?? removed
+  }
+  return removed
+}
+
+/** Does nothing to a trace that has ended. Work that is already running can move the trace out of Cancelled again. */
+export async function cancelTrace(aegis: Aegis, id: string, signal?: AbortSignal): Promise<void> {
+  const path = `/api/v2/traces/${encodeURIComponent(id)}/cancel`
+  await aegis.write('POST', path, undefined, z.unknown(), signal).catch(undefinedIfMissing)
+}
