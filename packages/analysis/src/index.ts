@@ -1,0 +1,3 @@
+export * from './histogram.ts'
+export * from './operation.ts'
+export * from './routes.ts'

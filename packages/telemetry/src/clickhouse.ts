@@ -1,0 +1,83 @@
+import { ClickHouseError, ClickHouseLogLevel, createClient } from '@clickhouse/client'
+import { setting, withoutCredentials } from '@stumper/runtime'
+import { BadInput, exitCodes, messageOf, StumperError, Unreachable } from '@stumper/shared'
+import pRetry from 'p-retry'
+import { z } from 'zod'
+import { collectorTelemetry, type SqlSource, shortReason, type Telemetry } from './sql-source.ts'
+
+export const clickHouseSettings = z.object({
+  CLICKHOUSE_URL: setting.httpUrl().optional().describe("ClickHouse's HTTP address, usually on port 8123."),
+  CLICKHOUSE_DATABASE: setting.text().default('otel').describe('The database that the collector writes.'),
+  CLICKHOUSE_USER: setting.text().default('default').describe('A user who may select from that database.'),
+  CLICKHOUSE_PASSWORD: setting.text().optional().describe("That user's password."),
+  STUMPER_QUERY_TIMEOUT_S: setting.count(120).describe('The longest that one ClickHouse query may run.'),
+  STUMPER_QUERY_MEMORY_MB: setting.count(4096).describe('The most memory that one query may take on the server.'),
+  STUMPER_QUERY_RETRIES: setting.count(2, 0).describe('Further tries of a query when ClickHouse cannot be reached.'),
+})
+export type ClickHouseSettings = z.infer<typeof clickHouseSettings>
+
+const advice = new Map([
+  ['AUTHENTICATION_FAILED', 'Check CLICKHOUSE_USER and CLICKHOUSE_PASSWORD.'],
+  ['REQUIRED_PASSWORD', 'Set CLICKHOUSE_PASSWORD.'],
+  ['ACCESS_DENIED', 'Grant CLICKHOUSE_USER the right to select from the database.'],
+  ['READONLY', "Give CLICKHOUSE_USER a profile with readonly=2, so that stumper may set a query's limits."],
+  ['TIMEOUT_EXCEEDED', 'Raise STUMPER_QUERY_TIMEOUT_S.'],
+  ['MEMORY_LIMIT_EXCEEDED', 'Raise STUMPER_QUERY_MEMORY_MB.'],
+])
+const settingsAtFault = new Set(['AUTHENTICATION_FAILED', 'REQUIRED_PASSWORD', 'ACCESS_DENIED', 'READONLY'])
+/** Leaves the server time to say that it gave up. */
+const replyGraceMs = 5000
+
+function explained(error: unknown, url: string): StumperError {
+  if (!(error instanceof ClickHouseError)) {
+    const where = withoutCredentials(url)
+    return new Unreachable(`Cannot reach ClickHouse at ${where}: ${shortReason(messageOf(error))}.`, { cause: error })
+  }
+  const type = error.type ?? ''
+  const message = `ClickHouse refused a query: ${shortReason(error.message)}. ${advice.get(type) ?? ''}`.trim()
+  const exitCode = settingsAtFault.has(type) ? exitCodes.badInput : exitCodes.checkFailed
+  return new StumperError(message, exitCode, { cause: error })
+}
+
+/** Opens no connection until the first query. */
+export function connectClickHouse(settings: ClickHouseSettings): Telemetry {
+  const url = settings.CLICKHOUSE_URL
+  if (!url) throw new BadInput('CLICKHOUSE_URL is not set. Set it to the ClickHouse that holds the traces.')
+  const client = createClient({
+    url,
+    username: settings.CLICKHOUSE_USER,
+    password: settings.CLICKHOUSE_PASSWORD,
+    application: 'stumper',
+    request_timeout: settings.STUMPER_QUERY_TIMEOUT_S * 1000 + replyGraceMs,
+    log: { level: ClickHouseLogLevel.OFF },
+    clickhouse_settings: {
+      max_execution_time: settings.STUMPER_QUERY_TIMEOUT_S,
+      max_memory_usage: String(settings.STUMPER_QUERY_MEMORY_MB * 2 ** 20),
+      readonly: '2',
+    },
+  })
+  const query: SqlSource['query'] = async (sql, params, signal) => {
+    const once = async (): Promise<unknown[]> => {
+      const result = await client.query({
+        query: sql,
+        query_params: params,
+        format: 'JSONEachRow',
+        abort_signal: signal,
+      })
+      return result.json()
+    }
+    try {
+      return await pRetry(once, {
+        retries: settings.STUMPER_QUERY_RETRIES,
+        minTimeout: 200,
+        randomize: true,
+        signal,
+        shouldRetry: (error) => !(error instanceof ClickHouseError),
+      })
+    } catch (error) {
+      signal?.throwIfAborted()
+      throw explained(error, url)
+    }
+  }
+  return collectorTelemetry({ query, close: () => client.close() }, settings.CLICKHOUSE_DATABASE)
+}

@@ -1,0 +1,70 @@
+import { BadInput, messageOf, type Profiles } from '@stumper/shared'
+import { type Embedded, openEmbedded } from '../embedded.ts'
+import { buildProfiles } from '../profiles.ts'
+import type { SqlSource, Telemetry } from '../sql-source.ts'
+import { type Claim, readClaim } from './claim.ts'
+import { gatherFiles, type PackFiles } from './files.ts'
+import { tablesOf } from './tables.ts'
+
+export interface Datapack extends Claim {
+  telemetry: Telemetry
+  /** Removes what was unpacked. The engine stays open. */
+  close(): Promise<void>
+}
+
+async function telemetryOf(engine: SqlSource, files: PackFiles): Promise<Telemetry> {
+  const query: SqlSource['query'] = (sql, params, signal) =>
+    engine.query(sql, params, signal).catch((error: unknown) => {
+      signal?.throwIfAborted()
+      const whole = error instanceof Error ? messageOf(error.cause) : ''
+      const name = /\w+\.parquet(?=\))/.exec(whole)?.[0] ?? 'Its telemetry'
+      throw new BadInput(`${name} cannot be read: ${messageOf(error).replaceAll(`${files.folder}/`, '')}.`, {
+        cause: error,
+      })
+    })
+  return { ...(await tablesOf(engine, files)), query, close: files.remove }
+}
+
+/** Opens a folder or a zip. A failure is a BadInput that names the file within the pack, and the cause. */
+export async function openDatapack(path: string, engine: SqlSource): Promise<Datapack> {
+  const files = await gatherFiles(path)
+  try {
+    return { ...(await readClaim(files.folder)), telemetry: await telemetryOf(engine, files), close: files.remove }
+  } catch (error) {
+    await files.remove()
+    throw error
+  }
+}
+
+const profilesKept = 16
+
+/** Profiles datapacks on one embedded ClickHouse. Packs that link to the same telemetry are read once. */
+export class DatapackReader {
+  #engine: Promise<Embedded> | undefined
+  readonly #recent = new Map<string, Profiles>()
+
+  async read(path: string, signal?: AbortSignal): Promise<Claim & { profiles: Profiles }> {
+    const files = await gatherFiles(path)
+    try {
+      const claim = await readClaim(files.folder)
+      const parquet = [...files.identities].filter(([name]) => name.endsWith('.parquet'))
+      const key = JSON.stringify([claim.namespace, claim.windows, parquet])
+      const profiles = this.#recent.get(key) ?? (await this.#profile(files, claim, signal))
+      this.#recent.set(key, profiles)
+      for (const old of [...this.#recent.keys()].slice(0, -profilesKept)) this.#recent.delete(old)
+      return { ...claim, profiles }
+    } finally {
+      await files.remove()
+    }
+  }
+
+  async #profile(files: PackFiles, claim: Claim, signal?: AbortSignal): Promise<Profiles> {
+    this.#engine ??= openEmbedded()
+    return buildProfiles(await telemetryOf(await this.#engine, files), claim, signal)
+  }
+
+  async close(): Promise<void> {
+    const [opened] = await Promise.allSettled([this.#engine])
+    if (opened.status === 'fulfilled') await opened.value?.close()
+  }
+}

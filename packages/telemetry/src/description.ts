@@ -1,0 +1,50 @@
+import { foldName, foldRoute } from '@stumper/analysis'
+import { type Operation, protocolSchema, spanKindSchema } from '@stumper/shared'
+import { fieldSeparator } from './profile-query.ts'
+
+export type Identity = Pick<
+  Operation,
+  'service' | 'name' | 'kind' | 'root' | 'protocol' | 'verb' | 'route' | 'table' | 'peer' | 'code'
+>
+
+/** What a group of spans did, and how it went. */
+export interface Description {
+  identity: Identity
+  status: string
+  /** Empty when the spans did well. */
+  failure: string
+}
+
+const longestName = 300
+const statementName = /^(SELECT|INSERT|UPDATE|DELETE|REPLACE) (?:[\w-]+\.)?(\w+)$/
+const requestName = /^(?:HTTP ?)?(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)?(?:(?:^| )(\/\S*))?$/
+
+/** Spans without attributes often say in their name what they did. */
+function readFromName(name: string): Partial<Identity> {
+  const [, statement, table] = statementName.exec(name) ?? []
+  if (statement) return { protocol: 'db', verb: statement.toLowerCase(), table }
+  const [, verb, route] = requestName.exec(name) ?? []
+  return { protocol: verb ? 'http' : undefined, verb, route }
+}
+
+export function readDescription(text: string): Description {
+  const fields = text.split(fieldSeparator).map((field) => field.slice(0, longestName))
+  const [service = '', kind, root, protocol, verb, route, table, peer, code, status = '0', failure = ''] = fields
+  const name = foldName(fields.slice(11).join(' '))
+  const stated = protocolSchema.safeParse(protocol).data
+  const named = readFromName(name)
+  const read = !stated || stated === (named.protocol ?? 'http') ? named : {}
+  const identity: Identity = {
+    service,
+    name,
+    kind: spanKindSchema.safeParse(kind).data ?? 'unknown',
+    root: root === 'root',
+    protocol: stated ?? read.protocol,
+    verb: verb || read.verb,
+    route: route ? foldRoute(route) : read.route,
+    table: table || read.table,
+    peer: peer || undefined,
+    code: code?.replace(/^\./, '') || undefined,
+  }
+  return { identity, status, failure }
+}

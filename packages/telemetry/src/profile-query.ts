@@ -1,0 +1,123 @@
+import { binCount, binsPerDoubling, type Window } from '@stumper/shared'
+import { z } from 'zod'
+import { spansOf } from './spans.ts'
+import type { Sql, Telemetry } from './sql-source.ts'
+
+export const maxBuckets = 60
+/** Bounds what reaches Node. A system stays far below this unless its span names hold ids that cannot be folded. */
+export const maxRows = 100_000
+/** A count and its bin or bucket travel as one number: count times this, plus the place. */
+export const packing = 128
+/** Clocks of two hosts differ by milliseconds; a skewed one is off by a second at least. */
+const skewUs = 500_000
+
+export const fieldSeparator = '\x1f'
+
+export function bucketMsOf(window: Window): number {
+  return Math.max(1, Math.ceil((window.end_ms - window.start_ms) / maxBuckets / 1000)) * 1000
+}
+
+/** Enough folding to keep ids from multiplying the groups. `foldRoute` finishes the job on the few rows that remain. */
+function roughlyFolded(column: string): string {
+  return `replaceRegexpAll(replaceRegexpOne(cutQueryString(${column}), 'https?://[^/]*', ''), '/[^/ ]*[0-9][0-9][^/ ]*', '/*')`
+}
+
+const binOf = (us: string): string => `toUInt8(least(${binCount - 1}, ${binsPerDoubling} * log2(greatest(${us}, 1))))`
+
+const packed = (places: number, place: string): string =>
+  `arrayFilter(x -> x >= ${packing}, arrayMap((n, i) -> toFloat64(n * ${packing} + i), countResample(0, ${places}, 1)(${place}), range(${places})))`
+
+export const rowSchema = z.object({
+  w: z.number(),
+  root_id: z.string(),
+  id: z.string(),
+  child_id: z.string(),
+  /** A span has a row for each child, or one if it has none. It is counted where this is set. */
+  first_row: z.number(),
+  whole: z.number(),
+  description: z.string(),
+  n: z.number(),
+  requests: z.number(),
+  failed_below: z.number(),
+  first_children: z.number(),
+  last_children: z.number(),
+  skewed: z.number(),
+  duration_ms: z.number(),
+  self_ms: z.number(),
+  longest_us: z.number(),
+  longest_trace: z.string(),
+  pods: z.array(z.number()),
+  durations: z.array(z.number()),
+  selves: z.array(z.number()),
+  buckets: z.array(z.number()),
+})
+export type Row = z.infer<typeof rowSchema>
+
+/**
+ * One scan and no join. Within a trace each span is listed twice, under its own id and under its parent's, so that
+ * sorting brings every parent and its children together. The result has a row per root, parent and child operation.
+ */
+export function profileQuery(telemetry: Telemetry, namespace: string, windows: readonly [Window, Window]): Sql {
+  const [a, b] = windows
+  const around = { start_ms: Math.min(a.start_ms, b.start_ms), end_ms: Math.max(a.end_ms, b.end_ms) }
+  const spans = spansOf(telemetry, { namespace, window: around })
+  const sql = `
+SELECT w, toString(root) AS root_id, toString(op) AS id, toString(child) AS child_id,
+  place <= 1 AS first_row, whole, any(described) AS description,
+  toFloat64(count()) AS n, toFloat64(sum(first_in_trace)) AS requests, toFloat64(sum(child_failed)) AS failed_below,
+  toFloat64(countIf(repeat = 1)) AS first_children, toFloat64(countIf(child_start = last_start)) AS last_children,
+  toFloat64(countIf(child_start < start - ${skewUs} OR child_start > start + took + ${skewUs})) AS skewed,
+  sum(took) / 1000 AS duration_ms, sum(self) / 1000 AS self_ms,
+  toFloat64(max(took)) AS longest_us, argMax(trace_id, took) AS longest_trace,
+  groupUniqArray(32)(pod_id) AS pods,
+  ${packed(binCount, binOf('took'))} AS durations,
+  ${packed(binCount, binOf('self'))} AS selves,
+  ${packed(maxBuckets, 'intDiv(start, if(w, {b_bucket:Int64}, {a_bucket:Int64}))')} AS buckets
+FROM (
+  SELECT w, trace_id, root, family[1] AS head, arrayPopFront(family) AS below,
+    head.2 AS op, head.3 AS start, head.4 - start AS took, head.6 AS pod_id, head.7 AS first_in_trace, head.8 AS described,
+    head.4 <= if(w, {b_end:Int64} - {b_start:Int64}, {a_end:Int64} - {a_start:Int64}) AS whole,
+    below.2 AS children, below.3 AS child_starts, arrayMax(child_starts) AS last_start, arrayMax(below.5) AS child_failed,
+    greatest(0, took - toInt64(arrayReduce('intervalLengthSum', child_starts, below.4))) AS self
+  FROM (
+    SELECT w, trace_id, root, arraySort(x -> x.1, arrayConcat(
+        arrayZip(kept.1, kept.3, kept.4, kept.5, kept.6, kept.7, arrayMap(x -> x = 1, arrayEnumerateUniq(kept.3)), kept.8),
+        arrayMap(x -> (x.2 + 1, x.3, x.4, x.5, x.6, toUInt32(0), toUInt8(0), ''), kept))) AS listed,
+      arraySplit((x, cut) -> cut, listed, arrayMap(x -> x = 1, arrayEnumerateUniq(arrayMap(x -> bitShiftRight(x, 1), listed.1)))) AS families
+    FROM (
+      SELECT w, trace_id, maxIf(op, parent_id = '') AS root,
+        arrayZip(groupArray(bitShiftLeft(cityHash64(span_id), 1)) AS ids, groupArray(bitShiftLeft(cityHash64(parent_id), 1)),
+          groupArray(op), groupArray(start), groupArray(start + duration_us), groupArray(failed),
+          groupArray(toUInt32(cityHash64(pod))), groupArray(described)) AS stored,
+        arrayFilter((x, copy) -> copy = 1, stored, arrayEnumerateUniq(ids)) AS kept
+      FROM (
+        SELECT trace_id, span_id, parent_id, duration_us, failed, pod,
+          NOT (start_us >= {a_start:Int64} AND start_us < {a_end:Int64}) AS w,
+          start_us - if(w, {b_start:Int64}, {a_start:Int64}) AS start,
+          concatWithSeparator('\\x1f', service, kind, if(parent_id = '', 'root', ''), protocol, verb,
+            ${roughlyFolded('route')}, table_name, peer, code, toString(http_status),
+            multiIf(NOT failed, '',
+              multiSearchAnyCaseInsensitive(message, ['dns', 'resolve', 'unknownhost', 'no such host']), 'dns',
+              multiSearchAnyCaseInsensitive(message, ['timeout', 'timed out', 'deadline']), 'timeout',
+              multiSearchAnyCaseInsensitive(message, ['refused']), 'refused', 'other'),
+            ${roughlyFolded('name')}) AS described,
+          cityHash64(described) AS op
+        FROM (${spans.sql})
+        WHERE NOT w OR (start_us >= {b_start:Int64} AND start_us < {b_end:Int64})
+      )
+      GROUP BY w, trace_id
+    )
+  )
+  ARRAY JOIN families AS family
+  WHERE family[1].1 % 2 = 0
+)
+LEFT ARRAY JOIN children AS child, child_starts AS child_start, arrayEnumerate(children) AS place, arrayEnumerateUniq(children) AS repeat
+GROUP BY w, root, op, child, first_row, whole
+LIMIT ${maxRows + 1}`
+  const bounds = (name: string, window: Window): Sql['params'] => ({
+    [`${name}_start`]: Math.round(window.start_ms) * 1000,
+    [`${name}_end`]: Math.round(window.end_ms) * 1000,
+    [`${name}_bucket`]: bucketMsOf(window) * 1000,
+  })
+  return { sql, params: { ...spans.params, ...bounds('a', a), ...bounds('b', b) } }
+}

@@ -1,0 +1,49 @@
+import { BadInput, type Profile, type Profiles, profileVersion, type Window, type Windows } from '@stumper/shared'
+import { z } from 'zod'
+import { assembleProfile } from './assemble.ts'
+import { readGauges } from './gauges.ts'
+import { maxRows, profileQuery, rowSchema } from './profile-query.ts'
+import { withSchemaNamed } from './schema.ts'
+import type { Scope } from './spans.ts'
+import type { Telemetry } from './sql-source.ts'
+
+const rowsSchema = z.array(rowSchema)
+
+async function profilePair(
+  telemetry: Telemetry,
+  namespace: string,
+  windows: readonly [Window, Window],
+  signal?: AbortSignal,
+): Promise<[Profile, Profile]> {
+  const { sql, params } = profileQuery(telemetry, namespace, windows)
+  const found = await withSchemaNamed(telemetry, telemetry.query(sql, params, signal))
+  if (found.length > maxRows)
+    throw new BadInput(
+      `The namespace ${namespace} has over ${maxRows} different calls between operations. Take the ids out of its span names.`,
+    )
+  const rows = rowsSchema.parse(found)
+  const gauges = await withSchemaNamed(telemetry, readGauges(telemetry, namespace, windows, signal))
+  const profile = (w: 0 | 1): Profile => ({
+    ...assembleProfile(
+      windows[w],
+      rows.filter((row) => row.w === w),
+    ),
+    gauges: gauges[w],
+  })
+  return [profile(0), profile(1)]
+}
+
+/** Two queries in all, one for spans and one for gauges. Where the windows overlap, the normal one has the spans. */
+export async function buildProfiles(
+  telemetry: Telemetry,
+  { namespace, windows }: { namespace: string; windows: Windows },
+  signal?: AbortSignal,
+): Promise<Profiles> {
+  const [normal, abnormal] = await profilePair(telemetry, namespace, [windows.normal, windows.abnormal], signal)
+  return { version: profileVersion, namespace, normal, abnormal }
+}
+
+export async function buildProfile(telemetry: Telemetry, scope: Scope, signal?: AbortSignal): Promise<Profile> {
+  const [profile] = await profilePair(telemetry, scope.namespace, [scope.window, scope.window], signal)
+  return profile
+}

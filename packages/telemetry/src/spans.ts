@@ -1,0 +1,76 @@
+import type { Window } from '@stumper/shared'
+import type { Sql, Telemetry } from './sql-source.ts'
+
+/** A namespace's slots are reused, so only the two together name a run. */
+export interface Scope {
+  namespace: string
+  window: Window
+}
+
+/** The first of these attributes that has a value. Old and new conventions meet even within one trace. */
+function firstOf(map: string, ...keys: string[]): string {
+  const values = keys.map((key) => `${map}['${key}']`)
+  return values.reduceRight((rest, value) => `if(${value} != '', ${value}, ${rest})`)
+}
+
+const attribute = (...keys: string[]): string => firstOf('SpanAttributes', ...keys)
+
+/** Epoch numbers, because a date string would be read in the server's time zone. */
+function within(column: string): string {
+  return `${column} >= fromUnixTimestamp64Milli({start_ms:Int64}) AND ${column} < fromUnixTimestamp64Milli({end_ms:Int64})`
+}
+
+const inNamespace = `(ResourceAttributes['service.namespace'] = {namespace:String}
+    OR ResourceAttributes['k8s.namespace.name'] = {namespace:String})`
+
+function paramsOf({ namespace, window }: Scope): Sql['params'] {
+  return { namespace, start_ms: Math.round(window.start_ms), end_ms: Math.round(window.end_ms) }
+}
+
+/** A sub-query of the spans that start in the window, under one spelling. A span that was stored twice comes twice. */
+export function spansOf(telemetry: Pick<Telemetry, 'spanTable'>, scope: Scope): Sql {
+  const sql = `SELECT
+    TraceId AS trace_id, SpanId AS span_id,
+    if(ParentSpanId = '0000000000000000', '', ParentSpanId) AS parent_id,
+    ServiceName AS service, SpanName AS name,
+    replaceOne(lower(SpanKind), 'span_kind_', '') AS kind,
+    toUnixTimestamp64Micro(Timestamp) AS start_us,
+    intDiv(greatest(toInt64(Duration), 0), 1000) AS duration_us,
+    toUInt16OrZero(${attribute('http.response.status_code', 'http.status_code')}) AS http_status,
+    endsWith(lower(StatusCode), 'error') OR http_status >= 500
+      OR toUInt8OrZero(SpanAttributes['rpc.grpc.status_code']) != 0 AS failed,
+    StatusMessage AS message,
+    ${attribute('http.request.method', 'http.method')} AS http_method,
+    multiIf(
+      http_method != '', 'http',
+      ${attribute('db.system.name', 'db.system')} != '', 'db',
+      ${attribute('rpc.system', 'rpc.service')} != '', 'rpc',
+      SpanAttributes['messaging.system'] != '', 'messaging', '') AS protocol,
+    if(http_method != '', upper(http_method), lower(${attribute('db.operation.name', 'db.operation')})) AS verb,
+    ${attribute('http.route', 'url.path', 'http.target', 'url.full', 'http.url')} AS route,
+    ${attribute('db.collection.name', 'db.sql.table')} AS table_name,
+    if(kind = 'server', '', ${attribute('server.address', 'net.peer.name')}) AS peer,
+    if(SpanAttributes['code.function'] != '',
+      concat(SpanAttributes['code.namespace'], '.', SpanAttributes['code.function']),
+      SpanAttributes['code.function.name']) AS code,
+    ResourceAttributes['k8s.pod.name'] AS pod,
+    SpanAttributes AS attributes
+  FROM ${telemetry.spanTable}
+  WHERE ${within('Timestamp')} AND ${inNamespace}`
+  return { sql, params: paramsOf(scope) }
+}
+
+/** A sub-query of the window's gauge samples. Kubelet rows name their workload, and their `ServiceName` is unreliable. */
+export function gaugesOf(telemetry: Pick<Telemetry, 'gaugeTable'>, scope: Scope): Sql | null {
+  if (!telemetry.gaugeTable) return null
+  const sql = `SELECT
+    toUnixTimestamp64Milli(TimeUnix) AS time_ms,
+    ${firstOf('ResourceAttributes', 'k8s.deployment.name', 'k8s.statefulset.name')} AS workload,
+    ResourceAttributes['k8s.pod.name'] AS pod,
+    multiIf(workload != '', workload, ServiceName != '', toString(ServiceName),
+      replaceRegexpOne(pod, '(-[0-9a-z]{6,10}-[0-9a-z]{5}|-[0-9]+)$', '')) AS service,
+    MetricName AS metric, Value AS value
+  FROM ${telemetry.gaugeTable}
+  WHERE ${within('TimeUnix')} AND ${inNamespace} AND isFinite(Value)`
+  return { sql, params: paramsOf(scope) }
+}
