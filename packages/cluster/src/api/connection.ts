@@ -1,0 +1,69 @@
+import { type IncomingMessage, request as plainRequest } from 'node:http'
+import { type RequestOptions, request as secureRequest } from 'node:https'
+import type { KubeConfig } from '@kubernetes/client-node'
+import { withoutCredentials } from '@stumper/runtime'
+import { BadInput, codeOf } from '@stumper/shared'
+import type { KubernetesSettings } from '../settings.ts'
+
+export interface Call {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE'
+  path: string
+  query?: Record<string, string | undefined>
+  body?: object
+}
+
+export interface Connection {
+  /** Fit to print. */
+  server: string
+  open(call: Call, signal: AbortSignal): Promise<IncomingMessage>
+}
+
+function load(config: KubeConfig, settings: KubernetesSettings): void {
+  const { STUMPER_KUBECONFIG: file, STUMPER_KUBE_CONTEXT: context } = settings
+  if (file === undefined) {
+    if (!settings.STUMPER_IN_CLUSTER)
+      throw new BadInput('Kubernetes is off. Set STUMPER_KUBECONFIG to a kubeconfig, or STUMPER_IN_CLUSTER in a pod.')
+    if (!process.env.KUBERNETES_SERVICE_HOST)
+      throw new BadInput('STUMPER_IN_CLUSTER is set, but this is no pod: KUBERNETES_SERVICE_HOST is not set.')
+    config.loadFromCluster()
+    return
+  }
+  try {
+    config.loadFromFile(file)
+  } catch (error) {
+    // The parser's message quotes the file, and the file holds credentials.
+    throw new BadInput(`STUMPER_KUBECONFIG names ${file}, which cannot be read (${codeOf(error) ?? 'no kubeconfig'}).`)
+  }
+  if (context) config.setCurrentContext(context)
+}
+
+/**
+ * The library supplies credentials, TLS and proxies. The request itself is sent here, because the library's
+ * watch cannot be called off while a server withholds its headers.
+ */
+export async function openConnection(settings: KubernetesSettings): Promise<Connection> {
+  const { KubeConfig } = await import('@kubernetes/client-node')
+  const config = new KubeConfig()
+  load(config, settings)
+  const server = config.getCurrentCluster()?.server
+  if (!server || !URL.canParse(server)) {
+    const known = config.contexts.map((context) => context.name).join(', ') || 'none'
+    throw new BadInput(`The kubeconfig's context has no server. Set STUMPER_KUBE_CONTEXT to one of: ${known}.`)
+  }
+  return {
+    server: withoutCredentials(server),
+    async open({ method, path, query = {}, body }, signal) {
+      const url = new URL(server.replace(/\/+$/, '') + path)
+      for (const [name, value] of Object.entries(query)) if (value) url.searchParams.set(name, value)
+      const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json'
+      const options: RequestOptions = { method, signal, headers: { accept: 'application/json', 'content-type': type } }
+      await config.applyToHTTPSOptions(options)
+      return new Promise((resolve, reject) => {
+        const send = url.protocol === 'http:' ? plainRequest : secureRequest
+        send(url, options, resolve)
+          .on('error', reject)
+          .end(body && JSON.stringify(body))
+      })
+    },
+  }
+}

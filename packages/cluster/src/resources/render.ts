@@ -1,0 +1,135 @@
+import { createHash } from 'node:crypto'
+import { BadInput, type Leaf } from '@stumper/shared'
+import type { DirectBackendName, Fault } from '../faults/fault.ts'
+import { faultNamed, faultNameOf, parametersOf, recipeOf } from '../faults/table.ts'
+import { faultOfLeaf, leafOfFault } from '../faults/written-fault.ts'
+import { appLabelOf, type ClusterSettings, usualSockets } from '../settings.ts'
+import { podSelector } from './chaos-mesh-recipes.ts'
+import { apiGroups, managedByLabel, runLabel } from './kinds.ts'
+import type { Recipe, Site } from './recipe.ts'
+
+export interface Resource {
+  apiVersion: string
+  kind: string
+  metadata: { name: string; namespace: string; labels: Record<string, string> }
+  spec: Record<string, unknown>
+}
+
+export interface Placement {
+  system: string
+  namespace: string
+  /** From `runNameOf`. */
+  run: string
+  settings: ClusterSettings
+  /** Each app's kind of workload, in lower case, for Litmus. `deployment` where it is not known. */
+  workloadKinds?: ReadonlyMap<string, string>
+}
+
+/** Says nothing of the fault, since an RCA agent may see it in an event or in the name of a pod. */
+export function runNameOf(label: string): string {
+  return `st-${createHash('sha256').update(label).digest('hex').slice(0, 12)}`
+}
+
+type Entries = [path: string, value: unknown][]
+
+function entriesOf(fault: Fault, recipe: Recipe, leaf: Leaf, backend: DirectBackendName, site: Site): Entries {
+  const parameters = parametersOf(fault, backend)
+  // A container kill must name its container, and charts mostly name it after the service.
+  const values = { ...(fault.name === 'ContainerKill' ? { container: leaf.app } : {}), ...faultOfLeaf(leaf).params }
+  const given = new Map(Object.entries(values))
+  const fields = Object.entries(recipe.fields).flatMap(([path, field]): Entries => {
+    const value = given.get(field.name) ?? parameters[field.name]?.fallback
+    return value === undefined || typeof value === 'boolean' ? [] : [[path, field.write(value, site)]]
+  })
+  return [...Object.entries(recipe.fixed), ...fields].filter(([, value]) => value !== undefined)
+}
+
+function nested(entries: Entries): Record<string, unknown> {
+  const blocks = new Map<string, Entries>()
+  const object: Record<string, unknown> = {}
+  for (const [path, value] of entries) {
+    const [key = '', ...rest] = path.split('.')
+    if (rest.length === 0) object[key] = value
+    else blocks.set(key, [...(blocks.get(key) ?? []), [rest.join('.'), value]])
+  }
+  for (const [key, inner] of blocks) object[key] = nested(inner)
+  return object
+}
+
+interface Parts {
+  name: string
+  recipe: Recipe
+  entries: Entries
+  site: Site
+  placement: Placement
+}
+
+/**
+ * We end the fault by deleting it, so the duration only counts if we are gone. It runs from the resource's creation,
+ * and must outlast the slowest injection that is still accepted.
+ */
+function chaosMeshBody({ name, recipe, entries, site, placement }: Parts): Pick<Resource, 'kind' | 'spec'> {
+  const { STUMPER_WINDOW_S, STUMPER_INJECT_DEADLINE_S } = placement.settings
+  const spec = {
+    mode: String(recipe.fixed.action).endsWith('-kill') ? 'one' : 'all',
+    selector: podSelector(site),
+    duration: `${Math.ceil(STUMPER_WINDOW_S + STUMPER_INJECT_DEADLINE_S)}s`,
+    ...(recipe.kind === 'JVMChaos' ? { name } : {}),
+    ...nested(entries),
+  }
+  return { kind: recipe.kind, spec }
+}
+
+/** Litmus counts from the injection, which we see a little later. */
+export function litmusDurationS(settings: ClusterSettings): number {
+  return Math.ceil(settings.STUMPER_WINDOW_S * 1.1)
+}
+
+function litmusBody({ recipe, entries, site, placement }: Parts): Pick<Resource, 'kind' | 'spec'> {
+  const { settings, workloadKinds } = placement
+  const amounts = { cpu: settings.STUMPER_LITMUS_CPU, memory: settings.STUMPER_LITMUS_MEMORY }
+  const resources = (): object => ({ requests: { ...amounts }, limits: { ...amounts } })
+  const duration = litmusDurationS(settings)
+  const variables: Entries = [
+    ['TOTAL_CHAOS_DURATION', duration],
+    // A kill is repeated at this interval, and we want one.
+    ...(['pod-delete', 'container-kill'].includes(recipe.kind) ? Object.entries({ CHAOS_INTERVAL: duration }) : []),
+    ['CONTAINER_RUNTIME', settings.STUMPER_CONTAINER_RUNTIME],
+    ['SOCKET_PATH', settings.STUMPER_RUNTIME_SOCKET ?? usualSockets[settings.STUMPER_CONTAINER_RUNTIME]],
+    ...entries,
+  ]
+  const env = variables.map(([name, value]) => ({ name, value: String(value) }))
+  const spec = {
+    engineState: 'active',
+    chaosServiceAccount: settings.STUMPER_LITMUS_ACCOUNT,
+    jobCleanUpPolicy: 'delete',
+    appinfo: {
+      appns: site.namespace,
+      applabel: `${site.appLabel}=${site.app}`,
+      appkind: workloadKinds?.get(site.app) ?? 'deployment',
+    },
+    components: { runner: { resources: resources() } },
+    experiments: [{ name: recipe.kind, spec: { components: { env, resources: resources() } } }],
+  }
+  return { kind: 'ChaosEngine', spec }
+}
+
+const bodies = { 'chaos-mesh': chaosMeshBody, litmus: litmusBody }
+
+/** One resource for each leaf, in order. Throws BadInput for a leaf that the backend cannot express. */
+export function renderResources(backend: DirectBackendName, leaves: readonly Leaf[], placement: Placement): Resource[] {
+  const { system, namespace, run, settings } = placement
+  return leaves.map((leaf, index) => {
+    const read = leafOfFault(faultOfLeaf(leaf), backend)
+    if ('problems' in read) throw new BadInput(`${read.problems.map(({ message }) => message).join('; ')}.`)
+    const fault = faultNamed(faultNameOf(leaf))
+    const recipe = fault && recipeOf(fault, backend)
+    if (!recipe) throw new Error(`${faultNameOf(leaf)} has no recipe for ${backend}.`)
+    const name = `${run}-${index}`
+    const site = { namespace, appLabel: appLabelOf(settings, system), app: leaf.app }
+    const entries = entriesOf(fault, recipe, read.leaf, backend, site)
+    const { kind, spec } = bodies[backend]({ name, recipe, entries, site, placement })
+    const metadata = { name, namespace, labels: { [managedByLabel]: 'stumper', [runLabel]: run } }
+    return { apiVersion: `${apiGroups[backend]}/v1alpha1`, kind, metadata, spec }
+  })
+}
