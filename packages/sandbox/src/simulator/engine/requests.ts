@@ -1,0 +1,180 @@
+import type { Call, JvmMethod, Operation, Query, Step } from '../model.ts'
+import { exchange, throughProxy } from './network.ts'
+import type { Pod } from './pod.ts'
+import type { Process } from './scheduler.ts'
+import { clientShape, methodShape, queryShape, type SpanShape, serverShape, userShape } from './spans.ts'
+import { type Context, type Reply, succeeded, type World } from './world.ts'
+
+const userTimeoutMs = 20_000
+const poolPatienceMs = 10_000
+const retryPauseMs = 25
+
+const ok: Reply = { status: 200 }
+const thrown: Reply = { status: 500, message: 'Internal Server Error' }
+const saturated: Reply = { status: 503, message: 'timeout waiting for a free worker' }
+
+/** Stands for the code of an operation, so that a leaf that names no method still has one to strike. */
+const anyMethod: JvmMethod[] = [{ class: '', method: '', hasSpan: false, returns: 'string', wrongResult: 'replied' }]
+
+/** One user's request, from the load generator where that is traced. */
+export function* userRequest(world: World, generator: Pod | undefined, operation: Operation): Process {
+  const trace = world.newTrace()
+  const outage = generator?.outageAt(world.clock.now)
+  if (outage) return outage.broke(trace.traceId)
+  const span = generator && world.open(generator, userShape(operation), trace)
+  if (generator) yield generator.timeFor(0.2, world.clock.now, trace.traceId)
+  const reply = yield* send(world, generator, operation, userTimeoutMs, span ?? trace)
+  span?.end(reply)
+}
+
+function send(
+  world: World,
+  from: Pod | undefined,
+  operation: Operation,
+  timeoutMs: number,
+  parent: Context,
+): Process<Reply> {
+  const to = world.podOf(operation.service.app)
+  const answer = (): Process<Reply> => {
+    const serving = serve(world, to, operation, parent)
+    return to.faults.length > 0 ? throughProxy(world, operation, parent, serving) : serving
+  }
+  const { protocol, replyKb } = operation
+  return exchange(world, { from, to, protocol, replyBytes: replyKb * 1024, timeoutMs, traceId: parent.traceId, answer })
+}
+
+function* serve(world: World, pod: Pod, operation: Operation, parent: Context): Process<Reply> {
+  const span = world.open(pod, serverShape(operation), parent)
+  let reply = saturated
+  if (yield* pod.pool.acquire(poolPatienceMs)) {
+    yield pod.timeFor(operation.workMs / 2, world.clock.now, span.traceId)
+    reply = refusalOf(world, pod, operation, span) ?? (yield* handle(world, pod, operation, span))
+    pod.pool.release()
+  }
+  span.end(reply)
+  return reply
+}
+
+function refusalOf(world: World, pod: Pod, operation: Operation, { traceId }: Context): Reply | undefined {
+  const { baselineError, clockToleranceMs } = operation
+  if (baselineError && world.random() < baselineError.share) return { status: baselineError.status }
+  if (clockToleranceMs === undefined || Math.abs(pod.skewAt(world.clock.now, traceId)) <= clockToleranceMs)
+    return undefined
+  return { status: 401, message: 'token is not valid at this time' }
+}
+
+function* handle(world: World, pod: Pod, operation: Operation, server: Context): Process<Reply> {
+  const traced = operation.methods.find((method) => method.hasSpan)
+  const span = traced && world.open(pod, methodShape(traced), server)
+  yield pod.timeFor(operation.workMs / 2, world.clock.now, server.traceId)
+  let reply = pod.faults.length > 0 ? yield* runMethods(world, pod, operation, server.traceId) : ok
+  if (succeeded(reply)) {
+    const below = yield* runSteps(world, pod, operation.steps, span ?? server)
+    if (below !== ok) reply = below
+  }
+  span?.end(reply)
+  return reply === ok && operation.okStatus !== ok.status ? { status: operation.okStatus } : reply
+}
+
+function* runMethods(world: World, pod: Pod, operation: Operation, traceId: string): Process<Reply> {
+  let reply = ok
+  for (const fault of pod.faults) {
+    const { mechanism } = fault
+    if (mechanism.at !== 'method') continue
+    const method = [...operation.methods, ...anyMethod].find((candidate) => fault.coversMethod(candidate))
+    if (!method || !fault.meets(world.clock.now)) continue
+    if (mechanism.delayMs) yield fault.delayed(traceId, mechanism.delayMs)
+    // A rule that returns another type than the method's fails its type check, and never fires.
+    const wrong = mechanism.mutates || mechanism.returns === method.returns
+    if (mechanism.throws || (wrong && method.wrongResult === 'throws')) {
+      fault.broke(traceId)
+      return thrown
+    }
+    if (wrong && method.wrongResult === 'replied')
+      reply = { status: operation.okStatus, flaw: { fault, kind: 'wrong' } }
+  }
+  return reply
+}
+
+function* runSteps(world: World, pod: Pod, steps: readonly Step[], parent: Context): Process<Reply> {
+  let result = ok
+  for (const step of steps) {
+    for (let left = world.count(step.times); left > 0; left--) {
+      if (step.kind === 'call' && step.detached) {
+        world.clock.schedule(detach(call(world, pod, step, parent)))
+        continue
+      }
+      const reply = yield* step.kind === 'call' ? call(world, pod, step, parent) : query(world, pod, step, parent)
+      if (succeeded(reply)) {
+        if (reply.flaw) result = reply
+        continue
+      }
+      const rescued = step.fallback ? yield* runSteps(world, pod, step.fallback, parent) : reply
+      if (!succeeded(rescued)) return rescued
+    }
+  }
+  return result
+}
+
+function* detach(process: Process<Reply>): Process {
+  yield* process
+}
+
+const clientShapes = new WeakMap<Call, SpanShape>()
+
+/** Gives what the caller makes of the reply. */
+function* call(world: World, pod: Pod, step: Call, parent: Context): Process<Reply> {
+  const shape = clientShapes.get(step) ?? clientShape(pod.service, step.to)
+  clientShapes.set(step, shape)
+  for (let attempt = 0; ; attempt++) {
+    const span = world.open(pod, shape, parent)
+    const reply = yield* send(world, pod, step.to, step.timeoutMs, span)
+    span.end(reply)
+    if (attempt === step.retries || (reply.status > 0 && reply.status < 500)) return read(step, reply, parent.traceId)
+    yield retryPauseMs * 2 ** attempt
+  }
+}
+
+function read(step: Call, reply: Reply, traceId: string): Reply {
+  if (step.reads === 'relays') return reply.status === 0 ? { status: 502, message: 'Bad Gateway' } : reply
+  if (!succeeded(reply)) return thrown
+  const { flaw } = reply
+  if (!flaw || step.reads === 'nothing' || (flaw.kind === 'patched' && step.reads !== 'strictly')) return ok
+  // A caller that swallows the parse error goes on exactly as if the body had been good.
+  if (!step.detached && step.fallback?.length !== 0) flaw.fault.broke(traceId)
+  return thrown
+}
+
+function* query(world: World, pod: Pod, step: Query, parent: Context): Process<Reply> {
+  const span = world.open(pod, queryShape(step), parent)
+  const { traceId } = span
+  let reply = ok
+  for (const fault of pod.faults) {
+    const { mechanism } = fault
+    if (mechanism.at !== 'query' || !fault.coversQuery(step) || !fault.meets(world.clock.now)) continue
+    if (mechanism.delayMs) yield fault.delayed(traceId, mechanism.delayMs)
+    if (!mechanism.throws) continue
+    fault.broke(traceId)
+    reply = { status: 500, message: 'java.sql.SQLException' }
+  }
+  const to = world.podOf(step.store)
+  function* answer(): Process<Reply> {
+    if (!(yield* to.pool.acquire(poolPatienceMs))) return saturated
+    yield to.timeFor(step.workMs, world.clock.now, traceId)
+    to.pool.release()
+    return ok
+  }
+  if (reply === ok)
+    reply = yield* exchange(world, {
+      from: pod,
+      to,
+      protocol: 'store',
+      replyBytes: 1024,
+      timeoutMs: step.timeoutMs,
+      traceId,
+      answer,
+    })
+  span.end(reply)
+  if (reply !== ok) return thrown
+  return step.miss && world.random() < step.miss.share ? yield* runSteps(world, pod, step.miss.steps, parent) : ok
+}

@@ -1,0 +1,141 @@
+import type { JvmMethod, Operation, Query, Service } from '../model.ts'
+
+export type SpanKind = 'Server' | 'Client' | 'Internal' | 'Producer' | 'Consumer'
+export type Attributes = Readonly<Record<string, string>>
+
+export interface Span {
+  traceId: string
+  spanId: string
+  /** Empty for a root. */
+  parentSpanId: string
+  service: string
+  pod: string
+  name: string
+  kind: SpanKind
+  /** Epoch milliseconds, by the clock of the service. */
+  startMs: number
+  durationMs: number
+  status: 'Unset' | 'Ok' | 'Error'
+  statusMessage: string
+  attributes: Attributes
+}
+
+/** What all spans of one place in the code have in common. Their attributes are shared, to keep a window cheap. */
+export class SpanShape {
+  readonly name: string
+  readonly kind: SpanKind
+  private readonly fixed: Attributes
+  private readonly statusKey: string | undefined
+  private readonly byStatus = new Map<number, Attributes>()
+
+  constructor(name: string, kind: SpanKind, fixed: Attributes, statusKey?: string) {
+    this.name = name
+    this.kind = kind
+    this.fixed = fixed
+    this.statusKey = statusKey
+  }
+
+  /** `status` is an HTTP code whatever the protocol, or 0 when no answer came. */
+  attributesFor(status: number): Attributes {
+    const rpc = this.statusKey === grpcStatusKey
+    if (!this.statusKey || (status === 0 && !rpc)) return this.fixed
+    const attributes = this.byStatus.get(status) ?? {
+      ...this.fixed,
+      [this.statusKey]: String(rpc ? grpcCodeOf(status) : status),
+    }
+    this.byStatus.set(status, attributes)
+    return attributes
+  }
+
+  /** A 4xx is an error only to an HTTP client. */
+  failsOn(status: number): boolean {
+    const lenient = this.kind === 'Server' && this.statusKey !== grpcStatusKey
+    return status === 0 || status >= (lenient ? 500 : 400)
+  }
+}
+
+const grpcStatusKey = 'rpc.grpc.status_code'
+
+function grpcCodeOf(status: number): number {
+  if (status === 0 || status === 503) return 14
+  if (status === 401 || status === 403) return 16
+  return status < 400 ? 0 : 13
+}
+
+/** The Java agent writes the new attribute names, and the other SDKs the old ones. */
+function httpKeys(service: Service | undefined): Record<'method' | 'status' | 'url' | 'peer', string> {
+  return service?.jvm
+    ? { method: 'http.request.method', status: 'http.response.status_code', url: 'url.full', peer: 'server.address' }
+    : { method: 'http.method', status: 'http.status_code', url: 'http.url', peer: 'net.peer.name' }
+}
+
+function remoteShape(operation: Operation, kind: 'Server' | 'Client', extra: Attributes): SpanShape {
+  const { protocol, spanName, verb, route } = operation
+  if (protocol === 'queue') {
+    const attributes = { 'messaging.system': 'rabbitmq', 'messaging.destination.name': route }
+    return kind === 'Server'
+      ? new SpanShape(spanName, 'Consumer', attributes)
+      : new SpanShape(`${route} publish`, 'Producer', attributes)
+  }
+  const attributes = { 'rpc.system': protocol, 'rpc.service': verb, 'rpc.method': route, ...extra }
+  return new SpanShape(spanName, kind, attributes, protocol === 'grpc' ? grpcStatusKey : undefined)
+}
+
+function remembered<Key extends object>(make: (key: Key) => SpanShape): (key: Key) => SpanShape {
+  const shapes = new WeakMap<Key, SpanShape>()
+  return (key) => {
+    const known = shapes.get(key)
+    if (known) return known
+    const shape = make(key)
+    shapes.set(key, shape)
+    return shape
+  }
+}
+
+export const serverShape = remembered((operation: Operation) => {
+  if (operation.protocol !== 'http') return remoteShape(operation, 'Server', {})
+  const keys = httpKeys(operation.service)
+  const route: Attributes = operation.spanName.includes('/') ? { 'http.route': operation.route } : {}
+  return new SpanShape(operation.spanName, 'Server', { [keys.method]: operation.verb, ...route }, keys.status)
+})
+
+/** No route matched, so the span has none. */
+export const misroutedShape = remembered((operation: Operation) => {
+  const keys = httpKeys(operation.service)
+  return new SpanShape(`${operation.verb} /**`, 'Server', { [keys.method]: operation.verb }, keys.status)
+})
+
+function urlOf({ service, route }: Operation): string {
+  return `http://${service.app}:8080${route.replace(/\{[^/]*\}|\[[^/]*\]|\*+/g, '42')}`
+}
+
+function httpClientShape(name: string, caller: Service | undefined, to: Operation): SpanShape {
+  const keys = httpKeys(caller)
+  const attributes = { [keys.method]: to.verb, [keys.url]: urlOf(to), [keys.peer]: to.service.app }
+  return new SpanShape(name, 'Client', attributes, keys.status)
+}
+
+export function clientShape(caller: Service, to: Operation): SpanShape {
+  if (to.protocol !== 'http') return remoteShape(to, 'Client', { [httpKeys(caller).peer]: to.service.app })
+  return httpClientShape(caller.jvm ? to.verb : `HTTP ${to.verb}`, caller, to)
+}
+
+export const userShape = remembered((to: Operation) =>
+  httpClientShape(`HTTP ${to.verb} http://${to.service.app}:8080${to.route}`, undefined, to),
+)
+
+export const methodShape = remembered(
+  ({ class: owner, method }: JvmMethod) =>
+    new SpanShape(`${owner.split('.').at(-1)}.${method}`, 'Internal', {
+      'code.namespace': owner,
+      'code.function': method,
+    }),
+)
+
+export const queryShape = remembered(({ system, database, table, operation, store }: Query) => {
+  const verb = operation.toUpperCase()
+  const attributes = { 'db.system': system, 'db.name': database, 'db.operation': verb, 'db.sql.table': table }
+  const present = Object.entries(attributes).filter(([, value]) => value)
+  const name = [verb || system, [database, table].filter(Boolean).join('.')].filter(Boolean).join(' ')
+  return new SpanShape(name, 'Client', { ...Object.fromEntries(present), 'server.address': store })
+})

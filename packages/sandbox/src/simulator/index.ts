@@ -1,0 +1,6 @@
+export { collectorTables, type Insert, insertsOf } from './collector.ts'
+export type { LeafTruth, NoopCause, TimedLeaf } from './engine/fault.ts'
+export type { Span } from './engine/spans.ts'
+export { loadSystem, type SystemSource } from './load-system.ts'
+export type { CatalogRow, SystemModel, Workload } from './model.ts'
+export * from './window.ts'
