@@ -1,0 +1,141 @@
+import { currentGrade, type Family, type Outcome, type Puzzle } from '@stumper/shared'
+import { rowOf } from './puzzle-row.ts'
+
+/** Adds a puzzle to a tally, or takes it out again before its new state is added. */
+export type Sign = 1 | -1
+
+export interface Funnel {
+  graded: number
+  injected: number
+  landed: number
+  valid: number
+  hard: number
+}
+
+export interface Cell extends Funnel {
+  service: string
+  family: Family
+}
+
+/** Consecutive rounds, from the time at which the first was planned. */
+export interface Period extends Funnel {
+  first_round: number
+  last_round: number
+  at: string
+}
+
+export interface OpponentTally {
+  opponent: string
+  answered: number
+  top1: number
+  top3: number
+  reciprocal_ranks: number
+  /** Answers that the panel foretold: wrong on a puzzle that it found hard, or right on one that it did not. */
+  agreed: number
+}
+
+/** Sums over graded puzzles that are not excluded. Its size follows the system's services, not the log's length. */
+export interface Scoreboard {
+  total: Funnel
+  excluded: number
+  outcomes: Map<Outcome, number>
+  cells: Map<string, Cell>
+  periods: Period[]
+  roundsPerPeriod: number
+  roundsInLastPeriod: number
+  opponents: Map<string, OpponentTally>
+}
+
+const maxPeriods = 48
+const steps = ['graded', 'injected', 'landed', 'valid', 'hard'] as const
+
+export function emptyFunnel(): Funnel {
+  return { graded: 0, injected: 0, landed: 0, valid: 0, hard: 0 }
+}
+
+export function emptyScoreboard(): Scoreboard {
+  return {
+    total: emptyFunnel(),
+    excluded: 0,
+    outcomes: new Map(),
+    cells: new Map(),
+    periods: [],
+    roundsPerPeriod: 1,
+    roundsInLastPeriod: 0,
+    opponents: new Map(),
+  }
+}
+
+export function slot<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value {
+  const value = map.get(key) ?? create()
+  map.set(key, value)
+  return value
+}
+
+export function bump<Key>(map: Map<Key, number>, key: Key, by: number): void {
+  const count = (map.get(key) ?? 0) + by
+  if (count === 0) map.delete(key)
+  else map.set(key, count)
+}
+
+function add(sum: Funnel, part: Funnel, sign: Sign): void {
+  for (const step of steps) sum[step] += sign * part[step]
+}
+
+/** When the periods run out, neighbours merge, so a campaign of any length has at most `maxPeriods`. */
+export function scoreRound(board: Scoreboard, round: number, at: string): void {
+  const last = board.periods.at(-1)
+  if (last && board.roundsInLastPeriod < board.roundsPerPeriod) {
+    last.last_round = round
+    board.roundsInLastPeriod++
+    return
+  }
+  if (board.periods.length === maxPeriods) {
+    const merged = board.periods.filter((_, index) => index % 2 === 0)
+    for (const [index, period] of merged.entries()) {
+      const next = board.periods[2 * index + 1]
+      if (!next) continue
+      add(period, next, 1)
+      period.last_round = next.last_round
+    }
+    board.periods = merged
+    board.roundsPerPeriod *= 2
+  }
+  board.periods.push({ ...emptyFunnel(), first_round: round, last_round: round, at })
+  board.roundsInLastPeriod = 1
+}
+
+export function scorePuzzle(board: Scoreboard, puzzle: Puzzle, sign: Sign): void {
+  const grade = currentGrade(puzzle)
+  if (!grade) return
+  if (puzzle.excluded) {
+    board.excluded += sign
+    return
+  }
+  const { leaves, round } = rowOf(puzzle)
+  const funnelOf = (landed: boolean): Funnel => ({
+    graded: 1,
+    injected: Number(landed || Boolean(puzzle.ending?.windows)),
+    landed: Number(landed),
+    valid: Number(landed && grade.outcome === 'valid'),
+    hard: Number(landed && grade.hard),
+  })
+  const whole = funnelOf(leaves.some(({ verdict }) => verdict === 'landed'))
+  add(board.total, whole, sign)
+  bump(board.outcomes, grade.outcome, sign)
+  const period = board.periods.findLast(({ first_round }) => first_round <= round)
+  if (period) add(period, whole, sign)
+  for (const { app: service, family, verdict } of leaves) {
+    const cell = slot(board.cells, `${family}|${service}`, () => ({ ...emptyFunnel(), service, family }))
+    add(cell, funnelOf(verdict === 'landed'), sign)
+  }
+  for (const { opponent, top1, top3, reciprocal_rank } of grade.scores) {
+    const none = { opponent, answered: 0, top1: 0, top3: 0, reciprocal_ranks: 0, agreed: 0 }
+    const tally = slot(board.opponents, opponent, () => none)
+    tally.answered += sign
+    tally.top1 += sign * Number(top1)
+    tally.top3 += sign * Number(top3)
+    tally.reciprocal_ranks += sign * reciprocal_rank
+    tally.agreed += sign * Number(top1 !== grade.panel_hard)
+  }
+}

@@ -1,0 +1,55 @@
+import { decodeText, type EventLog } from '@stumper/runtime'
+import type { Digest } from '../chronicle/digest.ts'
+import { lessonsOf } from './lessons.ts'
+import { memoryFileOf, memorySizeProblem, mergeEdits, ownTextOf, withThemes } from './memory-text.ts'
+import type { StateFolder } from './state-folder.ts'
+
+const fileName = 'memory.md'
+/** People's text as the file and the log last agreed on it. It tells an edit of the file from a change in the log. */
+const agreedName = 'memory-agreed.md'
+const largestFileRead = 1_000_000
+
+export function currentMemory(digest: Digest): string {
+  return memoryFileOf(digest.system.system, digest.system.memory, lessonsOf(digest.experience, digest.simulated))
+}
+
+/** `logMoved` says that the digest is now behind the log. With a `problem`, the file is left as it is. */
+export type MemorySync = { logMoved?: boolean; problem?: string }
+
+/**
+ * Appends a person's edit to the log, or else writes the log's view to the file. The digest must be at the log's end.
+ * A file that changed within `quietMs` may be half saved, and waits for the next call.
+ */
+export async function syncMemory(
+  log: EventLog,
+  folder: StateFolder,
+  digest: Digest,
+  quietMs: number,
+): Promise<MemorySync> {
+  const { system, memory, seq } = digest.system
+  const stat = await folder.stat(fileName)
+  if (stat && stat.size > largestFileRead) return { problem: `memory.md has ${stat.size} bytes. Shorten it.` }
+  const bytes = await folder.read(fileName)
+  const logged = withThemes(system, memory)
+  const agreed = (await folder.readPrivate(agreedName))?.toString() ?? withThemes(system, '')
+  const own = bytes && ownTextOf(await decodeText(bytes))
+  if (own?.includes('\0')) return { problem: 'memory.md is not a text file. Save it as UTF-8.' }
+  const written = own === undefined ? agreed : withThemes(system, own)
+  if (written !== agreed && written !== logged) {
+    if (stat && Math.abs(Date.now() - stat.mtimeMs) < quietMs) return {}
+    const text = mergeEdits(agreed, written, logged)
+    const problem = memorySizeProblem(text)
+    if (problem) return { problem }
+    const appended = await log.appendToSystem(system, { type: 'memory.edited', data: { text } }, seq)
+    if (appended) await folder.writePrivate(agreedName, written)
+    return { logMoved: true }
+  }
+  const view = Buffer.from(currentMemory(digest))
+  const untouched = async (): Promise<boolean> => {
+    const now = await folder.read(fileName)
+    return now && bytes ? now.equals(bytes) : now === bytes
+  }
+  const stands = bytes?.equals(view) || (await folder.write(fileName, view, untouched))
+  if (stands && agreed !== logged) await folder.writePrivate(agreedName, logged)
+  return {}
+}

@@ -1,0 +1,139 @@
+import type { EventLog, Logger } from '@stumper/runtime'
+import {
+  decideCampaign,
+  isOwnRoundFile,
+  liveCampaign,
+  type RecordedEvent,
+  roundFileName,
+  roundFileOf,
+} from '@stumper/shared'
+import type { Checkpoint } from '../chronicle/checkpoint.ts'
+import type { Digest } from '../chronicle/digest.ts'
+import type { RoundIndex } from '../chronicle/round-index.ts'
+import { loadStory, type RoundStory } from '../chronicle/round-story.ts'
+import { AppendOnlyFile } from './append-only-file.ts'
+import { gapLine, loopLogLine } from './event-lines.ts'
+import { syncMemory } from './memory-file.ts'
+import { jsonFile, writeMetadata } from './metadata-file.ts'
+import { writePaused } from './paused-file.ts'
+import type { StateFolder } from './state-folder.ts'
+
+interface Sources {
+  log: EventLog
+  folder: StateFolder
+  digest: Digest
+  index: RoundIndex
+  logger: Logger | undefined
+}
+
+type Progress = Pick<Checkpoint, 'offsets' | 'strangers'>
+
+const isRoundFile = (name: string): boolean => /^round.*\.json$/i.test(name)
+
+/** Writes the files that people read, and notices what others have done to them. */
+export class StateFiles {
+  readonly folder: StateFolder
+  /** Why the text in `memory.md` has not been taken in. */
+  memoryProblem: string | undefined
+  readonly #sources: Sources
+  readonly #loopLog: AppendOnlyFile
+  readonly #gaps: AppendOnlyFile
+  #strangers: string[]
+  #systemChanged = false
+  #roundsSeenAt = 0
+
+  constructor(sources: Sources, { offsets, strangers }: Progress) {
+    this.folder = sources.folder
+    this.#sources = sources
+    this.#loopLog = new AppendOnlyFile(this.folder, 'loop.log', offsets.loopLog)
+    this.#gaps = new AppendOnlyFile(this.folder, 'aegisctl_gaps.md', offsets.gaps)
+    this.#strangers = strangers
+  }
+
+  progress(): Progress {
+    return { offsets: { loopLog: this.#loopLog.offset, gaps: this.#gaps.offset }, strangers: this.#strangers }
+  }
+
+  note(event: RecordedEvent): void {
+    this.#loopLog.add(loopLogLine(event))
+    if (event.type === 'gap.noticed') this.#gaps.add(gapLine(event.data, event.at))
+    this.#systemChanged ||= event.puzzle === undefined
+  }
+
+  async write(changed: readonly RoundStory[]): Promise<void> {
+    await Promise.all(changed.map((story) => this.#writeRound(story)))
+    await this.#loopLog.write()
+    await this.#gaps.write()
+    if (this.#systemChanged) await this.#writeSystem()
+  }
+
+  /** For when the digest is at the log's end. True when the log has moved, and another look should follow. */
+  async review(quietMs: number): Promise<boolean> {
+    const { log, folder, digest, logger } = this.#sources
+    await this.#loopLog.settle()
+    await this.#gaps.settle()
+    await this.#writeSystem()
+    const { logMoved, problem } = await syncMemory(log, folder, digest, quietMs)
+    if (problem && problem !== this.memoryProblem) logger?.warn({ system: digest.system.system }, problem)
+    this.memoryProblem = problem
+    return logMoved || this.#reviewRounds()
+  }
+
+  async #writeSystem(): Promise<void> {
+    await writeMetadata(this.folder, this.#sources.digest)
+    await writePaused(this.folder, this.#sources.digest)
+    this.#systemChanged = false
+  }
+
+  async #writeRound(story: RoundStory): Promise<void> {
+    const name = `rounds/${roundFileName(story.round.round, story.at)}`
+    const text = jsonFile(roundFileOf(story, [...story.puzzles.values()]))
+    const found = (await this.folder.read(name))?.toString()
+    if (found === text) return
+    if (found && !isOwnRoundFile(found)) await this.folder.write(`${name}.before-stumper`, found)
+    await this.folder.write(name, text)
+  }
+
+  /** Writes lost round files again, and pauses for a new one that is not ours. Mostly a count of the files settles it. */
+  async #reviewRounds(): Promise<boolean> {
+    const { log, folder, digest, index } = this.#sources
+    const changedAt = (await folder.stat('rounds'))?.mtimeMs ?? -1
+    // File times are coarse, so a second change just after the first may leave the time as it was.
+    if (changedAt === this.#roundsSeenAt && Date.now() - changedAt > 60_000) return false
+    const names = new Set((await folder.list('rounds')).filter(isRoundFile))
+    if (names.size !== digest.rounds + this.#strangers.length) {
+      for await (const indexed of index.newestFirst()) {
+        if (names.delete(roundFileName(indexed.round, indexed.at))) continue
+        const story = await loadStory(log, indexed, Number.POSITIVE_INFINITY)
+        if (story) await this.#writeRound(story)
+      }
+      const known = new Set(this.#strangers)
+      const intruder = await this.#firstIntruder([...names].filter((name) => !known.has(name)))
+      if (intruder && (await this.#pauseFor(intruder))) return true
+      this.#strangers = [...names]
+    }
+    this.#roundsSeenAt = changedAt
+    return false
+  }
+
+  /** A file from before the campaign started or resumed is history, which `import` takes in. */
+  async #firstIntruder(names: readonly string[]): Promise<string | undefined> {
+    const { folder, digest } = this.#sources
+    const sinceMs = Math.max(...[digest.last_started_at, digest.last_resumed_at].map((at) => Date.parse(at ?? '0')))
+    for (const name of names) {
+      const stat = await folder.stat(`rounds/${name}`)
+      if (digest.importedFiles.has(name) || !stat?.isFile() || stat.ctimeMs < sinceMs) continue
+      if (!isOwnRoundFile((await folder.read(`rounds/${name}`))?.toString() ?? '')) return name
+    }
+    return undefined
+  }
+
+  async #pauseFor(name: string): Promise<boolean> {
+    const { log, digest } = this.#sources
+    const reason = `rounds/${name} appeared, and stumper did not write it. The playbook's loop may still be running.`
+    const command = { do: 'pause' as const, pause: { kind: 'state-directory' as const, reason, tried: [] } }
+    const event = liveCampaign(digest.system) && decideCampaign(digest.system, command)
+    if (event) await log.appendToSystem(digest.system.system, event, digest.system.seq)
+    return event !== undefined
+  }
+}
