@@ -1,0 +1,56 @@
+import { pause, withAbort } from '@stumper/runtime'
+import { durationMs, type Finding, messageOf, type Probe } from '@stumper/shared'
+import type { Check, CheckContext } from './check.ts'
+
+/** One probe in one phase. `context.signal` ends everything at once. */
+export interface Probing {
+  probe: Probe
+  check: Check
+  context: CheckContext
+}
+
+function attempt({ probe, check, context }: Probing): Promise<Finding> {
+  const { probeTimeout } = probe.runProperties
+  return withAbort(context.signal, async (limit) => {
+    const timer = setTimeout(() => limit.abort(new Error(`no result within ${probeTimeout}`)), durationMs(probeTimeout))
+    try {
+      limit.signal.throwIfAborted()
+      return await check(probe, { ...context, signal: limit.signal })
+    } catch (error) {
+      return { status: 'error', detail: messageOf(limit.signal.aborted ? limit.signal.reason : error) }
+    } finally {
+      clearTimeout(timer)
+    }
+  })
+}
+
+/** The first success passes a round. One that `until` cuts short with attempts left has neither passed nor failed. */
+export async function round(probing: Probing, until = probing.context.signal): Promise<Finding> {
+  const { attempt: attempts, interval } = probing.probe.runProperties
+  for (let tried = 1; ; tried++) {
+    const finding = await attempt(probing)
+    if (probing.context.signal.aborted) return { status: 'unfinished', detail: 'it was interrupted' }
+    if (finding.status === 'passed' || tried >= attempts) return finding
+    await pause(durationMs(interval), until)
+    if (until.aborted)
+      return { status: 'unfinished', detail: `the fault ended after attempt ${tried}: ${finding.detail}` }
+  }
+}
+
+export async function once(probing: Probing): Promise<Finding> {
+  await pause(durationMs(probing.probe.runProperties.initialDelay), probing.context.signal)
+  return round(probing)
+}
+
+/** A steady-state loop ends at its first failure. A detection loop ends at its first success, as an alert takes time. */
+export async function loop(probing: Probing, until: AbortSignal): Promise<Finding> {
+  const { detection, runProperties } = probing.probe
+  let finding: Finding = { status: 'unfinished', detail: 'no round began while the fault was on' }
+  if (durationMs(runProperties.initialDelay) > 0) await pause(durationMs(runProperties.initialDelay), until)
+  while (!until.aborted) {
+    finding = await round(probing, until)
+    if ((finding.status === 'passed') === detection) break
+    await pause(durationMs(runProperties.probePollingInterval), until)
+  }
+  return finding
+}
