@@ -81,7 +81,7 @@ function* runMethods(world: World, pod: Pod, operation: Operation, traceId: stri
   for (const fault of pod.faults) {
     const { mechanism } = fault
     if (mechanism.at !== 'method') continue
-    const method = [...operation.methods, ...anyMethod].find((candidate) => fault.coversMethod(candidate))
+    const method = [...anyMethod, ...operation.methods].find((candidate) => fault.coversMethod(candidate))
     if (!method || !fault.meets(world.clock.now)) continue
     if (mechanism.delayMs) yield fault.delayed(traceId, mechanism.delayMs)
     // A rule that returns another type than the method's fails its type check, and never fires.

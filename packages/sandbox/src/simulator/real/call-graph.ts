@@ -103,6 +103,15 @@ function callTo(to: Operation, source: string, times: number): Call {
   }
 }
 
+/** The file drops a proxy's rare spellings of a route, so the edge's count is the better one. */
+function relay(proxies: Seen[], to: Operation, count: number): void {
+  const listed = sum(proxies.map((proxy) => proxy.reached))
+  for (const proxy of proxies) {
+    proxy.count = (count * proxy.reached) / listed
+    proxy.operation.steps.push({ kind: 'call', to, times: 1, timeoutMs: 3 * timeoutMs, retries: 0, reads: 'relays' })
+  }
+}
+
 export function addCalls(flows: readonly Flow[], seen: SeenByService): void {
   for (const {
     source,
@@ -117,8 +126,7 @@ export function addCalls(flows: readonly Flow[], seen: SeenByService): void {
       )
     const proxies =
       to.protocol === 'http' ? [relays(sameRoute), relays(routeCovers)].find((found) => found.length > 0) : undefined
-    for (const { operation } of proxies ?? [])
-      operation.steps.push({ kind: 'call', to, times: 1, timeoutMs: 3 * timeoutMs, retries: 0, reads: 'relays' })
+    if (proxies) relay(proxies, to, count)
     if (proxies || count < 1) continue
     const writes = to.protocol === 'http' && to.verb !== 'GET'
     const own = live(candidates).filter(

@@ -1,5 +1,6 @@
 import { readdir, readFile, stat } from 'node:fs/promises'
 import { join } from 'node:path'
+import { decodeText } from '@stumper/runtime'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import { parseAllDocuments } from 'yaml'
 import { z } from 'zod'
@@ -58,7 +59,7 @@ async function readDocuments<Shape>(
 ): Promise<Shape[]> {
   try {
     if ((await stat(path)).size > maxFileBytes) throw new Error(`it is over ${maxFileBytes / 2 ** 20} MiB`)
-    return parse(decoded(await readFile(path))).map((document) => {
+    return parse(await decodeText(await readFile(path))).map((document) => {
       const parsed = schema.safeParse(document)
       if (parsed.success) return parsed.data
       const issue = parsed.error.issues[0]
@@ -67,12 +68,6 @@ async function readDocuments<Shape>(
   } catch (error) {
     throw unreadable(what, path, error)
   }
-}
-
-/** PowerShell's redirection writes UTF-16. The decoder drops the byte order mark. */
-function decoded(bytes: Buffer): string {
-  const marks: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' }
-  return new TextDecoder(marks[bytes.subarray(0, 2).toString('hex')]).decode(bytes)
 }
 
 function yamlDocuments(source: string): unknown[] {

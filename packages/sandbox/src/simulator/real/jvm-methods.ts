@@ -10,7 +10,7 @@ const isHandler = ({ class: owner }: Named): boolean => /(Controller|Rest|Endpoi
 function isOffPath({ class: owner, method }: Named): boolean {
   return (
     /(Application|Config|Configuration|Startup|InitData)$|\.(init|config)\./.test(owner) ||
-    /^(main|home|welcome|hello\w*|start|stop|equals|hashCode)$/i.test(method)
+    /^(main|home|welcome|(get)?hello\w*|init|start|stop|\w*shutdown|equals|hashCode)$/i.test(method)
   )
 }
 
@@ -20,6 +20,9 @@ const wordsOfVerb: ReadonlyMap<string, string> = new Map([
   ['PUT', 'update modify'],
   ['DELETE', 'delete remove'],
 ])
+
+const clashes = (words: ReadonlySet<string>, verb: string): boolean =>
+  (verb !== 'DELETE' && words.has('delete')) || (verb === 'GET' && words.has('create'))
 
 /** Of the methods that are neither a handler nor its delegate, the share that requests run. */
 const helperShare = 0.3
@@ -56,17 +59,19 @@ export function addMethods(seen: readonly Seen[], methods: readonly Named[]): vo
       operation,
       words: wordsOf(`${operation.route} ${wordsOfVerb.get(operation.verb) ?? ''}`),
     }))
-  const claim = (words: Set<string>, kind: (one: Named) => boolean): Named | undefined => {
+  const claim = (verb: string, words: Set<string>, kind: (one: Named) => boolean): Named | undefined => {
     const found = best(
-      [...free].filter(([one]) => kind(one)),
+      [...free].filter(([one, own]) => kind(one) && !clashes(own, verb)),
       ([, own]) => sharedWords(own, words) - own.size / 10,
     )?.[0]
     if (found) free.delete(found)
     return found
   }
   for (const { operation, words } of routes) {
-    const handler = claim(words, isHandler)
-    const delegate = claim(handler ? wordsOf(handler.method) : words, (one) => one.class.endsWith('Impl'))
+    const handler = claim(operation.verb, words, isHandler)
+    const delegate = claim(operation.verb, handler ? wordsOf(handler.method) : words, (one) =>
+      one.class.endsWith('Impl'),
+    )
     if (handler) operation.methods.push(described(handler, true))
     if (delegate) operation.methods.push(described(delegate, false))
   }

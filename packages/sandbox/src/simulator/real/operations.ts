@@ -1,4 +1,5 @@
 import type { Operation, Service } from '../model.ts'
+import { sameRoute } from '../routes.ts'
 import type { Observed } from './files.ts'
 import { traitOf } from './names.ts'
 
@@ -39,8 +40,19 @@ export const alwaysFails = ({ operation }: Seen): boolean => operation.baselineE
 
 const codesOf = (statuses: string): number[] => (statuses.match(/\d+/g) ?? []).map(Number)
 
+/** Some frameworks leave two server spans for one request, so the file lists the endpoint twice. */
+function distinct(rows: Observed['http_endpoints']): Observed['http_endpoints'] {
+  const kept: Observed['http_endpoints'] = []
+  for (const row of rows.toSorted((a, b) => b.count - a.count)) {
+    const twin = kept.find(({ method, path }) => method === row.method && sameRoute(path, row.path))
+    if (twin) twin.span_names = [...row.span_names, ...twin.span_names]
+    else kept.push({ ...row })
+  }
+  return kept
+}
+
 export function operationsOf(service: Service, observed: Observed): Seen[] {
-  const endpoints = observed.http_endpoints.filter((row) => row.service === service.app)
+  const endpoints = distinct(observed.http_endpoints.filter((row) => row.service === service.app))
   const rpcs = observed.grpc_operations.filter((row) => row.service === service.app)
   return [
     ...endpoints.flatMap(({ method, path, count, status, span_names }) => {

@@ -1,5 +1,5 @@
 import { BadInput, isLoadGenerator, knownSystems } from '@stumper/shared'
-import { type CatalogRow, type Service, type SystemModel, workloadOf } from '../model.ts'
+import { type CatalogRow, type Service, type SystemModel, spansOfOperation, workloadOf } from '../model.ts'
 import { addCalls, addQueries, type Flow, flowsOf } from './call-graph.ts'
 import type { Observed } from './files.ts'
 import { addMethods, methodsOf } from './jvm-methods.ts'
@@ -11,6 +11,8 @@ const jvmCpuLimits: ReadonlyMap<string, number> = new Map([
   ['ts', 5],
   ['teastore', 0.3],
 ])
+
+const maxSpansPerRequest = 10_000
 
 function serviceFrom(app: string, system: string, points: readonly CatalogRow[]): Service {
   const jvm = points.some(({ capability }) => capability.startsWith('jvm_'))
@@ -118,6 +120,11 @@ export function realSystem(points: CatalogRow[], observed: Observed, observedFil
       methodsOf(pointsOf(app)),
     )
   }
+  const spans = Math.max(...front.map(({ operation }) => spansOfOperation(operation)))
+  if (spans > maxSpansPerRequest)
+    throw new BadInput(
+      `By the counts in ${observedFile}, one request would leave ${Math.round(spans)} spans. The limit is ${maxSpansPerRequest}.`,
+    )
 
   return {
     system,
