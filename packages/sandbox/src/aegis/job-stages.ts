@@ -1,0 +1,84 @@
+import { algorithms, readCalls } from './algorithms.ts'
+import type { Step } from './fault-stages.ts'
+import type { Platform } from './platform.ts'
+import {
+  addTask,
+  endTrace,
+  moveOn,
+  type StoredExecution,
+  type StoredInjection,
+  type StoredTrace,
+  setOpenTasks,
+} from './traces.ts'
+
+function setInjections(trace: StoredTrace, state: StoredInjection['state']): void {
+  for (const row of trace.injections) Object.assign(row, { state, updatedMs: Date.now() })
+}
+
+export function startExecution(platform: Platform, trace: StoredTrace, algorithm: string, injectionId: number): void {
+  const { id: taskId, createdMs } = addTask(trace, 'RunAlgorithm', 'Running', {
+    algorithm: { container_name: algorithm },
+  })
+  const id = platform.nextId('executions')
+  trace.executions.push({
+    id,
+    algorithm,
+    taskId,
+    injectionId,
+    state: 'initial',
+    ranking: [],
+    createdMs,
+    updatedMs: createdMs,
+  })
+}
+
+function finishExecution(trace: StoredTrace, execution: StoredExecution, hasFailed: boolean): void {
+  Object.assign(execution, { state: hasFailed ? 'failed' : 'success', updatedMs: Date.now() })
+  for (const task of trace.tasks) if (task.id === execution.taskId) task.state = hasFailed ? 'Error' : 'Completed'
+  if (!hasFailed) addTask(trace, 'CollectResult', 'Completed', { execution_id: execution.id })
+}
+
+export function finishBuild({ platform, trace }: Step): void {
+  const hasFailed = trace.failedOnPurpose.includes('build-failed')
+  setInjections(trace, hasFailed ? 'build_failed' : 'build_success')
+  if (hasFailed) {
+    endTrace(trace, 'Failed', 'datapack.build.failed')
+    return
+  }
+  setOpenTasks(trace, 'Completed')
+  for (const { id } of trace.injections) startExecution(platform, trace, 'detector', id)
+  moveOn(trace, 'detector', 'algorithm.run.started')
+}
+
+export function finishDetector({ platform, trace }: Step): void {
+  const detection = trace.failedOnPurpose.includes('detector-failed') ? null : trace.detection
+  setInjections(trace, detection ? 'detector_success' : 'detector_failed')
+  for (const execution of trace.executions) finishExecution(trace, execution, !detection)
+  if (detection && trace.failedOnPurpose.includes('infinity'))
+    for (const row of detection.rows) row.issues = row.issues.replaceAll('":{', '":{"change_rate":Infinity,')
+  if (!detection) endTrace(trace, 'Failed', 'algorithm.run.failed')
+  else if (!detection.fired) endTrace(trace, 'Completed', 'datapack.no_anomaly')
+  else if (trace.algorithms.length === 0) endTrace(trace, 'Completed', 'datapack.result.collection')
+  else {
+    for (const { id } of trace.injections)
+      for (const name of trace.algorithms) startExecution(platform, trace, name, id)
+    moveOn(trace, 'algorithms', 'algorithm.run.started')
+  }
+}
+
+export async function finishAlgorithms({ platform, trace }: Step): Promise<void> {
+  const { namespace, windows } = trace
+  const { store, seed } = platform.options
+  const calls = namespace && windows ? await readCalls(store, namespace, windows) : { normal: [], abnormal: [] }
+  const runs = trace.executions.filter(({ state }) => state === 'initial')
+  for (const run of runs) {
+    const hasFailed = platform.failures.strikes('algorithm-failed')
+    const rank = algorithms.get(run.algorithm)
+    if (hasFailed) trace.failedOnPurpose.push('algorithm-failed')
+    else run.ranking = rank?.(calls, `${seed} ${namespace} ${windows?.normal.start_ms}`).slice(0, 10) ?? []
+    finishExecution(trace, run, hasFailed)
+  }
+  if (runs.every(({ state }) => state === 'failed')) endTrace(trace, 'Failed', 'algorithm.run.failed')
+  else if (runs.every(({ ranking }) => ranking.length === 0)) endTrace(trace, 'Completed', 'algorithm.no_result_data')
+  else endTrace(trace, 'Completed', 'algorithm.result.collection')
+}

@@ -1,0 +1,98 @@
+import { join } from 'node:path'
+import { type Environment, loadSettings } from '@stumper/runtime'
+import type { BackendName } from '@stumper/shared'
+import { type AegisControls, startAegis } from './aegis/server.ts'
+import { projects } from './aegis/traces.ts'
+import { startClickHouse } from './clickhouse/index.ts'
+import { type SandboxSettings, sandboxSettings, sandboxWaits } from './settings.ts'
+import { loadSystem, type SystemModel } from './simulator/index.ts'
+import { SpanStore } from './span-store.ts'
+
+export { catalogOfModel } from './aegis/catalog.ts'
+export { type FailureName, failureNames } from './aegis/failures.ts'
+export { readSandboxRecord, type SubmissionRecord } from './aegis/record.ts'
+export * from './settings.ts'
+
+export interface SandboxSystem {
+  system: string
+  catalogDir?: string
+  observedFile?: string
+}
+
+export interface SandboxOptions extends SandboxSystem {
+  /** Further systems on the same aegis. */
+  moreSystems?: SandboxSystem[]
+  seed: string | number
+  /** A folder of the sandbox's own. Started on it again, the sandbox resumes. */
+  stateDir: string
+  env: Environment
+  backend?: BackendName
+}
+
+export interface Sandbox extends AegisControls {
+  /** All that services need in order to work against this sandbox, but for NATS. */
+  env: Record<string, string>
+  model: SystemModel
+  stop(): Promise<void>
+}
+
+/** An empty value unsets a variable, so that nothing of a user's real platform reaches a sandbox run. */
+function addressesOf(
+  aegisUrl: string,
+  clickHouseUrl: string,
+  database: string,
+  settings: SandboxSettings,
+): Sandbox['env'] {
+  const { origin, pathname, username, password } = new URL(clickHouseUrl)
+  return {
+    AEGIS_SERVER: aegisUrl,
+    AEGIS_KEY_ID: settings.STUMPER_SANDBOX_KEY_ID,
+    AEGIS_KEY_SECRET: settings.STUMPER_SANDBOX_KEY_SECRET,
+    AEGIS_PROJECT: projects[0].name,
+    AEGIS_CHAOS_SERVER: '',
+    AEGIS_TOKEN: '',
+    AEGIS_CA_CERT: '',
+    AEGIS_INSECURE_SKIP_VERIFY: '',
+    STUMPER_AEGIS_BENCHMARK: '',
+    CLICKHOUSE_URL: origin + pathname.replace(/\/$/, ''),
+    CLICKHOUSE_DATABASE: database,
+    CLICKHOUSE_USER: decodeURIComponent(username),
+    CLICKHOUSE_PASSWORD: decodeURIComponent(password),
+    STUMPER_KUBECONFIG: '',
+    STUMPER_IN_CLUSTER: '',
+  }
+}
+
+/** A stand-in for the platform: aegis, a simulated system, and a real ClickHouse that holds its telemetry. */
+export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const { seed, stateDir, env } = options
+  const settings = loadSettings(sandboxSettings, env)
+  const model = await loadSystem(options)
+  const models = [model, ...(await Promise.all((options.moreSystems ?? []).map((system) => loadSystem(system))))]
+  const started: { stop(): Promise<void> }[] = []
+  const stop = async (): Promise<void> => {
+    for (const part of started.splice(0).reverse()) await part.stop()
+  }
+  try {
+    const named = settings.STUMPER_SANDBOX_CLICKHOUSE_URL
+    const clickHouse = named
+      ? { url: named, stop: async () => {} }
+      : await startClickHouse({
+          dataDir: join(stateDir, 'clickhouse'),
+          port: settings.STUMPER_SANDBOX_CLICKHOUSE_PORT,
+          env,
+        })
+    const store = new SpanStore(clickHouse.url, settings.STUMPER_SANDBOX_DATABASE ?? (named ? 'sandbox' : 'otel'))
+    started.push(clickHouse, { stop: () => store.close() })
+    await store.createTables()
+    const usedUntilMs = named ? await store.newestSpanMs() : 0
+    const aegis = await startAegis({ models, seed, stateDir, settings, store, usedUntilMs })
+    started.push(aegis)
+    const waits = Object.entries(sandboxWaits(settings)).map(([name, value]) => [name, env[name]?.trim() || value])
+    const addresses = addressesOf(aegis.url, clickHouse.url, store.database, settings)
+    return { ...aegis.controls, env: { ...Object.fromEntries(waits), ...addresses }, model, stop }
+  } catch (error) {
+    await stop()
+    throw error
+  }
+}
