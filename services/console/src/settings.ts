@@ -1,8 +1,10 @@
+import { aegisSettings } from '@stumper/aegis'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { z } from 'zod'
 
 export const consoleSettings = z.object({
   ...serviceSettings.shape,
+  ...aegisSettings.shape,
   STUMPER_STATE_DIR: setting
     .text()
     .optional()
@@ -13,13 +15,14 @@ export const consoleSettings = z.object({
   STUMPER_SIMULATED: setting.flag().describe('The platform is the sandbox: new campaigns are labelled as simulated.'),
   STUMPER_CONSOLE_TOKEN: setting
     .text()
-    .regex(/^[\x21-\x7e]{12,}$/, 'must be at least 12 printable ASCII characters, with no space')
+    .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII characters, with no space')
     .optional()
     .describe('Every route but the health checks needs it. Without one, the console listens only on loopback.'),
   STUMPER_CONSOLE_HOSTS: setting
     .list()
     .describe('Host names under which a proxy offers the console, for the checks of `Host` and `Origin`.'),
   STUMPER_WATCH_S: setting.seconds(2).describe('How often the state directory is checked for edits and foreign files.'),
+  STUMPER_CONSOLE_WATCHES: setting.flag(true).describe('Keep `heartbeat` and `unhealthy`, and post to the webhook.'),
   STUMPER_HEARTBEAT_DIR: setting
     .text()
     .optional()

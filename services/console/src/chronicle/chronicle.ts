@@ -14,6 +14,7 @@ import { StateFiles } from '../state-directory/state-files.ts'
 import { IndexLost, StateFolder } from '../state-directory/state-folder.ts'
 import { type Checkpoint, loadCheckpoint, requireCheckpoint, saveCheckpoint } from './checkpoint.ts'
 import { type Digest, digestEvent, digestOutcome, digestPuzzle } from './digest.ts'
+import { roundInId } from './puzzle-row.ts'
 import { RoundIndex } from './round-index.ts'
 import { beginStory, continueStory, indexEntryOf, loadStory, type RoundStory } from './round-story.ts'
 
@@ -77,10 +78,9 @@ export class Chronicle {
     const writing = async (): Promise<void> => {
       for (let reviewedAt = 0; !signal.aborted; await news.wait(watchMs, signal)) {
         await this.#inTurn(() => this.#write())
-        if (Date.now() - reviewedAt >= watchMs) {
+        if (Date.now() - reviewedAt >= watchMs && (await this.#log.lastSeq()) <= this.#seq) {
           reviewedAt = Date.now()
-          const end = await this.#log.lastSeq()
-          if (this.#seq >= end) await this.#inTurn(() => this.files.review(watchMs / 2))
+          await this.#inTurn(() => this.files.review(watchMs / 2))
         }
         await pause(gatherMs, signal)
       }
@@ -120,8 +120,7 @@ export class Chronicle {
   async #roundOf(event: RecordedEvent): Promise<number | undefined> {
     if (event.puzzle === undefined) return event.type === 'round.extended' ? event.data.round : undefined
     const open = this.digest.system.open.find((one) => one.puzzle === event.puzzle && one.campaign === event.campaign)
-    const named = /^r(\d+)p\d+$/.exec(event.puzzle)?.[1]
-    return open?.round ?? (named ? Number(named) : (await this.#log.loadPuzzle(event))?.proposal.round)
+    return open?.round ?? roundInId(event.puzzle) ?? (await this.#log.loadPuzzle(event))?.proposal.round
   }
 
   async #storyOf(event: RecordedEvent): Promise<RoundStory | undefined> {

@@ -22,6 +22,10 @@ export class Chronicles {
     this.#context = context
   }
 
+  get watchMs(): number {
+    return Math.max(shortestWatchMs, this.#context.settings.STUMPER_WATCH_S * 1000)
+  }
+
   serves(system: string): boolean {
     const only = this.#context.settings.STUMPER_CONSOLE_SYSTEMS
     return systemNameSchema.safeParse(system).success && (only.length === 0 || only.includes(system))
@@ -62,13 +66,14 @@ export class Chronicles {
   }
 
   async #keep(chronicle: Chronicle): Promise<void> {
-    const { settings, logger, signal } = this.#context
-    const watchMs = Math.max(shortestWatchMs, settings.STUMPER_WATCH_S * 1000)
+    const { logger, signal } = this.#context
     const complain = (error: unknown): void =>
       logger.warn({ system: chronicle.system }, `the state directory is behind the log: ${messageOf(error)}`)
     for (let failures = 0; !signal.aborted; failures++) {
       try {
-        await withAbort(signal, (attempt) => chronicle.follow(watchMs, attempt.signal).finally(() => attempt.abort()))
+        await withAbort(signal, (attempt) =>
+          chronicle.follow(this.watchMs, attempt.signal).finally(() => attempt.abort()),
+        )
       } catch (error) {
         complain(error)
         if (error instanceof IndexLost) {

@@ -12,6 +12,7 @@ import {
   type RecordedSystemEvent,
   type SystemState,
 } from '@stumper/shared'
+import type { RequestStatus } from '../api/wire.ts'
 import { type Experience, emptyExperience, learnFrom } from './experience.ts'
 import { bump, emptyScoreboard, type Scoreboard, scorePuzzle, scoreRound, slot } from './scoreboard.ts'
 
@@ -39,9 +40,12 @@ export interface Digest {
   /** The rounds since then in which every puzzle was lost to the environment. */
   failedRounds: number[]
   notices: Notice[]
+  /** The latest puzzles that someone asked for, and what became of each. */
+  requests: RequestStatus[]
 }
 
 const noticesKept = 50
+const requestsKept = 200
 const failedRoundsKept = 1000
 
 export function emptyDigest(system: string): Digest {
@@ -63,6 +67,7 @@ export function emptyDigest(system: string): Digest {
     last_success_at: null,
     failedRounds: [],
     notices: [],
+    requests: [],
   }
 }
 
@@ -84,8 +89,19 @@ function noteStart(digest: Digest, at: string): void {
   if (Date.parse(at) < Date.parse(digest.first_started_at ?? '9999')) digest.first_started_at = at
 }
 
+function requestNewsOf({ type, data }: RecordedEvent): RequestStatus[] {
+  if (type === 'proposal.requested') return [{ id: data.id, status: 'waiting', puzzle: null, reasons: [] }]
+  if (type === 'proposal.refused') return [{ id: data.id, status: 'refused', puzzle: null, reasons: data.reasons }]
+  if (type !== 'round.planned' && type !== 'round.extended') return []
+  return data.puzzles.flatMap(({ id: puzzle, request: id, retry_of }) =>
+    id && !retry_of ? [{ id, status: 'accepted', puzzle, reasons: [] }] : [],
+  )
+}
+
 export function digestEvent(digest: Digest, event: RecordedEvent): void {
   digest.system = evolveSystem(digest.system, event)
+  for (const news of requestNewsOf(event))
+    digest.requests = [...digest.requests.filter(({ id }) => id !== news.id), news].slice(-requestsKept)
   switch (event.type) {
     case 'campaign.started':
       noteStart(digest, event.at)

@@ -80,3 +80,8 @@ export function passes(row: PuzzleRow, filter: RowFilter): boolean {
 export function judgedByOpponent(grade: Pick<Grade, 'hard_by'>): boolean {
   return grade.hard_by !== null && grade.hard_by !== 'panel'
 }
+
+export function roundInId(puzzle: string): number | undefined {
+  const round = /^r(\d{1,15})p\d+$/.exec(puzzle)?.[1]
+  return round === undefined ? undefined : Number(round)
+}

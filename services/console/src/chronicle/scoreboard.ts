@@ -1,5 +1,5 @@
-import { currentGrade, type Family, type Outcome, type Puzzle } from '@stumper/shared'
-import { rowOf } from './puzzle-row.ts'
+import { currentGrade, type Family, hardnessOf, type Outcome, type Puzzle } from '@stumper/shared'
+import { type PuzzleRow, rowOf } from './puzzle-row.ts'
 
 /** Adds a puzzle to a tally, or takes it out again before its new state is added. */
 export type Sign = 1 | -1
@@ -44,9 +44,12 @@ export interface Scoreboard {
   roundsPerPeriod: number
   roundsInLastPeriod: number
   opponents: Map<string, OpponentTally>
+  hardest: { row: PuzzleRow; hardness: number }[]
 }
 
 const maxPeriods = 48
+/** More than a page shows, as a new grade may take some off the list. */
+const hardestKept = 30
 const steps = ['graded', 'injected', 'landed', 'valid', 'hard'] as const
 
 export function emptyFunnel(): Funnel {
@@ -63,6 +66,7 @@ export function emptyScoreboard(): Scoreboard {
     roundsPerPeriod: 1,
     roundsInLastPeriod: 0,
     opponents: new Map(),
+    hardest: [],
   }
 }
 
@@ -112,7 +116,13 @@ export function scorePuzzle(board: Scoreboard, puzzle: Puzzle, sign: Sign): void
     board.excluded += sign
     return
   }
-  const { leaves, round } = rowOf(puzzle)
+  const row = rowOf(puzzle)
+  const { leaves, round } = row
+  if (grade.hard) {
+    const others = board.hardest.filter((other) => other.row.id !== row.id)
+    const all = sign > 0 ? [{ row, hardness: hardnessOf(grade) }, ...others] : others
+    board.hardest = all.sort((a, b) => b.hardness - a.hardness).slice(0, hardestKept)
+  }
   const funnelOf = (landed: boolean): Funnel => ({
     graded: 1,
     injected: Number(landed || Boolean(puzzle.ending?.windows)),

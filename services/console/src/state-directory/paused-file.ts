@@ -44,6 +44,10 @@ function sectionOf(system: string, campaign: Campaign): string[] {
   ]
 }
 
+export async function foreignPause(folder: StateFolder): Promise<boolean> {
+  return (await folder.read(fileName))?.includes(ownMark) === false
+}
+
 /** Someone else's `PAUSED.md` stands until a later resume overrules it, and is then kept under another name. */
 export async function writePaused(folder: StateFolder, digest: Digest): Promise<void> {
   const found = (await folder.read(fileName))?.toString()

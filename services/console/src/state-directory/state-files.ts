@@ -35,6 +35,8 @@ export class StateFiles {
   readonly folder: StateFolder
   /** Why the text in `memory.md` has not been taken in. */
   memoryProblem: string | undefined
+  /** The log's end has been reached once, so the digest no longer shows the past. */
+  reviewed = false
   readonly #sources: Sources
   readonly #loopLog: AppendOnlyFile
   readonly #gaps: AppendOnlyFile
@@ -70,6 +72,7 @@ export class StateFiles {
   /** For when the digest is at the log's end. True when the log has moved, and another look should follow. */
   async review(quietMs: number): Promise<boolean> {
     const { log, folder, digest, logger } = this.#sources
+    this.reviewed = true
     await this.#loopLog.settle()
     await this.#gaps.settle()
     await this.#writeSystem()

@@ -1,0 +1,76 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { createReadStream } from 'node:fs'
+import { mkdtemp, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { limits, memorySchema } from '@stumper/console/wire'
+import { decodeText } from '@stumper/runtime'
+import { BadInput, exitCodes, messageOf, StumperError } from '@stumper/shared'
+import { plainText, say } from '../session/terminal.ts'
+import { type Call, systemPath } from './client.ts'
+import type { ServerOptions } from './options.ts'
+import { withConsole } from './with-console.ts'
+
+export interface MemoryOptions extends ServerOptions {
+  file?: string
+  append?: string
+}
+
+async function callMemory(system: string, options: ServerOptions, call: Partial<Call> = {}): Promise<string> {
+  const { text, notes } = await withConsole(system, options, (client) =>
+    client.json({ path: systemPath(system, 'memory'), ...call }, memorySchema),
+  )
+  for (const note of notes) say(`warn: ${note}`)
+  return text
+}
+
+async function readNotes(file: string): Promise<string> {
+  const chunks: Buffer[] = []
+  let size = 0
+  try {
+    for await (const chunk of file === '-' ? process.stdin : createReadStream(file)) {
+      size += chunk.length
+      if (size > limits.bodyBytes / 2) throw new Error('it is far larger than memory.md may be')
+      chunks.push(chunk)
+    }
+  } catch (error) {
+    throw new BadInput(`Cannot read ${file} (${messageOf(error)}).`)
+  }
+  return decodeText(Buffer.concat(chunks))
+}
+
+/** As git does, this lets the shell split the editor's command, and hands it the file as an argument. */
+async function runEditor(file: string): Promise<void> {
+  const editor = process.env.VISUAL || process.env.EDITOR || (process.stdin.isTTY ? 'vi' : undefined)
+  if (!editor) throw new BadInput('There is no terminal and no EDITOR. Give --file or --append.')
+  const [code] = await once(spawn('sh', ['-c', `${editor} "$1"`, 'sh', file], { stdio: 'inherit' }), 'close')
+  if (code !== 0) throw new BadInput(`The editor (${editor}) ended with ${code}, so nothing was changed.`)
+}
+
+export async function showMemory(system: string, options: ServerOptions): Promise<void> {
+  process.stdout.write((await callMemory(system, options)).replace(/.+/g, plainText))
+}
+
+export async function editMemory(system: string, options: MemoryOptions): Promise<void> {
+  const save = async (text: string, base?: string): Promise<void> => {
+    await callMemory(system, options, { method: 'PUT', body: { text, base } })
+    say('memory.md is saved.')
+  }
+  if (options.file !== undefined) return save(await readNotes(options.file))
+  const base = await callMemory(system, options)
+  if (options.append !== undefined) return save(`${base}${options.append}\n`, base)
+  const draft = join(await mkdtemp(join(tmpdir(), 'stumper-')), 'memory.md')
+  const discard = (): Promise<void> => rm(dirname(draft), { recursive: true, force: true })
+  await writeFile(draft, base)
+  await runEditor(draft).catch((error) => discard().then(() => Promise.reject(error)))
+  try {
+    const text = await readNotes(draft)
+    if (text === base) say('Nothing changed.')
+    else await save(text, base)
+  } catch (error) {
+    const exitCode = error instanceof StumperError ? error.exitCode : exitCodes.checkFailed
+    throw new StumperError(`${messageOf(error)} Your text is in ${draft}.`, exitCode)
+  }
+  await discard()
+}

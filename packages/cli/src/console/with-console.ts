@@ -1,0 +1,52 @@
+import { dirname } from 'node:path'
+import { type Environment, startService } from '@stumper/runtime'
+import { BadInput, parseSystemName } from '@stumper/shared'
+import { withCampaignLog } from '../session/campaign-log.ts'
+import { withCleanups } from '../session/cleanups.ts'
+import { holderOf } from '../session/folder-lock.ts'
+import { isSimulated, type StateOptions, stateFolder } from '../session/options.ts'
+import { ConsoleClient, consoleClient } from './client.ts'
+import type { ServerOptions } from './options.ts'
+
+/** A console for one folder, on loopback. It only passes through, so it raises no alarm of its own. */
+export async function startLocalConsole(system: string, options: StateOptions & { port?: number }, env: Environment) {
+  const { consoleService } = await import('@stumper/console')
+  return startService(consoleService, {
+    STUMPER_LOG_LEVEL: 'error',
+    ...env,
+    STUMPER_STATE_DIR: dirname(stateFolder(system, options)),
+    STUMPER_CONSOLE_SYSTEMS: parseSystemName(system),
+    STUMPER_SIMULATED: String(isSimulated(options)),
+    STUMPER_HOST: '127.0.0.1',
+    STUMPER_PORT: String(options.port ?? 0),
+    STUMPER_CONSOLE_WATCHES: 'false',
+  })
+}
+
+/** The console that is deployed, or that a live run on the system's folder serves. */
+export async function runningConsole(system: string, options: ServerOptions): Promise<ConsoleClient | undefined> {
+  const deployed = consoleClient(options)
+  if (deployed) return deployed
+  const folder = stateFolder(system, options)
+  const run = await holderOf(folder, 'run')
+  const url = run?.addresses?.STUMPER_CONSOLE_URL
+  if (run && !url) throw new BadInput(`The run on ${folder} is still starting. Try again in a moment.`)
+  return url ? new ConsoleClient(url) : undefined
+}
+
+/** Uses a running console, or else one of its own for as long as `work` takes. `idle` says that no run holds the folder. */
+export async function withConsole<Result>(
+  system: string,
+  options: ServerOptions & { create?: boolean },
+  work: (client: ConsoleClient, idle: boolean) => Promise<Result>,
+): Promise<Result> {
+  const running = await runningConsole(system, options)
+  if (running) return work(running, false)
+  return withCampaignLog(system, options, ({ env }) =>
+    withCleanups(async (defer) => {
+      const own = await startLocalConsole(system, options, env)
+      defer(own.stop)
+      return work(new ConsoleClient(own.url), !process.env.NATS_URL)
+    }),
+  )
+}

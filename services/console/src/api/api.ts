@@ -1,0 +1,136 @@
+import { Readable } from 'node:stream'
+import swagger from '@fastify/swagger'
+import swaggerUi from '@fastify/swagger-ui'
+import type { ServiceContext } from '@stumper/runtime'
+import { BadInput, codeOf, messageOf, parseSystemName, Unreachable } from '@stumper/shared'
+import type {
+  FastifyBaseLogger,
+  FastifyInstance,
+  FastifyReply,
+  RawReplyDefaultExpression,
+  RawRequestDefaultExpression,
+  RawServerDefault,
+} from 'fastify'
+import {
+  hasZodFastifySchemaValidationErrors,
+  jsonSchemaTransform,
+  serializerCompiler,
+  validatorCompiler,
+  type ZodTypeProvider,
+} from 'fastify-type-provider-zod'
+import { z } from 'zod'
+import type { Chronicle } from '../chronicle/chronicle.ts'
+import type { Chronicles } from '../chronicle/chronicles.ts'
+import { NotFound } from '../chronicle/queries.ts'
+import type { ConsoleSettings } from '../settings.ts'
+import { limits } from './wire.ts'
+
+export type Routes = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  ZodTypeProvider
+>
+
+export interface Console extends ServiceContext<ConsoleSettings> {
+  routes: Routes
+  chronicles: Chronicles
+}
+
+export const systemParams = z.object({ system: z.string().max(64) })
+export const puzzleParams = systemParams.extend({ puzzle: z.string().max(64) })
+
+/** For a client that sends its request slowly. Replies may take as long as they need. */
+const requestTimeoutMs = 120_000
+
+/** The system's name, for routes that may bring it into being. */
+export function servedSystem({ chronicles }: Console, name: string): string {
+  const system = parseSystemName(name)
+  if (chronicles.serves(system)) return system
+  throw new NotFound(`This console serves only ${chronicles.systems().join(', ')}.`)
+}
+
+/** Holds every event so far, so a client reads what it has just written. */
+export async function chronicleOf(context: Console, name: string): Promise<Chronicle> {
+  const { chronicles, systems } = context
+  const system = servedSystem(context, name)
+  if (!chronicles.systems().includes(system)) await systems.view.caughtUp()
+  if (!chronicles.systems().includes(system))
+    throw new NotFound(
+      `There has been no campaign on ${system}. Known systems: ${chronicles.systems().join(', ') || 'none'}.`,
+    )
+  const chronicle = await chronicles.of(system)
+  await chronicle.flush()
+  return chronicle
+}
+
+export function failureOf(error: unknown): { status: number; error: string } {
+  if (hasZodFastifySchemaValidationErrors(error)) {
+    const problems = error.validation.map(({ instancePath, message }) =>
+      [instancePath.slice(1).replaceAll('/', '.'), message].filter(Boolean).join(': '),
+    )
+    return { status: 400, error: `Bad ${error.validationContext}: ${problems.slice(0, 5).join('; ').slice(0, 1000)}.` }
+  }
+  if (codeOf(error) === 'FST_ERR_CTP_BODY_TOO_LARGE')
+    return { status: 413, error: `A body may have ${limits.bodyBytes} bytes, and an import ${limits.importBytes}.` }
+  if (codeOf(error) === 'FST_ERR_CTP_INVALID_MEDIA_TYPE')
+    return { status: 415, error: 'Send JSON, with Content-Type: application/json.' }
+  const own = error instanceof Error && 'statusCode' in error ? Number(error.statusCode) : 500
+  const status =
+    error instanceof NotFound ? 404 : error instanceof BadInput ? 400 : error instanceof Unreachable ? 503 : own
+  return { status, error: messageOf(error) }
+}
+
+/** Aborts when the client hangs up, and so also when the console stops. */
+export function hangUpOf(reply: FastifyReply): AbortSignal {
+  const controller = new AbortController()
+  reply.raw.on('close', () => controller.abort())
+  return controller.signal
+}
+
+/** Streams JSON lines. The status has long been sent when a later step fails, so that ends them with `{failed}`. */
+export async function sendLines(
+  { log }: Console,
+  reply: FastifyReply,
+  values: AsyncIterable<unknown>,
+): Promise<FastifyReply> {
+  async function* lines(): AsyncGenerator<string> {
+    try {
+      for await (const value of values) yield `${JSON.stringify(value)}\n`
+    } catch (error) {
+      yield `${log.redact(JSON.stringify({ failed: failureOf(error) }))}\n`
+    }
+  }
+  return reply.type('application/x-ndjson').send(Readable.from(lines()))
+}
+
+export async function prepareApi({ http, log, logger, settings }: ServiceContext<ConsoleSettings>): Promise<Routes> {
+  http.server.requestTimeout = requestTimeoutMs
+  http.setValidatorCompiler(validatorCompiler)
+  http.setSerializerCompiler(serializerCompiler)
+  http.setErrorHandler((thrown, request, reply) => {
+    const { status, error } = failureOf(thrown)
+    if (status === 500) logger.error({ err: thrown }, `${request.method} ${request.routeOptions.url} failed: ${error}`)
+    return reply
+      .code(status)
+      .type('application/json')
+      .send({ error: log.redact(error) })
+  })
+  http.setNotFoundHandler((_request, reply) => reply.code(404).send({ error: 'There is no such route. See /docs.' }))
+  await http.register(swagger, {
+    openapi: {
+      info: { title: 'stumper console', version: '1', description: 'Every failure is answered with `{"error": "…"}`.' },
+      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+      security: settings.STUMPER_CONSOLE_TOKEN ? [{ token: [] }] : [],
+    },
+    transform: jsonSchemaTransform,
+  })
+  await http.register(swaggerUi, {
+    routePrefix: '/docs',
+    theme: { title: 'stumper console' },
+    uiConfig: { layout: 'BaseLayout' },
+    staticCSP: "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'",
+  })
+  return http.withTypeProvider<ZodTypeProvider>()
+}

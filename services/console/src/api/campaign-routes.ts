@@ -1,0 +1,105 @@
+import { Aegis, requireSystem } from '@stumper/aegis'
+import { newCampaignId } from '@stumper/runtime'
+import { BadInput, type CampaignCommand, campaignConfigSchema, liveCampaign } from '@stumper/shared'
+import { z } from 'zod'
+import { statusOf } from '../chronicle/queries.ts'
+import { foreignPause } from '../state-directory/paused-file.ts'
+import { type Console, chronicleOf, servedSystem, systemParams } from './api.ts'
+import {
+  changeSchema,
+  reasonSchema,
+  type SystemStatus,
+  startSchema,
+  statusSchema,
+  whichCampaignSchema,
+} from './wire.ts'
+
+const tags = ['campaigns']
+const response = { 200: statusSchema }
+
+const verbs = {
+  pause: 'Pause: running puzzles finish, and no more start',
+  resume: 'Resume a paused campaign',
+  stop: 'Stop: live faults are removed, and their puzzles cancelled',
+} as const
+
+/** Where the console knows aegis, a misspelt system is refused before it has a campaign. */
+async function checkWithAegis({ settings, logger }: Console, system: string): Promise<void> {
+  if (!settings.AEGIS_SERVER || !(settings.AEGIS_TOKEN || settings.AEGIS_KEY_ID)) return
+  const aegis = new Aegis(settings, (warning) => logger.warn(warning))
+  await requireSystem(aegis, system).finally(() => aegis.close())
+}
+
+async function start(context: Console, name: string, wishes: z.infer<typeof startSchema>): Promise<SystemStatus> {
+  const system = servedSystem(context, name)
+  if (wishes.backend === 'aegis') await checkWithAegis(context, system)
+  const { folder } = (await context.chronicles.of(system)).files
+  if (await foreignPause(folder))
+    throw new BadInput(`${system} has a PAUSED.md that stumper did not write. Read it, and move it away to start.`)
+  const numbers = (await folder.list('rounds')).map((file) => Number(/^round-(\d{1,9})\D/.exec(file)?.[1] ?? 0))
+  const highestRoundOnDisk = numbers.reduce((a, b) => Math.max(a, b), 0)
+  const config = campaignConfigSchema.parse({ ...wishes, simulated: context.settings.STUMPER_SIMULATED })
+  const campaign = newCampaignId()
+  await context.systems.command(system, { do: 'start', campaign, config, highestRoundOnDisk })
+  return statusOf((await chronicleOf(context, system)).digest, campaign)
+}
+
+async function command(context: Console, name: string, order: CampaignCommand): Promise<SystemStatus> {
+  const chronicle = await chronicleOf(context, name)
+  const campaign = order.campaign ?? liveCampaign(chronicle.digest.system)?.id
+  await context.systems.command(chronicle.system, order)
+  await chronicle.flush()
+  return statusOf(chronicle.digest, campaign)
+}
+
+export function addCampaignRoutes(context: Console): void {
+  const { routes, chronicles } = context
+  const params = systemParams
+  routes.get(
+    '/api/systems',
+    { schema: { tags, summary: 'The status of every system', response: { 200: z.array(statusSchema) } } },
+    async () => {
+      await context.systems.view.caughtUp()
+      return Promise.all(chronicles.systems().map(async (name) => statusOf((await chronicleOf(context, name)).digest)))
+    },
+  )
+  routes.get(
+    '/api/systems/:system',
+    { schema: { tags, summary: "A system's status", params, querystring: whichCampaignSchema, response } },
+    async ({ params, query }) => statusOf((await chronicleOf(context, params.system)).digest, query.campaign),
+  )
+  routes.post(
+    '/api/systems/:system/campaign/start',
+    { schema: { tags, summary: 'Start a campaign', params, body: startSchema.nullish(), response } },
+    ({ params, body }) => start(context, params.system, body ?? startSchema.parse({})),
+  )
+  for (const verb of ['pause', 'resume', 'stop'] as const)
+    routes.post(
+      `/api/systems/:system/campaign/${verb}`,
+      { schema: { tags, summary: verbs[verb], params, body: reasonSchema.nullish(), response } },
+      ({ params, body }) => {
+        const { campaign, reason = 'Asked for through the console.' } = body ?? {}
+        const order: CampaignCommand =
+          verb === 'pause'
+            ? { do: verb, campaign, pause: { kind: 'command', reason, tried: [] } }
+            : { do: verb, campaign, reason }
+        return command(context, params.system, order)
+      },
+    )
+  routes.patch(
+    '/api/systems/:system/campaign',
+    {
+      schema: {
+        tags,
+        summary: 'Change K_outer, the rounds or the sleep of a live campaign',
+        params,
+        body: changeSchema,
+        response,
+      },
+    },
+    ({ params, body: { campaign, ...changes } }) => {
+      if (Object.keys(changes).length === 0) throw new BadInput('Name something to change: k_outer, rounds or sleep_s.')
+      return command(context, params.system, { do: 'change', campaign, changes })
+    },
+  )
+}

@@ -1,0 +1,109 @@
+import { createReadStream } from 'node:fs'
+import { lstat } from 'node:fs/promises'
+import { BadInput } from '@stumper/shared'
+import { z } from 'zod'
+import type { Chronicle } from '../chronicle/chronicle.ts'
+import { NotFound } from '../chronicle/queries.ts'
+import { currentMemory } from '../state-directory/memory-file.ts'
+import { memorySizeProblem, mergeEdits, withThemes } from '../state-directory/memory-text.ts'
+import { unlessMissing } from '../state-directory/state-folder.ts'
+import { type Console, chronicleOf, systemParams } from './api.ts'
+import { limits, memoryEditSchema, memorySchema } from './wire.ts'
+
+const tags = ['state directory']
+
+/** Only these are served. The folder also holds locks, keys and the log's store, and whatever people put there. */
+const topFiles = ['metadata.json', 'memory.md', 'aegisctl_gaps.md', 'loop.log', 'PAUSED.md', 'heartbeat', 'unhealthy']
+const roundFile = /^rounds\/round[\w.-]{0,100}\.json$/
+
+async function sizeOf({ files }: Chronicle, name: string): Promise<number | undefined> {
+  if (!topFiles.includes(name) && !roundFile.test(name)) return undefined
+  const stat = await unlessMissing(lstat(files.folder.pathOf(name)))
+  return stat?.isFile() ? stat.size : undefined
+}
+
+export async function filesOf(chronicle: Chronicle): Promise<{ name: string; bytes: number }[]> {
+  const files = await Promise.all(topFiles.map(async (name) => ({ name, bytes: await sizeOf(chronicle, name) })))
+  return files.flatMap(({ name, bytes }) => (bytes === undefined ? [] : [{ name, bytes }]))
+}
+
+async function reviewed(context: Console, system: string): Promise<Chronicle> {
+  const chronicle = await chronicleOf(context, system)
+  await chronicle.review()
+  return chronicle
+}
+
+function memoryOf({ digest, files }: Chronicle): z.infer<typeof memorySchema> {
+  return { text: currentMemory(digest), notes: files.memoryProblem ? [files.memoryProblem] : [] }
+}
+
+export function addFileRoutes(context: Console): void {
+  const { routes, systems } = context
+  const params = systemParams
+  const listing = z.array(z.object({ name: z.string(), bytes: z.number() }))
+  routes.get(
+    '/api/systems/:system/files',
+    {
+      schema: {
+        tags,
+        summary: 'Bring the files up to date and list them; the rounds name their own',
+        params,
+        response: { 200: listing },
+      },
+    },
+    async ({ params }) => filesOf(await reviewed(context, params.system)),
+  )
+  routes.get(
+    '/api/systems/:system/files/*',
+    {
+      schema: {
+        tags,
+        summary: `A file as plain text, or its last ${limits.fileBytes} bytes`,
+        params: params.extend({ '*': z.string() }),
+      },
+    },
+    async ({ params }, reply) => {
+      const name = params['*']
+      const chronicle = await (roundFile.test(name) ? chronicleOf : reviewed)(context, params.system)
+      const size = await sizeOf(chronicle, name)
+      if (size === undefined)
+        throw new NotFound(`No such file is served. There are ${topFiles.join(', ')} and the round files.`)
+      const start = Math.max(0, size - limits.fileBytes)
+      return reply
+        .type('text/plain; charset=utf-8')
+        .header('stumper-bytes-skipped', start)
+        .send(createReadStream(chronicle.files.folder.pathOf(name), { start }))
+    },
+  )
+  routes.get(
+    '/api/systems/:system/memory',
+    { schema: { tags, summary: 'Read memory.md', params, response: { 200: memorySchema } } },
+    async ({ params }) => memoryOf(await reviewed(context, params.system)),
+  )
+  routes.put(
+    '/api/systems/:system/memory',
+    {
+      schema: {
+        tags,
+        summary: "Change people's text in memory.md",
+        params,
+        body: memoryEditSchema,
+        response: { 200: memorySchema },
+      },
+    },
+    async ({ params, body }) => {
+      const chronicle = await reviewed(context, params.system)
+      const whole = (text: string): string => withThemes(chronicle.system, text)
+      if (body.text.includes('\0')) throw new BadInput('memory.md takes text only. Save it as UTF-8.')
+      const edited = whole(body.text)
+      const problem = memorySizeProblem(edited)
+      if (problem) throw new BadInput(problem)
+      await systems.update(chronicle.system, ({ memory }) => {
+        const text = mergeEdits(whole(body.base ?? memory), edited, whole(memory))
+        return text === whole(memory) ? undefined : { type: 'memory.edited', data: { text } }
+      })
+      await chronicle.review()
+      return memoryOf(chronicle)
+    },
+  )
+}
