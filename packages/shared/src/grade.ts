@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { answerScoreSchema, offlineRcaSchema } from './answer.ts'
+import { answerScoreSchema, calibrationBasisSchema, offlineRcaSchema } from './answer.ts'
 import { chaosTypeSchema } from './chaos-types.ts'
 
 export const verdictSchema = z.enum(['landed', 'noop', 'inconclusive'])
@@ -101,7 +101,10 @@ export const gradeSchema = verificationSchema.extend({
   scores: z.array(answerScoreSchema).default([]),
   offline_rca: offlineRcaSchema.nullable().default(null),
   /** The estimate corrected by how real opponents have done on this family, once there is enough to go by. */
-  calibrated: z.object({ difficulty: difficultySchema, chance_hard: z.number() }).nullable().default(null),
+  calibrated: z
+    .object({ difficulty: difficultySchema, chance_hard: z.number(), basis: calibrationBasisSchema.optional() })
+    .nullable()
+    .default(null),
   /** How the planner's prediction fared. */
   prediction: z.object({ held: z.boolean(), note: z.string() }).nullable().default(null),
 })

@@ -1,6 +1,7 @@
 export * from './clickhouse.ts'
 export type { Claim } from './datapack/claim.ts'
 export * from './datapack/datapack.ts'
+export * from './datapack/grade.ts'
 export * from './embedded.ts'
 export * from './freshness.ts'
 export * from './profiles.ts'

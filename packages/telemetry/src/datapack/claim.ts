@@ -1,5 +1,6 @@
 import { BadInput, chaosTypeOf, chaosTypes, type Leaf, leafOfSpec, type Windows } from '@stumper/shared'
 import { z } from 'zod'
+import type { PackFiles } from './files.ts'
 import { parseJson, readJsonFile } from './json-file.ts'
 
 const notEpoch = 'must be a time in epoch seconds'
@@ -81,13 +82,20 @@ export interface Claim {
   leaves: Leaf[]
 }
 
-export async function readClaim(folder: string): Promise<Claim> {
-  const env = await readJsonFile(folder, 'env.json', envSchema)
+async function readSpecs(folder: string): Promise<Spec[]> {
   const injection = await readJsonFile(folder, 'injection.json', injectionSchema)
   const config = injection.engine_config
   const listed =
-    typeof config === 'string' && /^\s*\[/.test(config) ? parseJson(config, "injection.json's engine_config") : config
-  const specs: Spec[] = specsSchema.safeParse(listed).data ?? [specOfDisplay(injection)]
+    typeof config === 'string' && /^\s*\[\s*\{/.test(config)
+      ? parseJson(config, "injection.json's engine_config")
+      : config
+  return specsSchema.safeParse(listed).data ?? [specOfDisplay(injection)]
+}
+
+/** An exported puzzle has no injection.json, and so no leaves. */
+export async function readClaim({ folder, identities }: PackFiles): Promise<Claim> {
+  const env = await readJsonFile(folder, 'env.json', envSchema)
+  const specs = identities.has('injection.json') ? await readSpecs(folder) : []
   const named = specs[0]?.system_type ?? specs[0]?.system
   return {
     system: (typeof named === 'string' && named ? named : env.NAMESPACE).replace(/\d+$/, ''),

@@ -29,7 +29,7 @@ async function telemetryOf(engine: SqlSource, files: PackFiles): Promise<Telemet
 export async function openDatapack(path: string, engine: SqlSource): Promise<Datapack> {
   const files = await gatherFiles(path)
   try {
-    return { ...(await readClaim(files.folder)), telemetry: await telemetryOf(engine, files), close: files.remove }
+    return { ...(await readClaim(files)), telemetry: await telemetryOf(engine, files), close: files.remove }
   } catch (error) {
     await files.remove()
     throw error
@@ -46,7 +46,7 @@ export class DatapackReader {
   async read(path: string, signal?: AbortSignal): Promise<Claim & { profiles: Profiles }> {
     const files = await gatherFiles(path)
     try {
-      const claim = await readClaim(files.folder)
+      const claim = await readClaim(files)
       const parquet = [...files.identities].filter(([name]) => name.endsWith('.parquet'))
       const key = JSON.stringify([claim.namespace, claim.windows, parquet])
       const profiles = this.#recent.get(key) ?? (await this.#profile(files, claim, signal))

@@ -6,8 +6,8 @@ import { pipeline } from 'node:stream/promises'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import yauzl from 'yauzl'
 
-const required = ['env.json', 'injection.json', 'normal_traces.parquet', 'abnormal_traces.parquet']
-const wanted = [...required, 'normal_metrics.parquet', 'abnormal_metrics.parquet']
+const required = ['env.json', 'normal_traces.parquet', 'abnormal_traces.parquet']
+const wanted = [...required, 'injection.json', 'normal_metrics.parquet', 'abnormal_metrics.parquet']
 const maxUnpackedBytes = 8 * 2 ** 30
 const maxZipEntries = 10_000
 

@@ -1,0 +1,96 @@
+import {
+  chaosTypes,
+  culpritsOf,
+  type Grade,
+  type Leaf,
+  type Prediction,
+  type Profiles,
+  serviceKey,
+  type Verification,
+} from '@stumper/shared'
+import { compare } from '../comparison.ts'
+import type { SystemHint } from '../entrance.ts'
+import { type Inquiry, inquire, namesOf, type Suspect } from '../panel/panel.ts'
+import { defaultRules, type Rules } from '../rules.ts'
+import { verify } from '../verify.ts'
+import { areEntangled, axesOf, decoysOf, difficultyOf, pathToFault } from './difficulty.ts'
+import { type EndingFacts, outcomeOf, predictionResult, retroGrade } from './outcome.ts'
+
+export interface GradeInput extends SystemHint {
+  leaves: readonly Leaf[]
+  /** Null when the puzzle ended with no windows. */
+  verification: Verification | null
+  profiles: Profiles | null
+  ending?: EndingFacts | null | undefined
+  prediction?: Prediction | undefined
+}
+
+/** Rungs 1 and 2, a whole pod or container, are control experiments. */
+const highestControlRung = 2
+
+function asPuzzle(
+  input: GradeInput,
+  { leaves, slo }: Verification,
+  profiles: Profiles,
+  inquiry: Inquiry,
+  rules: Rules,
+): Partial<Grade> {
+  const landed = input.leaves.filter((_, index) => leaves[index]?.verdict === 'landed')
+  if (landed.length === 0) return {}
+  const comparison = compare(profiles)
+  const culprits = new Set(landed.flatMap(culpritsOf).map(serviceKey))
+  const isWrong = ([first]: readonly Suspect[]): boolean => !first || !culprits.has(serviceKey(first.service))
+  const rankings = Object.values(inquiry.rankings)
+  const misled = isWrong(inquiry.combined) ? rankings.filter(isWrong).length : 0
+  const broke = slo.impact === 'violated'
+  const path = landed
+    .map((leaf) => pathToFault(leaf, comparison, slo, input))
+    .reduce((longest, other) => (other.length > longest.length ? other : longest))
+  // Each service after the entrance is a hop, and so is the last step, to the fault within or beside it.
+  const hops = path.length
+  const decoys = decoysOf(inquiry, culprits, rules)
+  return {
+    path,
+    decoys,
+    simulated_rca: {
+      inference_chain_length: hops,
+      decoy_hypotheses: decoys.map(({ service, evidence }) => `${service}: ${evidence}`),
+      estimated_difficulty: difficultyOf(hops, decoys.length, broke && misled === rankings.length),
+    },
+    axes: axesOf(landed, hops, slo, comparison, input),
+    entangled: input.leaves.length > 1 ? areEntangled(landed, comparison) : null,
+    panel_hard: broke && misled > rankings.length / 2,
+  }
+}
+
+/** Joins the landing, the SLO, the detector and the blind panel. Real opponents' answers are laid over it later. */
+export function gradePuzzle(input: GradeInput, rules: Rules = defaultRules): Grade {
+  const { profiles } = input
+  const ending = input.ending ?? {}
+  const { leaves, slo } = input.verification ?? verify({ ...input, profiles: null }, rules)
+  const verification = { leaves, slo }
+  const outcome = outcomeOf(verification, ending)
+  const inquiry = profiles && inquire(profiles, input, rules)
+  const puzzle = profiles && inquiry ? asPuzzle(input, verification, profiles, inquiry, rules) : {}
+  const hard = outcome === 'valid' && puzzle.panel_hard === true
+  return {
+    ...verification,
+    outcome,
+    retro_grade: retroGrade(verification, ending),
+    ...(inquiry ? namesOf(inquiry) : { suspects: [], panel: {} }),
+    simulated_rca: null,
+    path: [],
+    decoys: [],
+    axes: null,
+    entangled: input.leaves.length > 1 ? false : null,
+    ...puzzle,
+    control: input.leaves.every((leaf) => chaosTypes[leaf.chaos_type].rung <= highestControlRung),
+    panel_hard: hard,
+    hard,
+    hard_by: outcome === 'valid' ? 'panel' : null,
+    scores: [],
+    offline_rca: null,
+    calibrated: null,
+    prediction: predictionResult(input.prediction, { outcome, hard }),
+  }
+}

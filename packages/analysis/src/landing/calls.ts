@@ -1,0 +1,147 @@
+import { type Call, callsOver, type Step, sumOf } from '../comparison.ts'
+import { brokenCalls, failureEffect, incidenceOf, increase, refusals, unansweredCalls } from '../signs/failures.ts'
+import { testRise } from '../signs/rise.ts'
+import { noSign, type Sign } from '../signs/sign.ts'
+import { type Slowness, slowdown, slownessOf, transitTimings } from '../signs/slowdown.ts'
+import { numberParam, type Signature, type Trial } from './trial.ts'
+
+const callsOf = ({ leaf, struck }: Trial): string =>
+  `calls ${leaf.chaos_type.startsWith('HTTP') ? 'to' : struck.widened ? 'to and from' : 'between'} ${struck.label}`
+
+function slowTransit(trial: Trial, slowness: Slowness, calls: readonly Call[] = trial.struck.calls): Sign {
+  const label = (): string => `on ${callsOf(trial)}, the time outside the callee's span`
+  return slowdown(calls.flatMap(transitTimings), slowness, label)
+}
+
+function broken(trial: Trial, calls: readonly Call[] = trial.struck.calls): Sign {
+  return increase(
+    calls.map(brokenCalls),
+    failureEffect(trial.symptoms.rules),
+    () => `${callsOf(trial)} failed on the way`,
+  )
+}
+
+function unanswered(trial: Trial, calls: readonly Call[] = trial.struck.calls): Sign {
+  const label = (): string => `${callsOf(trial)} failed with no callee span`
+  return increase(calls.map(unansweredCalls), failureEffect(trial.symptoms.rules), label)
+}
+
+/** A fault on all of a pod's traffic must not be credited with a link that the other end slowed or broke. */
+function networkCalls({ struck, symptoms }: Trial, change: 'slow' | 'broken'): Call[] {
+  if (!struck.widened) return struck.calls
+  const { service } = struck
+  const signOf = change === 'slow' ? symptoms.slowLink : symptoms.brokenLink
+  const links = [...service.incoming, ...service.outgoing].filter(
+    (link) => signOf(link).p === 1 || symptoms.endToBlame(link, change) === service,
+  )
+  const inbound = links.filter((link) => link.callee === service.name)
+  return callsOver(service.incoming.length > 0 ? inbound : links)
+}
+
+function delayOf({ leaf, symptoms }: Trial, param: string): Slowness {
+  return slownessOf(symptoms.comparison, symptoms.rules, numberParam(leaf, param))
+}
+
+/** Every packet is held, so the bulk of the calls moves. A long delay runs into the caller's time-out. */
+export const networkDelay: Signature = (trial) => {
+  const slowness = delayOf(trial, 'latency')
+  const share = trial.leaf.params.latency ? slowness.share : slowness.share * 3
+  return {
+    signs: [
+      slowTransit(trial, { ...slowness, share }, networkCalls(trial, 'slow')),
+      unanswered(trial, networkCalls(trial, 'broken')),
+    ],
+  }
+}
+
+/** TCP sends a lost packet again after 200 ms at the earliest. */
+const retransmissionMs = 200
+
+/** Lost packets give a tail of retransmissions, and past that the calls fail. */
+export const networkLoss: Signature = (trial) => {
+  const { comparison, rules } = trial.symptoms
+  const calls = networkCalls(trial, 'slow')
+  return {
+    signs: [
+      slowTransit(trial, { ...slownessOf(comparison, rules, retransmissionMs), share: rules.failed_share }, calls),
+      broken(trial, networkCalls(trial, 'broken')),
+    ],
+  }
+}
+
+/** A narrow or crowded link adds anything from a millisecond up. */
+export const networkSqueeze: Signature = (trial) => {
+  const { slowness } = trial.symptoms
+  const calls = networkCalls(trial, 'slow')
+  const slight = { ...slowness, addedMs: slowness.addedMs / 20, ratio: 1.5, share: slowness.share * 3 }
+  return {
+    signs: [
+      slowTransit(trial, slowness, calls),
+      slowTransit(trial, slight, calls),
+      broken(trial, networkCalls(trial, 'broken')),
+    ],
+  }
+}
+
+/** Nothing gets through: calls fail or hang with no callee span. A name that does not resolve looks the same. */
+export const unreachablePeer: Signature = (trial) => ({
+  signs: [
+    broken(trial, networkCalls(trial, 'broken')),
+    slowTransit(trial, slownessOf(trial.symptoms.comparison, trial.symptoms.rules, 1000), networkCalls(trial, 'slow')),
+  ],
+})
+
+/** Where no traced caller saw a request fail, it is missing from the route's share of the service's traffic. */
+function fewerRequests({ struck, symptoms }: Trial): Sign {
+  const all = struck.service.steps.filter((step) => step.op.root)
+  if (struck.calls.length > 0 || all.length === 0) return noSign
+  const tally = (side: 'before' | 'after') => {
+    const count = (steps: readonly Step[]): number => sumOf(steps, (step) => step[side]?.count)
+    return { hits: count(all) - count(struck.steps.filter((step) => step.op.root)), n: count(all) }
+  }
+  const [before, after] = [tally('before'), tally('after')]
+  const effect = { share: 0, oddsRatio: symptoms.rules.min_odds_ratio, prior: { rate: 0.5, weight: 1 } }
+  return {
+    ...noSign,
+    p: testRise(before, after, effect),
+    describe: () =>
+      `${struck.label} served ${after.n - after.hits} of the service's ${after.n} requests, against ${before.n - before.hits} of ${before.n} before`,
+  }
+}
+
+/** The proxy holds the message outside the application, so the callee's own span stays fast. */
+export const httpDelay: Signature = (trial) => ({
+  signs: [slowTransit(trial, delayOf(trial, 'delay_duration')), unanswered(trial)],
+})
+
+/** The caller fails or sees another status, while the callee saw nothing or answered well. */
+export const httpBreak: Signature = (trial) => ({ signs: [broken(trial), fewerRequests(trial)] })
+
+/** The callee turns the rewritten request away, under another name. */
+export const httpRewrite: Signature = (trial) => {
+  const refused = trial.struck.calls.map((call) => incidenceOf(call.step, refusals))
+  const label = (): string => `${callsOf(trial)} were turned away`
+  return { signs: [broken(trial), increase(refused, failureEffect(trial.symptoms.rules), label), fewerRequests(trial)] }
+}
+
+/** The spans in which a caller reads what these calls returned. */
+export function readersOf(calls: readonly Call[]): Step[] {
+  const readers = calls.flatMap(({ step }) => (step.isCall ? step.parents.map((hop) => hop.from) : [step]))
+  return [...new Set(readers)]
+}
+
+/** The call itself goes well. Its caller then cannot read the answer. */
+export const httpBody: Signature = (trial) => {
+  const { struck, symptoms } = trial
+  const readers = readersOf(struck.calls)
+  const stops = [...new Set(readers.map((step) => step.op.service))]
+    .flatMap((name) => symptoms.stopsIn(name))
+    .filter((stop) => struck.calls.some((call) => call.step === stop.after))
+  return {
+    signs: [
+      broken(trial),
+      symptoms.failingSteps(`the callers of ${struck.label}`, readers),
+      ...stops.map((stop) => stop.sign),
+    ],
+  }
+}

@@ -1,0 +1,139 @@
+import { callsOver, type Service, serviceNamed } from '../comparison.ts'
+import { gaugeOf, replacedPod, restart, silence } from '../signs/activity.ts'
+import { failureEffect, incidence, increase, unansweredCalls, untracedCalls } from '../signs/failures.ts'
+import { fact, noSign, type Sign } from '../signs/sign.ts'
+import { slowdown, slownessOf, transitTimings } from '../signs/slowdown.ts'
+import type { Symptoms } from '../signs/symptoms.ts'
+import { percent } from '../wording.ts'
+import { type Evidence, numberParam, type Signature, type Trial } from './trial.ts'
+
+function unansweredBy(service: Service, symptoms: Symptoms): Sign {
+  // A cut between two services leaves the callee's other callers served.
+  const links = service.incoming.filter((link) => symptoms.endToBlame(link, 'broken') === service)
+  const label = (): string => `calls to ${service.name} failed with no span of its own`
+  return increase(callsOver(links).map(unansweredCalls), failureEffect(symptoms.rules), label)
+}
+
+export function untracedBy(service: Service, symptoms: Symptoms): Sign {
+  const label = (): string => `calls to ${service.name} did well and yet have no span of its own`
+  const effect = { ...failureEffect(symptoms.rules), share: symptoms.rules.slow_share }
+  return increase(callsOver(service.incoming).map(untracedCalls), effect, label)
+}
+
+/** Silence alone proves nothing: a service also falls silent when its caller dies, or its spans are lost. */
+export const outage: Signature = ({ struck: { service }, symptoms }) => {
+  const { comparison } = symptoms
+  const queued = callsOver(service.incoming).filter((call) => call.step.op.kind === 'producer')
+  const waited = slowdown(
+    queued.flatMap(transitTimings),
+    slownessOf(comparison, symptoms.rules, 1000),
+    () => `the wait of messages for ${service.name}`,
+  )
+  const callers = service.incoming.map((link) => link.caller)
+  return {
+    signs: [
+      unansweredBy(service, symptoms),
+      restart(comparison, service.name),
+      replacedPod(comparison, service.name),
+      waited,
+    ],
+    doubts: [silence(comparison, service.name, callers)],
+  }
+}
+
+/** A gauge that is sampled once a minute can miss a fault, so it takes this many samples to deny one. */
+const samplesToDeny = 3
+/** Use must grow by this share of the limit, or by this many cores, to be a stressor's. */
+const leastCpuRise = 0.1
+
+interface CpuReading {
+  state: 'saturated' | 'risen' | 'flat' | 'unknown'
+  text: string
+}
+
+export function cpuOf(symptoms: Symptoms, name: string): CpuReading {
+  const limited = gaugeOf(symptoms.comparison, name, 'cpu_limit')
+  const { before, after } = limited.after ? limited : gaugeOf(symptoms.comparison, name, 'cpu_cores')
+  if (!before || !after) return { state: 'unknown', text: '' }
+  const text = limited.after
+    ? `the CPU use of ${name} went from ${percent(before.mean)} of its limit to a peak of ${percent(after.max)}`
+    : `the CPU use of ${name} went from ${before.mean} cores to a peak of ${after.max}`
+  const risen = after.max > before.max + leastCpuRise && after.max > before.mean * 1.5
+  if (!risen) return { state: after.samples >= samplesToDeny && after.max < 0.5 ? 'flat' : 'unknown', text }
+  return { state: limited.after && after.max >= symptoms.rules.cpu_saturated ? 'saturated' : 'risen', text }
+}
+
+/** A slowdown in childless spans only is the service's own, unless another service slowed down that they may wait for. */
+function opaqueSlowdown({ struck: { service }, symptoms }: Trial): Evidence {
+  const sign = symptoms.slowOpaque(service)
+  if (sign.p === 1) return { signs: [] }
+  const others = [...symptoms.comparison.services.values()].filter((other) => other !== service)
+  const rival = others.some((other) => symptoms.starved(other).p <= symptoms.rules.significance)
+  if (rival) return { signs: [] }
+  const named = sign.steps.every((step) => step.op.kind === 'internal')
+  return named ? { signs: [sign] } : { signs: [], doubts: [sign] }
+}
+
+function starvation(trial: Trial): Evidence {
+  const { signs, doubts } = opaqueSlowdown(trial)
+  return { signs: [trial.symptoms.starved(trial.struck.service), ...signs], doubts }
+}
+
+/** A stressor that stays under the limit takes nothing from the service. At the limit, the kernel throttles both. */
+export const cpuStress: Signature = (trial) => {
+  const { struck, symptoms } = trial
+  const { service } = struck
+  const cpu = cpuOf(symptoms, service.name)
+  const evidence = starvation(trial)
+  const withCpu = (sign: Sign): Sign => ({ ...sign, describe: () => `${sign.describe()}, and ${cpu.text}` })
+  if (cpu.state === 'unknown') return { ...evidence, noop: { cause: 'under-cpu-limit' } }
+  if (cpu.state === 'flat') {
+    const cause = trial.leaf.target.method ? 'method-never-called' : 'never-injected'
+    return { signs: evidence.signs.map((sign) => withCpu({ ...sign, p: 1 })), noop: { cause } }
+  }
+  // With the stressor seen at work, a smaller slowdown is enough.
+  const slight = { ...symptoms.slowness, addedMs: 1, ratio: 1.3 }
+  const signs = [...evidence.signs, symptoms.slowSteps(service.name, struck.steps, slight)].map(withCpu)
+  const busy = service.steps.some((step) => step.after) || struck.calls.some((call) => call.step.after)
+  const throttled =
+    cpu.state === 'saturated' && busy ? [{ ...fact(cpu.text, struck.steps), p: symptoms.rules.significance / 10 }] : []
+  return { signs: [...signs, ...throttled], noop: { cause: 'under-cpu-limit' } }
+}
+
+/** Memory pressure is inert below the limit, slows a collector near it, and kills the container above it. */
+export const memoryStress: Signature = (trial) => {
+  const [slow, dead] = [starvation(trial), outage(trial)]
+  const failing = trial.symptoms.failingWork(trial.struck.service)
+  return { signs: [...slow.signs, ...dead.signs, failing], doubts: slow.doubts }
+}
+
+/** A collection stops the world for a moment, which only the few spans then in flight feel. */
+export const pauses: Signature = (trial) => {
+  const { struck, symptoms } = trial
+  const brief = { ...symptoms.slowness, share: symptoms.rules.failed_share }
+  return { signs: [...starvation(trial).signs, symptoms.slowSteps(struck.service.name, struck.steps, brief)] }
+}
+
+/** The service's spans start outside their parents. A large offset moves them out of the window altogether. */
+export const clockSkew: Signature = ({ leaf, struck: { service }, symptoms }) => {
+  const skewed = (of: Service, links: Service['incoming']): Sign => {
+    const hops = callsOver(links).flatMap((call) => call.hops)
+    const counts = hops.map((hop) =>
+      incidence(hop.to, (side) => ({ hits: hop[side]?.skewed ?? 0, n: hop[side]?.count ?? 0 })),
+    )
+    return increase(
+      counts,
+      failureEffect(symptoms.rules),
+      () => `calls to or from ${of.name} have a callee span outside the caller's`,
+    )
+  }
+  // A caller with a skewed clock also shows against its own callers, or against all that it calls.
+  const straight = service.incoming.filter((link) => {
+    const caller = serviceNamed(symptoms.comparison, link.caller)
+    return skewed(caller, caller.incoming).p > symptoms.rules.significance
+  })
+  const { start_ms, end_ms } = symptoms.comparison.abnormal.window
+  const offsetMs = Math.abs(numberParam(leaf, 'time_offset') ?? 0) * 1000
+  const moved = offsetMs > (end_ms - start_ms) * symptoms.rules.slow_share ? untracedBy(service, symptoms) : noSign
+  return { signs: [skewed(service, service.incoming.length > 0 ? straight : service.outgoing), moved] }
+}

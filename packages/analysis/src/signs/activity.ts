@@ -1,0 +1,95 @@
+import { type Gauge, type GaugeName, type Profile, type ServiceActivity, serviceKey } from '@stumper/shared'
+import { type Both, type Comparison, sumOf } from '../comparison.ts'
+import type { Rules } from '../rules.ts'
+import { formatMs } from '../wording.ts'
+import { fact, noSign, type Sign } from './sign.ts'
+
+function ofService<Row extends { service: string }>(rows: readonly Row[], name: string): Row | undefined {
+  return rows.find((row) => row.service === name) ?? rows.find((row) => serviceKey(row.service) === serviceKey(name))
+}
+
+export function activityOf({ normal, abnormal }: Comparison, name: string): Both<ServiceActivity> {
+  return { before: ofService(normal.services, name), after: ofService(abnormal.services, name) }
+}
+
+export function gaugeOf({ normal, abnormal }: Comparison, name: string, gauge: GaugeName): Both<Gauge> {
+  const find = (profile: Profile): Gauge | undefined =>
+    ofService(
+      profile.gauges.filter((row) => row.gauge === gauge),
+      name,
+    )
+  return { before: find(normal), after: find(abnormal) }
+}
+
+/** The longest run of buckets with no span. */
+export function longestSilence(buckets: readonly number[]): { from: number; length: number } {
+  let longest = { from: 0, length: 0 }
+  let length = 0
+  buckets.forEach((count, place) => {
+    length = count === 0 ? length + 1 : 0
+    if (length > longest.length) longest = { from: place + 1 - length, length }
+  })
+  return longest
+}
+
+function namespaceBuckets(profile: Profile): number[] {
+  return (profile.services[0]?.spans ?? []).map((_, place) => sumOf(profile.services, (one) => one.spans[place]))
+}
+
+/** A silence is chance unless this many requests would have fallen into it. */
+const requestsMissed = 10
+
+/** Why a window's telemetry cannot be whole. A collector that restarts silences a namespace just as an outage would. */
+export function missingTelemetry({ normal, abnormal }: Comparison, rules: Rules): string | undefined {
+  if (abnormal.spans === 0) return `the abnormal window has no spans, against ${normal.spans} in the normal one`
+  if (normal.spans === 0) return 'the normal window has no spans, so there is no baseline'
+  const buckets = namespaceBuckets(abnormal)
+  const { length } = longestSilence(buckets)
+  const requests = sumOf(normal.operations, (op) => (op.root ? op.count : 0))
+  const silentMs = length * abnormal.bucket_ms
+  const missed = (requests * silentMs) / (normal.window.end_ms - normal.window.start_ms)
+  if (length < buckets.length * rules.gap_share || missed < requestsMissed) return undefined
+  return `the whole namespace reported no span for ${formatMs(silentMs)} of the abnormal window`
+}
+
+/** A container that restarted, or a pod that took another's place. */
+export function restart(comparison: Comparison, name: string): Sign {
+  const { before, after } = gaugeOf(comparison, name, 'restarts')
+  const usual = before?.max ?? after?.min
+  if (after && usual !== undefined && after.max > usual)
+    return fact(`the restart count of ${name} went from ${usual} to ${after.max}`)
+  return noSign
+}
+
+/** Pods that differ only because a quiet service's replicas take turns are no replacement, so the old one must end. */
+export function replacedPod(comparison: Comparison, name: string): Sign {
+  const { before, after } = activityOf(comparison, name)
+  if (!before || !after) return noSign
+  const fresh = after.pods.filter((pod) => !before.pods.includes(pod))
+  const spansPerPod = sumOf(before.spans, (count) => count) / before.pods.length
+  if (fresh.length === 0 || spansPerPod < 3 * before.pods.length) return noSign
+  return fact(`${fresh.length} of the ${after.pods.length} pods that served ${name} were new in the abnormal window`)
+}
+
+/** The service sent nothing for a stretch in which its callers kept working. */
+export function silence(comparison: Comparison, name: string, callers: readonly string[]): Sign {
+  const { before, after } = activityOf(comparison, name)
+  if (!before) return noSign
+  const others = callers.map((caller) => activityOf(comparison, caller))
+  const active = (side: 'before' | 'after', place: number): boolean => others.some((one) => one[side]?.spans[place])
+  const buckets = after?.spans ?? namespaceBuckets(comparison.abnormal).map(() => 0)
+  const { from, length } = longestSilence(buckets)
+  const missed = buckets.filter((_, place) => place >= from && place < from + length && active('after', place)).length
+  const chances = before.spans.filter((_, place) => active('before', place))
+  const quiet = (chances.filter((count) => count === 0).length + 1) / (chances.length + 2)
+  // Shorter buckets are more often empty.
+  const perBucket = quiet ** Math.min(1, comparison.abnormal.bucket_ms / comparison.normal.bucket_ms)
+  return {
+    ...noSign,
+    p: Math.min(1, buckets.length * perBucket ** missed),
+    share: length / (buckets.length || 1),
+    affected: missed,
+    describe: () =>
+      `${name} sent no span for ${formatMs(length * comparison.abnormal.bucket_ms)} while its callers kept working`,
+  }
+}

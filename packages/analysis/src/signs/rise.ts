@@ -1,0 +1,62 @@
+import { gammaln } from 'simple-statistics'
+
+export interface Tally {
+  hits: number
+  n: number
+}
+
+/** What is believed of a rate before the normal window is seen: its value, and how many samples that belief is worth. */
+export interface Prior {
+  rate: number
+  weight: number
+}
+
+const logBeta = (a: number, b: number): number => gammaln(a) + gammaln(b) - gammaln(a + b)
+
+/**
+ * The chance of this many hits or more, had the rate not changed. The beta-binomial allows for a baseline that is
+ * itself uncertain, and is exact for the handful of spans that many operations have.
+ */
+export function chanceOfRise(before: Tally, after: Tally, prior: Prior): number {
+  const { hits, n } = after
+  if (hits <= 0) return 1
+  const a = before.hits + prior.rate * prior.weight
+  const b = before.n - before.hits + (1 - prior.rate) * prior.weight
+  if (hits / n <= a / (a + b)) return 1
+  let term = Math.exp(
+    -Math.log(n + 1) - logBeta(hits + 1, n - hits + 1) + logBeta(hits + a, n - hits + b) - logBeta(a, b),
+  )
+  let chance = term
+  for (let k = hits; k < n && term > chance * 1e-6; k++) {
+    term *= ((n - k) * (k + a)) / ((k + 1) * (n - k - 1 + b))
+    chance += term
+  }
+  return Math.min(1, chance)
+}
+
+export function rateOf({ hits, n }: Tally): number {
+  return n > 0 ? hits / n : 0
+}
+
+export interface Effect {
+  /** The least growth of the rate. */
+  share: number
+  oddsRatio: number
+  prior: Prior
+}
+
+/** 1 unless the rise is large enough to matter: two healthy windows differ significantly once they hold many spans. */
+export function testRise(before: Tally, after: Tally, effect: Effect): number {
+  const [was, is] = [rateOf(before), rateOf(after)]
+  if (is - was < effect.share || is * (1 - was) < effect.oddsRatio * was * (1 - is)) return 1
+  return chanceOfRise(before, after, effect.prior)
+}
+
+export function pooled(tallies: readonly Tally[]): Tally {
+  const sum = { hits: 0, n: 0 }
+  for (const { hits, n } of tallies) {
+    sum.hits += hits
+    sum.n += n
+  }
+  return sum
+}

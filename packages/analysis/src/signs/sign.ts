@@ -1,0 +1,39 @@
+import type { Step } from '../comparison.ts'
+
+/** One test's result. */
+export interface Sign {
+  /** The chance of seeing this with no fault, allowing for every comparison made. 1 when the effect is too small. */
+  p: number
+  /** Spans of the abnormal window that were looked at. */
+  samples: number
+  /** How many more of them were slow, failed or cut short than the normal window would have it. */
+  affected: number
+  /** The share of its spans that were. */
+  share: number
+  addedMs: number
+  /** Where it showed. */
+  steps: readonly Step[]
+  /** A clause with the figures, whether or not anything showed. */
+  describe(): string
+}
+
+export const noSign: Sign = { p: 1, samples: 0, affected: 0, share: 0, addedMs: 0, steps: [], describe: () => '' }
+
+/** The best of several tests, with Bonferroni's correction. When none shows anything, the first that had samples. */
+export function strongest(signs: readonly Sign[]): Sign {
+  let best = noSign
+  let tests = 0
+  let samples = 0
+  for (const sign of signs) {
+    if (sign.samples === 0 && sign.p === 1) continue
+    tests += 1
+    samples = Math.max(samples, sign.samples)
+    if (best === noSign || sign.p < best.p) best = sign
+  }
+  return tests <= 1 ? best : { ...best, samples, p: Math.min(1, best.p * tests) }
+}
+
+/** A sign that needs no statistics, such as a restart. */
+export function fact(text: string, steps: readonly Step[] = []): Sign {
+  return { ...noSign, p: 0, share: 1, affected: 1, steps, describe: () => text }
+}

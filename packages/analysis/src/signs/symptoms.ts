@@ -1,0 +1,140 @@
+import { isLoadGenerator } from '@stumper/shared'
+import { type Comparison, callsOver, type Link, type Service, type Step, serviceNamed, workOf } from '../comparison.ts'
+import { operationLabel } from '../operation.ts'
+import type { Rules } from '../rules.ts'
+import { brokenCalls, failureEffect, increase, ownFailures } from './failures.ts'
+import { type Sign, strongest } from './sign.ts'
+import { type Slowness, selfTiming, slowdown, slownessOf, transitTimings } from './slowdown.ts'
+import { calleesOf, type Stop, stopOf } from './stopped-calls.ts'
+
+function once<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new Map<Key, Value>()
+  return (key) => {
+    const value = known.get(key) ?? compute(key)
+    known.set(key, value)
+    return value
+  }
+}
+
+/** A childless span inside a service may be its own work, or a wait for something that is not traced. */
+function isOpaque(step: Step): boolean {
+  return step.children.length === 0 && step.parents.length > 0 && step.parents.every((hop) => !hop.remote)
+}
+
+export const within = (name: string, step?: Step): string => (step ? `${operationLabel(step.op)} in ${name}` : name)
+
+/** What changed where, found without any knowledge of a fault. Each test runs once, when it is first asked for. */
+export class Symptoms {
+  readonly comparison: Comparison
+  readonly rules: Rules
+  readonly slowness: Slowness
+
+  constructor(comparison: Comparison, rules: Rules) {
+    this.comparison = comparison
+    this.rules = rules
+    this.slowness = slownessOf(comparison, rules)
+  }
+
+  slowSteps(name: string, steps: readonly Step[], slowness = this.slowness): Sign {
+    return slowdown(steps.map(selfTiming), slowness, (step) => `the self time of ${within(name, step)}`)
+  }
+
+  failingSteps(name: string, steps: readonly Step[]): Sign {
+    const label = (step?: Step): string => `spans of ${within(name, step)} failed with no failed call below them`
+    return increase(steps.map(ownFailures), failureEffect(this.rules), label)
+  }
+
+  readonly slowWork = once((service: Service) =>
+    this.slowSteps(
+      service.name,
+      workOf(service).filter((step) => !isOpaque(step)),
+    ),
+  )
+
+  readonly slowOpaque = once((service: Service) => this.slowSteps(service.name, workOf(service).filter(isOpaque)))
+
+  readonly failingWork = once((service: Service) => this.failingSteps(service.name, workOf(service)))
+
+  readonly slowLink = once((link: Link) =>
+    slowdown(
+      link.calls.flatMap(transitTimings),
+      this.slowness,
+      () => `the time between ${link.caller} and ${link.callee}`,
+    ),
+  )
+
+  readonly brokenLink = once((link: Link) =>
+    increase(
+      link.calls.map(brokenCalls),
+      failureEffect(this.rules),
+      () => `calls from ${link.caller} to ${link.callee} failed on the way`,
+    ),
+  )
+
+  readonly stops = once((service: Service): Stop[] => service.steps.flatMap((step) => stopOf(step, this.rules) ?? []))
+
+  stopsIn(name: string): Stop[] {
+    return this.stops(serviceNamed(this.comparison, name))
+  }
+
+  /** The services whose code may have caused a stop, the likeliest first. */
+  stoppedBy(stop: Stop): string[] {
+    const callees = new Set(stop.after ? calleesOf(stop.after) : [])
+    return [stop.step.op.service, ...(callees.size === 1 ? callees : [])]
+  }
+
+  /** How much speaks for a service as the cause of a changed link: its other links changed too, or stayed as they were. */
+  #support(service: Service, link: Link, signOf: (link: Link) => Sign, own: Sign): number {
+    const isCaller = service.name === link.caller
+    let support = own.p <= this.rules.suggestive ? 1 : 0
+    for (const other of [...service.incoming, ...service.outgoing]) {
+      if (other === link) continue
+      const { p, samples } = signOf(other)
+      const sameSide = (other.caller === service.name) === isCaller
+      if (p <= this.rules.suggestive) support += 1
+      // A fault on a service's inbound traffic leaves its own calls alone.
+      else if (samples >= this.rules.min_samples && (sameSide || isCaller)) support -= sameSide ? 1 : 0.5
+    }
+    return support
+  }
+
+  /** The end of a link that better explains its change. The callee wins a tie. */
+  endToBlame(link: Link, change: 'slow' | 'broken'): Service {
+    const [caller, callee] = [serviceNamed(this.comparison, link.caller), serviceNamed(this.comparison, link.callee)]
+    if (isLoadGenerator(caller.name)) return callee
+    const support = (service: Service): number =>
+      change === 'slow'
+        ? this.#support(service, link, this.slowLink, this.slowWork(service))
+        : this.#support(service, link, this.brokenLink, this.failingWork(service))
+    const [forCaller, forCallee] = [support(caller), support(callee)]
+    return forCaller > Math.max(0, forCallee) ? caller : callee
+  }
+
+  /** The service's links, less those whose slowdown the other end explains. */
+  ownLinks(service: Service, links: readonly Link[]): Link[] {
+    return links.filter((link) => this.slowLink(link).p === 1 || this.endToBlame(link, 'slow') === service)
+  }
+
+  /** A starved process is slow in its own code, and slow to take up requests and replies. */
+  readonly starved = once((service: Service): Sign => {
+    const calls = callsOver(this.ownLinks(service, [...service.incoming, ...service.outgoing]))
+    const timings = [
+      ...workOf(service)
+        .filter((step) => !isOpaque(step))
+        .map(selfTiming),
+      ...calls.filter((call) => call.hops.length > 0 || call.callee === service.name).flatMap(transitTimings),
+    ]
+    const label = (step?: Step): string => `the time spent in and around ${within(service.name, step)}`
+    return strongest([this.slowWork(service), slowdown(timings, this.slowness, label)])
+  })
+}
+
+const remembered = new WeakMap<Comparison, Symptoms>()
+
+export function symptomsOf(comparison: Comparison, rules: Rules): Symptoms {
+  const known = remembered.get(comparison)
+  if (known?.rules === rules) return known
+  const symptoms = new Symptoms(comparison, rules)
+  remembered.set(comparison, symptoms)
+  return symptoms
+}

@@ -1,0 +1,88 @@
+import type { Operation, Slo } from '@stumper/shared'
+import { type Comparison, type Step, sumOf } from './comparison.ts'
+import { entranceSteps, type SystemHint } from './entrance.ts'
+import { quantile } from './histogram.ts'
+import { operationLabel } from './operation.ts'
+import { defaultRules, type Rules } from './rules.ts'
+import { missingTelemetry } from './signs/activity.ts'
+import { failureEffect, incidenceOf, increase, refusals } from './signs/failures.ts'
+import { testRise } from './signs/rise.ts'
+import { noSign, type Sign, strongest } from './signs/sign.ts'
+import { limitOf, slowdown, wholeTiming } from './signs/slowdown.ts'
+import { counted } from './wording.ts'
+
+/** Keeps the event small on a system with hundreds of endpoints. */
+const breachesKept = 20
+/** An endpoint has gone when it keeps less than a tenth of its odds against the others. */
+const vanishedOdds = 10
+
+/** The time that a fault must add to a typical request of this endpoint to break its SLO. */
+export function sloHeadroomMs(endpoint: Operation, rules: Rules = defaultRules): number {
+  const usual = quantile(endpoint.duration, 0.5)
+  return limitOf(usual, rules.slo_ms, rules.slo_ratio) - usual
+}
+
+function vanished(step: Step, endpoints: readonly Step[]): Sign {
+  const tally = (side: 'before' | 'after') => {
+    const n = sumOf(endpoints, (other) => other[side]?.count)
+    return { hits: n - (step[side]?.count ?? 0), n }
+  }
+  const [before, after] = [tally('before'), tally('after')]
+  const p = testRise(before, after, { share: 0, oddsRatio: vanishedOdds, prior: { rate: 0.5, weight: 1 } })
+  if (p === 1) return noSign
+  const affected = Math.max(0, (1 - before.hits / before.n) * after.n - (after.n - after.hits))
+  const describe = (): string =>
+    `it served ${after.n - after.hits} of ${after.n} requests, against ${before.n - before.hits} of ${before.n} before`
+  return { ...noSign, p, affected, describe }
+}
+
+function harmTo(step: Step, endpoints: readonly Step[], rules: Rules): Sign {
+  const slowness = {
+    addedMs: rules.slo_ms,
+    ratio: rules.slo_ratio,
+    share: rules.slo_slow_share,
+    oddsRatio: rules.min_odds_ratio,
+    prior: { rate: 0.02, weight: 4 },
+  }
+  const failures = { ...failureEffect(rules), share: rules.slo_failed_share }
+  return strongest([
+    step.before ? slowdown([wholeTiming(step)], slowness, () => 'its time') : noSign,
+    increase([incidenceOf(step, refusals)], failures, () => 'requests failed'),
+    vanished(step, endpoints),
+  ])
+}
+
+export function unknownSlo(reason: string): Slo {
+  return { impact: null, evidence: `Cannot tell: ${reason}.`, breaches: [], damage: 0 }
+}
+
+/** Each entrance endpoint against its own baseline: healthy windows already hold failures and slow requests. */
+export function judgeSlo(comparison: Comparison, hint: SystemHint, rules: Rules): Slo {
+  const missing = missingTelemetry(comparison, rules)
+  if (missing && (comparison.normal.spans === 0 || comparison.abnormal.spans === 0)) return unknownSlo(missing)
+  const endpoints = entranceSteps(comparison, hint)
+  const requests = sumOf(endpoints, (step) => step.after?.count)
+  const harmed = endpoints
+    .map((step) => ({ op: step.op, sign: harmTo(step, endpoints, rules) }))
+    .filter(({ sign }) => sign.p * endpoints.length <= rules.significance)
+    .sort((a, b) => b.sign.affected - a.sign.affected)
+  const breaches = harmed
+    .slice(0, breachesKept)
+    .map(({ op, sign }) => ({ service: op.service, endpoint: operationLabel(op), evidence: sign.describe() }))
+  const [worst] = breaches
+  const all = counted(endpoints.length, 'entrance endpoint')
+  if (worst) {
+    const damage = Math.min(1, sumOf(harmed, ({ sign }) => sign.affected) / (requests || 1))
+    const evidence = `${harmed.length} of ${all} broke the SLO, worst ${worst.endpoint}: ${worst.evidence}.`
+    return { impact: 'violated', evidence, breaches, damage: Number(damage.toFixed(3)) }
+  }
+  if (missing) return unknownSlo(missing)
+  if (requests < rules.min_samples)
+    return unknownSlo(`the entrance had ${counted(requests, 'request')} in the abnormal window`)
+  return {
+    impact: 'intact',
+    evidence: `${all} with ${counted(requests, 'request')} stayed within the SLO.`,
+    breaches,
+    damage: 0,
+  }
+}
