@@ -1,0 +1,159 @@
+import {
+  type Campaign,
+  type Family,
+  families,
+  familyOf,
+  familyTally,
+  type Leaf,
+  type Proposal,
+  puzzleIdOf,
+  seededRandom,
+} from '@stumper/shared'
+import { Belief } from '../learning/belief.ts'
+import { allLessons, shelllessApps } from '../learning/lessons.ts'
+import { geneticPicker, randomPicker } from '../picking/baselines.ts'
+import { interactionOf, leavesWanted } from '../picking/batches.ts'
+import { candidateOf } from '../picking/candidate.ts'
+import { type Knowledge, LearnedPicker } from '../picking/learned.ts'
+import type { Picker } from '../picking/picker.ts'
+import { type Draft, draftOf } from '../picking/proposal.ts'
+import { familiesAwaitingTraffic, needsTraffic } from '../picking/shortlist.ts'
+import { capFeasibility, type Feasibility } from '../rules/limits.ts'
+import { checkLeaves, type Refusal } from '../rules/traps.ts'
+import { entryOf } from '../system/catalog.ts'
+import type { Survey } from '../system/survey.ts'
+import { clipped } from './event-size.ts'
+import type { History } from './history.ts'
+import { batchesRefused } from './pauses.ts'
+import { capSequence, type Inherited, Slate } from './slate.ts'
+import { stanceOf } from './stance.ts'
+
+/** All that a plan follows from. The same situation gives the same plan. */
+export interface Situation {
+  campaign: Campaign
+  /** The round to plan, or to add to. */
+  round: number
+  history: History
+  inherited: readonly Inherited[]
+  survey: Survey
+  /** How many puzzles must pass before a fingerprint may recur. */
+  repeatAfter: number
+}
+
+/** A puzzle that an engine or a person has picked. */
+export interface Suggestion {
+  leaves: readonly Leaf[]
+  hypothesis?: string
+}
+
+export const mostLeaves = 5
+
+/** A round in the making, with the one set of rules that every puzzle passes, whoever picked it. */
+export class Desk {
+  readonly situation: Situation
+  readonly knowledge: Knowledge
+  readonly picker: Picker
+  readonly feasibility: Feasibility
+  readonly slate: Slate
+  readonly batches: boolean
+  readonly proposals: Proposal[] = []
+  readonly #earlier: number
+
+  constructor(situation: Situation) {
+    const { campaign, round, history, inherited, repeatAfter } = situation
+    const survey = { ...situation.survey, shellless: shelllessApps(history.puzzles) }
+    const lessons = allLessons(history)
+    const belief = new Belief(lessons.map((lesson) => ({ ...lesson, candidate: candidateOf(lesson.leaf, survey) })))
+    const inRound = history.puzzles.filter((puzzle) => puzzle.campaign === campaign.id && puzzle.round === round)
+    const random = seededRandom('plan', campaign.config.seed, round, inRound.length)
+    this.situation = situation
+    this.knowledge = { survey, belief, lessons, puzzles: history.puzzles, stance: stanceOf(history) }
+    this.picker = {
+      learned: () => new LearnedPicker(this.knowledge, random),
+      random: () => randomPicker(survey, random),
+      genetic: () => geneticPicker(survey, history.puzzles, random),
+    }[campaign.config.strategy]()
+    const sequence = capSequence(history.puzzles, inherited, campaign.id)
+    this.feasibility = this.#feasibilityAfter(sequence.map(familyOf))
+    this.slate = new Slate(
+      this.feasibility.limits,
+      sequence,
+      repeatAfter > 0 ? history.puzzles.slice(-repeatAfter) : [],
+    )
+    for (const { leaves } of inRound) this.slate.hold(leaves)
+    this.batches = campaign.config.batches && !batchesRefused(history, campaign)
+    this.#earlier = inRound.length
+  }
+
+  /** A family that only waits for the first traffic keeps its room, as long as the others can fill a round. */
+  #feasibilityAfter(sequence: readonly Family[]): Feasibility {
+    const { config } = this.situation.campaign
+    const { available } = this.picker
+    const waiting = familiesAwaitingTraffic(this.knowledge.survey)
+    const hopeful = capFeasibility(
+      families.filter((family) => available.includes(family) || waiting.includes(family)),
+      config,
+    )
+    const tally = familyTally(sequence)
+    const room = available.reduce((sum, family) => sum + Math.max(0, hopeful.limits[family] - tally[family]), 0)
+    return room >= config.k_outer ? hopeful : capFeasibility(available, config)
+  }
+
+  place(draft: Draft): void {
+    const { round, campaign } = this.situation
+    const id = puzzleIdOf(round, this.#earlier + this.proposals.length + 1)
+    this.slate.add(draft.leaves)
+    this.proposals.push({ ...draft, id, round, probes: campaign.config.probes })
+  }
+
+  /** Places the strategy's own next pick. False when it has none that fits. */
+  pick(origin: 'planner' | 'trial' = 'planner'): boolean {
+    const { survey, belief, stance } = this.knowledge
+    const posed = this.situation.history.posed + this.proposals.length
+    const choice = this.picker.pick(this.slate, this.batches && origin === 'planner' ? leavesWanted(posed, stance) : 1)
+    if (choice) this.place(draftOf(choice, survey, belief, origin))
+    return choice !== undefined
+  }
+
+  /** Places someone else's pick, or says why not. */
+  admit({ leaves: given, hypothesis }: Suggestion, origin: 'engine' | 'request', request?: string): Refusal[] {
+    const { survey, belief } = this.knowledge
+    const whole = (rule: string, reason: string): Refusal[] => [{ rule, leaf: null, reason }]
+    if (given.length === 0 || given.length > mostLeaves)
+      return whole('leaves', `a puzzle has 1 to ${mostLeaves} leaves`)
+    if (given.length > 1 && !this.batches) return whole('batches-off', 'this campaign poses single leaves only')
+    const leaves = given.map((leaf) => ({ ...leaf, ...entryOf(survey.catalog, leaf)?.point }))
+    const candidates = leaves.map((leaf) => candidateOf(leaf, survey))
+    const interaction = leaves.length > 1 ? interactionOf(candidates) : undefined
+    const refusals = [...checkLeaves(leaves, survey), ...this.slate.objections(leaves)]
+    if (refusals.length > 0) return refusals
+    if (!survey.traffic && leaves.some(needsTraffic))
+      return whole('cold-pool', 'no traffic has been seen yet, and a pair or table must be seen first')
+    if (leaves.length > 1 && !interaction)
+      return whole(
+        'no-interaction',
+        'the leaves need apps of their own, and a caller or dependency that they share in recent traffic',
+      )
+    const reasons = [origin === 'engine' ? 'The advising engine picked it.' : 'It was asked for.']
+    const draft = draftOf({ candidates, interaction, reasons }, survey, belief, origin)
+    this.place({ ...draft, hypothesis: clipped(hypothesis?.trim() || draft.hypothesis, 600), request })
+    return []
+  }
+
+  /** Poses a lost puzzle again, if the caps have room for it now. */
+  retry(lost: Proposal): boolean {
+    const { leaves, id, retry_count = 0 } = lost
+    if (!this.slate.hasRoom(leaves.map(familyOf)) || (leaves.length > 1 && !this.batches)) return false
+    if (
+      checkLeaves(leaves, { steering: this.knowledge.survey.steering, backend: this.situation.campaign.config.backend })
+        .length > 0
+    )
+      return false
+    const reasons = [
+      `It repeats ${id} on purpose, which was lost to the environment.`,
+      ...lost.reasons.slice(retry_count > 0 ? 1 : 0),
+    ]
+    this.place({ ...lost, origin: 'retry', retry_of: id, retry_count: retry_count + 1, request: undefined, reasons })
+    return true
+  }
+}

@@ -1,0 +1,29 @@
+import { maxEventBytes, type Proposal } from '@stumper/shared'
+
+/** Leaves room for a round's notes, and for what redaction may add. */
+const bytesForPuzzles = maxEventBytes - 6000
+
+export const clipped = (text: string, most: number): string =>
+  text.length > most ? `${text.slice(0, most - 3)}...` : text
+
+function shortened(proposal: Proposal, characters: number): Proposal {
+  const entries = Math.ceil(characters / 200)
+  return {
+    ...proposal,
+    hypothesis: clipped(proposal.hypothesis, 2 * characters),
+    data_evidence: clipped(proposal.data_evidence, characters),
+    reasons: proposal.reasons.slice(0, entries + 1).map((reason) => clipped(reason, characters)),
+    code_evidence: proposal.code_evidence.slice(0, entries),
+  }
+}
+
+/** Shortens the prose until the puzzles fit in one event. Only long guards or names can cost a round its last ones. */
+export function fittedToEvent(proposals: readonly Proposal[]): Proposal[] {
+  const fits = (list: readonly Proposal[]): boolean =>
+    new TextEncoder().encode(JSON.stringify(list)).length <= bytesForPuzzles
+  let list = [...proposals]
+  for (const characters of [1200, 600, 300, 150])
+    if (!fits(list)) list = list.map((proposal) => shortened(proposal, characters))
+  while (!fits(list)) list.pop()
+  return list
+}

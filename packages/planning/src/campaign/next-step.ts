@@ -1,0 +1,59 @@
+import type { Campaign, Pause, SystemState } from '@stumper/shared'
+import type { History } from './history.ts'
+import type { PastPuzzle } from './past-puzzle.ts'
+import { pauseForDamage, pauseForResults, puzzlesOf } from './pauses.ts'
+
+export type Step =
+  | { do: 'plan' | 'trial' | 'resume' }
+  /** Retries and requests join the latest round. With `last`, the campaign finishes if none of them fits. */
+  | { do: 'extend'; last: boolean }
+  | { do: 'finish' }
+  | { do: 'pause'; pause: Pause }
+  /** Until there is news, or at most until `untilMs`. */
+  | { do: 'wait'; untilMs?: number }
+
+export interface Pacing {
+  nowMs: number
+  mostFailures: number
+  trialEveryMs: number
+}
+
+const mostRetries = 2
+
+/** The puzzles that were lost to the environment and are still to be posed again. */
+export function lostPuzzles(history: History, campaign: Campaign): PastPuzzle[] {
+  return puzzlesOf(history, campaign).filter(
+    ({ result, retried, retry_count = 0, origin }) =>
+      result?.outcome === 'environment-failure' && !retried && retry_count < mostRetries && origin !== 'trial',
+  )
+}
+
+function whileDamaged(state: SystemState, campaign: Campaign, history: History, { nowMs, trialEveryMs }: Pacing): Step {
+  const pausedMs = Date.parse(campaign.pause?.at ?? '')
+  const trial = puzzlesOf(history, campaign).findLast(({ origin, at_ms }) => origin === 'trial' && at_ms >= pausedMs)
+  if (trial?.ended?.cause === null && !trial.ended.cancelled) return { do: 'resume' }
+  if (state.open.some((open) => open.trial && open.puzzle === trial?.id)) return { do: 'wait' }
+  const untilMs = (trial?.ended?.at_ms ?? trial?.at_ms ?? pausedMs) + trialEveryMs
+  return nowMs < untilMs ? { do: 'wait', untilMs } : { do: 'trial' }
+}
+
+export function nextStep(state: SystemState, campaign: Campaign, history: History, pacing: Pacing): Step {
+  const { rounds, sleep_s } = campaign.config
+  const open = state.open.filter((puzzle) => puzzle.campaign === campaign.id)
+  const allPlanned = rounds !== null && campaign.rounds_planned >= rounds
+  const requested = history.requests.some((request) => request.campaign === campaign.id)
+  const owed = requested || lostPuzzles(history, campaign).length > 0
+  const damaged = campaign.pause?.kind === 'platform-damage'
+  if (campaign.pause && !damaged) return { do: 'wait' }
+  if (allPlanned && open.length === 0 && !owed) return { do: 'finish' }
+  if (damaged) return whileDamaged(state, campaign, history, pacing)
+  const waiting = open.some(({ stage }) => stage === 'planned' || stage === 'proposed' || stage === 'submitting')
+  const pause =
+    (!allPlanned || owed || waiting ? pauseForDamage(history, campaign, pacing.mostFailures) : undefined) ??
+    (allPlanned ? undefined : pauseForResults(history, campaign))
+  if (pause) return { do: 'pause', pause }
+  if (allPlanned) return owed ? { do: 'extend', last: open.length === 0 } : { do: 'wait' }
+  const untilMs = campaign.last_planned_at ? Date.parse(campaign.last_planned_at) + 1000 * sleep_s : 0
+  if (requested && campaign.rounds_planned > 0) return { do: 'extend', last: false }
+  return waiting ? { do: 'wait' } : pacing.nowMs < untilMs ? { do: 'wait', untilMs } : { do: 'plan' }
+}

@@ -1,0 +1,86 @@
+import {
+  culpritsOf,
+  type Difficulty,
+  type FailureCause,
+  type Grade,
+  type Leaf,
+  type Outcome,
+  type Proposal,
+  serviceKey,
+  type Verdict,
+} from '@stumper/shared'
+
+/** What the planner keeps of a grade. */
+export interface Result {
+  outcome: Outcome
+  verdicts: Verdict[]
+  /** The leaves whose chaos resource never installed. */
+  uninstalled: number[]
+  hard: boolean
+  /** From 0 to 1: `hard`, or the calibrated chance of it where no real opponent has answered. */
+  reward: number
+  judge: 'opponent' | 'calibrated' | 'panel'
+  /** The share of the panel's methods whose first suspect was wrong. */
+  misled: number
+  difficulty: Difficulty | null
+  damage: number
+  detector: Grade['retro_grade']['detector_verdict']
+}
+
+export interface PastPuzzle {
+  /** Empty for a puzzle that the playbook's loop posed. */
+  campaign: string
+  id: string
+  round: number
+  at_ms: number
+  origin: Proposal['origin'] | 'imported'
+  /** As proposed, which is what the caps count. */
+  leaves: Leaf[]
+  /** As they really ran, where that differs. */
+  ran?: Leaf[]
+  trace_id?: string
+  retry_count?: number
+  /** It has been posed again. */
+  retried?: true
+  /** `seq` orders endings. `cause` is null when the platform completed it. */
+  ended?: { seq: number; at_ms: number; cause: FailureCause | null; cancelled: boolean }
+  result?: Result
+  graded_seq?: number
+  excluded?: boolean
+}
+
+export function resultOf(grade: Grade, leaves: readonly Leaf[]): Result {
+  const answered = grade.hard_by !== null && grade.hard_by !== 'panel'
+  const culprits = leaves
+    .filter((_, index) => grade.leaves[index]?.verdict === 'landed')
+    .flatMap(culpritsOf)
+    .map(serviceKey)
+  const firsts = Object.values(grade.panel).map((ranking) => serviceKey(ranking[0] ?? ''))
+  return {
+    outcome: grade.outcome,
+    verdicts: grade.leaves.map((leaf) => leaf.verdict),
+    uninstalled: grade.leaves.flatMap((leaf, index) => (leaf.noop_cause === 'never-injected' ? [index] : [])),
+    hard: grade.hard,
+    reward: !answered && grade.calibrated ? grade.calibrated.chance_hard : Number(grade.hard),
+    judge: answered ? 'opponent' : grade.calibrated ? 'calibrated' : 'panel',
+    misled: firsts.filter((first) => !culprits.includes(first)).length / Math.max(1, firsts.length),
+    difficulty: grade.calibrated?.difficulty ?? grade.simulated_rca?.estimated_difficulty ?? null,
+    damage: grade.slo.damage,
+    detector: grade.retro_grade.detector_verdict,
+  }
+}
+
+export function importedResult(outcome: Outcome, hard: boolean | null, leaves: readonly Leaf[]): Result {
+  return {
+    outcome,
+    verdicts: leaves.map(() => (outcome === 'injection-noop' ? 'noop' : 'landed')),
+    uninstalled: [],
+    hard: hard === true,
+    reward: hard === null ? 0.3 : Number(hard),
+    judge: 'panel',
+    misled: 0,
+    difficulty: null,
+    damage: 0,
+    detector: null,
+  }
+}

@@ -1,0 +1,126 @@
+import { capWindow, familyOf, familyTally, type Pause, type Proposal, type Round } from '@stumper/shared'
+import { LearnedPicker } from '../picking/learned.ts'
+import { repeatReason } from '../picking/picker.ts'
+import { listPerFamily } from '../rules/limits.ts'
+import type { Advice } from './advice.ts'
+import { Desk, type Situation } from './desk.ts'
+import { clipped, fittedToEvent } from './event-size.ts'
+import { puzzlesOf, triedOf } from './pauses.ts'
+import { inFlightLimit, type Stance } from './stance.ts'
+
+export type Plan = { round: Round; pause?: undefined } | { round?: undefined; pause: Pause }
+
+export interface RoundOptions {
+  /** Puzzles lost to the environment. Each joins the round, beyond K_outer, as soon as the caps have room for it. */
+  lost?: readonly Proposal[]
+  advice?: Advice
+  /** False runs K_outer puzzles at once from the start. */
+  ramp?: boolean
+}
+
+/** After a resume, this many puzzles run before the planner gives up again for lack of new ones. */
+const puzzlesBeforeExhaustion = 20
+
+const stanceNotes: Record<Stance, string> = {
+  steady: '',
+  finer: 'Recent puzzles were easy, so picks go finer and batch more.',
+  hold: 'Recent puzzles are in the sweet spot, so picks hold their level and vary.',
+}
+
+function pauseOf({ situation }: Desk, kind: Pause['kind'], reason: string): Plan {
+  return { pause: { kind, reason, tried: triedOf(puzzlesOf(situation.history, situation.campaign)) } }
+}
+
+function obstacleOf(desk: Desk): Plan | undefined {
+  const { picker, feasibility, slate } = desk
+  const { campaign, history, survey, repeatAfter } = desk.situation
+  if (picker.available.length === 0)
+    return pauseOf(
+      desk,
+      'exhausted',
+      `None of the catalog's ${survey.catalog.size} points passes the rules. Ask stumper explain about one, and check the avoid: lines in memory.md.`,
+    )
+  if (campaign.config.caps === 'strict' && !feasibility.feasible) return pauseOf(desk, 'caps', feasibility.note)
+  const tried = history.posed - history.posed_at_fresh_start >= puzzlesBeforeExhaustion
+  if (tried && picker instanceof LearnedPicker && !picker.hasNews(slate))
+    return pauseOf(
+      desk,
+      'exhausted',
+      `Nothing new is left: every fault that passes the rules was posed within the last ${repeatAfter} puzzles.`,
+    )
+  return undefined
+}
+
+function takeAdvice(desk: Desk, advice: Advice): string {
+  if (advice.failure !== undefined) return `The built-in choice stands: ${advice.failure}`
+  const { k_outer } = desk.situation.campaign.config
+  const refused = advice.picks.slice(0, k_outer).flatMap((pick, index) => {
+    const [refusal] = pick.problems.length > 0 ? pick.problems : desk.admit(pick, 'engine')
+    return refusal ? [`Pick ${index + 1} was refused (${refusal.rule}): ${refusal.reason}.`] : []
+  })
+  const taken = desk.proposals.length
+  const rest = taken < k_outer ? '; the built-in choice stands for the rest' : ''
+  return [`The engine picked ${taken} of ${k_outer} puzzles${rest}.`, ...refused].join(' ')
+}
+
+function diversityNote(desk: Desk, before: string, puzzles: readonly Proposal[]): string {
+  const { campaign, survey } = desk.situation
+  const repeats = puzzles.filter(({ reasons }) => reasons.includes(repeatReason)).map(({ id }) => id)
+  const short = campaign.config.k_outer - puzzles.filter(({ origin }) => origin !== 'retry').length
+  const tooLong = puzzles.length < desk.proposals.length
+  return [
+    desk.feasibility.note,
+    before,
+    `This round: ${listPerFamily(familyTally(puzzles.flatMap(({ leaves }) => leaves.map(familyOf))))}.`,
+    !survey.traffic &&
+      campaign.config.strategy === 'learned' &&
+      'The pool is cold, so only single faults that need no observed pair or table are posed.',
+    repeats.length > 0 && `${repeats.join(', ')} repeat a recent fingerprint, as their families have nothing new.`,
+    short > 0 &&
+      `The round is ${short} short, as ${tooLong ? 'more would not fit in one event' : 'no other point fits the caps'}.`,
+    campaign.config.strategy === 'learned' && stanceNotes[desk.knowledge.stance],
+    ...(survey.steering?.problems.slice(0, 3) ?? []),
+  ]
+    .filter(Boolean)
+    .join(' ')
+}
+
+export function planRound(situation: Situation, { lost = [], advice, ramp = true }: RoundOptions = {}): Plan {
+  const { campaign, round, history, survey } = situation
+  const desk = new Desk(situation)
+  const obstacle = obstacleOf(desk)
+  if (obstacle) return obstacle
+  const window = desk.slate.sequence.slice(-capWindow).map(familyOf)
+  const before = window.length > 0 ? `The last ${window.length} leaves: ${listPerFamily(familyTally(window))}.` : ''
+  const engine_note = advice && clipped(takeAdvice(desk, advice), 1200)
+  let owed = [...lost]
+  for (let picked = desk.proposals.length; picked < campaign.config.k_outer; picked++) {
+    owed = owed.filter((proposal) => !desk.retry(proposal))
+    if (!desk.pick()) break
+  }
+  if (desk.proposals.length === 0)
+    return pauseOf(desk, 'caps', `No family with a candidate has room under the caps. ${desk.feasibility.note}`)
+  const puzzles = fittedToEvent(desk.proposals)
+  if (puzzles.length === 0)
+    return pauseOf(
+      desk,
+      'guard',
+      "The campaign's guards are too long for one puzzle to fit in an event. Start a campaign with fewer.",
+    )
+  return {
+    round: {
+      campaign: campaign.id,
+      round,
+      puzzles,
+      diversity_note: diversityNote(desk, before, puzzles),
+      family_limits: desk.feasibility.limits,
+      in_flight_limit: ramp ? inFlightLimit(campaign, history, !survey.traffic) : undefined,
+      source: !survey.source
+        ? 'none'
+        : puzzles.some(({ code_evidence }) => code_evidence.length > 0)
+          ? 'read'
+          : 'prior-only',
+      engine_note,
+    },
+  }
+}

@@ -1,0 +1,84 @@
+import { capWindow, type Family, familyOf, fitsCaps, type Leaf, type PerFamily, pointKey } from '@stumper/shared'
+import { puzzleKey } from '../rules/fingerprint.ts'
+import type { Refusal } from '../rules/traps.ts'
+import type { PastPuzzle } from './past-puzzle.ts'
+
+/** One of aegis's recent injections, whoever submitted it. */
+export interface Inherited {
+  trace_id: string | null
+  at_ms: number
+  leaves: readonly Leaf[]
+}
+
+/**
+ * The leaves that the caps count, oldest first, each trace once. Other people's go before the campaign's own, so that
+ * they can never push one of ours out of a window.
+ */
+export function capSequence(puzzles: readonly PastPuzzle[], inherited: readonly Inherited[], campaign: string): Leaf[] {
+  const known = new Set(puzzles.map((puzzle) => puzzle.trace_id))
+  const first = puzzles.findIndex((puzzle) => puzzle.campaign === campaign)
+  const earlier = puzzles.filter((puzzle, index) => first < 0 || index < first || puzzle.origin === 'imported')
+  const own = first < 0 ? [] : puzzles.slice(first).filter((puzzle) => puzzle.origin !== 'imported')
+  const foreign = inherited.filter(({ trace_id }) => !trace_id || !known.has(trace_id))
+  const before = [...earlier, ...foreign].sort((a, b) => a.at_ms - b.at_ms)
+  return [...before, ...own]
+    .slice(-capWindow)
+    .flatMap((puzzle) => puzzle.leaves)
+    .slice(-capWindow)
+}
+
+/** What a next puzzle has to fit beside: the caps' window, the recent fingerprints and the rest of its round. */
+export class Slate {
+  readonly limits: PerFamily
+  readonly sequence: Leaf[]
+  /** This round's leaves. */
+  readonly posed: Leaf[] = []
+  readonly #points = new Set<string>()
+  readonly #recent: Set<string>
+
+  constructor(limits: PerFamily, sequence: readonly Leaf[], recent: readonly PastPuzzle[]) {
+    this.limits = limits
+    this.sequence = [...sequence]
+    this.#recent = new Set(recent.map((puzzle) => puzzleKey(puzzle.ran ?? puzzle.leaves)))
+  }
+
+  /** Notes leaves that the round already has, and that the sequence already counts. */
+  hold(leaves: readonly Leaf[]): void {
+    this.posed.push(...leaves)
+    for (const leaf of leaves) this.#points.add(pointKey(leaf))
+  }
+
+  add(leaves: readonly Leaf[]): void {
+    this.hold(leaves)
+    this.sequence.push(...leaves)
+    this.#recent.add(puzzleKey(leaves))
+  }
+
+  /** Whether these families may come next, in this order. */
+  hasRoom(picks: readonly Family[]): boolean {
+    const sequence = this.sequence.slice(-capWindow).map(familyOf)
+    return picks.every((pick, index) => fitsCaps([...sequence, ...picks.slice(0, index)], pick, this.limits))
+  }
+
+  hasPoint(key: string): boolean {
+    return this.#points.has(key)
+  }
+
+  isRecent(key: string): boolean {
+    return this.#recent.has(key)
+  }
+
+  /** The rules of variety, for a puzzle that someone else has picked. */
+  objections(leaves: readonly Leaf[]): Refusal[] {
+    const rules: [string, boolean, string][] = [
+      [
+        'family-cap',
+        !this.hasRoom(leaves.map(familyOf)),
+        `it would take a family past its limit in the last ${capWindow} leaves`,
+      ],
+      ['alike', leaves.some((leaf) => this.hasPoint(pointKey(leaf))), 'the round already has a puzzle at this point'],
+      ['repeat', this.isRecent(puzzleKey(leaves)), 'a recent puzzle had the same fingerprint'],
+    ]
+    return rules.filter(([, broken]) => broken).map(([rule, , reason]) => ({ rule, leaf: null, reason }))
+  }
+}

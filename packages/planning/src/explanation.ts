@@ -1,0 +1,104 @@
+import {
+  type Axes,
+  chaosTypes,
+  currentGrade,
+  describeLeaf,
+  type Leaf,
+  type Prediction,
+  type Puzzle,
+} from '@stumper/shared'
+import { axesOf } from './picking/axes.ts'
+import { percent } from './picking/proposal.ts'
+import { cautionsOf, checkLeaves, type Refusal, siteOf } from './rules/traps.ts'
+import type { TrapContext } from './system/survey.ts'
+
+export interface Explanation {
+  title: string
+  sections: { heading: string; lines: string[] }[]
+  /** Why a fault would be refused. Empty for one that passes, and for a puzzle that was posed. */
+  refusals: Refusal[]
+}
+
+function sectionsOf(sections: Record<string, readonly (string | false | null | undefined)[]>): Explanation['sections'] {
+  return Object.entries(sections)
+    .map(([heading, lines]) => ({ heading, lines: lines.flatMap((line) => line || []) }))
+    .filter(({ lines }) => lines.length > 0)
+}
+
+const listAxes = (axes: Axes): string =>
+  Object.entries(axes)
+    .map(([axis, value]) => `${axis.replace('_', ' ')} ${value.toFixed(2)}`)
+    .join(', ')
+const listChances = ({ landed, valid, hard }: Prediction): string =>
+  `lands ${percent(landed)}, valid ${percent(valid)}, hard ${percent(hard)}`
+
+export function explainPuzzle(puzzle: Puzzle): Explanation {
+  const { proposal, ending } = puzzle
+  const grade = currentGrade(puzzle)
+  const rca = grade?.simulated_rca
+  return {
+    title: `${puzzle.puzzle} of campaign ${puzzle.campaign} on ${puzzle.system} (${proposal.origin})`,
+    refusals: [],
+    sections: sectionsOf({
+      Faults: [
+        ...proposal.leaves.map(describeLeaf),
+        proposal.interaction && `${proposal.interaction.kind} through ${proposal.interaction.through}`,
+      ],
+      Hypothesis: [proposal.hypothesis],
+      'Why it was chosen': [
+        ...proposal.reasons,
+        proposal.axes && `Axes: ${listAxes(proposal.axes)}.`,
+        proposal.prediction && `Predicted: ${listChances(proposal.prediction)}.`,
+      ],
+      Traffic: [proposal.data_evidence],
+      Code: proposal.code_evidence.map(({ file, lines, what }) => `${file}:${lines} ${what}`),
+      Result: [
+        grade
+          ? `${grade.outcome}${grade.hard ? `, and hard for ${grade.hard_by}` : ''}${puzzle.excluded ? ' (excluded)' : ''}`
+          : `None yet: it is ${puzzle.stage}.`,
+        ending?.failure && `${ending.failure.cause}: ${ending.failure.detail}`,
+        ...(grade?.leaves.map(({ app, verdict, evidence }) => `${app} ${verdict}: ${evidence}`) ?? []),
+        grade?.slo.impact && `SLO ${grade.slo.impact}: ${grade.slo.evidence}`,
+        rca &&
+          `${rca.inference_chain_length} hops, ${rca.decoy_hypotheses.length} decoys, difficulty ${rca.estimated_difficulty}; suspects: ${grade.suspects.slice(0, 3).join(', ')}.`,
+        grade?.prediction?.note,
+      ],
+    }),
+  }
+}
+
+/** `more` holds refusals that the caller has found: those of a spec's fields, and of the caps. */
+export function explainFault(
+  leaves: readonly Leaf[],
+  context: TrapContext,
+  more: readonly Refusal[] = [],
+): Explanation {
+  const refusals = [...checkLeaves(leaves, context), ...more]
+  const line = ({ rule, leaf, reason }: Refusal): string =>
+    `${rule}${leaf !== null && leaves.length > 1 ? ` (leaf ${leaf + 1})` : ''}: ${reason}.`
+  const entrance = context.entrance ?? context.traffic?.entrance
+  return {
+    title: `${leaves.map(describeLeaf).join(' + ')} ${refusals.length > 0 ? 'would be refused' : 'passes the rules'}`,
+    refusals,
+    sections: sectionsOf({
+      'Refused because': refusals.map(line),
+      Cautions: cautionsOf(leaves, context).map(line),
+      Score: leaves.map((leaf) => {
+        const { family, rung } = chaosTypes[leaf.chaos_type]
+        const axes = context.traffic && axesOf(leaf, siteOf(leaf, context).exposure, entrance)
+        const worthless =
+          axes && Object.values(axes).includes(0) ? ' With a zero on one axis, the planner would not pick it.' : ''
+        return `${leaf.app}: family ${family}, rung ${rung}${axes ? `; ${listAxes(axes)}` : ''}.${worthless}`
+      }),
+      'Not checked': [
+        !context.catalog && 'Without the catalog: whether the point exists and aegis would hit it.',
+        !context.traffic && 'Without traffic: whether its table, route, method or pair is in use.',
+      ],
+    }),
+  }
+}
+
+export function explanationText({ title, sections }: Explanation): string {
+  const blocks = sections.map(({ heading, lines }) => ['', heading, ...lines.map((line) => `  ${line}`)])
+  return [title, ...blocks.flat()].map((line) => `${line.replace(/\p{Cc}+/gu, ' ')}\n`).join('')
+}

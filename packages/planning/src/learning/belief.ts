@@ -1,0 +1,122 @@
+import { normalDraw, type Random } from '@stumper/shared'
+import type { Candidate, PerHurdle } from '../picking/candidate.ts'
+import { type Attempts, hurdles } from './lessons.ts'
+import { type Trait, traits } from './traits.ts'
+
+/** A candidate with the places of its traits' weights. */
+export interface Described {
+  candidate: Candidate
+  slots: number[]
+}
+
+export interface Observation extends Attempts {
+  candidate: Candidate
+  batch: boolean
+}
+
+/** Three weights a slot, in the order of `hurdles`. Slots beyond its end are untried, and weigh nothing. */
+export type Weights = readonly number[]
+
+const sweeps = 12
+const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
+/** Takes up what batches have in common, such as more right answers, so that their leaves are not blamed for it. */
+const batchTrait: Trait = { name: 'batch', spread: [0.3, 1, 1], narrow: true, of: () => '' }
+
+/**
+ * A Bayesian logistic regression for each hurdle. The survey gives each candidate its prior odds, and results move a
+ * weight for each trait. It is fitted anew from the history, so a revised or excluded grade leaves no trace.
+ */
+export class Belief {
+  readonly mean: number[] = []
+  readonly #deviation: number[] = []
+  readonly #traitOfSlot: Trait[] = []
+  readonly #slots = new Map<Trait, Map<string, number>>([...traits, batchTrait].map((trait) => [trait, new Map()]))
+
+  constructor(observations: readonly Observation[]) {
+    const rows = observations.map((observation) => {
+      const { slots } = this.describe(observation.candidate)
+      return { observation, slots: observation.batch ? [...slots, this.#slotOf(batchTrait, '')] : slots }
+    })
+    for (const [place, hurdle] of hurdles.entries()) {
+      const columns = new Map<number, { tries: number; passes: number; logOdds: number }[]>()
+      for (const { observation, slots } of rows) {
+        const row = { ...observation[hurdle], logOdds: observation.candidate.prior[hurdle] }
+        if (row.tries > 0) for (const slot of slots) (columns.get(slot) ?? columns.set(slot, []).get(slot))?.push(row)
+      }
+      const fits = [...columns]
+        .sort(([, a], [, b]) => b.length - a.length)
+        .map(([slot, column]) => {
+          const at = 3 * slot + place
+          return { at, column, precision: (this.#deviation[at] ?? 1) ** -2 }
+        })
+      for (let sweep = 0; sweep < sweeps; sweep++)
+        for (const fit of fits) this.#improve(fit.at, fit.column, fit.precision)
+    }
+  }
+
+  /** One Newton step on one weight. The curvature that it finds is the weight's certainty. */
+  #improve(at: number, rows: { tries: number; passes: number; logOdds: number }[], priorPrecision: number): void {
+    const weight = this.mean[at] ?? 0
+    let [slope, curvature] = [-weight * priorPrecision, priorPrecision]
+    for (const { tries, passes, logOdds } of rows) {
+      const chance = chanceOf(logOdds)
+      slope += passes - tries * chance
+      curvature += tries * chance * (1 - chance)
+    }
+    const step = Math.max(-1, Math.min(1, slope / curvature))
+    for (const row of rows) row.logOdds += step
+    this.mean[at] = weight + step
+    this.#deviation[at] = curvature ** -0.5
+  }
+
+  #slotOf(trait: Trait, value: string): number {
+    const slots = this.#slots.get(trait)
+    const known = slots?.get(value)
+    if (known !== undefined) return known
+    slots?.set(value, this.#traitOfSlot.length)
+    this.mean.push(0, 0, 0)
+    this.#deviation.push(...trait.spread)
+    return this.#traitOfSlot.push(trait) - 1
+  }
+
+  describe(candidate: Candidate): Described {
+    const slots: number[] = []
+    for (const trait of traits) {
+      const value = trait.of(candidate)
+      if (value !== undefined) slots.push(this.#slotOf(trait, value))
+    }
+    return { candidate, slots }
+  }
+
+  /** A Thompson draw: one way that the world may be. `boldness` scales how far it strays from the best guess. */
+  draw(random: Random, boldness: number): Weights {
+    return this.mean.map((mean, at) =>
+      this.#traitOfSlot[Math.floor(at / 3)]?.narrow
+        ? mean
+        : mean + boldness * (this.#deviation[at] ?? 0) * normalDraw(random),
+    )
+  }
+
+  chances({ candidate, slots }: Described, weights: Weights = this.mean): PerHurdle {
+    let { lands, breaks, misleads } = candidate.prior
+    for (const slot of slots) {
+      lands += weights[3 * slot] ?? 0
+      breaks += weights[3 * slot + 1] ?? 0
+      misleads += weights[3 * slot + 2] ?? 0
+    }
+    return { lands: chanceOf(lands), breaks: chanceOf(breaks), misleads: chanceOf(misleads) }
+  }
+
+  /** The traits that results have moved most, in log odds summed over the hurdles. */
+  lessonsAbout({ candidate, slots }: Described): { trait: string; value: string; shift: number }[] {
+    return slots
+      .flatMap((slot) => {
+        const trait = this.#traitOfSlot[slot]
+        const shift = this.mean.slice(3 * slot, 3 * slot + 3).reduce((sum, weight) => sum + weight, 0)
+        return trait && trait.name !== 'all' && Math.abs(shift) > 0.25
+          ? [{ trait: trait.name, value: trait.of(candidate) ?? '', shift }]
+          : []
+      })
+      .sort((a, b) => Math.abs(b.shift) - Math.abs(a.shift))
+  }
+}

@@ -1,0 +1,69 @@
+import { chaosTypes, pointKey } from '@stumper/shared'
+import { roleOf } from '../picking/axes.ts'
+import type { Candidate } from '../picking/candidate.ts'
+import { temperaments } from '../picking/temperaments.ts'
+import { sizeKey } from '../rules/fingerprint.ts'
+import { siteKey } from '../system/catalog.ts'
+
+/** Candidates with the same value of a trait share what is learned about it. */
+export interface Trait {
+  name: string
+  /** How far, in log odds, it is expected to move `lands`, `breaks` and `misleads`. */
+  spread: readonly [number, number, number]
+  /** Few candidates share it. Drawing its weight would make the luckiest of thousands win each pick. */
+  narrow?: true
+  of(candidate: Candidate): string | undefined
+}
+
+const typeOf = ({ leaf }: Candidate): string => leaf.chaos_type
+/** Types that act in one way at one kind of place, such as the two HTTP aborts. */
+const kindOf = ({ leaf }: Candidate): string =>
+  `${chaosTypes[leaf.chaos_type].shape} ${temperaments[leaf.chaos_type].effect}`
+const slowOf = ({ leaf }: Candidate): string => (temperaments[leaf.chaos_type].effect === 'delay' ? 'slow' : 'failing')
+const scale = (value: number): number => Math.floor(Math.log2(Math.max(1, value)))
+
+export const traits: readonly Trait[] = [
+  { name: 'all', spread: [0.5, 0.7, 0.8], of: () => '' },
+  { name: 'kind', spread: [0.7, 0.7, 1.2], of: kindOf },
+  { name: 'type', spread: [0.9, 0.8, 1], of: typeOf },
+  { name: 'size', spread: [0.5, 0.6, 0.6], of: (candidate) => `${typeOf(candidate)} ${sizeKey(candidate.leaf)}` },
+  { name: 'service', spread: [0.5, 0.6, 0.7], of: ({ leaf }) => leaf.app },
+  {
+    name: 'effect on service',
+    spread: [0.4, 0.8, 0.8],
+    of: (candidate) => `${slowOf(candidate)} ${candidate.leaf.app}`,
+  },
+  {
+    name: 'kind on service',
+    spread: [0.9, 0.6, 1.1],
+    narrow: true,
+    of: (candidate) => `${kindOf(candidate)} ${candidate.leaf.app}`,
+  },
+  { name: 'site', spread: [1.2, 0.8, 0.6], narrow: true, of: ({ leaf }) => siteKey(leaf) },
+  { name: 'point', spread: [1, 0.9, 1.1], narrow: true, of: ({ leaf }) => pointKey(leaf) },
+  { name: 'peer', spread: [0.5, 0.6, 0.8], of: ({ leaf }) => leaf.target.target_service ?? leaf.target.domain },
+  {
+    name: 'method role',
+    spread: [0.9, 0.4, 0.4],
+    of: ({ leaf, exposure }) => roleOf(leaf) && `${roleOf(leaf)} ${exposure?.sighting}`,
+  },
+  {
+    name: 'endpoint',
+    spread: [0.2, 0.8, 0.4],
+    of: (candidate) => candidate.exposure?.worst && `${slowOf(candidate)} ${candidate.exposure.worst.endpoint.name}`,
+  },
+  { name: 'calls', spread: [0.6, 0.4, 0.4], of: ({ exposure }) => exposure && `${scale(exposure.calls)}` },
+  {
+    name: 'depth',
+    spread: [0.2, 0.3, 0.6],
+    of: (candidate) => candidate.exposure && `${kindOf(candidate)} ${candidate.exposure.path.length}`,
+  },
+  {
+    // With one caller, blame is easily split between the two ends; with several, they point at the callee together.
+    name: 'neighbours',
+    spread: [0.2, 0.3, 0.8],
+    of: (candidate) =>
+      candidate.exposure &&
+      `${kindOf(candidate)} ${candidate.exposure.above.length > 1} ${candidate.exposure.below.length > 0}`,
+  },
+]

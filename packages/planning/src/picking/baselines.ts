@@ -1,0 +1,149 @@
+import {
+  type ChaosType,
+  chaosTypes,
+  families,
+  familyOf,
+  type Leaf,
+  type Point,
+  pointKey,
+  type Random,
+} from '@stumper/shared'
+import type { PastPuzzle } from '../campaign/past-puzzle.ts'
+import type { Slate } from '../campaign/slate.ts'
+import { leafKey } from '../rules/fingerprint.ts'
+import { sieveOf } from '../rules/traps.ts'
+import type { Survey } from '../system/survey.ts'
+import { candidateOf } from './candidate.ts'
+import { type Picker, repeatReason } from './picker.ts'
+
+/** The ranges that aegisctl's resolver offers, where they are narrower than what submit takes. */
+const usualMost = new Map(
+  Object.entries({
+    latency: 2000,
+    jitter: 1000,
+    delay_duration: 5000,
+    latency_duration: 5000,
+    cpu_worker: 3,
+    cpu_count: 8,
+    limit: 10_000_000,
+    buffer: 100_000,
+  }),
+)
+
+const population = 10
+const elite = 2
+/** krkn-ai's default rates. */
+const crossoverRate = 0.6
+const mutationRate = 0.7
+const triesForNews = 40
+
+type Points = Map<ChaosType, Point[]>
+
+function anyOf<Item>(items: readonly Item[], random: Random): Item | undefined {
+  return items[Math.floor(random() * items.length)]
+}
+
+function anyParams(type: ChaosType, random: Random): Leaf['params'] {
+  const values = Object.entries(chaosTypes[type].params).map(([name, param]) => {
+    if (param.kind === 'choice') return [name, anyOf(param.choices, random) ?? '']
+    return [name, param.min + Math.floor(random() * ((usualMost.get(name) ?? param.max) - param.min + 1))]
+  })
+  return Object.fromEntries(values)
+}
+
+/** The baselines keep off what the platform refuses or would not hit, and are blind to the traffic. */
+function injectablePoints(survey: Survey): Points {
+  const sieve = sieveOf({ ...survey, traffic: undefined, entrance: survey.entrance ?? survey.traffic?.entrance })
+  const points: Points = new Map()
+  for (const [type, entries] of [...survey.catalog.apps.values()].flatMap((types) => [...types])) {
+    const passing = entries.filter((entry) => sieve.passesPoint({ point: entry.point, entry, exposure: undefined }))
+    if (passing.length > 0) points.set(type, [...(points.get(type) ?? []), ...passing.map(({ point }) => point)])
+  }
+  return points
+}
+
+type Breed = (types: readonly ChaosType[]) => { leaf: Leaf; reason: string } | undefined
+
+function stratified(points: Points, random: Random): Breed {
+  return (types) => {
+    const type = anyOf(types, random)
+    const point = type && anyOf(points.get(type) ?? [], random)
+    return (
+      point && {
+        leaf: { ...point, params: anyParams(point.chaos_type, random) },
+        reason: 'It was drawn at random: a type, then a point and parameters.',
+      }
+    )
+  }
+}
+
+function pickerOf(survey: Survey, points: Points, breeds: readonly Breed[]): Picker {
+  return {
+    available: families.filter((family) => [...points.keys()].some((type) => chaosTypes[type].family === family)),
+    pick(slate: Slate) {
+      const types = [...points.keys()].filter((type) => slate.hasRoom([chaosTypes[type].family]))
+      for (const repeats of [false, true])
+        for (const breed of breeds)
+          for (let tried = 0; tried < triesForNews; tried++) {
+            const child = breed(types)
+            if (!child || slate.hasPoint(pointKey(child.leaf)) || (!repeats && slate.isRecent(leafKey(child.leaf))))
+              continue
+            return {
+              candidates: [candidateOf(child.leaf, survey)],
+              reasons: repeats ? [child.reason, repeatReason] : [child.reason],
+            }
+          }
+      return undefined
+    },
+  }
+}
+
+export function randomPicker(survey: Survey, random: Random): Picker {
+  const points = injectablePoints(survey)
+  return pickerOf(survey, points, [stratified(points, random)])
+}
+
+interface Parent {
+  leaf: Leaf
+  damage: number
+}
+
+function roulette(parents: readonly Parent[], random: Random): Leaf | undefined {
+  // A harmless parent keeps a sliver of the wheel, so that a harmless generation can still breed.
+  const slice = ({ damage }: Parent): number => damage + 0.01
+  let spin = random() * parents.reduce((sum, parent) => sum + slice(parent), 0)
+  return parents.find((parent) => {
+    spin -= slice(parent)
+    return spin <= 0
+  })?.leaf
+}
+
+/** The population is the two most damaging puzzles so far and the latest others. */
+export function geneticPicker(survey: Survey, puzzles: readonly PastPuzzle[], random: Random): Picker {
+  const points = injectablePoints(survey)
+  const graded = puzzles.flatMap(({ leaves: [leaf], result, excluded }): Parent[] =>
+    leaf && result && !excluded && ['valid', 'absorbed', 'injection-noop'].includes(result.outcome)
+      ? [{ leaf, damage: result.damage }]
+      : [],
+  )
+  const best = graded.toSorted((a, b) => b.damage - a.damage).slice(0, elite)
+  const parents = [...best, ...graded.filter((parent) => !best.includes(parent)).slice(elite - population)]
+  const offspring: Breed = (types) => {
+    const [mother, father] = [roulette(parents, random), roulette(parents, random)]
+    if (parents.length < population || !mother || !father) return undefined
+    const mutation = random() < mutationRate ? anyOf(['type', 'point', 'params'], random) : undefined
+    const keepsType = mutation !== 'type' && types.includes(mother.chaos_type)
+    const type = keepsType ? mother.chaos_type : anyOf(types, random)
+    const { app } = random() < crossoverRate ? father : mother
+    const onApp = (type && points.get(type))?.filter((point) => point.app === app) ?? []
+    const kept = mutation === 'point' ? undefined : onApp.find((point) => pointKey(point) === pointKey(mother))
+    const point = kept ?? anyOf(onApp, random)
+    if (!point) return undefined
+    const params = keepsType && mutation !== 'params' ? mother.params : anyParams(point.chaos_type, random)
+    return {
+      leaf: { ...point, params },
+      reason: `It was bred from a ${familyOf(mother)} fault on ${mother.app}, chosen by its damage at the entrance.`,
+    }
+  }
+  return pickerOf(survey, points, [offspring, stratified(points, random)])
+}

@@ -1,0 +1,74 @@
+import { type Axes, type Family, familyOf, type Leaf, type Point } from '@stumper/shared'
+import type { Hurdle } from '../learning/lessons.ts'
+import { leafKey } from '../rules/fingerprint.ts'
+import { type Exposure, exposureOf } from '../system/exposure.ts'
+import { type CodeFindings, findingsOf } from '../system/source-index.ts'
+import type { Survey } from '../system/survey.ts'
+import { axesOf, chanceOfUse, roleOf } from './axes.ts'
+import { temperaments } from './temperaments.ts'
+
+export type PerHurdle = Record<Hurdle, number>
+
+/** A point, and what the survey alone says of it. */
+export interface Prospect {
+  family: Family
+  exposure: Exposure | undefined
+  findings: CodeFindings | undefined
+  axes: Axes
+  /** Log odds of passing each hurdle, before any result. */
+  prior: PerHurdle
+  preferred: string | undefined
+}
+
+export interface Candidate extends Prospect {
+  leaf: Leaf
+  key: string
+}
+
+export function logOdds(chance: number): number {
+  const bounded = Math.min(0.98, Math.max(0.01, chance))
+  return Math.log(bounded / (1 - bounded))
+}
+
+/** How the code around a point moves the odds. */
+function shiftsByCode(point: Point, findings: CodeFindings | undefined): PerHurdle {
+  if (!findings) return { lands: 0, breaks: 0, misleads: 0 }
+  const { callers, guards } = findings
+  const slow = temperaments[point.chaos_type].effect === 'delay'
+  const role = roleOf(point)
+  // A framework calls a handler, so it has no caller in the source.
+  const calledInSource = callers && role && role !== 'handler' ? (callers.length > 0 ? 0.7 : -1.5) : 0
+  const absorbs = slow ? 0 : (guards.fallback ? 1.5 : 0) + (guards.retry ? 0.3 : 0)
+  const moversOfSymptom = [guards.retry, guards.breaker, guards.shared, slow ? guards.timeout : undefined]
+  return {
+    lands: calledInSource,
+    breaks: 0.2 * Math.log(Math.max(1, callers?.length ?? 1)) - absorbs,
+    misleads: 0.3 * moversOfSymptom.filter(Boolean).length,
+  }
+}
+
+export function prospectOf(point: Point, survey: Survey): Prospect {
+  const exposure = survey.traffic && exposureOf(survey.traffic, point)
+  const findings = survey.source && findingsOf(survey.source, point)
+  const axes = axesOf(point, exposure, survey.entrance ?? survey.traffic?.entrance)
+  const { shows, misleads } = temperaments[point.chaos_type]
+  const code = shiftsByCode(point, findings)
+  const lean = (axis: number, usual: number): number => 0.4 * Math.log(Math.max(0.05, axis) / usual)
+  return {
+    family: familyOf(point),
+    exposure,
+    findings,
+    axes,
+    prior: {
+      lands: logOdds(shows * chanceOfUse(point, exposure)) + code.lands,
+      breaks: logOdds(axes.user_impact) + lean(axes.blast_radius, 0.4) + code.breaks,
+      misleads: logOdds(misleads) + lean(axes.granularity, 0.55) + lean(axes.inference_distance, 0.6) + code.misleads,
+    },
+    preferred: survey.steering?.prefer.find((line) => line.matches(point))?.text,
+  }
+}
+
+export function candidateOf(leaf: Leaf, survey: Survey, prospect = prospectOf(leaf, survey)): Candidate {
+  const { family, exposure, findings, axes, prior, preferred } = prospect
+  return { family, exposure, findings, axes, prior, preferred, leaf, key: leafKey(leaf) }
+}

@@ -1,0 +1,183 @@
+import {
+  capWindow,
+  type Family,
+  families,
+  familyOf,
+  type Leaf,
+  type PerFamily,
+  type Point,
+  perFamily,
+  pointKey,
+  type Random,
+} from '@stumper/shared'
+import type { PastPuzzle } from '../campaign/past-puzzle.ts'
+import type { Slate } from '../campaign/slate.ts'
+import type { Stance } from '../campaign/stance.ts'
+import type { Belief, Described, Weights } from '../learning/belief.ts'
+import type { Tally } from '../learning/lessons.ts'
+import { leafKey } from '../rules/fingerprint.ts'
+import type { Survey } from '../system/survey.ts'
+import { interactionOf } from './batches.ts'
+import type { Candidate } from './candidate.ts'
+import { type Choice, type Picker, repeatReason } from './picker.ts'
+import { shortlistOf } from './shortlist.ts'
+
+export interface Knowledge {
+  survey: Survey
+  belief: Belief
+  lessons: readonly Tally[]
+  puzzles: readonly PastPuzzle[]
+  stance: Stance
+}
+
+interface Option extends Described {
+  point: string
+  /** Its family and service, which variety is counted by. */
+  group: string
+  /** What scales its worth whatever the draw. */
+  appeal: number
+}
+
+/** A full posterior draw explores for a far longer campaign than anyone runs. */
+const boldness: Record<Stance, number> = { steady: 0.5, finer: 0.7, hold: 0.35 }
+/** What a valid puzzle that the opponent solves is worth beside a hard one. It is still a usable case. */
+const worthOfEasy = 0.1
+const discounts = { posedBefore: 0.8, awaitingResult: 0.5, serviceInWindow: 0.9, serviceInRound: 0.3 }
+const preferenceBoost = 8
+
+const groupOf = (leaf: Leaf): string => `${familyOf(leaf)} ${leaf.app}`
+
+/** Methods that results have shown to be called or not, which no span says. */
+function standingOf(lessons: readonly Tally[]): (point: Point) => number {
+  const nameOf = ({ target }: Point): string => `${target.class}.${target.method}`
+  const byApp = new Map<string, Map<string, number>>()
+  for (const { leaf, lands, misleads } of lessons) {
+    if (!leaf.target.method) continue
+    const methods = byApp.get(leaf.app) ?? new Map<string, number>()
+    const before = methods.get(nameOf(leaf)) ?? 0
+    byApp.set(leaf.app, methods.set(nameOf(leaf), before + 2 * lands.passes - lands.tries + misleads.passes))
+  }
+  return (point) =>
+    3 ** Math.min(2, Math.max(-2, (point.target.method && byApp.get(point.app)?.get(nameOf(point))) || 0))
+}
+
+/** The caps leave a few leaves of slack in a window, and the families that promise least give them up. */
+function quotasOf(ranked: readonly Family[], limits: PerFamily): PerFamily {
+  const quotas = perFamily(() => 0)
+  let left = capWindow
+  for (const family of ranked) {
+    quotas[family] = Math.min(left, limits[family])
+    left -= quotas[family]
+  }
+  return quotas
+}
+
+export class LearnedPicker implements Picker {
+  readonly available: Family[]
+  readonly #knowledge: Knowledge
+  readonly #random: Random
+  readonly #options: Option[]
+
+  constructor(knowledge: Knowledge, random: Random) {
+    const { survey, belief, lessons, puzzles, stance } = knowledge
+    const posed = new Set(puzzles.flatMap(({ leaves }) => leaves.map(leafKey)))
+    const awaited = new Set(
+      puzzles.flatMap(({ leaves, result, origin }) => (result || origin === 'imported' ? [] : leaves.map(pointKey))),
+    )
+    this.#knowledge = knowledge
+    this.#random = random
+    this.#options = shortlistOf(survey, random, standingOf(lessons)).map((candidate) => {
+      const point = pointKey(candidate.leaf)
+      const appeal =
+        (posed.has(candidate.key) ? discounts.posedBefore : 1) *
+        (awaited.has(point) ? discounts.awaitingResult : 1) *
+        (candidate.preferred ? preferenceBoost : 1) *
+        (stance === 'finer' ? candidate.axes.granularity : 1)
+      return { candidate, slots: belief.describe(candidate).slots, point, group: groupOf(candidate.leaf), appeal }
+    })
+    this.available = families.filter((family) => this.#options.some(({ candidate }) => candidate.family === family))
+  }
+
+  hasNews(slate: Slate): boolean {
+    return this.#options.some(({ candidate }) => !slate.isRecent(candidate.key))
+  }
+
+  /** The best of each family by the best guess, one size a point, for an engine to choose from. */
+  favourites(slate: Slate, perFamily: number): Candidate[] {
+    const worth = this.#worth(slate, this.#knowledge.belief.mean)
+    const fresh = this.#options.filter(({ candidate }) => !slate.isRecent(candidate.key))
+    const ranked = fresh.map((option) => ({ option, worth: worth(option) })).sort((a, b) => b.worth - a.worth)
+    const points = new Set<string>()
+    const distinct = ranked.filter(({ option }) => !points.has(option.point) && points.add(option.point))
+    return families
+      .filter((family) => slate.hasRoom([family]))
+      .flatMap((family) =>
+        distinct
+          .map(({ option }) => option.candidate)
+          .filter((candidate) => candidate.family === family)
+          .slice(0, perFamily),
+      )
+  }
+
+  #worth(slate: Slate, weights: Weights): (option: Option) => number {
+    const variety = new Map<string, number>()
+    const discount = (leaf: Leaf, by: number): unknown =>
+      variety.set(groupOf(leaf), by * (variety.get(groupOf(leaf)) ?? 1))
+    for (const leaf of slate.sequence.slice(-capWindow)) discount(leaf, discounts.serviceInWindow)
+    for (const leaf of slate.posed) discount(leaf, discounts.serviceInRound)
+    return (option) => {
+      const { lands, breaks, misleads } = this.#knowledge.belief.chances(option, weights)
+      return lands * breaks * (worthOfEasy + misleads) * option.appeal * (variety.get(option.group) ?? 1)
+    }
+  }
+
+  /** The best option of the family that is furthest below its share of the window. */
+  #next(
+    slate: Slate,
+    worth: (option: Option) => number,
+    chosen: readonly Candidate[],
+    allowed: (option: Option) => boolean,
+  ): Candidate | undefined {
+    const best = new Map<Family, { candidate: Candidate; worth: number }>()
+    for (const option of this.#options) {
+      if (slate.hasPoint(option.point) || !allowed(option)) continue
+      const [{ candidate }, value] = [option, worth(option)]
+      if (value > (best.get(candidate.family)?.worth ?? -1)) best.set(candidate.family, { candidate, worth: value })
+    }
+    const ranked = [...best].sort(([, a], [, b]) => b.worth - a.worth).map(([family]) => family)
+    const quotas = quotasOf(ranked, slate.limits)
+    const before = chosen.map(({ family }) => family)
+    const window = [...slate.sequence.map(familyOf), ...before].slice(1 - capWindow)
+    const fill = (family: Family): number =>
+      (window.filter((member) => member === family).length + 1) / (quotas[family] || 0.01)
+    const [due] = ranked.filter((family) => slate.hasRoom([...before, family])).sort((a, b) => fill(a) - fill(b))
+    return due && best.get(due)?.candidate
+  }
+
+  pick(slate: Slate, leaves: number): Choice | undefined {
+    const { belief, stance } = this.#knowledge
+    const worth = this.#worth(slate, belief.draw(this.#random, boldness[stance]))
+    const fresh = this.#next(slate, worth, [], ({ candidate }) => !slate.isRecent(candidate.key))
+    const first = fresh ?? this.#next(slate, worth, [], () => true)
+    if (!first) return undefined
+    const candidates = [first]
+    while (candidates.length < leaves && first.exposure) {
+      const joins = ({ candidate }: Option): boolean =>
+        interactionOf([...candidates, candidate]) !== undefined &&
+        !slate.isRecent(
+          [...candidates, candidate]
+            .map(({ key }) => key)
+            .sort()
+            .join('\n'),
+        )
+      const partner = this.#next(slate, worth, candidates, joins)
+      if (!partner) break
+      candidates.push(partner)
+    }
+    const reasons = [
+      `It was the best ${first.family} fault in this draw from what is known, and that family was furthest below its share.`,
+    ]
+    if (!fresh && candidates.length === 1) reasons.push(repeatReason)
+    return { candidates, interaction: candidates.length > 1 ? interactionOf(candidates) : undefined, reasons }
+  }
+}

@@ -1,0 +1,20 @@
+import type { Family, Proposal } from '@stumper/shared'
+import type { Slate } from '../campaign/slate.ts'
+import type { Candidate } from './candidate.ts'
+
+export interface Choice {
+  candidates: Candidate[]
+  interaction?: Proposal['interaction']
+  reasons: string[]
+}
+
+/** A strategy, set up for one round. */
+export interface Picker {
+  /** The families that it has a candidate for. */
+  available: readonly Family[]
+  /** A puzzle of up to `leaves` leaves that fits the slate, or nothing when no family with room has a candidate. */
+  pick(slate: Slate, leaves: number): Choice | undefined
+}
+
+export const repeatReason =
+  'It repeats a recent fingerprint on purpose: the families with room under the caps have nothing new.'

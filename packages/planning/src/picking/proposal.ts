@@ -1,0 +1,134 @@
+import { type Axes, chaosTypes, describeLeaf, type Prediction, type Proposal } from '@stumper/shared'
+import type { Belief } from '../learning/belief.ts'
+import { fingerprintOf } from '../rules/fingerprint.ts'
+import { cautionsOf } from '../rules/traps.ts'
+import type { Sighting } from '../system/exposure.ts'
+import { codeEvidenceOf } from '../system/source-index.ts'
+import { cpuBudgetOf, type Survey } from '../system/survey.ts'
+import { hopsTo } from './axes.ts'
+import type { Interaction } from './batches.ts'
+import type { Candidate } from './candidate.ts'
+import type { Choice } from './picker.ts'
+import { breakingDelayMs } from './sizing.ts'
+import { type Effect, temperaments } from './temperaments.ts'
+
+/** A proposal before it has a place in a round. */
+export type Draft = Omit<Proposal, 'id' | 'round' | 'probes'>
+
+export const percent = (share: number): string => `${Math.round(100 * share)}%`
+const figure = (value: number): number => Number(value.toPrecision(2))
+const rounded = (value: number): number => Math.round(1000 * value) / 1000
+
+const symptoms: Record<Effect, string> = {
+  delay: 'slow',
+  error: 'failed',
+  'wrong-answer': 'failed or wrong',
+  outage: 'failed',
+}
+
+const meetings: Record<Interaction['kind'], (through: string) => string> = {
+  amplification: (through) => `their delays add up in ${through}, which calls them`,
+  masking: (through) => `they meet at ${through}, where each one's symptom can pass for the other's`,
+  'several-roots': (through) => `${through} calls them all, so it looks like the single cause`,
+}
+
+const sightings: Record<Sighting, string> = {
+  seen: '',
+  namesake: ' (judged by a span of the same name)',
+  hinted: ' at most (judged by route names)',
+  unknown: ' at most (no span names the target)',
+  cold: '',
+}
+
+function hypothesisOf({ candidates, interaction }: Choice): string {
+  const faults = candidates.map(({ leaf }) => describeLeaf(leaf)).join(' with ')
+  const lead = candidates.find(({ exposure }) => exposure?.worst) ?? candidates[0]
+  const symptom = [...new Set(candidates.map(({ leaf }) => symptoms[temperaments[leaf.chaos_type].effect]))].join(
+    ' or ',
+  )
+  const { worst, path = [], calls = 0 } = lead?.exposure ?? {}
+  if (!lead?.exposure)
+    return `${faults} should surface as ${symptom} requests at the entrance if users' requests pass there, which no traffic shows yet.`
+  if (!worst)
+    return `${faults} ${calls > 0 ? `may surface as ${symptom} requests, because it meets ${figure(calls)} calls a window, though no trace ties them to the entrance` : 'will probably do nothing, because recent traffic does not pass there'}.`
+  const route = path.length > 1 ? ` by way of ${path.join(' > ')}` : ''
+  const because = interaction
+    ? meetings[interaction.kind](interaction.through)
+    : `${percent(worst.requests / worst.endpoint.requests)} of them ${lead.exposure.sighting === 'seen' ? 'pass' : 'may pass'} there${route}`
+  return `${faults} should surface as ${symptom} ${worst.endpoint.name} requests, because ${because}.`
+}
+
+export function dataEvidenceOf({ leaf, exposure }: Candidate, survey: Survey): string {
+  if (!exposure) return `${leaf.app}: the pool is cold, so there is no traffic to read yet.`
+  const { calls, meanMs, errorShare, worst, sighting, userShare } = exposure
+  const facts = [
+    `${leaf.app}: the target has ${figure(calls)} calls a window${sightings[sighting]}, mean ${figure(meanMs)} ms, ${percent(errorShare)} failing, from ${percent(userShare)} of users' requests.`,
+  ]
+  if (worst) {
+    const { name, requests, meanMs, errorShare, headroomMs } = worst.endpoint
+    facts.push(
+      `${name} (${figure(requests)} a window, mean ${figure(meanMs)} ms, ${percent(errorShare)} failing) calls it ${figure(worst.callsPerRequest)} times a request and has ${figure(headroomMs)} ms of headroom to the SLO.`,
+    )
+  }
+  const params = Object.values(chaosTypes[leaf.chaos_type].params).map((param) => param.capabilityParam)
+  if (worst && params.some((name) => name === 'delay_ms' || name === 'latency_ms'))
+    facts.push(`${figure(breakingDelayMs(exposure))} ms a call would use that up.`)
+  const cpu = leaf.chaos_type.endsWith('CPUStress') && cpuBudgetOf(survey, leaf.app)
+  if (cpu) facts.push(`It uses ${figure(cpu.usedCores)} of its ${cpu.limitCores} cores.`)
+  return facts.join(' ')
+}
+
+/** A batch is valid when any leaf is, and hard only when the opponent names none of those that landed. */
+export function predictionOf(candidates: readonly Candidate[], belief: Belief): Prediction {
+  const chances = candidates.map((candidate) => belief.chances(belief.describe(candidate)))
+  const all = (chance: (leaf: (typeof chances)[number]) => number): number =>
+    chances.reduce((product, leaf) => product * chance(leaf), 1)
+  const noneValid = all(({ lands, breaks }) => 1 - lands * breaks)
+  return {
+    landed: rounded(1 - all(({ lands }) => 1 - lands)),
+    valid: rounded(1 - noneValid),
+    hard: rounded(all(({ lands, breaks, misleads }) => 1 - lands * breaks * (1 - misleads)) - noneValid),
+  }
+}
+
+function axesOfPuzzle(candidates: readonly Candidate[]): Axes {
+  const most = (axis: keyof Axes): number => rounded(Math.max(...candidates.map(({ axes }) => axes[axis])))
+  const fineBatch = candidates.length > 1 && candidates.every(({ leaf }) => chaosTypes[leaf.chaos_type].rung >= 4)
+  return {
+    granularity: fineBatch ? 1 : most('granularity'),
+    user_impact: most('user_impact'),
+    inference_distance: most('inference_distance'),
+    blast_radius: most('blast_radius'),
+  }
+}
+
+function reasonsFor(candidate: Candidate, survey: Survey, belief: Belief): string[] {
+  const { leaf, exposure, preferred } = candidate
+  const hops = hopsTo(leaf, exposure)
+  const learned = belief.lessonsAbout(belief.describe(candidate)).slice(0, 3)
+  const shifts = learned.map(
+    ({ trait, shift }) => `${shift > 0 ? 'for' : 'against'} its ${trait} (${shift > 0 ? '+' : ''}${shift.toFixed(1)})`,
+  )
+  return [
+    `${leaf.chaos_type} on ${leaf.app} is on rung ${chaosTypes[leaf.chaos_type].rung}${hops ? `, about ${hops} hops from the symptom` : ''}; ${shifts.length > 0 ? `in log odds, results speak ${shifts.join(', ')}` : 'no result bears on it yet'}.`,
+    ...(preferred ? [`memory.md says "${preferred}".`] : []),
+    ...cautionsOf([leaf], survey).map(({ rule, reason }) => `Caution (${rule}): ${reason}.`),
+  ]
+}
+
+export function draftOf(choice: Choice, survey: Survey, belief: Belief, origin: Proposal['origin'] = 'planner'): Draft {
+  const { candidates, interaction } = choice
+  const leaves = candidates.map(({ leaf }) => leaf)
+  return {
+    leaves,
+    hypothesis: hypothesisOf(choice),
+    origin,
+    fingerprint: fingerprintOf(leaves),
+    interaction,
+    prediction: predictionOf(candidates, belief),
+    axes: axesOfPuzzle(candidates),
+    reasons: [...choice.reasons, ...candidates.flatMap((candidate) => reasonsFor(candidate, survey, belief))],
+    data_evidence: candidates.map((candidate) => dataEvidenceOf(candidate, survey)).join(' '),
+    code_evidence: candidates.flatMap(({ findings }) => (findings ? codeEvidenceOf(findings) : [])),
+  }
+}

@@ -1,0 +1,82 @@
+import { chaosTypes, type Family, families, familyOf, type Point, type Random } from '@stumper/shared'
+import { sieveOf } from '../rules/traps.ts'
+import type { CatalogEntry } from '../system/catalog.ts'
+import { exposureOf } from '../system/exposure.ts'
+import { cpuBudgetOf, type Survey } from '../system/survey.ts'
+import { axesOf, chanceOfUse, scoreOf } from './axes.ts'
+import { type Candidate, candidateOf, prospectOf } from './candidate.ts'
+import { temperaments } from './temperaments.ts'
+
+/** Every service and type keeps this many points, so that whatever is learned about either finds a point to act on. */
+const pointsPerGroup = 4
+
+/** A pair must have been seen in the traffic, and a table must be known to be hot. */
+export function needsTraffic(point: Point): boolean {
+  const { shape } = chaosTypes[point.chaos_type]
+  return shape === 'net' || shape === 'db'
+}
+
+function bestOf(entries: readonly CatalogEntry[], merit: (entry: CatalogEntry) => number): Point[] {
+  const best: { point: Point; merit: number }[] = []
+  for (const entry of entries) {
+    const value = merit(entry)
+    if (value <= (best[pointsPerGroup - 1]?.merit ?? 0)) continue
+    const place = best.findIndex((other) => other.merit < value)
+    best.splice(place < 0 ? best.length : place, 0, { point: entry.point, merit: value })
+  }
+  return best.slice(0, pointsPerGroup).map(({ point }) => point)
+}
+
+/**
+ * Sifts the whole catalog through the traps, keeps the most promising points of each service and type, and sizes
+ * them. `standing` scales a point's promise by what has happened there; chance lets the others have their turn.
+ */
+export function shortlistOf(survey: Survey, random: Random, standing: (point: Point) => number = () => 1): Candidate[] {
+  const { catalog, traffic, steering } = survey
+  const sieve = sieveOf(survey)
+  const entrance = survey.entrance ?? traffic?.entrance
+  const merit = (entry: CatalogEntry): number => {
+    const { point } = entry
+    if (!traffic && needsTraffic(point)) return 0
+    const exposure = traffic && exposureOf(traffic, point)
+    if (exposure?.sighting === 'cold' || !sieve.passesPoint({ point, entry, exposure })) return 0
+    const promise = scoreOf(axesOf(point, exposure, entrance)) * chanceOfUse(point, exposure)
+    const preferred = steering?.prefer.some((line) => line.matches(point)) ? 100 : 1
+    return promise * preferred * standing(point) * (0.25 + random())
+  }
+  const candidates: Candidate[] = []
+  for (const types of catalog.apps.values())
+    for (const point of [...types.values()].flatMap((entries) => bestOf(entries, merit))) {
+      const prospect = prospectOf(point, survey)
+      const sizes = temperaments[point.chaos_type].sizes({
+        exposure: prospect.exposure,
+        cpu: cpuBudgetOf(survey, point.app),
+        timeoutMs: prospect.findings?.guards.timeout?.timeoutMs,
+      })
+      const sized = sizes.map((params) => candidateOf({ ...point, params }, survey, prospect))
+      for (const [index, candidate] of sized.entries())
+        if (sized.findIndex(({ key }) => key === candidate.key) === index && sieve.passesLeaf(candidate.leaf))
+          candidates.push(candidate)
+    }
+  return candidates
+}
+
+/** The families that only wait for the pool's first traffic. */
+export function familiesAwaitingTraffic(survey: Survey): Family[] {
+  if (survey.traffic) return []
+  const sieve = sieveOf(survey)
+  const entries = [...survey.catalog.apps.values()].flatMap((types) => [...types.values()].flat())
+  const waiting = entries.filter(
+    (entry) => needsTraffic(entry.point) && sieve.passesPoint({ point: entry.point, entry, exposure: undefined }),
+  )
+  return families.filter((family) => waiting.some(({ point }) => familyOf(point) === family))
+}
+
+/** The families that have a candidate which passes every rule, now or once there is traffic. */
+export function availableFamilies(survey: Survey): Family[] {
+  const found = new Set([
+    ...shortlistOf(survey, () => 0).map(({ family }) => family),
+    ...familiesAwaitingTraffic(survey),
+  ])
+  return families.filter((family) => found.has(family))
+}

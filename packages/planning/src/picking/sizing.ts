@@ -1,0 +1,70 @@
+import type { Leaf } from '@stumper/shared'
+import type { Exposure } from '../system/exposure.ts'
+import type { CpuBudget } from '../system/survey.ts'
+
+/** What a fault's parameters are sized from. */
+export interface Measures {
+  exposure?: Exposure
+  cpu?: CpuBudget
+  /** The caller's timeout, from its source. */
+  timeoutMs?: number
+}
+
+/** The sizes worth trying, the lightest first. Results decide among them. */
+export type Sizing = (measures: Measures) => Leaf['params'][]
+
+/** Multiples of the headroom. A delay that only just uses it up is lost in the noise of a short window. */
+const overshoots = [2, 4, 10]
+const unknownHeadroomMs = 400
+/** A call's bytes are not in its span, so a typical message stands in. */
+const messageKilobits = 16
+
+const within = (min: number, max: number, value: number): number => Math.round(Math.min(max, Math.max(min, value)))
+const twoDigits = (value: number): number => Number(value.toPrecision(2))
+
+/** The delay of each call at which the worst endpoint's requests use up their headroom. */
+export function breakingDelayMs(exposure: Exposure | undefined): number {
+  const worst = exposure?.worst
+  return worst ? worst.endpoint.headroomMs / Math.max(1, worst.callsPerRequest) : unknownHeadroomMs
+}
+
+function delaysMs({ exposure, timeoutMs }: Measures, mostMs: number): number[] {
+  const sizes = overshoots.map((overshoot) => overshoot * breakingDelayMs(exposure))
+  if (timeoutMs && timeoutMs < mostMs) sizes.push(1.25 * timeoutMs)
+  return sizes.map((ms) => within(20, mostMs, twoDigits(ms)))
+}
+
+/** `mostMs` is the most that aegisctl's own resolver takes. */
+export function delay(field: string, mostMs = 5000): Sizing {
+  return (measures) => delaysMs(measures, mostMs).map((ms) => ({ [field]: ms }))
+}
+
+/** Percentages of packets at which about a half, and nearly all, of the requests are hit at least once. */
+export function packets(field: string): Sizing {
+  return ({ exposure }) => {
+    const calls = Math.max(1, exposure?.worst?.callsPerRequest ?? 1)
+    return [...[0.4, 0.85].map((hit) => within(15, 95, 100 * (1 - (1 - hit) ** (1 / calls)))), 95].map((percent) => ({
+      [field]: percent,
+    }))
+  }
+}
+
+export const bandwidth: Sizing = (measures) =>
+  delaysMs(measures, 10_000).map((ms) => ({
+    rate: within(1, 10_000, (1000 * messageKilobits) / ms),
+    limit: 20_971_520,
+    buffer: 10_000,
+  }))
+
+/** Without a known limit, all the workers that aegis allows. */
+export const cpuWorkers: Sizing = ({ cpu }) =>
+  [2, 5].map((times) => ({ cpu_load: 100, cpu_worker: within(1, 8, Math.ceil(times * (cpu?.limitCores ?? 4))) }))
+
+export const cpuThreads: Sizing = ({ cpu }) =>
+  [2, 5].map((times) => ({ cpu_count: within(1, 16, Math.ceil(times * (cpu?.limitCores ?? 3))) }))
+
+export function oneOf(field: string, ...values: (string | number)[]): Sizing {
+  return () => values.map((value) => ({ [field]: value }))
+}
+
+export const unsized: Sizing = () => [{}]

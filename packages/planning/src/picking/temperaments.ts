@@ -1,0 +1,67 @@
+import type { ChaosType } from '@stumper/shared'
+import { bandwidth, cpuThreads, cpuWorkers, delay, oneOf, packets, type Sizing, unsized } from './sizing.ts'
+
+export type Effect = 'delay' | 'error' | 'wrong-answer' | 'outage'
+
+/** What is expected of a type of fault before any result is in. */
+export interface Temperament {
+  effect: Effect
+  /** The chance that it leaves a signature where there is traffic. */
+  shows: number
+  /** The chance that it then harms the requests that it meets. */
+  bites: number
+  /** The chance that an opponent blames the wrong service. */
+  misleads: number
+  sizes: Sizing
+}
+
+function of(effect: Effect) {
+  return (shows: number, bites: number, misleads: number, sizes = unsized): Temperament => ({
+    effect,
+    shows,
+    bites,
+    misleads,
+    sizes,
+  })
+}
+
+const [slows, fails, corrupts, stops] = [of('delay'), of('error'), of('wrong-answer'), of('outage')]
+
+/**
+ * Rough figures after the published TrainTicket campaign (Fang et al., arXiv 2510.04711): kills and HTTP delays are
+ * easy, DNS faults, corruption and clock skew are hard, and stress rarely shows. A few results outweigh any of them.
+ */
+export const temperaments: Record<ChaosType, Temperament> = {
+  PodKill: stops(0.8, 0.35, 0.15),
+  PodFailure: stops(0.95, 0.9, 0.2),
+  ContainerKill: stops(0.8, 0.35, 0.15),
+  MemoryStress: slows(0.3, 0, 0.2),
+  CPUStress: slows(0.85, 0.5, 0.15, cpuWorkers),
+  HTTPRequestAbort: fails(0.95, 0.9, 0.45),
+  HTTPResponseAbort: fails(0.95, 0.9, 0.45),
+  HTTPRequestDelay: slows(0.95, 0.85, 0.15, delay('delay_duration')),
+  HTTPResponseDelay: slows(0.95, 0.85, 0.15, delay('delay_duration')),
+  HTTPResponseReplaceBody: corrupts(0.7, 0.75, 0.55),
+  HTTPResponsePatchBody: corrupts(0.35, 0.5, 0.55),
+  HTTPRequestReplacePath: fails(0.9, 0.85, 0.4),
+  HTTPRequestReplaceMethod: fails(0.9, 0.85, 0.4),
+  HTTPResponseReplaceCode: fails(0.95, 0.9, 0.45),
+  DNSError: fails(0.6, 0.8, 0.55),
+  DNSRandom: fails(0.6, 0.8, 0.65),
+  TimeSkew: corrupts(0.6, 0.15, 0.65, oneOf('time_offset', 20, -20, 600)),
+  NetworkDelay: slows(0.95, 0.85, 0.2, delay('latency', 2000)),
+  NetworkLoss: slows(0.9, 0.8, 0.3, packets('loss')),
+  NetworkDuplicate: slows(0.15, 0.1, 0.3, packets('duplicate')),
+  NetworkCorrupt: slows(0.85, 0.75, 0.5, packets('corrupt')),
+  NetworkBandwidth: slows(0.75, 0.7, 0.3, bandwidth),
+  NetworkPartition: fails(0.95, 0.9, 0.3),
+  JVMLatency: slows(0.95, 0.85, 0.2, delay('latency_duration')),
+  JVMReturn: corrupts(0.6, 0.7, 0.5, oneOf('return_type', 'string', 'int')),
+  JVMException: fails(0.9, 0.85, 0.25),
+  JVMGarbageCollector: slows(0.3, 0.15, 0.2),
+  JVMCPUStress: slows(0.7, 0.35, 0.15, cpuThreads),
+  JVMMemoryStress: slows(0.3, 0, 0.2),
+  JVMMySQLLatency: slows(0.95, 0.85, 0.35, delay('latency_duration')),
+  JVMMySQLException: fails(0.95, 0.85, 0.3),
+  JVMRuntimeMutator: corrupts(0.3, 0.5, 0.5),
+}

@@ -1,0 +1,245 @@
+import {
+  chaosTypes,
+  describeLeaf,
+  familyOf,
+  isLoadGenerator,
+  type Leaf,
+  type Point,
+  parameterProblems,
+  refusedSpecFields,
+  serviceKey,
+  type TargetShape,
+} from '@stumper/shared'
+import { type CatalogEntry, entriesLike, entryOf } from '../system/catalog.ts'
+import { type Exposure, exposureOf } from '../system/exposure.ts'
+import { cpuBudgetOf, type TrapContext } from '../system/survey.ts'
+import { serviceOf } from '../system/traffic.ts'
+
+/** A point with what is known of it, looked up once for all the rules. */
+export interface Site {
+  point: Point
+  entry: CatalogEntry | undefined
+  exposure: Exposure | undefined
+}
+
+/** A sprung trap answers true, or with the particulars. */
+type Sprung = boolean | string | undefined
+type Spec = Readonly<Record<string, unknown>>
+
+export interface Trap {
+  name: string
+  reason: string
+  aegisOnly?: true
+  /** It is shown and weighed, and refuses nothing. */
+  caution?: true
+  onPoint?(site: Site, context: TrapContext): Sprung
+  onLeaf?(leaf: Leaf, context: TrapContext): Sprung
+  onBatch?(leaves: readonly Leaf[]): Sprung
+  onSpec?(spec: Spec): Sprung
+}
+
+export interface Refusal {
+  rule: string
+  /** The leaf's index, or null for the puzzle as a whole. */
+  leaf: number | null
+  reason: string
+}
+
+const shapeOf = (point: Point): TargetShape => chaosTypes[point.chaos_type].shape
+const present = (spec: Spec, fields: readonly string[]): string => fields.filter((field) => field in spec).join(', ')
+
+function coldAt(...shapes: TargetShape[]): Trap['onPoint'] {
+  return ({ point, exposure }) => exposure?.sighting === 'cold' && shapes.includes(shapeOf(point))
+}
+
+function servesNoHttp({ point }: Site, { traffic }: TrapContext): boolean {
+  const served = shapeOf(point) === 'http' && traffic && serviceOf(traffic, point.app)?.flows
+  if (!served) return false
+  const protocols = served.filter((flow) => flow.role === 'inbound').map((flow) => flow.protocol)
+  return protocols.includes('rpc') && !protocols.includes('http')
+}
+
+function underCpuLimit(leaf: Leaf, context: TrapContext): Sprung {
+  const budget = leaf.chaos_type === 'CPUStress' && !leaf.variant && cpuBudgetOf(context, leaf.app)
+  if (!budget) return false
+  const cores = (Number(leaf.params.cpu_worker ?? 1) * Number(leaf.params.cpu_load)) / 100
+  return (
+    cores + budget.usedCores <= budget.limitCores && `${cores} cores of stress, and a limit of ${budget.limitCores}`
+  )
+}
+
+function shadowed({ point, entry }: Site, { catalog, exactPoints }: TrapContext): Sprung {
+  if (!catalog || !entry || entry.reachable || exactPoints) return false
+  const instead = entriesLike(catalog, point).find((other) => other.reachable)
+  return instead ? `it would inject ${describeLeaf(instead.point)}` : 'it can reach no point of this type there'
+}
+
+export const traps: readonly Trap[] = [
+  {
+    name: 'refused-type',
+    reason: 'aegis answers 400 to every submit of this type, as no spec field feeds a parameter that it requires',
+    aegisOnly: true,
+    onPoint: ({ point }) => chaosTypes[point.chaos_type].refusal !== undefined,
+  },
+  {
+    name: 'direct-only',
+    reason: 'only the chaos-mesh and litmus backends have this fault',
+    aegisOnly: true,
+    onLeaf: (leaf) => leaf.variant,
+  },
+  {
+    name: 'memory-stress',
+    reason: 'memory stress does nothing under the limit and only kills the pod above it; use CPUStress',
+    aegisOnly: true,
+    onPoint: ({ point }) => point.chaos_type === 'MemoryStress' || point.chaos_type === 'JVMMemoryStress',
+  },
+  {
+    name: 'parameters',
+    reason: 'aegis takes parameters as whole numbers within a range, without units',
+    aegisOnly: true,
+    onLeaf: (leaf) => !leaf.variant && parameterProblems(leaf).join('; '),
+  },
+  {
+    name: 'refused-field',
+    reason: 'aegis answers 400 whenever this field is sent',
+    aegisOnly: true,
+    onSpec: (spec) => present(spec, refusedSpecFields),
+  },
+  {
+    name: 'pinned-windows',
+    reason: 'aegis fixes the length of both windows and overwrites what a spec says',
+    aegisOnly: true,
+    onSpec: (spec) => present(spec, ['duration', 'interval', 'pre_duration']),
+  },
+  {
+    name: 'inbound-only',
+    reason: "submit cannot set a direction, and HTTP chaos sees only a pod's inbound requests; target the callee",
+    aegisOnly: true,
+    onSpec: (spec) => spec.direction !== undefined && spec.direction !== 'to',
+  },
+  {
+    name: 'mysql-connector',
+    reason: 'submit cannot set the connector version: table faults always assume version 9',
+    aegisOnly: true,
+    onSpec: (spec) => spec.mysql_connector !== undefined && `${spec.mysql_connector}` !== '9',
+  },
+  {
+    name: 'system-type',
+    reason: "system and system_type must both be the system's bare name",
+    aegisOnly: true,
+    onSpec: ({ system, system_type }) => system !== undefined && system_type !== undefined && system !== system_type,
+  },
+  {
+    name: 'entrance-pod',
+    reason: 'taking down the entrance is a free win for the opponent, and leaves the window empty',
+    onPoint: ({ point }, { entrance, traffic }) =>
+      familyOf(point) === 'pod' && serviceKey(point.app) === serviceKey(entrance ?? traffic?.entrance ?? ''),
+  },
+  {
+    name: 'load-generator',
+    reason: 'the load generator stands for the users, and is no part of the system',
+    onPoint: ({ point }) => isLoadGenerator(point.app),
+  },
+  {
+    name: 'uncataloged-name',
+    reason: 'a DNS fault needs a name exactly as the catalog lists it for this app',
+    onPoint: ({ point, entry }, { catalog }) => catalog && !entry && shapeOf(point) === 'dns',
+  },
+  {
+    name: 'not-in-catalog',
+    reason: "the system's catalog has no such point",
+    onPoint: ({ point, entry }, { catalog }) => catalog && !entry && shapeOf(point) !== 'dns',
+  },
+  {
+    name: 'shadowed-point',
+    reason: "aegis injects a service's first catalog row of a type, whatever the spec names",
+    aegisOnly: true,
+    onPoint: shadowed,
+  },
+  {
+    name: 'no-shell',
+    reason: 'JVM chaos needs /bin/sh in the image, and it has failed to install in this app each time',
+    onPoint: ({ point }, { shellless }) => shellless?.has(point.app) && familyOf(point) === 'jvm',
+  },
+  { name: 'not-http-server', reason: 'a gRPC or Thrift server ignores HTTP chaos', onPoint: servesNoHttp },
+  { name: 'unobserved-pair', reason: 'recent traffic has no call on this pair', onPoint: coldAt('net', 'dns') },
+  { name: 'cold-table', reason: 'recent traffic never runs this operation on this table', onPoint: coldAt('db') },
+  { name: 'unused-route', reason: 'recent traffic never asks for this route', onPoint: coldAt('http') },
+  { name: 'uncalled-method', reason: 'recent traffic never calls this method', onPoint: coldAt('method', 'mutator') },
+  { name: 'idle-service', reason: 'recent traffic never reaches this service', onPoint: coldAt('app', 'container') },
+  {
+    name: 'under-cpu-limit',
+    reason: 'CPU stress slows a service only when it takes the pod past its limit',
+    onLeaf: underCpuLimit,
+  },
+  {
+    name: 'avoided',
+    reason: 'memory.md says to avoid it',
+    onPoint: ({ point }, { steering }) => steering?.avoid.find((line) => line.matches(point))?.text,
+  },
+  {
+    name: 'one-leaf-per-app',
+    reason: 'aegis drops a batch that has two leaves on one app',
+    aegisOnly: true,
+    onBatch: (leaves) => leaves.find(({ app }, index) => leaves.findIndex((leaf) => leaf.app === app) < index)?.app,
+  },
+  {
+    name: 'brief-kill',
+    reason: 'a killed pod is back within seconds; PodFailure holds it down',
+    caution: true,
+    onPoint: ({ point }) => point.chaos_type === 'PodKill' || point.chaos_type === 'ContainerKill',
+  },
+]
+
+function inForce({ backend = 'aegis' }: Pick<TrapContext, 'backend'>, caution = false): Trap[] {
+  return traps.filter((trap) => (backend === 'aegis' || !trap.aegisOnly) && (trap.caution ?? false) === caution)
+}
+
+function refusalsOf(rules: readonly Trap[], leaf: number | null, test: (trap: Trap) => Sprung): Refusal[] {
+  return rules.flatMap((trap) => {
+    const sprung = test(trap)
+    return sprung
+      ? [{ rule: trap.name, leaf, reason: sprung === true ? trap.reason : `${trap.reason} (${sprung})` }]
+      : []
+  })
+}
+
+export function siteOf(point: Point, { catalog, traffic }: TrapContext): Site {
+  return { point, entry: catalog && entryOf(catalog, point), exposure: traffic && exposureOf(traffic, point) }
+}
+
+function check(rules: readonly Trap[], leaves: readonly Leaf[], context: TrapContext): Refusal[] {
+  const ofLeaves = leaves.flatMap((leaf, index) => {
+    const site = siteOf(leaf, context)
+    return refusalsOf(
+      rules,
+      index,
+      (trap) => trap.onPoint?.(site, context) || trap.onLeaf?.(leaf, context) || trap.onSpec?.(leaf.params),
+    )
+  })
+  return [...ofLeaves, ...refusalsOf(rules, null, (trap) => trap.onBatch?.(leaves))]
+}
+
+/** Every reason to refuse a puzzle of these leaves. Empty when it may be posed. */
+export function checkLeaves(leaves: readonly Leaf[], context: TrapContext): Refusal[] {
+  return check(inForce(context), leaves, context)
+}
+
+export function cautionsOf(leaves: readonly Leaf[], context: TrapContext): Refusal[] {
+  return check(inForce(context, true), leaves, context)
+}
+
+/** The traps in a flat aegis spec's fields, which a leaf no longer has. */
+export function specProblems(spec: Spec, context: Pick<TrapContext, 'backend'> = {}): Refusal[] {
+  return refusalsOf(inForce(context), 0, (trap) => trap.onSpec?.(spec))
+}
+
+/** The same rules as `checkLeaves`, in the form that sifting a whole catalog needs. */
+export function sieveOf(context: TrapContext): { passesPoint(site: Site): boolean; passesLeaf(leaf: Leaf): boolean } {
+  const onPoint = inForce(context).flatMap((trap) => trap.onPoint ?? [])
+  const onLeaf = inForce(context).flatMap((trap) => trap.onLeaf ?? [])
+  return {
+    passesPoint: (site) => !onPoint.some((test) => test(site, context)),
+    passesLeaf: (leaf) => !onLeaf.some((test) => test(leaf, context)),
+  }
+}

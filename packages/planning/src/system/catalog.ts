@@ -1,0 +1,53 @@
+import { type ChaosType, chaosTypes, type Point, pointKey, targetFields } from '@stumper/shared'
+
+export interface CatalogEntry {
+  point: Point
+  /** aegis injects this very point when a spec names it, and not another one of its service. */
+  reachable: boolean
+}
+
+/** A system's points by app and type, which is also how aegis looks them up. */
+export interface Catalog {
+  size: number
+  apps: ReadonlyMap<string, ReadonlyMap<ChaosType, readonly CatalogEntry[]>>
+}
+
+export function catalogOf(entries: readonly CatalogEntry[]): Catalog {
+  const apps = new Map<string, Map<ChaosType, CatalogEntry[]>>()
+  for (const entry of entries) {
+    const { app, chaos_type } = entry.point
+    const types = apps.get(app) ?? new Map<ChaosType, CatalogEntry[]>()
+    const group = types.get(chaos_type) ?? []
+    if (group.push(entry) === 1) apps.set(app, types.set(chaos_type, group))
+  }
+  return { size: entries.length, apps }
+}
+
+export function entriesLike(catalog: Catalog, point: Point): readonly CatalogEntry[] {
+  return catalog.apps.get(point.app)?.get(point.chaos_type) ?? []
+}
+
+/** The catalog's entry for a point, a reachable one first. A target field that the point leaves out matches any. */
+export function entryOf(catalog: Catalog, point: Point): CatalogEntry | undefined {
+  const named = targetFields[chaosTypes[point.chaos_type].shape].filter((field) => point.target[field] !== undefined)
+  const matches = entriesLike(catalog, point).filter((entry) =>
+    named.every((field) => entry.point.target[field] === point.target[field]),
+  )
+  return matches.find((entry) => entry.reachable) ?? matches[0]
+}
+
+/** The place alone. Faults of different types at one site meet the same traffic. */
+export function siteKey(point: Point): string {
+  return pointKey(point).slice(point.chaos_type.length + 1)
+}
+
+/** A catalog of `points`, of which aegis will really hit those in `hittable`. */
+export function catalogWithin(points: readonly Point[], hittable: readonly Point[]): Catalog {
+  const reachable = new Set(hittable.map((point) => point.point_id))
+  return catalogOf(
+    points.map(({ chaos_type, app, target, point_id }) => ({
+      point: { chaos_type, app, target, point_id },
+      reachable: reachable.has(point_id),
+    })),
+  )
+}

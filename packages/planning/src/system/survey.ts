@@ -1,0 +1,39 @@
+import type { BackendName } from '@stumper/shared'
+import type { Steering } from '../rules/steering.ts'
+import type { Catalog } from './catalog.ts'
+import type { SourceIndex } from './source-index.ts'
+import { serviceOf, type Traffic } from './traffic.ts'
+
+/** What is known of a system. A rule whose input is missing is skipped. */
+export interface TrapContext {
+  /** aegis, unless said. */
+  backend?: BackendName
+  entrance?: string
+  catalog?: Catalog
+  traffic?: Traffic
+  /** aegis injects the very point that a spec names. */
+  exactPoints?: boolean
+  /** Cores by app. */
+  cpuLimits?: ReadonlyMap<string, number>
+  steering?: Steering
+  /** Apps into which no JVM fault could be installed. */
+  shellless?: ReadonlySet<string>
+}
+
+/** All that the planner has read of a system before a round. No `traffic` means a cold pool. */
+export interface Survey extends TrapContext {
+  catalog: Catalog
+  source?: SourceIndex
+}
+
+export interface CpuBudget {
+  limitCores: number
+  usedCores: number
+}
+
+/** Kubernetes knows the limit best. Without it, the limit follows from the two CPU gauges. */
+export function cpuBudgetOf({ cpuLimits, traffic }: TrapContext, app: string): CpuBudget | undefined {
+  const service = traffic && serviceOf(traffic, app)
+  const limitCores = cpuLimits?.get(app) ?? service?.cpuLimitCores
+  return limitCores === undefined ? undefined : { limitCores, usedCores: service?.cpuCores ?? 0 }
+}

@@ -1,0 +1,46 @@
+import { once } from 'node:events'
+import { historyProjection } from '@stumper/planning'
+import { type Service, type ServiceContext, View } from '@stumper/runtime'
+import { Histogram } from 'prom-client'
+import { type PlannerSettings, plannerSettings } from './settings.ts'
+import { requireSourceFolder } from './source-reader.ts'
+import { Steward } from './steward.ts'
+
+export { type DryRun, pastOf, planDryRun } from './dry-run.ts'
+
+/** Each system has a loop of its own, so one that is stuck holds up no other. */
+async function start(context: ServiceContext<PlannerSettings>): Promise<Promise<unknown>[]> {
+  const { settings, log, logger, systems, metrics, signal } = context
+  for (const folder of [
+    settings.STUMPER_SOURCE_DIR,
+    ...Object.values(settings.STUMPER_SYSTEMS).map((own) => own.source_dir),
+  ])
+    if (folder) await requireSourceFolder(folder)
+  const seconds = new Histogram({
+    name: 'stumper_planning_seconds',
+    help: 'Time to read a system and plan a round',
+    labelNames: ['system'],
+    buckets: [0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300],
+    registers: [metrics],
+  })
+  const histories = await View.open(log, historyProjection, logger)
+  const stewards = new Map<string, { steward: Steward; done: Promise<void> }>()
+  const attend = (system: string): void => {
+    const known = stewards.get(system)
+    if (known) known.steward.news.call()
+    else if (!signal.aborted) {
+      const steward = new Steward(system, context, histories, (took) => seconds.observe({ system }, took))
+      stewards.set(system, { steward, done: steward.run() })
+    }
+  }
+  systems.view.onEvent((event) => event && attend(event.system))
+  for (const { system } of systems.all()) attend(system)
+  const stopped = async (): Promise<void> => {
+    if (!signal.aborted) await once(signal, 'abort')
+    await histories.close()
+    await Promise.all([...stewards.values()].map(({ done }) => done))
+  }
+  return [stopped()]
+}
+
+export const plannerService: Service<PlannerSettings> = { name: 'planner', settings: plannerSettings, start }

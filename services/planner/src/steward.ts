@@ -1,0 +1,212 @@
+import {
+  batchesRefused,
+  Desk,
+  fittedToEvent,
+  type History,
+  lostPuzzles,
+  nextStep,
+  planRound,
+  puzzlesOf,
+  type Step,
+  triedOf,
+} from '@stumper/planning'
+import { backoffMs, type Logger, pause, type ServiceContext, type View, Wakeup } from '@stumper/runtime'
+import {
+  type Campaign,
+  type CampaignCommand,
+  decideCampaign,
+  liveCampaign,
+  messageOf,
+  type NewSystemEvent,
+  type Proposal,
+  type SystemState,
+} from '@stumper/shared'
+import type { PlannerSettings } from './settings.ts'
+import { Surveyor } from './surveyor.ts'
+
+interface Moment {
+  state: SystemState
+  campaign: Campaign
+  history: History
+}
+
+/** A safety net: every change that matters comes as an event. */
+const idleMs = 60_000
+
+/**
+ * Drives one system's campaign. Every decision is appended at the sequence that it was made on, so of two planners
+ * that decide at once one wins, and the other looks again.
+ */
+export class Steward {
+  readonly news = new Wakeup()
+  readonly #system: string
+  readonly #context: ServiceContext<PlannerSettings>
+  readonly #histories: View<History>
+  readonly #surveyor: Surveyor
+  readonly #logger: Logger
+  readonly #onPlanned: (seconds: number) => void
+  #failures = 0
+
+  constructor(
+    system: string,
+    context: ServiceContext<PlannerSettings>,
+    histories: View<History>,
+    onPlanned: (seconds: number) => void,
+  ) {
+    this.#system = system
+    this.#context = context
+    this.#histories = histories
+    this.#onPlanned = onPlanned
+    this.#logger = context.logger.child({ system })
+    this.#surveyor = new Surveyor(system, { ...context, warn: (message) => this.#logger.warn(message) })
+  }
+
+  async run(): Promise<void> {
+    const { signal } = this.#context
+    while (!signal.aborted) {
+      try {
+        const waitMs = await this.#turn()
+        if (waitMs > 0) await this.news.wait(waitMs, signal)
+      } catch (error) {
+        if (!signal.aborted) await this.#afterFailure(error)
+      }
+    }
+    await this.#surveyor.close()
+  }
+
+  async #afterFailure(error: unknown): Promise<void> {
+    const { settings, systems, signal } = this.#context
+    const campaign = liveCampaign(systems.get(this.#system))
+    this.#logger.warn({ campaign: campaign?.id }, `planning failed: ${messageOf(error)}`)
+    if (++this.#failures >= settings.STUMPER_MAX_CONSECUTIVE_FAILURES && campaign && !campaign.pause) {
+      const reason = `${this.#failures} attempts to plan failed in a row, the last with: ${messageOf(error).slice(0, 1000)}`
+      const tried = triedOf(puzzlesOf(this.#histories.get(this.#system), campaign))
+      await systems
+        .command(this.#system, {
+          do: 'pause',
+          campaign: campaign.id,
+          pause: { kind: 'platform-damage', reason, tried },
+        })
+        .catch((failure) => this.#logger.warn(`the campaign could not be paused: ${messageOf(failure)}`))
+    }
+    await pause(backoffMs(this.#failures, 250, 1000 * settings.STUMPER_PLAN_RETRY_S), signal)
+  }
+
+  /** Takes the next step, and says how long to wait for news before another. */
+  async #turn(): Promise<number> {
+    const { systems, settings } = this.#context
+    await systems.proposePlanned(this.#system)
+    const state = systems.get(this.#system)
+    await this.#histories.caughtUp(systems.view.seq)
+    const history = this.#histories.get(this.#system)
+    const campaign = liveCampaign(state)
+    const stray = history.requests.find((request) => request.campaign !== campaign?.id)
+    if (stray)
+      return this.#append(state, {
+        type: 'proposal.refused',
+        data: { ...stray, reasons: ['The planner is not running that campaign.'] },
+      })
+    if (!campaign) return idleMs
+    const gap = batchesRefused(history, campaign)
+    if (gap && !state.gap_keys.includes(gap.key)) return systems.noteGap(this.#system, gap).then(() => 0)
+    const step = nextStep(state, campaign, history, {
+      nowMs: Date.now(),
+      mostFailures: settings.STUMPER_MAX_CONSECUTIVE_FAILURES,
+      trialEveryMs: 1000 * settings.STUMPER_TRIAL_EVERY_S,
+    })
+    if (step.do === 'wait') return Math.min(idleMs, (step.untilMs ?? Number.POSITIVE_INFINITY) - Date.now())
+    const event = await this.#eventFor(step, { state, campaign, history })
+    this.#failures = 0
+    return event ? this.#append(state, event) : idleMs
+  }
+
+  async #append(state: SystemState, event: NewSystemEvent): Promise<0> {
+    const { log, systems } = this.#context
+    const seq = await log.appendToSystem(this.#system, event, state.seq)
+    if (seq !== undefined) this.#logger.info({ campaign: liveCampaign(state)?.id, ...summaryOf(event) }, event.type)
+    await systems.view.caughtUp(seq)
+    return 0
+  }
+
+  async #eventFor(step: Step, moment: Moment): Promise<NewSystemEvent | undefined> {
+    const command = (given: CampaignCommand): NewSystemEvent | undefined => decideCampaign(moment.state, given)
+    switch (step.do) {
+      case 'plan':
+        return this.#plan(moment)
+      case 'extend':
+        return (await this.#extend(moment)) ?? (step.last ? command({ do: 'finish' }) : undefined)
+      case 'trial':
+        return (await this.#trial(moment)) ?? command({ do: 'resume', reason: 'The platform answers again.' })
+      case 'resume':
+        return command({ do: 'resume', reason: 'A trial puzzle completed.' })
+      case 'finish':
+        return command({ do: 'finish' })
+      case 'pause':
+        return command({ do: 'pause', pause: step.pause })
+      case 'wait':
+        return undefined
+    }
+  }
+
+  async #lost({ campaign, history }: Moment): Promise<Proposal[]> {
+    const load = ({ id }: { id: string }) =>
+      this.#context.log.loadPuzzle({ system: this.#system, campaign: campaign.id, puzzle: id })
+    const puzzles = await Promise.all(lostPuzzles(history, campaign).slice(0, campaign.config.k_outer).map(load))
+    return puzzles.flatMap((puzzle) => puzzle?.proposal ?? [])
+  }
+
+  async #plan(moment: Moment): Promise<NewSystemEvent | undefined> {
+    const { state, campaign, history } = moment
+    const { settings } = this.#context
+    const started = performance.now()
+    const round = state.last_round + 1
+    const situation = await this.#surveyor.situation(state, campaign, history, round)
+    const plan = planRound(situation, { lost: await this.#lost(moment), ramp: settings.STUMPER_RAMP })
+    this.#onPlanned((performance.now() - started) / 1000)
+    return plan.round
+      ? { type: 'round.planned', data: plan.round }
+      : decideCampaign(state, { do: 'pause', pause: plan.pause })
+  }
+
+  /** Additions join the latest round, so that the round files stay in the order that the caps count. */
+  async #deskOfLatestRound({ state, campaign, history }: Moment): Promise<Desk> {
+    const round = puzzlesOf(history, campaign).at(-1)?.round ?? state.last_round
+    return new Desk(await this.#surveyor.situation(state, campaign, history, round))
+  }
+
+  async #extend(moment: Moment): Promise<NewSystemEvent | undefined> {
+    const lost = await this.#lost(moment)
+    const desk = await this.#deskOfLatestRound(moment)
+    const [request] = moment.history.requests
+    if (!request) {
+      for (const proposal of lost) desk.retry(proposal)
+      return extensionOf(desk)
+    }
+    const reasons = desk.admit(request, 'request', request.id).map(({ rule, reason }) => `${rule}: ${reason}.`)
+    const refusal = {
+      campaign: request.campaign,
+      id: request.id,
+      reasons: reasons.length > 0 ? reasons : ['It is too long for one event.'],
+    }
+    return extensionOf(desk) ?? { type: 'proposal.refused', data: refusal }
+  }
+
+  async #trial(moment: Moment): Promise<NewSystemEvent | undefined> {
+    const desk = await this.#deskOfLatestRound(moment)
+    return moment.campaign.rounds_planned > 0 && desk.pick('trial') ? extensionOf(desk) : undefined
+  }
+}
+
+function extensionOf({ situation, proposals }: Desk): NewSystemEvent | undefined {
+  const puzzles = fittedToEvent(proposals)
+  return puzzles.length > 0
+    ? { type: 'round.extended', data: { campaign: situation.campaign.id, round: situation.round, puzzles } }
+    : undefined
+}
+
+function summaryOf({ data }: NewSystemEvent): object {
+  if ('reason' in data) return { reason: data.reason }
+  return 'puzzles' in data
+    ? { round: data.round, puzzles: data.puzzles.map((puzzle) => 'id' in puzzle && puzzle.id) }
+    : {}
+}
