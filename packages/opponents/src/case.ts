@@ -1,5 +1,6 @@
-import type { Windows } from '@stumper/shared'
+import type { Slo, Windows } from '@stumper/shared'
 import type { z } from 'zod'
+import { namesTooling } from './disclosure.ts'
 
 /** What an on-call engineer would be paged with. All of it is measured without sight of the fault. */
 export interface Symptom {
@@ -7,6 +8,15 @@ export interface Symptom {
   /** The entrance endpoints that broke the SLO. */
   alerts: { service: string; endpoint: string; evidence: string }[]
   windows: Windows
+}
+
+export function symptomOf(slo: Slo, windows: Windows): Symptom {
+  const what = slo.impact === 'violated' ? 'The SLO broke at the entrance' : 'Something may have gone wrong'
+  return {
+    summary: `${what} during the abnormal window. Name the service that is the root cause.`,
+    alerts: slo.breaches.filter((breach) => !namesTooling(JSON.stringify(breach))),
+    windows,
+  }
 }
 
 export interface EvidenceTool {

@@ -26,7 +26,7 @@ function offlineRcaOf(answer: Answer, score: AnswerScore): OfflineRca {
   }
 }
 
-/** Scores the answers, and lets a real opponent decide `hard` in the panel's place. */
+/** Scores the answers, and lets a real opponent decide `hard` in the panel's place. The judge's score comes first. */
 export function judged(
   grade: Grade,
   culprits: Culprits,
@@ -34,16 +34,15 @@ export function judged(
   preferredJudges: readonly string[],
 ): Grade {
   const standing = standingAnswers(culprits.length > 0 ? answers : [])
-  const scored = (names: readonly string[]) =>
-    names.flatMap((name) => {
-      const answer = standing.get(name)
-      return answer ? [{ answer, score: scoreAnswer(answer, culprits) }] : []
-    })
-  const [judge] = scored(inJudgeOrder(standing.keys(), preferredJudges).slice(0, 1))
+  const scored = inJudgeOrder(standing.keys(), preferredJudges).flatMap((name) => {
+    const answer = standing.get(name)
+    return answer ? [{ answer, score: scoreAnswer(answer, culprits) }] : []
+  })
+  const [judge] = scored
   const isValid = grade.outcome === 'valid'
   return {
     ...grade,
-    scores: scored([...standing.keys()].sort()).map(({ score }) => score),
+    scores: scored.map(({ score }) => score),
     offline_rca: judge ? offlineRcaOf(judge.answer, judge.score) : null,
     hard: isValid && (judge ? !judge.score.top1 : grade.panel_hard),
     hard_by: isValid ? (judge?.answer.opponent ?? panelName) : null,

@@ -1,9 +1,9 @@
-import { spawn } from 'node:child_process'
 import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { type Answer, codeOf, messageOf } from '@stumper/shared'
+import type { Answer } from '@stumper/shared'
 import type { Case } from './case.ts'
+import { type Exit, runCommand } from './command.ts'
 import type { Opponent } from './opponent.ts'
 import { printedAnswer } from './printed-answer.ts'
 import { type Interceptor, serveTools } from './tool-server.ts'
@@ -29,70 +29,11 @@ export interface OpponentRun {
   durationMs: number
 }
 
-interface Exit {
-  output: string
-  stderr: string
-  error: string | null
-  timedOut: boolean
-}
-
-const charactersKept = 1_000_000
 /** Anything shorter also turns up in ordinary text. */
 const shortestSecret = 12
-/** A helper that left the process group may hold the pipes open for ever. */
-const pipeGraceMs = 2000
 
 function inherited(names: readonly string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])))
-}
-
-function execute(
-  [program = '', ...args]: readonly string[],
-  place: { cwd: string; env: Record<string, string> },
-  input: string,
-  { timeoutMs, signal }: RunOptions,
-): Promise<Exit> {
-  return new Promise((resolve) => {
-    const exit: Exit = { output: '', stderr: '', error: null, timedOut: false }
-    // A process group of its own, so that whatever it starts ends with it.
-    const child = spawn(program, args, { ...place, detached: true })
-    const end = (): void => {
-      try {
-        if (child.pid) process.kill(-child.pid, 'SIGKILL')
-      } catch (error) {
-        if (codeOf(error) !== 'ESRCH') child.kill('SIGKILL')
-      }
-    }
-    const timer = setTimeout(() => {
-      exit.timedOut = true
-      exit.error = `it gave no answer within ${timeoutMs / 1000} s`
-      end()
-    }, timeoutMs)
-    signal?.addEventListener('abort', end)
-    for (const [name, stream] of [['output', child.stdout] as const, ['stderr', child.stderr] as const])
-      stream.setEncoding('utf8').on('data', (text: string) => {
-        exit[name] = (exit[name] + text).slice(-charactersKept)
-      })
-    // A command need not read its input.
-    child.stdin.on('error', messageOf).end(input)
-    child.on('error', (error) => {
-      exit.error = `it could not start (${messageOf(error)})`
-    })
-    child.on('exit', (code, killedBy) => {
-      clearTimeout(timer)
-      if (code !== 0) exit.error ??= killedBy ? `it was ended by ${killedBy}` : `it exited with code ${code}`
-      end()
-      setTimeout(() => {
-        child.stdout.destroy()
-        child.stderr.destroy()
-      }, pipeGraceMs).unref()
-    })
-    child.on('close', () => {
-      clearTimeout(timer)
-      signal?.removeEventListener('abort', end)
-      resolve(exit)
-    })
-  })
 }
 
 function withoutSecrets(exit: Exit, opponent: Opponent): Exit {
@@ -133,7 +74,7 @@ export async function runOpponent(opponent: Opponent, incident: Case, options: R
     options.signal?.throwIfAborted()
     const started = performance.now()
     const input = `${JSON.stringify(incident.symptom)}\n`
-    const exit = withoutSecrets(await execute(opponent.command, { cwd: folder, env }, input, options), opponent)
+    const exit = withoutSecrets(await runCommand(opponent.command, { cwd: folder, env }, input, options), opponent)
     options.signal?.throwIfAborted()
     const durationMs = Math.round(performance.now() - started)
     const { output, stderr } = exit

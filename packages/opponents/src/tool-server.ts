@@ -36,7 +36,7 @@ function listingOf(tools: readonly EvidenceTool[]) {
   }))
 }
 
-function hangUpOf(response: ServerResponse): AbortSignal {
+export function hangUpOf(response: ServerResponse): AbortSignal {
   const controller = new AbortController()
   response.once('close', () => controller.abort())
   return controller.signal

@@ -1,0 +1,16 @@
+import { type AskOptions, ask } from '@stumper/grading'
+import { say } from '../session/terminal.ts'
+import { changingLog } from './changing-log.ts'
+import type { CampaignFlags } from './flags.ts'
+import { printAttempts } from './print-scores.ts'
+
+export function askPuzzles(
+  system: string,
+  flags: CampaignFlags & AskOptions,
+  named: Record<string, string>,
+): Promise<void> {
+  return changingLog(system, flags, async (log, { env, signal }) => {
+    const attempts = await printAttempts(ask(log, system, flags, { env: { ...env, ...named }, signal }), flags.json)
+    if (attempts === 0 && !process.exitCode) say('No valid puzzle is waiting for an answer from these opponents.')
+  })
+}

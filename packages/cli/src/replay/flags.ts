@@ -1,0 +1,71 @@
+import { parseSystemName } from '@stumper/shared'
+import { type Command, InvalidArgumentError } from 'commander'
+import { type StateOptions, seconds, stateOptions, wholeNumber } from '../session/options.ts'
+
+export interface CampaignFlags extends StateOptions {
+  rounds?: { from?: number; to?: number }
+  json?: boolean
+}
+
+export interface OpponentFlags {
+  opponent?: string[]
+  passEnv?: string[]
+  timeout?: number
+  jobs: number
+  json?: boolean
+}
+
+/** `7`, `3-9`, `12-` or `-5`. */
+export function roundRange(text: string): { from?: number; to?: number } {
+  const [, from, dash, to] = /^(\d{1,9})?\s*(-|\.\.)?\s*(\d{1,9})?$/.exec(text.trim()) ?? []
+  if (!(from ?? to) || (!dash && to) || Number(from) > Number(to))
+    throw new InvalidArgumentError('Give a round or a range, such as 7, 3-9 or 12-.')
+  const numberOf = (digits?: string): number | undefined => (digits === undefined ? undefined : Number(digits))
+  return { from: numberOf(from), to: numberOf(dash ? to : from) }
+}
+
+/** A time with no zone is in UTC, like every time in the state directory. */
+export function instant(text: string): string {
+  const [, day, time = '00:00', zone = 'Z'] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))? ?(Z|[+-]\d\d:?\d\d)?$/i.exec(text.trim()) ?? []
+  const at = new Date(`${day}T${time}${zone.toUpperCase()}`)
+  // Date would read 30 February as a day in March.
+  if (Number.isNaN(at.getTime()) || !new Date(`${day}T00:00Z`).toISOString().startsWith(day ?? ''))
+    throw new InvalidArgumentError(
+      'Give a time such as 2026-07-09, "2026-07-09 22:00" (UTC) or 2026-07-09T22:00+08:00.',
+    )
+  return at.toISOString()
+}
+
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+
+export function campaignCommand(program: Command, name: string, description: string): Command {
+  return stateOptions(
+    program.command(name).description(description).argument('<system>', 'the system, such as ts', parseSystemName),
+  ).option('--json', 'write JSON lines')
+}
+
+export function roundsOption(command: Command): Command {
+  return command.option('--rounds <range>', 'only these rounds: 7, 3-9 or 12-', roundRange)
+}
+
+export function opponentOptions(command: Command): Command {
+  return command
+    .option('--opponent <name=command>', 'a command that solves a puzzle, or "example"; may be repeated', repeated)
+    .option(
+      '--pass-env <name>',
+      "hand this variable to the opponents, such as a model's key; may be repeated",
+      repeated,
+    )
+    .option('--timeout <seconds>', 'how long a command may take over one puzzle (default: 600)', seconds)
+    .option('--jobs <n>', 'puzzles worked on at once', wholeNumber(1, 64), 1)
+}
+
+/** The settings that these flags stand for. A flag wins over its variable. */
+export function opponentEnv({ opponent, passEnv, timeout }: OpponentFlags): Record<string, string> {
+  return {
+    ...(opponent && { STUMPER_OPPONENTS: opponent.join('\n') }),
+    ...(passEnv && { STUMPER_OPPONENT_ENV: passEnv.join(',') }),
+    ...(timeout !== undefined && { STUMPER_OPPONENT_TIMEOUT_S: String(timeout) }),
+  }
+}

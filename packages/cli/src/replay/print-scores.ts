@@ -1,0 +1,94 @@
+import type { Attempt, Skipped } from '@stumper/grading'
+import { type Agreement, summariseScores } from '@stumper/opponents'
+import { type AnswerScore, exitCodes, type Tally } from '@stumper/shared'
+import Table from 'cli-table3'
+import { plainText, printJson } from '../session/terminal.ts'
+
+const percent = (share: number | null): string => (share === null ? '-' : `${Math.round(share * 100)}%`)
+const decimal = (value: number | null): string => value?.toFixed(2) ?? '-'
+
+function printTable(head: string[], rows: (string | number)[][]): void {
+  const table = new Table({ head, style: { head: [], border: [], compact: true } })
+  table.push(...rows.map((row) => row.map((cell) => plainText(String(cell)))))
+  process.stdout.write(`${table.toString()}\n`)
+}
+
+function textOf(line: Attempt | Skipped): string {
+  if ('skipped' in line) return `${line.puzzle}  skipped: ${line.skipped}`
+  const { puzzle, answer, score } = line
+  if (answer.status !== 'answered') return `${puzzle}  ${answer.opponent}: ${answer.status} (${answer.details})`
+  const verdict = score ? (score.top1 ? 'right' : 'wrong') : 'not scored, as no fault is known to have landed'
+  return `${puzzle}  ${answer.opponent}: ${answer.causes.slice(0, 3).join(', ') || 'no suspect'} (${verdict})`
+}
+
+/** Prints each attempt as it comes, and then each opponent's means. Gives the number of attempts. */
+export async function printAttempts(lines: AsyncIterable<Attempt | Skipped>, json = false): Promise<number> {
+  const records = new Map<string, { asked: number; failed: number; scores: AnswerScore[] }>()
+  for await (const line of lines) {
+    if (!json) process.stdout.write(`${plainText(textOf(line))}\n`)
+    else printJson('skipped' in line ? line : { puzzle: line.puzzle, ...line.answer, score: line.score })
+    if ('skipped' in line || line.answer.status !== 'answered') process.exitCode = exitCodes.checkFailed
+    if ('skipped' in line) continue
+    const record = records.get(line.answer.opponent) ?? { asked: 0, failed: 0, scores: [] }
+    record.asked++
+    if (line.answer.status !== 'answered') record.failed++
+    if (line.score) record.scores.push(line.score)
+    records.set(line.answer.opponent, record)
+  }
+  const opponents = [...records].map(([opponent, { scores, ...counts }]) => ({
+    opponent,
+    ...counts,
+    scored: scores.length,
+    ...summariseScores(scores),
+  }))
+  if (json) printJson({ opponents })
+  else if (opponents.length > 0)
+    printTable(
+      ['opponent', 'asked', 'no answer', 'scored', 'top-1', 'top-3', 'MRR', 'batch precision', 'batch recall'],
+      opponents.map((row) => [
+        row.opponent,
+        row.asked,
+        row.failed,
+        row.scored,
+        percent(row.top1),
+        percent(row.top3),
+        decimal(row.mrr),
+        percent(row.precision),
+        percent(row.recall),
+      ]),
+    )
+  return opponents.reduce((sum, { asked }) => sum + asked, 0)
+}
+
+export function printAgreement(rows: readonly Agreement[]): void {
+  const outOf = ({ stumped, answered }: Tally): string => (answered === 0 ? '-' : `${stumped}/${answered}`)
+  printTable(
+    [
+      'opponent',
+      'family',
+      'top-1',
+      'top-3',
+      'MRR',
+      'stumped',
+      'low',
+      'medium',
+      'high',
+      'estimate',
+      'panel',
+      'corrected',
+    ],
+    rows.map((row) => [
+      row.opponent,
+      row.family,
+      percent(row.top1),
+      percent(row.top3),
+      decimal(row.mrr),
+      ...[row, row.by_difficulty.low, row.by_difficulty.medium, row.by_difficulty.high].map(outOf),
+      ...[row.agreement, row.panel_agreement, row.corrected_agreement].map(percent),
+    ]),
+  )
+  process.stdout.write(
+    'low, medium, high: puzzles that stumped it, of those with that estimate.\n' +
+      'estimate, panel, corrected: how often each agreed with the real answer on whether a puzzle is hard.\n',
+  )
+}

@@ -1,0 +1,11 @@
+export interface Question {
+  id: string
+  datapack: string | null
+  system?: string
+  /** An export's own answer. A datapack carries its answer inside. */
+  culprits?: string[][] | null
+}
+
+export async function questionsAt(path: string): Promise<Question[]> {
+  return [{ id: path, datapack: path }]
+}

@@ -1,0 +1,70 @@
+import { loadProfiles, type SourceName, sourceNameSchema, sourceSettings, TelemetrySources } from '@stumper/opponents'
+import { type EventLog, loadSettings } from '@stumper/runtime'
+import { currentGrade, type Ending, type Profiles } from '@stumper/shared'
+import { buildProfiles } from '@stumper/telemetry'
+import { z } from 'zod'
+import { type Revised, regradeOptionsSchema, replayPuzzle, type Summary, type Surroundings, summed } from './regrade.ts'
+import { eachPuzzle, type Skipped } from './selection.ts'
+import { gradingSettings } from './settings.ts'
+
+export const reverifyOptionsSchema = regradeOptionsSchema.extend({
+  /** Otherwise only inconclusive puzzles and those that are named. */
+  all: z.boolean().default(false),
+  source: sourceNameSchema.optional(),
+})
+export type ReverifyOptions = z.input<typeof reverifyOptionsSchema>
+
+/** Two sources differ by a few spans at a window's edge. A greater loss means that the telemetry has begun to expire. */
+const leastShareOfSpans = 0.95
+/** Each is a heavy query or a download, perhaps beside a live campaign. */
+const rebuiltAtOnce = 2
+
+export async function readProfiles(
+  sources: TelemetrySources,
+  ending: Ending,
+  source: SourceName | undefined,
+  signal?: AbortSignal,
+): Promise<Profiles> {
+  const opened = await sources.open(ending, source, signal)
+  return buildProfiles(opened.telemetry, opened, signal).finally(() => opened.close())
+}
+
+const spansIn = (profiles: Profiles): number => profiles.normal.spans + profiles.abnormal.spans
+
+/** Builds graded puzzles' profiles again from their telemetry, and grades those. It never trades profiles for poorer ones. */
+export async function* reverify(
+  log: EventLog,
+  system: string,
+  options: ReverifyOptions,
+  { env, signal }: Surroundings,
+): AsyncGenerator<Revised | Skipped | Summary> {
+  const { dryRun, all, source, ...selection } = reverifyOptionsSchema.parse(options)
+  const settings = loadSettings(gradingSettings.extend(sourceSettings.shape), env)
+  const sources = new TelemetrySources(settings)
+  try {
+    sources.require(source)
+    yield* summed(
+      eachPuzzle({ log, system, signal, atOnce: rebuiltAtOnce }, selection, async (puzzle) => {
+        const outcome = currentGrade(puzzle)?.outcome
+        const isNamed = selection.puzzles.length > 0
+        if (isNamed && !(outcome && puzzle.ending?.windows))
+          throw new Error(outcome ? 'It has no windows, because its fault never ran.' : 'It is still under way.')
+        if (!outcome || !puzzle.ending?.windows || !(all || isNamed || outcome === 'inconclusive')) return undefined
+        const profiles = await readProfiles(sources, puzzle.ending, source, signal)
+        const stored = await loadProfiles(log, puzzle).then(
+          (old) => (old ? spansIn(old) : 0),
+          () => 0,
+        )
+        if (spansIn(profiles) === 0) throw new Error('There are no spans in its windows.')
+        if (spansIn(profiles) < stored * leastShareOfSpans)
+          throw new Error(
+            `Only ${spansIn(profiles)} of its ${stored} spans are left, so its profiles stay as they are.`,
+          )
+        const name = dryRun ? 'not stored' : await log.objects.put(profiles)
+        return replayPuzzle({ log, settings, dryRun }, puzzle, { name, profiles })
+      }),
+    )
+  } finally {
+    await sources.close()
+  }
+}

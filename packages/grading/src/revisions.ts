@@ -1,0 +1,64 @@
+import { isDeepStrictEqual } from 'node:util'
+import { loadProfiles } from '@stumper/opponents'
+import { type Environment, type EventLog, loadSettings } from '@stumper/runtime'
+import {
+  currentGrade,
+  type Grade,
+  gradeSchema,
+  type NewPuzzleEvent,
+  type Puzzle,
+  type PuzzleRef,
+} from '@stumper/shared'
+import type { z } from 'zod'
+import { type BasisOf, gradeOf, keepingJudge } from './current-rules.ts'
+import { type GradingSettings, gradingSettings } from './settings.ts'
+
+/** Whether the log would hold the same, once it has checked, redacted and written `fresh`. */
+export function isStoredAs<Value>(
+  log: EventLog,
+  schema: z.ZodType<Value>,
+  fresh: Value,
+  stored: Value | null | undefined,
+): boolean {
+  if (isDeepStrictEqual(fresh, stored)) return true
+  return isDeepStrictEqual(JSON.parse(log.redact(JSON.stringify(schema.parse(fresh)))), stored)
+}
+
+/** Nothing where the grade is the one on record. */
+export function revisionOf(log: EventLog, puzzle: Puzzle, grade: Grade): NewPuzzleEvent | undefined {
+  if (isStoredAs(log, gradeSchema, grade, currentGrade(puzzle))) return undefined
+  return { type: 'puzzle.graded', data: { revision: (puzzle.grades.at(-1)?.revision ?? 0) + 1, grade } }
+}
+
+/** A puzzle with windows waits for its verdicts, and one that has a grade waits for news. */
+export function needsGrade(puzzle: Puzzle): boolean {
+  if (puzzle.grades.length > 0) return puzzle.stale
+  return puzzle.ending !== null && (puzzle.verification !== null || puzzle.ending.windows === null)
+}
+
+export interface Grading {
+  settings: GradingSettings
+  basisOf?: BasisOf
+  isDue?: (puzzle: Puzzle) => boolean
+}
+
+/** Grades the puzzle if that is due. Gives the grade when it made a revision. */
+export async function gradeIfDue(log: EventLog, ref: PuzzleRef, grading: Grading): Promise<Grade | undefined> {
+  const { settings, basisOf, isDue = needsGrade } = grading
+  let grade: Grade | undefined
+  const appended = await log.updatePuzzle(ref, async (puzzle) => {
+    if (!puzzle || !isDue(puzzle)) return undefined
+    grade = gradeOf(puzzle, await loadProfiles(log, puzzle), settings, basisOf)
+    return revisionOf(log, puzzle, grade)
+  })
+  return appended ? grade : undefined
+}
+
+/** For a command that has appended an answer, since no grader may be running. It does no harm beside one. */
+export function gradeAnswered(log: EventLog, ref: PuzzleRef, env: Environment): Promise<boolean> {
+  const settings = loadSettings(gradingSettings, env)
+  return log.updatePuzzle(ref, async (puzzle) => {
+    if (!puzzle || puzzle.grades.length === 0 || !puzzle.stale) return undefined
+    return revisionOf(log, puzzle, gradeOf(puzzle, await loadProfiles(log, puzzle), keepingJudge(settings, puzzle)))
+  })
+}

@@ -1,0 +1,75 @@
+import { type Rules, verify } from '@stumper/analysis'
+import { type Environment, type EventLog, loadSettings } from '@stumper/runtime'
+import { BadInput, currentGrade, leavesThatRan, type Profiles, type Puzzle, type Slo } from '@stumper/shared'
+import { buildProfiles, checkSchema, openDatapack, openEmbedded } from '@stumper/telemetry'
+import { type Case, type OpenCase, symptomOf } from './case.ts'
+import { applicationServices, profileTools } from './profile-tools.ts'
+import { landedCulprits } from './scoring.ts'
+import { type Confinement, metricsTool, spanTools } from './span-tools.ts'
+import { loadProfiles } from './stored-profiles.ts'
+import { sourceSettings, TelemetrySources } from './telemetry-sources.ts'
+import { toolOf } from './tool.ts'
+
+export function caseOf(confinement: Confinement, profiles: Profiles, slo: Slo): Case {
+  const symptom = symptomOf(slo, confinement.windows)
+  const tools = [
+    toolOf(
+      'symptom',
+      'What users saw: the entrance endpoints that broke their SLO, and both windows.',
+      {},
+      () => symptom,
+    ),
+    ...profileTools(profiles),
+    ...spanTools(confinement),
+    metricsTool(confinement, applicationServices(profiles)),
+  ]
+  return { symptom, tools }
+}
+
+/** A folder or a zip. Without its `injection.json` it can still be solved, and has no culprits. */
+export async function openDatapackCase(
+  path: string,
+  options: { system?: string; entrance?: string; rules?: Rules; signal?: AbortSignal } = {},
+): Promise<OpenCase> {
+  const engine = await openEmbedded()
+  let close = (): Promise<void> => engine.close()
+  try {
+    const pack = await openDatapack(path, engine)
+    close = () => pack.close().finally(() => engine.close())
+    const profiles = await buildProfiles(pack.telemetry, pack, options.signal)
+    const { system = pack.system, entrance, rules } = options
+    const { leaves, slo } = verify({ system, leaves: pack.leaves, profiles, entrance }, rules)
+    return { ...caseOf(pack, profiles, slo), culprits: landedCulprits(pack.leaves, leaves), close }
+  } catch (error) {
+    await close()
+    throw error
+  }
+}
+
+export async function caseOfPuzzle(
+  log: EventLog,
+  puzzle: Puzzle,
+  sources: TelemetrySources,
+  signal?: AbortSignal,
+): Promise<OpenCase> {
+  const grade = currentGrade(puzzle)
+  const profiles = await loadProfiles(log, puzzle)
+  if (!grade || !profiles || !puzzle.ending) throw new BadInput(`${puzzle.puzzle} has no telemetry to solve it from.`)
+  const opened = await sources.open(puzzle.ending, undefined, signal)
+  const { gauges } = await checkSchema(opened.telemetry, signal)
+  const telemetry = gauges ? opened.telemetry : { ...opened.telemetry, gaugeTable: null }
+  const culprits = landedCulprits(leavesThatRan(puzzle), grade.leaves)
+  return { ...caseOf({ ...opened, telemetry }, profiles, grade.slo), culprits, close: opened.close }
+}
+
+/** With connections of its own, to the ClickHouse or the aegis that `env` names. */
+export async function openPuzzleCase(log: EventLog, puzzle: Puzzle, env: Environment): Promise<OpenCase> {
+  const sources = new TelemetrySources(loadSettings(sourceSettings, env))
+  try {
+    const opened = await caseOfPuzzle(log, puzzle, sources)
+    return { ...opened, close: () => opened.close().finally(() => sources.close()) }
+  } catch (error) {
+    await sources.close()
+    throw error
+  }
+}

@@ -1,0 +1,52 @@
+import { opponentsOf, workerNames } from '@stumper/grading'
+import { calibrationProjection, TelemetrySources } from '@stumper/opponents'
+import { runWorker, type Service, View } from '@stumper/runtime'
+import { askOpponents } from './ask-opponents.ts'
+import { type Grader, grade } from './grader.ts'
+import { graderMetrics } from './metrics.ts'
+import { type GraderSettings, graderSettings } from './settings.ts'
+import { sweep } from './sweep.ts'
+
+export const graderService: Service<GraderSettings> = {
+  name: 'grader',
+  settings: graderSettings,
+  async start(context) {
+    const { settings, logger, log, systems, signal } = context
+    const opponents = opponentsOf(settings)
+    const sources = new TelemetrySources(settings, (message) => logger.warn(message))
+    if (opponents.length > 0) sources.require()
+    if (settings.STUMPER_SUBMIT_ALGORITHMS.length + settings.STUMPER_LATER_ALGORITHMS.length > 0)
+      sources.require('datapack')
+    const calibration = await View.open(log, calibrationProjection, logger)
+    const grader: Grader = {
+      log,
+      settings,
+      calibration,
+      metrics: graderMetrics(context.metrics),
+      startedMs: Date.now(),
+      signal,
+    }
+    const grading = runWorker(context, {
+      name: workerNames.grader,
+      types: ['puzzle.finished', 'puzzle.verified', 'puzzle.answered'],
+      async handle(event, puzzleLogger) {
+        if (event.type === 'puzzle.finished' && event.data.windows) return undefined
+        await calibration.caughtUp(event.seq)
+        await grade(grader, event, puzzleLogger)
+        return undefined
+      },
+    })
+    // It runs even with no opponent, so that one who is set up later is not handed the whole history.
+    const asking = runWorker(context, {
+      name: workerNames.opponents,
+      types: ['puzzle.graded'],
+      concurrency: settings.STUMPER_OPPONENT_CONCURRENCY,
+      handle: (event, puzzleLogger) => askOpponents({ ...grader, opponents, sources }, event, puzzleLogger),
+    })
+    return [
+      grading.finally(() => calibration.close()),
+      asking.finally(() => sources.close()),
+      sweep(grader, systems, logger),
+    ]
+  },
+}

@@ -1,0 +1,51 @@
+import { gradeOf, revisionOf } from '@stumper/grading'
+import { type Logger, pause, puzzleLogger, type Systems } from '@stumper/runtime'
+import { messageOf, type Puzzle, type PuzzleRef, type SystemState, Unreachable } from '@stumper/shared'
+import { type Grader, grade } from './grader.ts'
+
+/** Finished puzzles that have stood at their stage since before the cut-off. */
+export function overduePuzzles(states: readonly SystemState[], cutOffMs: number): PuzzleRef[] {
+  return states.flatMap(({ system, open }) =>
+    open
+      .filter(({ stage, since }) => (stage === 'finished' || stage === 'verified') && Date.parse(since) < cutOffMs)
+      .map(({ campaign, puzzle }) => ({ system, campaign, puzzle })),
+  )
+}
+
+const isUngraded = (puzzle: Puzzle): boolean => puzzle.grades.length === 0
+
+/** If even its verdicts cannot be graded, it is graded without them. `stumper regrade` or `reverify` mends that later. */
+async function gradeOverdue(grader: Grader, ref: PuzzleRef, logger: Logger): Promise<boolean> {
+  const { log, settings } = grader
+  try {
+    return await grade(grader, ref, logger, isUngraded)
+  } catch (error) {
+    if (error instanceof Unreachable) throw error
+    logger.error(`its verdicts cannot be graded: ${messageOf(error)}`)
+    return log.updatePuzzle(ref, (puzzle) =>
+      puzzle && isUngraded(puzzle)
+        ? revisionOf(log, puzzle, gradeOf({ ...puzzle, verification: null }, null, settings))
+        : undefined,
+    )
+  }
+}
+
+/** Sees to it that every finished puzzle gets an outcome, also when no verifier runs or its event is a dead letter. */
+export async function sweep(grader: Grader, systems: Systems, serviceLogger: Logger): Promise<void> {
+  const { settings, metrics, signal } = grader
+  while (!signal.aborted) {
+    const cutOffMs = Date.now() - settings.STUMPER_GRADE_DEADLINE_S * 1000
+    for (const ref of cutOffMs > grader.startedMs ? overduePuzzles(systems.all(), cutOffMs) : []) {
+      if (signal.aborted) return
+      const logger = puzzleLogger(serviceLogger, ref)
+      try {
+        if (!(await gradeOverdue(grader, ref, logger))) continue
+        metrics.swept.inc({ system: ref.system })
+        logger.warn('graded at its deadline. Check the verifier and stumper dead-letters.')
+      } catch (error) {
+        logger.warn(`it is overdue and cannot be graded yet: ${messageOf(error)}`)
+      }
+    }
+    await pause(settings.STUMPER_SWEEP_S * 1000, signal)
+  }
+}

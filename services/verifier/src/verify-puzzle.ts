@@ -1,0 +1,81 @@
+import { isTransient } from '@stumper/aegis'
+import { readProfiles, verificationOf } from '@stumper/grading'
+import type { TelemetrySources } from '@stumper/opponents'
+import { backoffMs, type EventLog, type Later, type Logger } from '@stumper/runtime'
+import { type Ending, familyOf, messageOf, type Profiles, type RecordedPuzzleEvent, Unreachable } from '@stumper/shared'
+import { hasArrived } from '@stumper/telemetry'
+import type { VerifierMetrics } from './metrics.ts'
+import type { VerifierSettings } from './settings.ts'
+
+export interface Verifier {
+  log: EventLog
+  settings: VerifierSettings
+  sources: TelemetrySources
+  metrics: VerifierMetrics
+  startedMs: number
+  signal: AbortSignal
+}
+
+type Reading = { wait: 'late' | 'unreachable' } | { profiles: Profiles | null; problem?: string }
+
+async function read(verifier: Verifier, ending: Ending, endedMs: number, logger: Logger): Promise<Reading> {
+  const { settings, sources, metrics, signal } = verifier
+  const { namespace, windows } = ending
+  try {
+    const mayStillArrive = Date.now() - endedMs < settings.STUMPER_TELEMETRY_DEADLINE_S * 1000
+    if (sources.clickHouse && namespace && windows && mayStillArrive)
+      if (!(await hasArrived(sources.clickHouse, { namespace, window: windows.abnormal }, signal)))
+        return { wait: 'late' }
+    const source = sources.clickHouse ? 'clickhouse' : 'datapack'
+    const timed = metrics.profileSeconds.startTimer({ source })
+    const profiles = await readProfiles(sources, ending, source, signal)
+    timed()
+    return { profiles }
+  } catch (error) {
+    signal.throwIfAborted()
+    // The time that the verifier itself was down does not count against ClickHouse.
+    const waitedMs = Date.now() - Math.max(endedMs, verifier.startedMs)
+    const mayPass = error instanceof Unreachable || isTransient(error) || isOverloaded(error)
+    const triesAgain = mayPass && waitedMs < settings.STUMPER_VERIFY_DEADLINE_S * 1000
+    logger.warn(`${messageOf(error)} ${triesAgain ? 'Trying again.' : 'Run stumper reverify once that is mended.'}`)
+    return triesAgain
+      ? { wait: 'unreachable' }
+      : { profiles: null, problem: `its telemetry could not be read: ${messageOf(error)}` }
+  }
+}
+
+/** A server that is too busy now may answer the same query later. */
+function isOverloaded(error: unknown): boolean {
+  const type = error instanceof Error && error.cause instanceof Error && 'type' in error.cause ? error.cause.type : ''
+  return /^(TIMEOUT_EXCEEDED|TOO_MANY_|MEMORY_LIMIT|QUERY_WAS_CANCELLED|NETWORK_ERROR|SOCKET_TIMEOUT|ALL_)/.test(
+    String(type),
+  )
+}
+
+/** A puzzle that has to wait goes back to the log, so it holds no worker meanwhile. */
+export async function verifyPuzzle(
+  verifier: Verifier,
+  event: RecordedPuzzleEvent,
+  logger: Logger,
+): Promise<Later | undefined> {
+  const { log, settings, metrics } = verifier
+  if (event.type !== 'puzzle.finished' || !event.data.windows) return undefined
+  const puzzle = await log.loadPuzzle(event)
+  if (!puzzle || puzzle.verification) return undefined
+  const { system } = puzzle
+  const ending = { ...event.data, namespace: event.data.namespace ?? puzzle.submission?.namespace ?? null }
+  const reading = await read(verifier, ending, Date.parse(event.at), logger)
+  if ('wait' in reading) {
+    metrics.waits.inc({ system, reason: reading.wait })
+    const pollMs = settings.STUMPER_TELEMETRY_POLL_S * 1000
+    return { againInMs: backoffMs(0, pollMs, pollMs) }
+  }
+  const verification = verificationOf(puzzle, reading.profiles, settings, reading.problem)
+  const data = { ...verification, profiles: reading.profiles && (await log.objects.put(reading.profiles)) }
+  if (!(await log.updatePuzzle(event, (now) => (now?.verification ? undefined : { type: 'puzzle.verified', data }))))
+    return undefined
+  for (const leaf of data.leaves) metrics.verdicts.inc({ system, family: familyOf(leaf), verdict: leaf.verdict })
+  if (reading.problem) metrics.unread.inc({ system })
+  logger.info({ verdicts: data.leaves.map((leaf) => leaf.verdict), slo: data.slo.impact }, 'verified')
+  return undefined
+}
