@@ -7,6 +7,7 @@ import { addExplainCommands } from './commands/explain.ts'
 import { addFaultsCommands } from './commands/faults.ts'
 import { addGradeCommands } from './commands/grade.ts'
 import { addReplayCommands } from './commands/replay.ts'
+import { addRunCommands } from './commands/run.ts'
 
 /** Each command loads what it needs only when it runs, so that every process starts quickly. */
 export function createProgram(): Command {
@@ -16,6 +17,7 @@ export function createProgram(): Command {
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(`${text.trim().replace(/\s*\n\s*/g, ' ')}\n`) })
   for (const add of [
+    addRunCommands,
     addGradeCommands,
     addExplainCommands,
     addReplayCommands,

@@ -1,3 +1,4 @@
+export * from './cleanups.ts'
 export * from './dead-letters.ts'
 export * from './event-log.ts'
 export * from './log-entry.ts'

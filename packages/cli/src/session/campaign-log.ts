@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { type Environment, EventLog, pause, Systems } from '@stumper/runtime'
+import { type Defer, type Environment, EventLog, pause, Systems, withCleanups } from '@stumper/runtime'
 import { startNats } from '@stumper/sandbox/servers'
 import { BadInput } from '@stumper/shared'
-import { type Defer, withCleanups } from './cleanups.ts'
 import { type FolderLock, type Holder, holderOf, inUse, tryLock } from './folder-lock.ts'
 import { type StateOptions, stateFolder } from './options.ts'
 import { say } from './terminal.ts'
@@ -50,7 +49,7 @@ export async function openLog(env: Environment, defer: Defer): Promise<{ log: Ev
 
 /** Settings for a real platform must never travel along with the sandbox's addresses. */
 export function withAddresses(env: Environment, addresses: Readonly<Record<string, string>>): Environment {
-  const platform = /^(AEGIS|CLICKHOUSE)_/
+  const platform = /^(AEGIS_|CLICKHOUSE_|STUMPER_(KUBECONFIG|IN_CLUSTER|AEGIS_BENCHMARK)$)/
   const simulated = addresses.STUMPER_SIMULATED === '1'
   const own = Object.entries(env).filter(([name, value]) => value && !(simulated && platform.test(name)))
   return { ...addresses, ...Object.fromEntries(own) }

@@ -14,7 +14,7 @@ const holderSchema = z.object({
   pid: z.number(),
   host: z.string(),
   born: z.string(),
-  role: z.enum(['run', 'sandbox', 'command']),
+  role: z.enum(['run', 'sandbox', 'dashboard', 'command']),
   /** Null until the servers are up. */
   addresses: z.record(z.string(), z.string()).nullable(),
 })

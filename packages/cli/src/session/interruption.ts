@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import type { Defer } from './cleanups.ts'
+import type { Defer } from '@stumper/runtime'
 
 export class Interrupted extends Error {}
 

@@ -1,0 +1,32 @@
+import { parseArgs } from 'node:util'
+import { runFaultCampaign } from './faults/campaign.ts'
+import { buildBundle } from './rig/bundle.ts'
+import { reportTarget } from './targets.ts'
+
+const { values } = parseArgs({
+  options: {
+    seed: { type: 'string', default: '1' },
+    puzzles: { type: 'string', default: '500' },
+    kills: { type: 'string', default: '100' },
+    nodes: { type: 'string', default: '1' },
+    nats: { type: 'string' },
+  },
+})
+
+await buildBundle()
+const startedAt = performance.now()
+const { violations, ...figures } = await runFaultCampaign({
+  seed: Number(values.seed),
+  puzzles: Number(values.puzzles),
+  kills: Number(values.kills),
+  natsNodes: Number(values.nodes),
+  natsProgram: values.nats,
+  giveUpAfterMs: 30 * 60_000,
+  say: console.error,
+})
+console.log('Simulated platform, real processes:', {
+  ...figures,
+  seconds: Math.round((performance.now() - startedAt) / 1000),
+})
+for (const violation of violations) console.log(violation)
+reportTarget('broken promises', violations.length, '<=', 0)

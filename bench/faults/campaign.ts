@@ -1,0 +1,134 @@
+import { join } from 'node:path'
+import { EventLog, Systems } from '@stumper/runtime'
+import { startSandbox } from '@stumper/sandbox'
+import { campaignConfigSchema, liveCampaign, messageOf, seededRandom } from '@stumper/shared'
+import { startNatsNodes } from '../rig/nats-nodes.ts'
+import { Replica } from '../rig/replica.ts'
+import { inScratchFolder } from '../rig/scratch.ts'
+import { startUnrulyProxy } from '../rig/unruly-proxy.ts'
+import { type Audit, audit } from './audit.ts'
+import { scheduleOf, type Victims } from './mayhem.ts'
+
+export interface FaultCampaign {
+  seed: number
+  puzzles: number
+  kills: number
+  natsNodes: number
+  natsProgram?: string
+  /** It fails, with the services' logs, if it has not ended by then. */
+  giveUpAfterMs: number
+  say?(line: string): void
+}
+
+export interface FaultReport extends Audit {
+  acts: Record<string, number>
+  killedAtCommit: number
+  repliesDropped: number
+}
+
+const system = 'shop'
+const kOuter = 5
+const services = ['planner', 'planner', 'applier', 'applier', 'verifier', 'verifier', 'grader', 'grader', 'console']
+
+const sandboxSettings = {
+  STUMPER_SANDBOX_SPANS: '600',
+  STUMPER_SANDBOX_PUZZLE_S: '0.6',
+  STUMPER_SANDBOX_FAILURES: 'build-failed=0.04,restart-failed=0.03',
+}
+
+const serviceSettings = {
+  STUMPER_SLOTS: '3',
+  STUMPER_RAMP: 'false',
+  STUMPER_ACK_WAIT_S: '3',
+  STUMPER_LEASE_S: '2',
+  STUMPER_AEGIS_TIMEOUT_S: '3',
+  STUMPER_ADOPT_DEADLINE_S: '8',
+  STUMPER_FAULT_DEADLINE_S: '30',
+  STUMPER_SUBMIT_DEADLINE_S: '120',
+  STUMPER_TRACE_DEADLINE_S: '120',
+}
+
+/** Runs a campaign on real processes while killing, stalling and cutting them off, and audits what it left. */
+export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
+  return inScratchFolder(async (folder, defer) => {
+    const { seed } = plan
+    const nats = await startNatsNodes(folder, plan.natsNodes, plan.natsProgram)
+    defer(() => nats.stop())
+    const sandbox = await startSandbox({ system, seed, stateDir: join(folder, 'sandbox'), env: sandboxSettings })
+    defer(() => sandbox.stop())
+    const aegis = await startUnrulyProxy(sandbox.env.AEGIS_SERVER ?? '')
+    defer(() => aegis.stop())
+    const clickHouse = await startUnrulyProxy(sandbox.env.CLICKHOUSE_URL ?? '')
+    defer(() => clickHouse.stop())
+    const env = {
+      ...sandbox.env,
+      ...serviceSettings,
+      AEGIS_SERVER: aegis.url,
+      CLICKHOUSE_URL: clickHouse.url,
+      NATS_URL: nats.url,
+      STUMPER_LOG_REPLICAS: String(plan.natsNodes),
+      STUMPER_STATE_DIR: join(folder, 'live'),
+    }
+    const log = await EventLog.open(env)
+    defer(() => log.close())
+    const systems = await Systems.open(log)
+    defer(() => systems.close())
+    const replicas = services.map((service) => new Replica(service, env))
+    defer(() => Promise.all(replicas.map((replica) => replica.stop('SIGKILL'))))
+
+    const atCommit: (() => Promise<unknown>)[] = []
+    let killedAtCommit = 0
+    sandbox.afterCommit(async () => {
+      if (await atCommit.shift()?.()) killedAtCommit++
+    })
+    const random = seededRandom('faults', seed)
+    const victims: Victims = {
+      replicas,
+      nats,
+      log,
+      aegis,
+      clickHouse,
+      random,
+      atNextCommit: (act) => atCommit.push(act),
+    }
+    let submitted = 0
+    systems.view.onEvent((event) => {
+      if (event?.type === 'puzzle.submitted') submitted++
+      // The planner may rightly pause such a campaign. This one is about delivery, so it goes on.
+      if (event?.type === 'campaign.paused')
+        systems.command(system, { do: 'resume', reason: 'fault test' }).catch(messageOf)
+    })
+
+    const giveUp = AbortSignal.timeout(plan.giveUpAfterMs)
+    const hasEnded = (): boolean => !liveCampaign(systems.get(system))
+    const until = (holds: () => boolean): Promise<void> =>
+      systems.view.until(holds, giveUp).catch(() => {
+        const logs = replicas.map((replica) => `${replica.service}:\n${replica.log}`).join('\n')
+        throw new Error(`The campaign hangs with ${JSON.stringify(systems.get(system).open)}\n${logs}`)
+      })
+    await Promise.all(replicas.map((replica) => replica.ready))
+    const config = campaignConfigSchema.parse({
+      rounds: Math.ceil(plan.puzzles / kOuter),
+      k_outer: kOuter,
+      seed,
+      simulated: true,
+    })
+    await systems.command(system, { do: 'start', campaign: 'faults', config })
+
+    const schedule = scheduleOf(plan.kills, random)
+    const acts: Record<string, number> = {}
+    for (const [index, [name, act]] of schedule.entries()) {
+      // The last fifth of the puzzles is left for the acts that wait for a submit.
+      await until(() => submitted > (0.8 * plan.puzzles * index) / schedule.length || hasEnded())
+      if (hasEnded()) break
+      plan.say?.(`${submitted} submitted: ${name}`)
+      await act(victims)
+      acts[name] = (acts[name] ?? 0) + 1
+    }
+    await until(hasEnded)
+    await Promise.all(replicas.map((replica) => replica.ready.then(() => replica.stop())))
+    const folders = { live: join(folder, 'live', system), rebuilt: join(folder, 'rebuilt', system) }
+    const found = await audit(log, system, sandbox.record(), folders)
+    return { ...found, acts, killedAtCommit, repliesDropped: aegis.dropped + clickHouse.dropped }
+  })
+}

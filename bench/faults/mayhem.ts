@@ -1,0 +1,69 @@
+import { type EventLog, pause, streamName } from '@stumper/runtime'
+import type { Random } from '@stumper/shared'
+import type { NatsNodes } from '../rig/nats-nodes.ts'
+import type { Replica } from '../rig/replica.ts'
+import type { UnrulyProxy } from '../rig/unruly-proxy.ts'
+
+export interface Victims {
+  replicas: Replica[]
+  nats: NatsNodes
+  log: EventLog
+  aegis: UnrulyProxy
+  clickHouse: UnrulyProxy
+  /** Runs once, between aegis's commit of the next submit and its reply. */
+  atNextCommit(act: () => Promise<unknown>): void
+  random: Random
+}
+
+/** Longer than the time-outs that the campaign gives its services, so that calls really fail. */
+const stallMs = 4000
+
+function kill(service: string): (victims: Victims) => Promise<void> {
+  return async ({ replicas, random }) => {
+    const candidates = replicas.filter((replica) => replica.service === service)
+    const victim = candidates[Math.floor(random() * candidates.length)]
+    await victim?.ready
+    await victim?.restart('SIGKILL')
+  }
+}
+
+export const kills = {
+  'kill a planner': kill('planner'),
+  'kill an applier': kill('applier'),
+  'kill a verifier': kill('verifier'),
+  'kill a grader': kill('grader'),
+  'kill the console': kill('console'),
+  'kill the appliers between commit and reply': async ({ replicas, atNextCommit }: Victims) => {
+    const appliers = replicas.filter((replica) => replica.service === 'applier')
+    atNextCommit(() => Promise.all(appliers.map((applier) => applier.restart('SIGKILL'))))
+  },
+}
+
+export const outages = {
+  "kill NATS, or the log's leader": async ({ nats, log }: Victims) => {
+    const { cluster } = await log.insist(() => log.manager.streams.info(streamName))
+    // On three nodes the old leader stays away until another has been elected.
+    await nats.killAndRestart(cluster?.leader, () => (cluster?.replicas?.length ? log.lastSeq() : pause(500)))
+  },
+  'stall aegis': async ({ aegis }: Victims) => aegis.stall(stallMs),
+  'stall ClickHouse': async ({ clickHouse }: Victims) => clickHouse.stall(stallMs),
+  "drop a submit's reply": async ({ aegis }: Victims) => aegis.dropReply((_method, path) => path.endsWith('/inject')),
+  'drop other replies': async ({ aegis, clickHouse }: Victims) => {
+    for (const proxy of [aegis, aegis, clickHouse]) proxy.dropReply((_method, path) => !path.endsWith('/inject'))
+  },
+}
+
+export type Act = [name: string, act: (victims: Victims) => Promise<void>]
+
+/** Every kind of kill in turn, and every kind of outage once for each 20 kills, in a seeded order. */
+export function scheduleOf(killCount: number, random: Random): Act[] {
+  const inTurn = (acts: Act[], count: number): Act[] =>
+    Array.from({ length: Math.ceil(count / acts.length) }, () => acts)
+      .flat()
+      .slice(0, count)
+  const outageCount = Object.keys(outages).length * Math.ceil(killCount / 20)
+  return [...inTurn(Object.entries(kills), killCount), ...inTurn(Object.entries(outages), outageCount)]
+    .map((act) => ({ act, place: random() }))
+    .sort((a, b) => a.place - b.place)
+    .map(({ act }) => act)
+}

@@ -1,0 +1,52 @@
+import { once } from 'node:events'
+import { createServer } from 'node:net'
+import { join } from 'node:path'
+import { type LocalNats, startNats } from '@stumper/sandbox/servers'
+
+export interface NatsNodes {
+  url: string
+  /** Kills a node, and starts it again once `meanwhile` is done. A lone node has no name. */
+  killAndRestart(name: string | undefined, meanwhile: () => Promise<unknown>): Promise<void>
+  stop(): Promise<void>
+}
+
+/** Below the range that the system hands out, so that no outgoing connection takes a port while its node is down. */
+async function freePorts(count: number): Promise<number[]> {
+  const ports = new Set<number>()
+  while (ports.size < count) {
+    const port = 20_000 + Math.floor(Math.random() * 10_000)
+    const server = createServer().listen(port, '127.0.0.1')
+    const [outcome] = await Promise.allSettled([once(server, 'listening')])
+    if (outcome.status === 'rejected') continue
+    await once(server.close(), 'close')
+    ports.add(port)
+  }
+  return [...ports]
+}
+
+export async function startNatsNodes(folder: string, count: number, program?: string): Promise<NatsNodes> {
+  const ports = await freePorts(count * 2)
+  const routes = ports.slice(count).map((port) => `nats://127.0.0.1:${port}`)
+  const start = (index: number): Promise<LocalNats> => {
+    const others = routes.filter((_, other) => other !== index).join()
+    const clustered = ['-n', `n${index}`, '--cluster_name', 'c', '--cluster', routes[index] ?? '', '--routes', others]
+    const env = { ...process.env, ...(program ? { STUMPER_NATS_SERVER: program } : {}) }
+    return startNats({
+      storeDir: join(folder, `n${index}`),
+      port: ports[index],
+      env,
+      extraArgs: count > 1 ? clustered : [],
+    })
+  }
+  const nodes = await Promise.all(routes.map((_, index) => start(index)))
+  return {
+    url: nodes.map((node) => node.url).join(),
+    async killAndRestart(name, meanwhile) {
+      const index = count > 1 ? Number(name?.slice(1) ?? 0) : 0
+      await nodes[index]?.stop('SIGKILL')
+      await meanwhile()
+      nodes[index] = await start(index)
+    },
+    stop: async () => void (await Promise.all(nodes.map((node) => node.stop('SIGKILL')))),
+  }
+}

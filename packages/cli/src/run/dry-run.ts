@@ -1,0 +1,40 @@
+import { planDryRun } from '@stumper/planner'
+import {
+  type CampaignConfig,
+  campaignConfigSchema,
+  describeLeaf,
+  type ExitCode,
+  exitCodes,
+  liveCampaign,
+} from '@stumper/shared'
+import type { Stack } from '../session/stack.ts'
+import { plainText, printJson, say } from '../session/terminal.ts'
+import { highestRoundOnDisk } from './campaign-start.ts'
+
+/** Plans the next round from the real catalog and history, and appends nothing. */
+export async function showDryRun(
+  stack: Stack,
+  system: string,
+  asked: Partial<CampaignConfig>,
+  json: boolean,
+): Promise<ExitCode> {
+  const { env, log, signal } = stack
+  const state = stack.systems.get(system)
+  const config = campaignConfigSchema.parse({ ...liveCampaign(state)?.config, ...asked })
+  const firstRound = Math.max(state.last_round, await highestRoundOnDisk(stack.folder)) + 1
+  const plan = await planDryRun({ system, config, env, log, firstRound, signal })
+  if (plan.pause) {
+    say(`The campaign would pause (${plan.pause.kind}): ${plan.pause.reason}`)
+    return exitCodes.checkFailed
+  }
+  say(plan.round.diversity_note)
+  for (const proposal of plan.round.puzzles) {
+    if (json) printJson(proposal)
+    else
+      console.log(
+        `${proposal.id}  ${plainText(proposal.leaves.map(describeLeaf).join(' + '))}\n  ${plainText(proposal.hypothesis)}`,
+      )
+  }
+  say('Nothing was submitted.')
+  return exitCodes.done
+}

@@ -1,0 +1,34 @@
+import { Aegis, aegisSettings, requireSystem } from '@stumper/aegis'
+import { type Environment, loadSettings } from '@stumper/runtime'
+import type { BackendName } from '@stumper/shared'
+import { checkSchema, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'
+import { say } from '../session/terminal.ts'
+
+async function checkAegis(system: string, env: Environment, signal: AbortSignal): Promise<void> {
+  const aegis = new Aegis(loadSettings(aegisSettings, { STUMPER_AEGIS_RETRIES: '2', ...env }), () => {})
+  try {
+    await requireSystem(aegis, system, signal)
+    await aegis.projectId(signal)
+  } finally {
+    await aegis.close()
+  }
+}
+
+/** Services outlast an outage, so a wrong address or key would leave them waiting. A person wants to be told at once. */
+export async function preflight(
+  system: string,
+  backend: BackendName,
+  env: Environment,
+  signal: AbortSignal,
+): Promise<void> {
+  if (backend === 'aegis') await checkAegis(system, env, signal)
+  const settings = loadSettings(clickHouseSettings, env)
+  if (!settings.CLICKHOUSE_URL && backend === 'aegis')
+    return say("CLICKHOUSE_URL is not set, so faults are verified from aegis's datapacks.")
+  const telemetry = connectClickHouse(settings)
+  try {
+    await checkSchema(telemetry)
+  } finally {
+    await telemetry.close()
+  }
+}

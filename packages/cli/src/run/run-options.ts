@@ -1,0 +1,76 @@
+import { statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import type { Environment } from '@stumper/runtime'
+import { BadInput, type CampaignConfig, parseCapOverrides } from '@stumper/shared'
+import type { StackOptions } from '../session/stack.ts'
+
+export interface RunOptions extends StackOptions {
+  rounds?: number
+  kOuter?: number
+  sleep?: number
+  strategy?: CampaignConfig['strategy']
+  caps?: CampaignConfig['caps']
+  cap?: string
+  batches?: boolean
+  guards?: string
+  sourceDir?: string
+  engine?: string
+  model?: string
+  extraInstruction?: string
+  opponent?: string[]
+  judge?: string
+  heartbeatDir?: string
+  escalateAfter?: number
+  maxConsecutiveFailures?: number
+  aegisctlBin?: string
+  codexDaemonRestart?: boolean
+  dryRun?: boolean
+  json?: boolean
+}
+
+function given<Value>(entries: Record<string, Value | undefined>): Record<string, Value> {
+  return Object.fromEntries(
+    Object.entries(entries).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])),
+  )
+}
+
+/** Only what the flags say, so that a resumed campaign keeps the rest. */
+export function askedConfig(options: RunOptions): Partial<CampaignConfig> {
+  return given<unknown>({
+    rounds: options.rounds,
+    k_outer: options.kOuter,
+    sleep_s: options.sleep,
+    seed: options.seed,
+    strategy: options.strategy,
+    caps: options.caps,
+    cap: options.cap === undefined ? undefined : parseCapOverrides(options.cap),
+    batches: options.batches === false ? false : undefined,
+    backend: options.backend,
+  })
+}
+
+/** Paths and commands reach the services as settings, never through the log. */
+export function serviceEnvironment(options: RunOptions): Environment {
+  if (options.sourceDir && !statSync(options.sourceDir, { throwIfNoEntry: false })?.isDirectory())
+    throw new BadInput(`--source-dir ${options.sourceDir} is not a folder.`)
+  return given({
+    STUMPER_SOURCE_DIR: options.sourceDir && resolve(options.sourceDir),
+    STUMPER_ENGINE: options.engine,
+    STUMPER_MODEL: options.model,
+    STUMPER_EXTRA_INSTRUCTION: options.extraInstruction,
+    STUMPER_OPPONENTS: options.opponent?.join('\n'),
+    STUMPER_JUDGE: options.judge,
+    STUMPER_HEARTBEAT_DIR: options.heartbeatDir && resolve(options.heartbeatDir),
+    STUMPER_ESCALATE_AFTER: options.escalateAfter?.toString(),
+    STUMPER_MAX_CONSECUTIVE_FAILURES: options.maxConsecutiveFailures?.toString(),
+  })
+}
+
+export function ignoredFlags(options: RunOptions): string[] {
+  return [
+    ...(options.aegisctlBin ? ["--aegisctl-bin is ignored: stumper talks to aegis's API itself."] : []),
+    ...(options.codexDaemonRestart === false
+      ? ['--no-codex-daemon-restart is ignored: stumper restarts no daemon.']
+      : []),
+  ]
+}

@@ -1,0 +1,114 @@
+import { dirname, join } from 'node:path'
+import { type Defer, type Environment, withCleanups, withoutCredentials } from '@stumper/runtime'
+import { type BackendName, BadInput, parseSystemName } from '@stumper/shared'
+import { type CampaignLog, claimServers, openLog, startFolderNats, withAddresses } from './campaign-log.ts'
+import { inUse, tryLock } from './folder-lock.ts'
+import { watchInterruption } from './interruption.ts'
+import { type PlatformOptions, type StateOptions, stateFolder } from './options.ts'
+import { type ServiceName, serviceNames } from './service-names.ts'
+import { startServiceProcess } from './service-process.ts'
+
+export interface StackOptions extends StateOptions, PlatformOptions {
+  backend?: BackendName
+}
+
+export interface StackRequest {
+  system: string
+  options: StackOptions
+  /** All five by default. */
+  services?: readonly ServiceName[]
+  /** Settings for the services, over this process's own. */
+  env?: Environment
+  /** Runs once the servers are up and before any service starts. */
+  prepare?(stack: Stack): Promise<void>
+}
+
+export interface Stack extends Omit<CampaignLog, 'attached'> {
+  /** Aborts on Ctrl-C, with `Interrupted` as its reason, or when a service cannot be kept up. */
+  signal: AbortSignal
+}
+
+type Addresses = Record<string, string>
+
+/** The sandbox, if asked for, and NATS, unless NATS_URL names one. The caller holds the folder's `servers` lock. */
+export async function startServers(
+  system: string,
+  options: StackOptions,
+  folder: string,
+  defer: Defer,
+): Promise<Addresses> {
+  const addresses: Addresses = {}
+  if (options.sandbox) {
+    // chdb runs each query on a thread of libuv's pool, whose default of four would stall the fifth.
+    process.env.UV_THREADPOOL_SIZE ??= '16'
+    const { startSandbox } = await import('@stumper/sandbox')
+    const { catalog: catalogDir, observed: observedFile, seed = 1, backend } = options
+    const stateDir = join(folder, '.sandbox')
+    const sandbox = await startSandbox({ system, catalogDir, observedFile, seed, stateDir, backend, env: process.env })
+    defer(() => sandbox.stop())
+    Object.assign(addresses, sandbox.env, { STUMPER_SIMULATED: '1' })
+  }
+  if (!process.env.NATS_URL) addresses.NATS_URL = await startFolderNats(folder, defer)
+  return addresses
+}
+
+async function serversFor(system: string, options: StackOptions, folder: string, defer: Defer): Promise<Addresses> {
+  if (!options.sandbox && process.env.NATS_URL) return {}
+  const claim = await claimServers(folder, 'run')
+  if (!('release' in claim)) {
+    if (claim.role === 'sandbox') return claim.addresses ?? {}
+    throw inUse(folder, 'servers', claim)
+  }
+  defer(claim.release)
+  const addresses = await startServers(system, options, folder, defer)
+  await claim.publish(addresses)
+  return addresses
+}
+
+async function startServices(
+  names: readonly ServiceName[],
+  env: Environment,
+  lost: AbortController,
+  defer: Defer,
+): Promise<Addresses> {
+  const start = async (name: ServiceName) => {
+    const port = name === 'console' ? env.STUMPER_PORT : '0'
+    const host = name === 'console' ? env.STUMPER_HOST : '127.0.0.1'
+    const own = { ...env, STUMPER_HOST: host, STUMPER_PORT: port }
+    return { name, ...(await startServiceProcess(name, own, (error) => lost.abort(error))) }
+  }
+  const outcomes = await Promise.allSettled(names.map(start))
+  const started = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []))
+  const console = started.find(({ name }) => name === 'console')
+  // The console stops last, so that the files show all that the others appended.
+  defer(() => console?.stop())
+  defer(() => Promise.all(started.filter((service) => service !== console).map((service) => service.stop())))
+  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason
+  return console ? { STUMPER_CONSOLE_URL: console.url } : {}
+}
+
+/** Holds the system's folder and runs the servers and services on this machine for as long as `work` takes. */
+export function withStack<Result>(request: StackRequest, work: (stack: Stack) => Promise<Result>): Promise<Result> {
+  const { options } = request
+  const system = parseSystemName(request.system)
+  if (!options.sandbox && (options.catalog || options.observed))
+    throw new BadInput('--catalog and --observed describe a system for the sandbox to simulate. Add --sandbox.')
+  return withCleanups(async (defer) => {
+    const folder = stateFolder(system, options)
+    const interruption = watchInterruption(defer)
+    const { signal } = interruption
+    const lock = await tryLock(folder, 'run', 'run')
+    if (!('release' in lock)) throw inUse(folder, 'run', lock)
+    defer(lock.release)
+
+    const addresses = await serversFor(system, options, folder, defer)
+    const env = { ...withAddresses(process.env, addresses), ...request.env, STUMPER_STATE_DIR: dirname(folder) }
+    const stack: Stack = { ...(await openLog(env, defer)), env, folder, signal }
+    await request.prepare?.(stack)
+    signal.throwIfAborted()
+    const served = await startServices(request.services ?? serviceNames, env, interruption, defer)
+    const nats = withoutCredentials(stack.env.NATS_URL ?? '')
+    await lock.publish({ ...addresses, NATS_URL: nats, ...served })
+    return work({ ...stack, env: { ...env, ...served } })
+  })
+}

@@ -1,0 +1,55 @@
+import { pointThatRuns, type Trace, traceDatapacks, traceDetector, traceNamespace } from '@stumper/aegis'
+import { type Ending, endingSchema, type Leaf, type Puzzle, pointKey } from '@stumper/shared'
+import type { AegisLink } from './link.ts'
+import type { Neighbours } from './neighbours.ts'
+import { failureOf, isActive } from './trace-reading.ts'
+
+/** Without a sight of the chaos resource, aegis's own catalog query is the best word on which point ran. */
+async function predictedLeaves({ aegis, settings }: AegisLink, puzzle: Puzzle, signal: AbortSignal): Promise<Leaf[]> {
+  if (settings.STUMPER_EXACT_POINTS) return puzzle.proposal.leaves
+  const leaves: Leaf[] = []
+  for (const leaf of puzzle.proposal.leaves)
+    leaves.push({ ...leaf, ...(await pointThatRuns(aegis, puzzle.system, leaf, signal)) })
+  return leaves
+}
+
+/** Null when they are the leaves that were proposed. */
+export function differingLeaves(link: AegisLink, puzzle: Puzzle, ran: Leaf[]): Leaf[] | null {
+  if (ran.map(pointKey).join() === puzzle.proposal.leaves.map(pointKey).join()) return null
+  link.noteGap(puzzle.system, 'other-point')
+  return ran
+}
+
+/** All that aegis knows of a trace. A fault that ran has windows even when its datapack was never built. */
+export async function readEnding(
+  link: AegisLink,
+  neighbours: Neighbours,
+  puzzle: Puzzle,
+  trace: Trace,
+  signal: AbortSignal,
+): Promise<Ending> {
+  const { aegis } = link
+  const namespace = await traceNamespace(aegis, trace, signal)
+  const datapacks = await traceDatapacks(aegis, trace, signal)
+  if (datapacks.length > 1) link.noteGap(puzzle.system, 'two-build-chains')
+  const last = datapacks.at(-1)
+  const datapack = datapacks.findLast(({ built }) => built) ?? last
+  const detector = await traceDetector(aegis, trace, signal)
+  const intruder = last && namespace ? await neighbours.intruder(trace, namespace, signal) : undefined
+  if (intruder) link.noteGap(puzzle.system, 'namespace-twice')
+  const facts = {
+    batch: puzzle.proposal.leaves.length > 1,
+    built: datapack?.built ?? false,
+    detected: detector !== undefined,
+  }
+  return endingSchema.parse({
+    failure: isActive(trace) ? null : failureOf(trace, facts),
+    cancelled: trace.state === 'Cancelled',
+    namespace,
+    windows: last?.windows,
+    leaves: last && differingLeaves(link, puzzle, await predictedLeaves(link, puzzle, signal)),
+    disturbance: intruder && `aegis gave ${namespace} to trace ${intruder} while this puzzle ran there.`,
+    detector,
+    datapack,
+  })
+}

@@ -1,0 +1,31 @@
+import { cancelTrace, readTrace, removeFault, type Trace } from '@stumper/aegis'
+import { pause } from '@stumper/runtime'
+import { Unreachable } from '@stumper/shared'
+import type { AegisLink } from './link.ts'
+import { isActive } from './trace-reading.ts'
+
+const rounds = 5
+
+/**
+ * Removes the fault, then cancels the trace. Work that was already running can dispatch a fault or revive the
+ * trace meanwhile, so it looks again until the trace stays ended. Gives the trace as it was before.
+ */
+export async function endTrace(
+  link: AegisLink,
+  system: string | undefined,
+  id: string,
+  signal: AbortSignal,
+): Promise<Trace | undefined> {
+  const { aegis, settings } = link
+  const before = await readTrace(aegis, id, signal)
+  let trace = before
+  for (let round = 0; trace; round++) {
+    if ((await removeFault(aegis, trace, signal)) && system) link.noteGap(system, 'cancel-keeps-fault')
+    if (!isActive(trace)) break
+    if (round >= rounds) throw new Unreachable(`aegis keeps the trace ${id} running after ${rounds} cancels.`)
+    await cancelTrace(aegis, id, signal)
+    await pause(settings.STUMPER_POLL_S * 1000, signal)
+    trace = await readTrace(aegis, id, signal)
+  }
+  return before
+}

@@ -1,0 +1,203 @@
+import { startSandbox } from '@stumper/sandbox'
+import { campaignConfigSchema, campaignOf } from '@stumper/shared'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { freshLog, serveInTest } from '../../../test/support/event-log.ts'
+import { scratchFolder } from '../../../test/support/stumper.ts'
+import { applierService } from './index.ts'
+
+const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 25 })
+const slowFaults = { STUMPER_SANDBOX_FAULT_S: '600' }
+
+async function rig(settings = {}, { sandboxSettings = {}, config = {} } = {}) {
+  const sandboxEnv = { STUMPER_SANDBOX_SPANS: '300', STUMPER_SANDBOX_PUZZLE_S: '0.3', ...sandboxSettings }
+  const sandbox = await startSandbox({ system: 'shop', seed: 1, stateDir: scratchFolder(), env: sandboxEnv })
+  onTestFinished(() => sandbox.stop())
+  const { env, log, systems } = await freshLog({ ...sandbox.env, STUMPER_SUBMIT_RETRY_S: '0.05', ...settings })
+  const start = (system, extra) =>
+    systems.command(system, {
+      do: 'start',
+      campaign: 'c',
+      config: campaignConfigSchema.parse({ authored: true, ...extra }),
+    })
+  await start('shop', config)
+  const leaves = sandbox.model.workloads
+    .slice(2)
+    .map(({ app }) => ({ chaos_type: 'PodFailure', app, target: {}, params: {} }))
+  let round = 0
+  const pose = async ({ count = 1, leafCount = 1, system = 'shop' } = {}) => {
+    round++
+    const puzzles = Array.from({ length: count }, (_, n) => ({
+      id: `r${round}p${n}`,
+      round,
+      hypothesis: 'h',
+      leaves: leaves.slice(0, leafCount),
+    }))
+    await systems.update(system, () => ({ type: 'round.planned', data: { campaign: 'c', round, puzzles } }))
+    await systems.proposePlanned(system)
+    return puzzles.map(({ id }) => ({ system, campaign: 'c', puzzle: id }))
+  }
+  const ended = (refs) =>
+    eventually(async () => {
+      const puzzles = await Promise.all(refs.map((ref) => log.loadPuzzle(ref)))
+      expect(puzzles.map(({ stage }) => stage)).toEqual(refs.map(() => 'finished'))
+      return puzzles
+    })
+  const sent = (ref) => sandbox.record().filter(({ label }) => label === `c-${ref.puzzle}`)
+  const live = () => sandbox.record().filter(({ faults }) => faults.some((fault) => fault.live))
+  const play = async (options) => (await ended(await pose(options)))[0]
+  const applier = (extra) => serveInTest(applierService, { ...env, ...extra })
+  return { sandbox, log, systems, start, pose, ended, sent, live, play, applier }
+}
+
+test("a single leaf and a batch end with aegis's windows, datapack and detector result", async () => {
+  const { applier, play, sent, systems } = await rig()
+  await applier()
+  for (const leafCount of [1, 3]) {
+    const puzzle = await play({ leafCount })
+    expect(sent(puzzle)).toMatchObject([{ trace_id: puzzle.submission.trace_id, faults: { length: leafCount } }])
+    expect(puzzle.ending).toMatchObject({
+      failure: null,
+      disturbance: null,
+      namespace: 'shop0',
+      windows: sent(puzzle)[0].windows,
+      datapack: { built: true },
+      detector: { verdict: expect.stringMatching(/fired|silent/) },
+    })
+  }
+  await eventually(() => expect(systems.get('shop').gap_keys).toEqual(['two-build-chains']))
+})
+
+test('whatever goes wrong with a submit or a read, the puzzle is injected once', async () => {
+  const { applier, play, sent, sandbox } = await rig()
+  await applier()
+  const resent = ['pool-full', 'submit-error', 'empty-items']
+  const adopted = ['error-after-commit', 'proxy-error-after-commit', 'lost-reply']
+  for (const name of [...resent, ...adopted, 'token-expired', 'rate-limited', 'read-error', 'infinity']) {
+    sandbox.failures.next(name)
+    const puzzle = await play()
+    expect({ name, sent: sent(puzzle).length, failure: puzzle.ending.failure }).toEqual({
+      name,
+      sent: 1,
+      failure: null,
+    })
+    if (resent.includes(name)) expect(puzzle.intent.attempt, name).toBe(2)
+    expect(puzzle.submission.adopted, name).toBe(adopted.includes(name))
+  }
+})
+
+test('each way that a trace dies ends in its named cause, with no fault left', async () => {
+  const { applier, play, live, sandbox } = await rig({ STUMPER_FAULT_DEADLINE_S: '3' })
+  await applier()
+  for (const [name, cause, verifiable, leafCount] of [
+    ['restart-failed', 'restart-failed', false],
+    ['injection-failed', 'injection-failed', false],
+    ['batch-refused', 'batch-refused', false, 2],
+    ['stays-running', 'trace-stuck', false],
+    ['never-enqueued', 'trace-stuck', false],
+    ['build-failed', 'build-failed', true],
+    ['detector-failed', 'detector-failed', true],
+  ]) {
+    sandbox.failures.next(name)
+    const { ending } = await play({ leafCount })
+    expect([name, ending.failure?.cause, ending.windows !== null, live()]).toEqual([name, cause, verifiable, []])
+  }
+  sandbox.failures.rate('submit-error', 1)
+  expect(await play()).toMatchObject({ intent: { attempt: 6 }, ending: { failure: { cause: 'submit-refused' } } })
+})
+
+test('an intent whose send left no trace is never sent again', async () => {
+  const { applier, pose, ended, log, sandbox } = await rig({ STUMPER_ADOPT_DEADLINE_S: '0.5' })
+  const [ref] = await pose()
+  const data = { label: `c-${ref.puzzle}`, backend: 'aegis', namespace: 'shop0', attempt: 1 }
+  await log.updatePuzzle(ref, () => ({ type: 'puzzle.submitting', data }))
+  await applier()
+  expect(await ended([ref])).toMatchObject([{ ending: { failure: { cause: 'submit-interrupted' } } }])
+  expect(sandbox.record()).toEqual([])
+})
+
+test('a namespace that aegis hands out twice is a disturbance', async () => {
+  const { applier, play, sandbox } = await rig({ STUMPER_NAMESPACE_MODE: 'auto' })
+  await applier()
+  const calm = await play()
+  expect(calm).toMatchObject({ intent: { namespace: null }, ending: { namespace: 'shop0', disturbance: null } })
+  sandbox.failures.next('restarted-under')
+  expect((await play()).ending.disturbance).toMatch(/aegis gave shop\d to trace/)
+})
+
+test("replicas add slots, K_outer changes live, submits take turns, and someone else's namespace is left alone", async () => {
+  const { applier, pose, live, sandbox, systems } = await rig(
+    { STUMPER_SLOTS: '2' },
+    { sandboxSettings: slowFaults, config: { k_outer: 3 } },
+  )
+  const namespaces = () =>
+    live()
+      .flatMap(({ foreign, namespace }) => (foreign ? [] : [namespace]))
+      .sort()
+  await sandbox.submitAsSomeoneElse('shop1')
+  await pose({ count: 8 })
+  const first = await applier()
+  await eventually(() => expect(namespaces()).toEqual(['shop0', 'shop2']))
+  await applier()
+  await eventually(() => expect(namespaces()).toEqual(['shop0', 'shop2', 'shop3']))
+  await systems.command('shop', { do: 'change', campaign: 'c', changes: { k_outer: 8 } })
+  await eventually(() => expect(namespaces()).toEqual(['shop0', 'shop2', 'shop3', 'shop4']))
+  expect(sandbox.overlappingSubmits()).toBe(0)
+  expect(await (await fetch(`${first.url}/metrics`)).text()).toContain('stumper_applier_in_flight 2')
+})
+
+test('a stop removes live faults, also those of a replica that has left, and cancels what waits', async () => {
+  const { applier, pose, ended, live, sandbox, systems } = await rig(
+    {},
+    { sandboxSettings: slowFaults, config: { k_outer: 2 } },
+  )
+  sandbox.failures.next('revived-after-cancel')
+  const refs = await pose({ count: 3 })
+  const first = await applier()
+  await eventually(() => expect(live()).toHaveLength(2))
+  await first.stop()
+  await applier()
+  await systems.command('shop', { do: 'stop', campaign: 'c', reason: 'test' })
+  for (const { ending } of await ended(refs))
+    expect(ending).toMatchObject({ cancelled: true, failure: { cause: 'campaign-stopped' } })
+  expect(live()).toEqual([])
+  await eventually(() => expect(sandbox.record().map(({ state }) => state)).toEqual(['Cancelled', 'Cancelled']))
+})
+
+test('a pause lets running puzzles finish and starts no other', async () => {
+  const { applier, pose, ended, log, sandbox, systems } = await rig({}, { config: { k_outer: 1 } })
+  const [running, waiting] = await pose({ count: 2 })
+  sandbox.afterCommit(async () => {
+    if (sandbox.record().length === 1)
+      await systems.command('shop', { do: 'pause', campaign: 'c', pause: { kind: 'command', reason: 'test' } })
+  })
+  const first = await applier()
+  expect(await ended([running])).toMatchObject([{ ending: { failure: null } }])
+  await first.stop()
+  expect((await log.loadPuzzle(waiting)).stage).toBe('proposed')
+  await applier()
+  await systems.command('shop', { do: 'resume', campaign: 'c', reason: 'test' })
+  await ended([waiting])
+})
+
+test('a system whose submits keep failing holds up no other', async () => {
+  const { applier, start, pose, ended, log } = await rig({
+    STUMPER_SLOTS: '1',
+    STUMPER_SUBMIT_RETRY_S: '600',
+    STUMPER_SUBMIT_DEADLINE_S: '9000',
+  })
+  await start('gone')
+  const [stuck] = await pose({ system: 'gone' })
+  const healthy = await pose({ count: 2 })
+  await applier()
+  expect(await ended(healthy)).toMatchObject([{ ending: { failure: null } }, { ending: { failure: null } }])
+  expect(await log.loadPuzzle(stuck)).toMatchObject({ stage: 'proposed', intent: { attempt: 1 } })
+})
+
+test('a log that is nearly full pauses the campaign', async () => {
+  const { env, log, systems } = await freshLog({ STUMPER_LOG_MAX_BYTES: '20000' })
+  await systems.command('shop', { do: 'start', campaign: 'c', config: campaignConfigSchema.parse({}) })
+  await systems.update('shop', () => ({ type: 'memory.edited', data: { text: 'x'.repeat(17_700) } }))
+  expect((await log.storage()).limitBytes).toBe(20_000)
+  await serveInTest(applierService, env)
+  await eventually(() => expect(campaignOf(systems.get('shop'), 'c').pause?.kind).toBe('store-full'))
+})

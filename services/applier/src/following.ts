@@ -1,0 +1,79 @@
+import { backoffMs, pause, withAbort } from '@stumper/runtime'
+import { campaignOf, type Ending, isLive, messageOf, type Puzzle, type Submission } from '@stumper/shared'
+import { type Assignment, attemptOf, finish, isStopped, stoppedEnding } from './assignment.ts'
+import type { ProbeRun, Progress } from './ports.ts'
+
+/** A guard that fails says that the system is in trouble, which is for a person to judge. An experiment expects it. */
+export async function pauseForGuard({ systems, ref }: Assignment, reason: string): Promise<void> {
+  const campaign = campaignOf(systems.get(ref.system), ref.campaign)
+  if (!campaign || !isLive(campaign) || campaign.config.authored) return
+  const pause = { kind: 'guard' as const, reason: `${ref.puzzle}: ${reason}`, tried: [] }
+  await systems.command(ref.system, { do: 'pause', campaign: ref.campaign, pause })
+}
+
+async function remove(
+  assignment: Assignment,
+  puzzle: Puzzle,
+  submission: Submission,
+  why: Partial<Ending>,
+): Promise<Partial<Ending>> {
+  const { backend, settings, signal, logger } = assignment
+  const giveUpAt = Date.now() + settings.STUMPER_FAULT_DEADLINE_S * 1000
+  const pollMs = settings.STUMPER_POLL_S * 1000
+  for (let tries = 0; ; tries++) {
+    try {
+      const known = await backend.remove(attemptOf(puzzle), submission, signal)
+      return { namespace: submission.namespace, ...known, ...why, failure: known.failure ?? why.failure ?? null }
+    } catch (error) {
+      signal.throwIfAborted()
+      const detail = `The fault could not be removed: ${messageOf(error)}`
+      if (Date.now() > giveUpAt)
+        return { ...why, namespace: submission.namespace, failure: { cause: 'removal-failed', detail } }
+      logger.warn(detail)
+      await pause(backoffMs(tries, pollMs, pollMs * 8), signal)
+    }
+  }
+}
+
+/** Follows an injection to its end. A stop of the campaign, or a probe that asks for it, removes the fault first. */
+export async function follow(
+  assignment: Assignment,
+  puzzle: Puzzle,
+  submission: Submission,
+  probes: ProbeRun,
+): Promise<void> {
+  const { backend, systems, slot, signal, logger } = assignment
+  await slot.noteNamespace(submission.namespace)
+  const progress: Progress = {
+    faultStarted: (namespace) => probes.faultStarted(namespace),
+    faultEnded: () => probes.faultEnded(),
+    gapNoticed: (gap) => void systems.noteGap(puzzle.system, gap).catch((error) => logger.warn(messageOf(error))),
+  }
+  const followed = await withAbort(signal, async (interruption) => {
+    const check = (): void => {
+      if (isStopped(assignment) || probes.stopRequested.aborted) interruption.abort()
+    }
+    const stopListening = systems.view.onEvent(check)
+    probes.stopRequested.addEventListener('abort', check)
+    try {
+      check()
+      interruption.signal.throwIfAborted()
+      return await backend.follow(attemptOf(puzzle), submission, progress, interruption.signal)
+    } catch (error) {
+      if (signal.aborted || !interruption.signal.aborted) throw error
+      return undefined
+    } finally {
+      stopListening()
+    }
+  })
+  const guard = probes.stopRequested.aborted ? messageOf(probes.stopRequested.reason) : undefined
+  const why: Partial<Ending> = guard
+    ? { cancelled: true, failure: { cause: 'guard-failed', detail: guard } }
+    : stoppedEnding
+  const ending = followed ?? (await remove(assignment, puzzle, submission, why))
+  probes.faultEnded()
+  const results = await probes.finish({ namespace: ending.namespace ?? null, windows: ending.windows ?? null })
+  signal.throwIfAborted()
+  if (probes.stopRequested.aborted) await pauseForGuard(assignment, messageOf(probes.stopRequested.reason))
+  await finish(assignment, puzzle, { ...ending, probes: results })
+}

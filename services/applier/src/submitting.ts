@@ -1,0 +1,124 @@
+import { pause } from '@stumper/runtime'
+import { type BackendName, type Failure, messageOf, type Puzzle, type Submission } from '@stumper/shared'
+import { type Assignment, advance, attemptOf, finish, isStopped, labelOf, stoppedEnding } from './assignment.ts'
+import type { SubmitResult } from './ports.ts'
+import { stillWanted } from './slots.ts'
+
+/** aegis gives one generic 500 for a passing clash and for a lasting mistake. This many in a row is the latter. */
+const sendsBeforeRefusal = 6
+
+/** A send is never cut short by our own stop, since that would leave its fate unknown. The client has a time-out. */
+const neverAborted = (): AbortSignal => new AbortController().signal
+
+/** Holds the system's submits back. True once that has gone on so long that this puzzle is given up. */
+async function holdBack({ slot, settings }: Assignment, retryAfterMs?: number): Promise<boolean> {
+  const deadlineMs = settings.STUMPER_SUBMIT_DEADLINE_S * 1000
+  const waitedMs = await slot.holdBack(settings.STUMPER_SUBMIT_RETRY_S * 1000, Math.min(retryAfterMs ?? 0, deadlineMs))
+  if (waitedMs < deadlineMs) return false
+  await slot.endHoldBack()
+  return true
+}
+
+/** Claims a namespace, or null where the platform chooses. Undefined when the puzzle has to wait, or was given up. */
+export async function claimPlace(
+  assignment: Assignment,
+  puzzle: Puzzle,
+  name: BackendName,
+): Promise<string | null | undefined> {
+  const { backend, slot, settings, signal, logger } = assignment
+  const usable = await backend.usableNamespaces(puzzle.system, signal).catch((error): Failure => {
+    signal.throwIfAborted()
+    logger.warn(messageOf(error))
+    return { cause: 'platform-unreachable', detail: messageOf(error) }
+  })
+  if (Array.isArray(usable)) {
+    if (name === 'aegis' && settings.STUMPER_NAMESPACE_MODE === 'auto') return null
+    const namespace = await slot.claimNamespace(usable)
+    if (namespace) return namespace
+    // Our own puzzles fill what is usable. One of them will end, so this is no failure of the platform.
+    if (await slot.othersHoldNamespaces()) await slot.endHoldBack()
+  }
+  const failure: Failure = Array.isArray(usable)
+    ? { cause: 'pool-exhausted', detail: `No namespace of ${puzzle.system} came free.` }
+    : usable
+  if (await holdBack(assignment)) await finish(assignment, puzzle, { failure })
+  return undefined
+}
+
+async function recordSubmission(assignment: Assignment, puzzle: Puzzle, submission: Submission): Promise<void> {
+  const { log, logger, backend } = assignment
+  if (await advance(log, puzzle, { type: 'puzzle.submitted', data: submission })) {
+    logger.info(
+      { trace: submission.trace_id, namespace: submission.namespace },
+      submission.adopted ? 'adopted' : 'submitted',
+    )
+    return
+  }
+  // Another replica gave the puzzle up while our send was under way, so nobody would follow this injection.
+  if (!(await log.loadPuzzle(puzzle))?.submission) await backend.remove(attemptOf(puzzle), submission, neverAborted())
+}
+
+async function recordResult(assignment: Assignment, puzzle: Puzzle, result: SubmitResult): Promise<void> {
+  const { log, logger, slot } = assignment
+  if (result.result === 'unknown') return logger.warn(`the submit got no answer (${result.detail}); searching for it`)
+  if (result.result === 'accepted') {
+    await recordSubmission(assignment, puzzle, result.submission)
+    return slot.endHoldBack()
+  }
+  const { failure } = result
+  const keepsFailing = failure.cause !== 'pool-exhausted' && failure.cause !== 'platform-unreachable'
+  const givenUp =
+    result.result === 'refused' ||
+    (keepsFailing && (puzzle.intent?.attempt ?? 0) >= sendsBeforeRefusal) ||
+    (await holdBack(assignment, result.retryAfterMs))
+  if (givenUp) return finish(assignment, puzzle, { failure })
+  logger.info(`put off: ${failure.detail}`)
+  await advance(log, puzzle, { type: 'puzzle.deferred', data: { reason: failure.detail } })
+}
+
+/** Records the intent and sends once. Only the writer whose intent was appended sends, so two never do. */
+export function submit(
+  assignment: Assignment,
+  proposed: Puzzle,
+  name: BackendName,
+  namespace: string | null,
+): Promise<void> {
+  const { log, backend, slot, signal, systems, ref } = assignment
+  return slot.inTurn(signal, async () => {
+    if (!stillWanted(systems.get(ref.system), ref) || (await slot.isHeldBack())) return
+    signal.throwIfAborted()
+    const intent = { label: labelOf(ref), backend: name, namespace, attempt: (proposed.intent?.attempt ?? 0) + 1 }
+    if (!(await advance(log, proposed, { type: 'puzzle.submitting', data: intent }))) return
+    const reached = { ...proposed.reached, submitting: new Date().toISOString() }
+    const puzzle: Puzzle = { ...proposed, stage: 'submitting', intent, reached }
+    await recordResult(assignment, puzzle, await backend.submit(attemptOf(puzzle), neverAborted()))
+  })
+}
+
+/** For a send whose fate is unknown: searches until the deadline, and never sends again. */
+export async function adopt(assignment: Assignment, puzzle: Puzzle): Promise<void> {
+  const { backend, settings, signal, log } = assignment
+  const attempt = attemptOf(puzzle)
+  const deadlineMs = attempt.sinceMs + settings.STUMPER_ADOPT_DEADLINE_S * 1000
+  let detail = 'The reply to the submit was lost, and the platform has nothing under its label.'
+  for (;;) {
+    const lastLook = Date.now() >= deadlineMs
+    const [search] = await Promise.allSettled([backend.find(attempt, signal)])
+    signal.throwIfAborted()
+    if (search.status === 'fulfilled' && search.value)
+      return recordSubmission(assignment, puzzle, { ...search.value, adopted: true })
+    if (search.status === 'fulfilled' && lastLook) break
+    if (search.status === 'rejected' && Date.now() > deadlineMs + settings.STUMPER_TRACE_DEADLINE_S * 1000) {
+      detail = `The reply to the submit was lost, and the platform cannot be asked: ${messageOf(search.reason)}`
+      break
+    }
+    await pause(settings.STUMPER_POLL_S * 1000, signal)
+    const now = await log.loadPuzzle(puzzle)
+    if (now?.stage !== 'submitting' || now.intent?.attempt !== puzzle.intent?.attempt) return
+  }
+  await finish(
+    assignment,
+    puzzle,
+    isStopped(assignment) ? stoppedEnding : { failure: { cause: 'submit-interrupted', detail } },
+  )
+}
