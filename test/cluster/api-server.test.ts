@@ -1,9 +1,13 @@
 import { clusterSettings, collectionOf, renderResources } from '@stumper/cluster'
 import { describe, expect, test } from 'vitest'
 import { kubernetesForFile } from '../support/kubernetes.ts'
+import { backendCases } from './backend-cases.ts'
+import { doctorCases } from './doctor-cases.ts'
 import { leafOf, sampleLeaves } from './sample-faults.ts'
+import { watchCases } from './watch-cases.ts'
 import { brokenRules } from './webhook-rules.ts'
 
+// An API server takes seconds to start, so the cases of several files share this one.
 const cluster = kubernetesForFile()
 
 describe('rendered resources', () => {
@@ -38,3 +42,7 @@ describe('rendered resources', () => {
     expect(brokenRules(misspelt)).toEqual(['the port is given'])
   })
 })
+
+describe("the watch on aegis's resources", () => watchCases(cluster))
+describe('doctor', () => doctorCases(cluster))
+describe('a direct backend', () => backendCases(cluster))

@@ -1,7 +1,10 @@
 import { randomBytes } from 'node:crypto'
+import { once } from 'node:events'
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { get } from 'node:https'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
 import { unlessRefused } from '@stumper/cluster'
 import { installDefinitions, startApiServer } from '@stumper/sandbox/controller'
 import { globSync } from 'tinyglobby'
@@ -55,7 +58,17 @@ async function startKubernetes(folder: string) {
     return kubeconfigOfAccount('default', name)
   }
 
-  return { ...server, addNamespace, kubeconfigFor, kubeconfigOfAccount }
+  /** The API server's own metrics, as text. */
+  async function metrics(): Promise<string> {
+    const options = {
+      ca: readFileSync(join(folder, 'certs/apiserver.crt')),
+      headers: { authorization: `Bearer ${server.token}` },
+    }
+    const [response] = await once(get(`${server.url}/metrics`, options), 'response')
+    return text(response)
+  }
+
+  return { ...server, folder, metrics, addNamespace, kubeconfigFor, kubeconfigOfAccount }
 }
 
 export type TestKubernetes = Awaited<ReturnType<typeof startKubernetes>>

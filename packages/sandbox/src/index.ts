@@ -4,6 +4,7 @@ import type { BackendName } from '@stumper/shared'
 import { type AegisControls, startAegis } from './aegis/server.ts'
 import { projects } from './aegis/traces.ts'
 import { startClickHouse } from './clickhouse/index.ts'
+import { startCluster } from './controller/index.ts'
 import { type SandboxSettings, sandboxSettings, sandboxWaits } from './settings.ts'
 import { loadSystem, type SystemModel } from './simulator/index.ts'
 import { SpanStore } from './span-store.ts'
@@ -11,6 +12,7 @@ import { SpanStore } from './span-store.ts'
 export { catalogOfModel } from './aegis/catalog.ts'
 export { type FailureName, failureNames } from './aegis/failures.ts'
 export { readSandboxRecord, type SubmissionRecord } from './aegis/record.ts'
+export { controllerSettings } from './controller/index.ts'
 export * from './settings.ts'
 
 export interface SandboxSystem {
@@ -90,7 +92,13 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     started.push(aegis)
     const waits = Object.entries(sandboxWaits(settings)).map(([name, value]) => [name, env[name]?.trim() || value])
     const addresses = addressesOf(aegis.url, clickHouse.url, store.database, settings)
-    return { ...aegis.controls, env: { ...Object.fromEntries(waits), ...addresses }, model, stop }
+    const spansPerWindow = settings.STUMPER_SANDBOX_SPANS
+    const cluster =
+      (options.backend ?? 'aegis') === 'aegis'
+        ? undefined
+        : await startCluster({ models, seed, stateDir, env, spansPerWindow, insert: store.insert })
+    if (cluster) started.push(cluster)
+    return { ...aegis.controls, env: { ...Object.fromEntries(waits), ...addresses, ...cluster?.env }, model, stop }
   } catch (error) {
     await stop()
     throw error

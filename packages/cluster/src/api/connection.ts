@@ -1,5 +1,5 @@
 import { type IncomingMessage, request as plainRequest } from 'node:http'
-import { type RequestOptions, request as secureRequest } from 'node:https'
+import { Agent, type RequestOptions, request as secureRequest } from 'node:https'
 import type { KubeConfig } from '@kubernetes/client-node'
 import { withoutCredentials } from '@stumper/runtime'
 import { BadInput, codeOf } from '@stumper/shared'
@@ -50,6 +50,9 @@ export async function openConnection(settings: KubernetesSettings): Promise<Conn
     const known = config.contexts.map((context) => context.name).join(', ') || 'none'
     throw new BadInput(`The kubeconfig's context has no server. Set STUMPER_KUBE_CONTEXT to one of: ${known}.`)
   }
+  const secure = new URL(server).protocol === 'https:'
+  // The library makes a new agent, and so a TLS handshake, for every request. Only a proxy needs its agent.
+  const keptAlive = secure && !config.getCurrentCluster()?.proxyUrl ? { agent: new Agent({ keepAlive: true }) } : {}
   return {
     server: withoutCredentials(server),
     async open({ method, path, query = {}, body }, signal) {
@@ -59,8 +62,8 @@ export async function openConnection(settings: KubernetesSettings): Promise<Conn
       const options: RequestOptions = { method, signal, headers: { accept: 'application/json', 'content-type': type } }
       await config.applyToHTTPSOptions(options)
       return new Promise((resolve, reject) => {
-        const send = url.protocol === 'http:' ? plainRequest : secureRequest
-        send(url, options, resolve)
+        const send = secure ? secureRequest : plainRequest
+        send(url, { ...options, ...keptAlive }, resolve)
           .on('error', reject)
           .end(body && JSON.stringify(body))
       })

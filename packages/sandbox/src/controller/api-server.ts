@@ -15,6 +15,7 @@ export interface ApiServer {
   client: Kubernetes
   /** Writes a kubeconfig that signs in with this token, and returns its path. */
   kubeconfigWith(token: string, url?: string): Promise<string>
+  token: string
   stop(): Promise<void>
 }
 
@@ -62,9 +63,10 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
     await writeFile(join(folder, name), text, { mode: 0o600 })
     return join(folder, name)
   }
+  let kubeconfigs = 0
   const kubeconfigWith = (token: string, server = url): Promise<string> =>
     write(
-      `kubeconfig-${randomBytes(4).toString('hex')}.json`,
+      `kubeconfig-${kubeconfigs++}.json`,
       JSON.stringify({
         apiVersion: 'v1',
         kind: 'Config',
@@ -118,7 +120,7 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
     const kubeconfig = await kubeconfigWith(token)
     const client = await connectKubernetes(kubernetesSettings.parse({ STUMPER_KUBECONFIG: kubeconfig }))
     await untilReady(client)
-    return { url, kubeconfig, client, kubeconfigWith, stop }
+    return { url, kubeconfig, client, kubeconfigWith, token, stop }
   } catch (error) {
     await stop()
     throw error

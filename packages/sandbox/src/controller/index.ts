@@ -1,2 +1,4 @@
 export * from './api-server.ts'
+export * from './cluster.ts'
 export * from './definitions.ts'
+export { controllerSettings } from './settings.ts'

@@ -1,6 +1,7 @@
+import { readPointManifests } from '@stumper/cluster'
 import { BadInput, knownSystems, parseSystemName } from '@stumper/shared'
 import type { SystemModel } from './model.ts'
-import { readCatalog, readObserved } from './real/files.ts'
+import { readObserved } from './real/files.ts'
 import { realSystem } from './real/real-system.ts'
 import { shop } from './shop/shop.ts'
 
@@ -16,7 +17,7 @@ export async function loadSystem({ system: input, catalogDir, observedFile }: Sy
   const system = parseSystemName(input)
   if (catalogDir !== undefined && observedFile !== undefined) {
     const observed = await readObserved(observedFile, system)
-    return realSystem(await readCatalog(catalogDir, system), observed, observedFile)
+    return realSystem(await readPointManifests(catalogDir, system), observed, observedFile)
   }
   if (catalogDir !== undefined || observedFile !== undefined)
     throw new BadInput(

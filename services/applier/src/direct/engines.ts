@@ -1,0 +1,103 @@
+import {
+  chaosMeshStatus,
+  collectionOf,
+  type DirectBackendName,
+  type FaultStatus,
+  type KubeObject,
+  type Kubernetes,
+  litmusStatus,
+  resultNameOf,
+  unlessRefused,
+} from '@stumper/cluster'
+import { pause } from '@stumper/runtime'
+import type { DirectSettings } from './settings.ts'
+
+export interface Site {
+  kubernetes: Kubernetes
+  backend: DirectBackendName
+  namespace: string
+  settings: DirectSettings
+  signal: AbortSignal
+}
+
+export interface ResourceRef {
+  kind: string
+  name: string
+}
+
+function fetchResource(
+  { kubernetes, namespace, signal }: Site,
+  { kind, name }: ResourceRef,
+): Promise<KubeObject | undefined> {
+  return kubernetes.get(collectionOf(kind, namespace), name, { signal })
+}
+
+async function statusOf(site: Site, resource: KubeObject): Promise<FaultStatus> {
+  if (site.backend === 'chaos-mesh') return chaosMeshStatus(resource)
+  return litmusStatus(resource, await fetchResource(site, { kind: 'ChaosResult', name: resultNameOf(resource) }))
+}
+
+/** Undefined for a resource that does not exist. */
+export function readStatuses(site: Site, refs: readonly ResourceRef[]): Promise<(FaultStatus | undefined)[]> {
+  return Promise.all(
+    refs.map(async (ref) => {
+      const resource = await fetchResource(site, ref)
+      return resource && statusOf(site, resource)
+    }),
+  )
+}
+
+/** False when the time ran out first. It looks at least once. */
+export async function pollUntil(
+  { settings, signal }: Site,
+  deadlineMs: number,
+  done: () => Promise<boolean>,
+): Promise<boolean> {
+  for (;;) {
+    const lastLook = Date.now() >= deadlineMs
+    if (await done()) return true
+    if (lastLook) return false
+    await pause(Math.min(settings.STUMPER_KUBE_POLL_S * 1000, deadlineMs - Date.now()), signal)
+    signal.throwIfAborted()
+  }
+}
+
+export function removalDeadline({ settings }: Site): number {
+  return Date.now() + settings.STUMPER_REMOVE_DEADLINE_S * 1000
+}
+
+/** Deleting a running engine kills its helper pod, and a helper that dies leaves its qdisc behind. So stop it first. */
+async function stopEngine(site: Site, engine: KubeObject): Promise<boolean> {
+  const { kubernetes, namespace, signal } = site
+  const { name } = engine.metadata
+  if (!(await statusOf(site, engine)).over) {
+    const stop = { spec: { engineState: 'stop' } }
+    await unlessRefused(kubernetes.patch(collectionOf('ChaosEngine', namespace), name, stop, { signal }), 404)
+  }
+  return pollUntil(site, removalDeadline(site), async () => {
+    const [status] = await readStatuses(site, [{ kind: 'ChaosEngine', name }])
+    return !status?.live
+  })
+}
+
+async function removeResource(site: Site, ref: ResourceRef): Promise<boolean> {
+  const { kubernetes, namespace, signal } = site
+  const resource = await fetchResource(site, ref)
+  if (!resource) return true
+  const reverted = site.backend !== 'litmus' || (await stopEngine(site, resource))
+  await kubernetes.remove(collectionOf(ref.kind, namespace), ref.name, { signal })
+  const gone = await pollUntil(site, removalDeadline(site), async () => !(await fetchResource(site, ref)))
+  if (site.backend === 'litmus')
+    await kubernetes.remove(collectionOf('ChaosResult', namespace), resultNameOf(resource), { signal })
+  return reverted && gone
+}
+
+/** Returns those that would not go. A finalizer is never forced: that hides the fault and leaves it in. */
+export async function removeResources(site: Site, refs: readonly ResourceRef[]): Promise<ResourceRef[]> {
+  const removed = await Promise.all(refs.map((ref) => removeResource(site, ref)))
+  return refs.filter((_ref, index) => !removed[index])
+}
+
+export function stuckReason(stuck: readonly ResourceRef[]): string {
+  return `${stuck.map(({ kind, name }) => `${kind} ${name}`).join(', ')} would not go, so its fault may still be in`
+}

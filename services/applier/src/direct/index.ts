@@ -1,0 +1,3 @@
+export { createDirectBackend } from './backend.ts'
+export { type DirectSettings, directSettings } from './settings.ts'
+export { createResourceWatcher } from './watcher.ts'
