@@ -1,10 +1,13 @@
 import { type Edge, type Operation, type Profile, serviceKey } from '@stumper/shared'
+import { meanMs } from './histogram.ts'
 import { operationKey } from './operation.ts'
 
 export interface Both<Value> {
   before: Value | undefined
   after: Value | undefined
 }
+
+export type Side = keyof Both<unknown>
 
 /** One operation in the normal window and in the abnormal one. */
 export interface Step extends Both<Operation> {
@@ -157,9 +160,20 @@ export function callsOver(links: readonly Link[]): Call[] {
   return links.flatMap((link) => link.calls)
 }
 
+/** Some frameworks open a span beside the call that it waits for, so that its self time is really the callee's. */
+function isShadow(step: Step): boolean {
+  const [hop, ...others] = step.parents
+  if (!hop || others.length > 0 || hop.remote || step.children.length > 0) return false
+  const side = hop.before ? 'before' : 'after'
+  const timeIn = (child: Hop): number => (child[side]?.count ?? 0) * meanMs(child.to.op.duration)
+  const { duration, self } = hop.from[side] ?? hop.from.op
+  const covered = (meanMs(duration) - meanMs(self)) * self.n
+  return timeIn(hop) > covered * 0.8 && sumOf(hop.from.children, timeIn) > covered * 1.5
+}
+
 /** The operations in which a service does its own work. */
 export function workOf(service: Service): Step[] {
-  return service.steps.filter((step) => !step.isCall)
+  return service.steps.filter((step) => !step.isCall && !isShadow(step))
 }
 
 export function sumOf<Item>(items: readonly Item[], value: (item: Item) => number | undefined): number {
@@ -168,6 +182,6 @@ export function sumOf<Item>(items: readonly Item[], value: (item: Item) => numbe
   return sum
 }
 
-export function callCount(call: Call, side: keyof Both<unknown>): number {
+export function callCount(call: Call, side: Side): number {
   return call.shared ? sumOf(call.hops, (hop) => hop[side]?.count) : (call.step[side]?.count ?? 0)
 }

@@ -1,5 +1,13 @@
 import { type Call, callsOver, type Step, sumOf } from '../comparison.ts'
-import { brokenCalls, failureEffect, incidenceOf, increase, refusals, unansweredCalls } from '../signs/failures.ts'
+import {
+  brokenCalls,
+  failureEffect,
+  incidence,
+  incidenceOf,
+  increase,
+  refusals,
+  unansweredCalls,
+} from '../signs/failures.ts'
 import { testRise } from '../signs/rise.ts'
 import { noSign, type Sign } from '../signs/sign.ts'
 import { type Slowness, slowdown, slownessOf, transitTimings } from '../signs/slowdown.ts'
@@ -124,24 +132,23 @@ export const httpRewrite: Signature = (trial) => {
   return { signs: [broken(trial), increase(refused, failureEffect(trial.symptoms.rules), label), fewerRequests(trial)] }
 }
 
-/** The spans in which a caller reads what these calls returned. */
-export function readersOf(calls: readonly Call[]): Step[] {
-  const readers = calls.flatMap(({ step }) => (step.isCall ? step.parents.map((hop) => hop.from) : [step]))
-  return [...new Set(readers)]
+/** Callers that failed by themselves after one of these calls had gone well. */
+export function failedReaders({ struck, symptoms }: Trial): Sign {
+  const hops = struck.calls.flatMap((call) => (call.step.isCall ? call.step.parents : call.hops))
+  const counts = hops.map((hop) =>
+    incidence(hop.from, (side) => {
+      const { disowned = 0, parents = 0 } = hop[side] ?? {}
+      return { hits: Math.min(disowned, parents, hop.from[side]?.own_errors ?? 0), n: parents }
+    }),
+  )
+  return increase(counts, failureEffect(symptoms.rules), () => `callers of ${struck.label} failed on a good reply`)
 }
 
 /** The call itself goes well. Its caller then cannot read the answer. */
 export const httpBody: Signature = (trial) => {
   const { struck, symptoms } = trial
-  const readers = readersOf(struck.calls)
-  const stops = [...new Set(readers.map((step) => step.op.service))]
+  const stops = [...new Set(struck.calls.map((call) => call.step.op.service))]
     .flatMap((name) => symptoms.stopsIn(name))
     .filter((stop) => struck.calls.some((call) => call.step === stop.after))
-  return {
-    signs: [
-      broken(trial),
-      symptoms.failingSteps(`the callers of ${struck.label}`, readers),
-      ...stops.map((stop) => stop.sign),
-    ],
-  }
+  return { signs: [failedReaders(trial), broken(trial), ...stops.map((stop) => stop.sign)] }
 }

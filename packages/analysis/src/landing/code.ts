@@ -3,7 +3,7 @@ import { failureEffect, incidenceOf, increase } from '../signs/failures.ts'
 import type { Sign } from '../signs/sign.ts'
 import { slowdown, slownessOf, transitTimings } from '../signs/slowdown.ts'
 import { calleesOf } from '../signs/stopped-calls.ts'
-import { readersOf } from './calls.ts'
+import { failedReaders } from './calls.ts'
 import { type Evidence, numberParam, type Signature, type Trial } from './trial.ts'
 
 /** A fault that left no mark on a service whose spans hide its methods or tables was most likely never reached. */
@@ -57,10 +57,5 @@ export const wrongValue: Signature = (trial) => {
   const stops = struck.service.incoming
     .flatMap((link) => symptoms.stopsIn(link.caller))
     .filter((stop) => stop.after && calleesOf(stop.after).includes(name) && symptoms.stoppedBy(stop).includes(name))
-  const failingReaders = symptoms.failingSteps(`the callers of ${name}`, readersOf(struck.calls))
-  return {
-    ...evidence,
-    signs: [...evidence.signs, ...stops.map((stop) => stop.sign)],
-    doubts: [...(evidence.doubts ?? []), failingReaders],
-  }
+  return { ...evidence, signs: [...evidence.signs, ...stops.map((stop) => stop.sign), failedReaders(trial)] }
 }

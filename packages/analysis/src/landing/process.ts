@@ -63,20 +63,13 @@ export function cpuOf(symptoms: Symptoms, name: string): CpuReading {
   return { state: limited.after && after.max >= symptoms.rules.cpu_saturated ? 'saturated' : 'risen', text }
 }
 
-/** A slowdown in childless spans only is the service's own, unless another service slowed down that they may wait for. */
-function opaqueSlowdown({ struck: { service }, symptoms }: Trial): Evidence {
-  const sign = symptoms.slowOpaque(service)
-  if (sign.p === 1) return { signs: [] }
-  const others = [...symptoms.comparison.services.values()].filter((other) => other !== service)
-  const rival = others.some((other) => symptoms.starved(other).p <= symptoms.rules.significance)
-  if (rival) return { signs: [] }
-  const named = sign.steps.every((step) => step.op.kind === 'internal')
-  return named ? { signs: [sign] } : { signs: [], doubts: [sign] }
-}
-
-function starvation(trial: Trial): Evidence {
-  const { signs, doubts } = opaqueSlowdown(trial)
-  return { signs: [trial.symptoms.starved(trial.struck.service), ...signs], doubts }
+/** A slowdown in opaque spans alone is left in doubt, unless another service slowed down that they may wait for. */
+function starvation({ struck: { service }, symptoms }: Trial): Evidence {
+  const opaque = symptoms.slowOpaque(service)
+  const rival = (other: Service): boolean =>
+    other !== service && symptoms.starved(other).p <= symptoms.rules.significance
+  const explained = opaque.p === 1 || [...symptoms.comparison.services.values()].some(rival)
+  return { signs: [symptoms.starved(service)], doubts: explained ? [] : [opaque] }
 }
 
 /** A stressor that stays under the limit takes nothing from the service. At the limit, the kernel throttles both. */

@@ -28,6 +28,10 @@ const otherEnd = 0.3
 /** Time in a childless span may be a wait for something that is not traced. */
 const opaqueBlame = 0.15
 
+const idleBlame = 0.05
+/** CPU use also rises in a service that is retried, or sent more work. */
+const risenBlame = 0.4
+
 export function isSuspect(name: string): boolean {
   return name !== unnamedStore && !isLoadGenerator(name)
 }
@@ -75,6 +79,7 @@ function serviceClues(service: Service, symptoms: Symptoms): Clue[] {
   const { comparison } = symptoms
   const clue = (kind: ClueKind, sign: Sign, blame = 1): Clue => ({ service: name, kind, sign, blame })
   const cpu = cpuOf(symptoms, name)
+  const missed = service.incoming.some((link) => symptoms.brokenLink(link).p <= symptoms.rules.suggestive)
   const stops = symptoms.stops(service).filter((stop) => stop.sign.p < 1)
   return [
     clue('slow', symptoms.slowWork(service)),
@@ -83,9 +88,10 @@ function serviceClues(service: Service, symptoms: Symptoms): Clue[] {
     clue('stopped', untracedBy(service, symptoms)),
     clue('stopped', skewOf(service, symptoms)),
     clue('resource', restart(comparison, name)),
-    clue('resource', replacedPod(comparison, name)),
+    // Pods are also replaced without any harm.
+    clue('resource', replacedPod(comparison, name), missed ? 1 : idleBlame),
     ...(cpu.state === 'saturated' || cpu.state === 'risen'
-      ? [clue('resource', fact(cpu.text), cpu.state === 'risen' ? 0.3 : 1)]
+      ? [clue('resource', fact(cpu.text), cpu.state === 'risen' ? risenBlame : 1)]
       : []),
     ...stops.flatMap((stop) =>
       symptoms
@@ -95,10 +101,19 @@ function serviceClues(service: Service, symptoms: Symptoms): Clue[] {
   ]
 }
 
+/** Slowdowns that are each too small to trust bear one another out when they surround one service. */
+function corroborated(clue: Clue, symptoms: Symptoms): Clue {
+  if (clue.kind !== 'slow' || clue.blame < 1) return clue
+  const { p } = symptoms.starved(serviceNamed(symptoms.comparison, clue.service))
+  return p < clue.sign.p ? { ...clue, sign: { ...clue.sign, p } } : clue
+}
+
 export function cluesOf(symptoms: Symptoms): Clue[] {
   const { services, links } = symptoms.comparison
   return [
     ...[...services.values()].flatMap((service) => serviceClues(service, symptoms)),
     ...links.flatMap((link) => linkClues(link, symptoms)),
-  ].filter((clue) => clue.sign.p < 1 && isSuspect(clue.service))
+  ]
+    .filter((clue) => clue.sign.p < 1 && isSuspect(clue.service))
+    .map((clue) => corroborated(clue, symptoms))
 }

@@ -1,5 +1,5 @@
 import type { Operation } from '@stumper/shared'
-import { type Both, type Call, type Step, sumOf } from '../comparison.ts'
+import { type Call, type Side, type Step, sumOf } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { type Effect, pooled, rateOf, type Tally, testRise } from './rise.ts'
 import { noSign, type Sign, strongest } from './sign.ts'
@@ -10,8 +10,6 @@ export interface Incidence {
   before: Tally
   after: Tally
 }
-
-type Side = keyof Both<unknown>
 
 export function incidence(step: Step, tally: (side: Side) => Tally): Incidence {
   return { step, before: tally('before'), after: tally('after') }

@@ -1,11 +1,10 @@
-import { type Hop, type Step, sumOf } from '../comparison.ts'
+import { type Hop, type Side, type Step, sumOf } from '../comparison.ts'
 import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
-import { type Incidence, incidence } from './failures.ts'
-import { type Effect, rateOf, testRise } from './rise.ts'
+import { rateOf, type Tally, testRise } from './rise.ts'
 import { noSign, type Sign, strongest } from './sign.ts'
 
-/** An operation that no longer makes a call that it used to make. */
+/** An operation that no longer makes calls that it used to make. */
 export interface Stop {
   step: Step
   sign: Sign
@@ -13,53 +12,92 @@ export interface Stop {
   after: Step | undefined
 }
 
-/** Code takes the same way nearly every time, or else it branches freely. */
-function stopEffect(rules: Rules): Effect {
-  return { share: rules.stopped_share, oddsRatio: rules.min_odds_ratio, prior: { rate: 0.1, weight: 2 } }
+/** Code that took one way every time in the normal window rarely has another. */
+const prior = { rate: 0.02, weight: 4 }
+/** A call that fewer spans make comes and goes with the mix of requests. */
+const regularShare = 0.9
+
+/** An error handler that no longer runs is a recovery. */
+const handlesErrors = (hop: Hop): boolean => /error|exception|fallback/i.test(hop.to.op.name)
+
+interface Way {
+  tally(side: Side): Tally
+  words: string
+  after?: Step
 }
 
-/** Spans that ran to their end without this child. One that stopped at a failed call is only that failure's victim. */
-function skips(hop: Hop): Incidence {
+/** Spans that stopped at a failed call are only that failure's victims. */
+function victims(step: Step, side: Side): number {
+  const op = step[side]
+  return op ? op.errors - op.own_errors : 0
+}
+
+function earlyExit(step: Step): Way {
+  return { tally: (side) => ({ hits: step[side]?.childless ?? 0, n: step[side]?.self.n ?? 0 }), words: 'made no call' }
+}
+
+function newEnding(hop: Hop): Way {
+  const tally = (side: Side): Tally => {
+    const { last = 0, parents = 0, errors = 0 } = hop[side] ?? {}
+    return { hits: Math.max(0, last - errors), n: Math.max(0, parents - errors) }
+  }
+  return { tally, words: `went no further than ${operationLabel(hop.to.op)}`, after: hop.to }
+}
+
+/** A call that another has replaced is a branch, which the input decides. */
+function skippedCall(hop: Hop): Way {
   const { from } = hop
-  return incidence(from, (side) => {
-    const op = from[side]
-    if (!op) return { hits: 0, n: 0 }
-    const excused = op.errors - op.own_errors
-    const n = Math.max(0, op.self.n - excused)
-    return { hits: Math.max(0, n - (hop[side]?.parents ?? 0)), n }
-  })
+  const perSpan = (other: Hop, side: Side): number => (other[side]?.parents ?? 0) / (from[side]?.self.n || 1)
+  const replaced = sumOf(from.children, (other) => Math.max(0, perSpan(other, 'after') - perSpan(other, 'before')))
+  const tally = (side: Side): Tally => {
+    const n = Math.max(0, (from[side]?.self.n ?? 0) - victims(from, side))
+    return { hits: Math.max(0, Math.round(n * (side === 'after' ? 1 - replaced : 1)) - (hop[side]?.parents ?? 0)), n }
+  }
+  return { tally, words: `went without ${operationLabel(hop.to.op)}` }
 }
 
-/** Spans that made no call at all, or that made this one last. */
-function endings(step: Step, hop?: Hop): number {
-  const share = (side: 'before' | 'after'): number =>
-    ((hop ? hop[side]?.last : step[side]?.childless) ?? 0) / (step[side]?.self.n || 1)
-  return share('after') - share('before')
+function waysOf(step: Step): Way[] {
+  const spans = step.before?.self.n ?? 0
+  const known = step.children.filter((hop) => hop.before)
+  if (known.length === 0) return []
+  const recovered = known.some(handlesErrors)
+  const midway = recovered
+    ? []
+    : known.filter(({ before }) => before && before.last <= before.parents * (1 - regularShare))
+  const regular = known.filter((hop) => (hop.before?.parents ?? 0) >= spans * regularShare && !handlesErrors(hop))
+  return [earlyExit(step), ...midway.map(newEnding), ...regular.map(skippedCall)]
 }
 
 export function stopOf(step: Step, rules: Rules): Stop | undefined {
   if (step.isCall || !step.before?.self.n || !step.after?.self.n) return undefined
-  // A call that only some spans make comes and goes with the mix of requests.
-  const regular = step.children.filter((hop) => (hop.before?.parents ?? 0) > (step.before?.self.n ?? 0) * 0.7)
-  if (regular.length === 0) return undefined
-  const signs = regular.map((hop): Sign => {
-    const { before, after } = skips(hop)
+  const effect = { share: rules.stopped_share, oddsRatio: rules.min_odds_ratio, prior }
+  const tested = waysOf(step).map((way) => {
+    const [before, after] = [way.tally('before'), way.tally('after')]
     const share = Math.max(0, rateOf(after) - rateOf(before))
     const describe = (): string =>
-      `${operationLabel(step.op)} in ${step.op.service} went without ${operationLabel(hop.to.op)} in ${after.hits} of ${after.n} spans, against ${before.hits} of ${before.n} before`
-    const p = testRise(before, after, stopEffect(rules))
-    return { ...noSign, p, samples: after.n, share, affected: share * after.n, steps: [step], describe }
+      `${operationLabel(step.op)} in ${step.op.service} ${way.words} in ${after.hits} of ${after.n} spans, against ${before.hits} of ${before.n} before`
+    const p = testRise(before, after, effect)
+    return { way, sign: { ...noSign, p, samples: after.n, share, affected: share * after.n, steps: [step], describe } }
   })
-  const sign = strongest(signs)
-  if (sign.p === 1) return { step, sign, after: undefined }
-  const last = step.children.reduce((best, hop) => (endings(step, hop) > endings(step, best) ? hop : best))
-  return { step, sign, after: endings(step, last) > Math.max(0, endings(step)) ? last.to : undefined }
+  const [first, ...rest] = tested.sort((a, b) => a.sign.p - b.sign.p)
+  if (!first) return undefined
+  // Every call that follows the place where it stops is skipped, so those tests are one and the same.
+  const sign = strongest([
+    first.sign,
+    ...rest
+      .filter(({ sign }) => sign.p === 1)
+      .slice(0, 1)
+      .map(({ sign }) => sign),
+  ])
+  const ending = tested.find(({ way, sign }) => way.after && sign.p <= rules.suggestive)
+  return { step, sign, after: ending?.way.after }
 }
 
 /** The services that a step's calls reach first. */
 export function calleesOf(step: Step, seen = new Set<Step>()): string[] {
   if (seen.has(step)) return []
   seen.add(step)
-  const hops = step.children.filter((hop) => sumOf([hop], (one) => one.after?.count) > 0)
-  return hops.flatMap((hop) => (hop.remote ? [hop.to.op.service] : calleesOf(hop.to, seen)))
+  return step.children
+    .filter((hop) => hop.after)
+    .flatMap((hop) => (hop.remote ? [hop.to.op.service] : calleesOf(hop.to, seen)))
 }

@@ -16,9 +16,9 @@ function once<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   }
 }
 
-/** A childless span inside a service may be its own work, or a wait for something that is not traced. */
-function isOpaque(step: Step): boolean {
-  return step.children.length === 0 && step.parents.length > 0 && step.parents.every((hop) => !hop.remote)
+/** A childless span of no stated kind may be the service's own work, or a call to something that is not traced. */
+function isOpaque({ op, children, parents }: Step): boolean {
+  return op.kind === 'unknown' && children.length === 0 && parents.length > 0 && parents.every((hop) => !hop.remote)
 }
 
 export const within = (name: string, step?: Step): string => (step ? `${operationLabel(step.op)} in ${name}` : name)
@@ -77,10 +77,23 @@ export class Symptoms {
     return this.stops(serviceNamed(this.comparison, name))
   }
 
+  /** Whether several of a service's callers now stop right after they have heard from it. */
+  readonly #misleadsCallers = once((service: Service): boolean => {
+    const misled = service.incoming.filter((link) =>
+      this.stopsIn(link.caller).some((stop) => stop.after && calleesOf(stop.after).includes(service.name)),
+    )
+    return misled.length > 1
+  })
+
   /** The services whose code may have caused a stop, the likeliest first. */
   stoppedBy(stop: Stop): string[] {
-    const callees = new Set(stop.after ? calleesOf(stop.after) : [])
-    return [stop.step.op.service, ...(callees.size === 1 ? callees : [])]
+    const { service } = stop.step.op
+    const heard = (one: Stop): string[] => [...new Set(one.after ? calleesOf(one.after) : [])]
+    const common = this.stopsIn(service)
+      .flatMap(heard)
+      .find((name) => this.#misleadsCallers(serviceNamed(this.comparison, name)))
+    if (common) return [common]
+    return heard(stop).length === 1 ? [service, ...heard(stop)] : [service]
   }
 
   /** How much speaks for a service as the cause of a changed link: its other links changed too, or stayed as they were. */
