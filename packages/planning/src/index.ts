@@ -4,9 +4,17 @@ export { fittedToEvent } from './campaign/event-size.ts'
 export { emptyHistory, evolveHistory, type History, historyProjection, windowsKept } from './campaign/history.ts'
 export { lostPuzzles, nextStep, type Step } from './campaign/next-step.ts'
 export { batchesRefused, puzzlesOf, triedOf } from './campaign/pauses.ts'
-export { type Plan, planRound } from './campaign/round.ts'
-export type { Inherited } from './campaign/slate.ts'
-export { type Explanation, explainFault, explainPuzzle, explanationText } from './explanation.ts'
+export { type Plan, planRound, type RoundOptions } from './campaign/round.ts'
+export { defaultRepeatAfter, type Inherited } from './campaign/slate.ts'
+export {
+  type Explanation,
+  explainFault,
+  explainPuzzle,
+  explainTraps,
+  explanationSchema,
+  explanationText,
+} from './explaining/explanation.ts'
+export { type Archive, explain, type Question, questionSchema } from './explaining/question.ts'
 export { shelllessApps } from './learning/lessons.ts'
 export { availableFamilies } from './picking/shortlist.ts'
 export { fingerprintOf } from './rules/fingerprint.ts'

@@ -1,6 +1,7 @@
 import { emptyHistory, type History, historyProjection, type Plan, planRound } from '@stumper/planning'
 import { type Environment, type EventLog, loadSettings, Systems, View } from '@stumper/runtime'
 import { type Campaign, type CampaignConfig, emptySystem, liveCampaign, type SystemState } from '@stumper/shared'
+import { askEngine } from './engine.ts'
 import { planningSettings } from './settings.ts'
 import { Surveyor } from './surveyor.ts'
 
@@ -52,7 +53,10 @@ export async function planDryRun({
   const surveyor = new Surveyor(system, { settings, log, signal, warn })
   try {
     const situation = await surveyor.situation(state, campaign, history, round)
-    return planRound(situation, { ramp: settings.STUMPER_RAMP })
+    return planRound(situation, {
+      advice: await askEngine(settings, env, state, situation, signal),
+      ramp: settings.STUMPER_RAMP,
+    })
   } finally {
     await surveyor.close()
   }

@@ -2,15 +2,18 @@ import { once } from 'node:events'
 import { historyProjection } from '@stumper/planning'
 import { type Service, type ServiceContext, View } from '@stumper/runtime'
 import { Histogram } from 'prom-client'
+import { engineCommand } from './engine.ts'
 import { type PlannerSettings, plannerSettings } from './settings.ts'
 import { requireSourceFolder } from './source-reader.ts'
 import { Steward } from './steward.ts'
 
 export { type DryRun, pastOf, planDryRun } from './dry-run.ts'
+export { planningSettings } from './settings.ts'
 
 /** Each system has a loop of its own, so one that is stuck holds up no other. */
 async function start(context: ServiceContext<PlannerSettings>): Promise<Promise<unknown>[]> {
   const { settings, log, logger, systems, metrics, signal } = context
+  engineCommand(settings)
   for (const folder of [
     settings.STUMPER_SOURCE_DIR,
     ...Object.values(settings.STUMPER_SYSTEMS).map((own) => own.source_dir),

@@ -1,5 +1,6 @@
 import { aegisSettings } from '@stumper/aegis'
 import { clusterSettings } from '@stumper/cluster'
+import { defaultRepeatAfter } from '@stumper/planning'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { clickHouseSettings } from '@stumper/telemetry'
 import { z } from 'zod'
@@ -12,7 +13,9 @@ export const plannerSettings = z.object({
   STUMPER_EXACT_POINTS: setting
     .flag()
     .describe('aegis injects the very point that a spec names, so every point may be proposed.'),
-  STUMPER_REPEAT_AFTER: setting.count(50, 0).describe('Puzzles that must pass before a fingerprint may recur.'),
+  STUMPER_REPEAT_AFTER: setting
+    .count(defaultRepeatAfter, 0)
+    .describe('Puzzles that must pass before a fingerprint may recur.'),
   STUMPER_RAMP: setting.flag(true).describe('Run fewer puzzles at once on a cold pool, and while builds fail.'),
   STUMPER_MAX_CONSECUTIVE_FAILURES: setting
     .count(12)

@@ -9,6 +9,7 @@ import {
   indexSourceFile,
   type SourceIndex,
 } from '@stumper/planning'
+import { decodeText } from '@stumper/runtime'
 import { BadInput, messageOf } from '@stumper/shared'
 import { glob } from 'tinyglobby'
 
@@ -28,16 +29,6 @@ export async function requireSourceFolder(folder: string): Promise<void> {
     throw new BadInput(`The source directory ${folder} is not a folder that can be read. Check --source-dir.`)
 }
 
-function textOf(bytes: Buffer): string {
-  const utf16 =
-    bytes[0] === 0xff && bytes[1] === 0xfe
-      ? 'utf-16le'
-      : bytes[0] === 0xfe && bytes[1] === 0xff
-        ? 'utf-16be'
-        : undefined
-  return new TextDecoder(utf16).decode(bytes)
-}
-
 export async function readSource(
   folder: string,
   catalog: Catalog,
@@ -55,7 +46,8 @@ export async function readSource(
     signal?.throwIfAborted()
     const path = join(folder, file)
     try {
-      if ((await stat(path)).size <= mostBytesPerFile) indexSourceFile(index, file, textOf(await readFile(path)))
+      if ((await stat(path)).size <= mostBytesPerFile)
+        indexSourceFile(index, file, await decodeText(await readFile(path)))
     } catch (error) {
       warn(`${path} is left out: ${messageOf(error)}`)
     }

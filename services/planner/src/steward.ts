@@ -1,4 +1,5 @@
 import {
+  type Advice,
   batchesRefused,
   Desk,
   fittedToEvent,
@@ -21,6 +22,7 @@ import {
   type Proposal,
   type SystemState,
 } from '@stumper/shared'
+import { askEngine } from './engine.ts'
 import type { PlannerSettings } from './settings.ts'
 import { Surveyor } from './surveyor.ts'
 
@@ -45,6 +47,7 @@ export class Steward {
   readonly #surveyor: Surveyor
   readonly #logger: Logger
   readonly #onPlanned: (seconds: number) => void
+  #advice: { round: number; advice: Advice | undefined } | undefined
   #failures = 0
 
   constructor(
@@ -157,11 +160,17 @@ export class Steward {
 
   async #plan(moment: Moment): Promise<NewSystemEvent | undefined> {
     const { state, campaign, history } = moment
-    const { settings } = this.#context
+    const { settings, env, signal } = this.#context
     const started = performance.now()
     const round = state.last_round + 1
     const situation = await this.#surveyor.situation(state, campaign, history, round)
-    const plan = planRound(situation, { lost: await this.#lost(moment), ramp: settings.STUMPER_RAMP })
+    if (this.#advice?.round !== round)
+      this.#advice = { round, advice: await askEngine(settings, env, state, situation, signal) }
+    const plan = planRound(situation, {
+      lost: await this.#lost(moment),
+      advice: this.#advice.advice,
+      ramp: settings.STUMPER_RAMP,
+    })
     this.#onPlanned((performance.now() - started) / 1000)
     return plan.round
       ? { type: 'round.planned', data: plan.round }

@@ -6,8 +6,10 @@ import {
   recentInjections,
   requireSystem,
 } from '@stumper/aegis'
+import { allowedNamespaces, directPoints, readCpuLimits } from '@stumper/cluster'
 import {
   type Catalog,
+  catalogOf,
   catalogWithin,
   type History,
   puzzlesOf,
@@ -19,6 +21,7 @@ import {
 } from '@stumper/planning'
 import { type EventLog, settingsOfSystem } from '@stumper/runtime'
 import {
+  type BackendName,
   type Campaign,
   capWindow,
   knownSystems,
@@ -76,7 +79,7 @@ export class Surveyor {
     const { backend } = campaign.config
     const inherited = await this.#inherited(campaign, history)
     const profiles = await this.#normalWindows(history, inherited)
-    const { catalog, source, cpuLimits } = await this.#read(campaign, profiles)
+    const { catalog, source, cpuLimits } = await this.#read(campaign, history, profiles)
     return {
       campaign: { ...campaign, config: { ...campaign.config, cap: { ...cap, ...campaign.config.cap } } },
       round,
@@ -142,9 +145,16 @@ export class Surveyor {
     return [...profiles.values()]
   }
 
-  async #catalog(): Promise<Catalog> {
+  async #catalog(backend: BackendName, profiles: Profile[]): Promise<Catalog> {
     const { settings, signal } = this.#around
     const system = this.#system
+    if (backend !== 'aegis')
+      return catalogOf(
+        (await directPoints({ backend, system, settings, profiles, signal })).map((point) => ({
+          point,
+          reachable: true,
+        })),
+      )
     await requireSystem(this.#client, system, signal)
     const points = await readCatalog(this.#client, system, signal)
     return catalogWithin(
@@ -153,21 +163,38 @@ export class Surveyor {
     )
   }
 
-  async #read(campaign: Campaign, profiles: Profile[]): Promise<Reading> {
+  async #read(campaign: Campaign, history: History, profiles: Profile[]): Promise<Reading> {
     const { settings, signal, warn } = this.#around
     const { backend } = campaign.config
     // A direct backend's points come partly from the traffic, and a cold pool has no workloads to read limits from.
     const version = `${campaign.id} ${backend === 'aegis' ? '' : profiles.length}`
     const last = this.#reading
-    const { source_dir } = settingsOfSystem(settings, this.#system)
-    if (last?.version === version && Date.now() - last.atMs < 1000 * settings.STUMPER_SURVEY_EVERY_S) return last
-    const catalog = await this.#catalog().catch((error) => {
+    const { source_dir, pool_size } = settingsOfSystem(settings, this.#system)
+    const pool =
+      backend === 'aegis'
+        ? Array.from({ length: pool_size }, (_, slot) => `${this.#system}${slot}`)
+        : allowedNamespaces(settings, this.#system)
+    const cpuLimits = (): Promise<Reading['cpuLimits']> =>
+      readCpuLimits(
+        settings,
+        this.#system,
+        [...new Set([...history.windows.map(({ namespace }) => namespace), ...pool])],
+        signal,
+      ).catch((error) => {
+        warn(`Sizing CPU stress from the gauges, as Kubernetes gave no limits: ${messageOf(error)}`)
+        return undefined
+      })
+    if (last?.version === version && Date.now() - last.atMs < 1000 * settings.STUMPER_SURVEY_EVERY_S) {
+      if (last.cpuLimits?.size === 0 && profiles.length < windowsKept) last.cpuLimits = await cpuLimits()
+      return last
+    }
+    const catalog = await this.#catalog(backend, profiles).catch((error) => {
       if (last?.version !== version) throw error
       warn(`Planning from the catalog as it was last read: ${messageOf(error)}`)
       return last.catalog
     })
     const source = source_dir === undefined ? undefined : await readSource(source_dir, catalog, warn, signal)
-    this.#reading = { version, atMs: Date.now(), catalog, source, cpuLimits: undefined }
+    this.#reading = { version, atMs: Date.now(), catalog, source, cpuLimits: await cpuLimits() }
     return this.#reading
   }
 }

@@ -75,11 +75,7 @@ export class Desk {
     }[campaign.config.strategy]()
     const sequence = capSequence(history.puzzles, inherited, campaign.id)
     this.feasibility = this.#feasibilityAfter(sequence.map(familyOf))
-    this.slate = new Slate(
-      this.feasibility.limits,
-      sequence,
-      repeatAfter > 0 ? history.puzzles.slice(-repeatAfter) : [],
-    )
+    this.slate = new Slate(this.feasibility.limits, sequence, history.puzzles, repeatAfter)
     for (const { leaves } of inRound) this.slate.hold(leaves)
     this.batches = campaign.config.batches && !batchesRefused(history, campaign)
     this.#earlier = inRound.length
@@ -132,7 +128,7 @@ export class Desk {
     if (leaves.length > 1 && !interaction)
       return whole(
         'no-interaction',
-        'the leaves need apps of their own, and a caller or dependency that they share in recent traffic',
+        'the leaves need services of their own, and an entrance endpoint and a caller or dependency in common',
       )
     const reasons = [origin === 'engine' ? 'The advising engine picked it.' : 'It was asked for.']
     const draft = draftOf({ candidates, interaction, reasons }, survey, belief, origin)

@@ -1,4 +1,4 @@
-import type { Ending, EventData, Leaf, RecordedEvent, RecordedPuzzleEvent, Window } from '@stumper/shared'
+import type { Ending, EventData, Leaf, PerFamily, RecordedEvent, RecordedPuzzleEvent, Window } from '@stumper/shared'
 import { addToTallies, type Tally } from '../learning/lessons.ts'
 import { puzzleKey } from '../rules/fingerprint.ts'
 import { importedResult, type PastPuzzle, resultOf } from './past-puzzle.ts'
@@ -14,6 +14,8 @@ export interface History {
   /** The newest normal windows, and the stored profiles of the newest verified puzzles. */
   windows: { namespace: string; window: Window }[]
   profiles: string[]
+  /** The family limits of the latest round. */
+  limits?: PerFamily
   requests: EventData<'proposal.requested'>[]
   /** The sequence of the latest start or resume. The pause rules look only at what came after. */
   fresh_start_seq: number
@@ -106,6 +108,7 @@ function addPuzzleEvent(history: History, event: RecordedPuzzleEvent): void {
 
 /** Changes `history` in place. */
 export function evolveHistory(history: History, event: RecordedEvent): History {
+  if (event.type === 'round.planned') history.limits = event.data.family_limits ?? history.limits
   if (event.puzzle !== undefined) addPuzzleEvent(history, event)
   else if (event.type === 'round.planned' || event.type === 'round.extended') addRound(history, event.data, event.at)
   else if (event.type === 'round.imported') addImported(history, event.data)

@@ -3,6 +3,9 @@ import { puzzleKey } from '../rules/fingerprint.ts'
 import type { Refusal } from '../rules/traps.ts'
 import type { PastPuzzle } from './past-puzzle.ts'
 
+/** How many puzzles must pass before a fingerprint may recur. */
+export const defaultRepeatAfter = 50
+
 /** One of aegis's recent injections, whoever submitted it. */
 export interface Inherited {
   trace_id: string | null
@@ -36,7 +39,13 @@ export class Slate {
   readonly #points = new Set<string>()
   readonly #recent: Set<string>
 
-  constructor(limits: PerFamily, sequence: readonly Leaf[], recent: readonly PastPuzzle[]) {
+  constructor(
+    limits: PerFamily,
+    sequence: readonly Leaf[],
+    puzzles: readonly PastPuzzle[],
+    repeatAfter = defaultRepeatAfter,
+  ) {
+    const recent = puzzles.slice(Math.max(0, puzzles.length - repeatAfter))
     this.limits = limits
     this.sequence = [...sequence]
     this.#recent = new Set(recent.map((puzzle) => puzzleKey(puzzle.ran ?? puzzle.leaves)))

@@ -1,5 +1,6 @@
-import type { Proposal } from '@stumper/shared'
+import { culpritsOf, type Proposal } from '@stumper/shared'
 import type { Stance } from '../campaign/stance.ts'
+import type { Endpoint } from '../system/traffic.ts'
 import type { Candidate } from './candidate.ts'
 import { temperaments } from './temperaments.ts'
 
@@ -18,9 +19,17 @@ export function leavesWanted(posed: number, stance: Stance): number {
 
 const isSlow = ({ leaf }: Candidate): boolean => temperaments[leaf.chaos_type].effect === 'delay'
 
-/** How leaves would meet in the traffic, or nothing when they share neither a caller nor a dependency. */
+/** The busiest entrance endpoint whose requests pass all the leaves. */
+export function meetingPointOf(candidates: readonly Candidate[]): Endpoint | undefined {
+  return candidates[0]?.exposure?.endpoints
+    .filter((endpoint) => candidates.every(({ exposure }) => exposure?.endpoints.includes(endpoint)))
+    .sort((a, b) => b.requests - a.requests)[0]
+}
+
+/** How leaves would interact. They need culprits of their own, and an endpoint and a caller or dependency in common. */
 export function interactionOf(candidates: readonly Candidate[]): Interaction | undefined {
-  if (new Set(candidates.map(({ leaf }) => leaf.app)).size < candidates.length) return undefined
+  const culprits = candidates.flatMap(({ leaf }) => culpritsOf(leaf))
+  if (new Set(culprits).size < culprits.length || !meetingPointOf(candidates)) return undefined
   const shared = (side: 'above' | 'below'): string | undefined =>
     candidates[0]?.exposure?.[side].find((service) =>
       candidates.every(({ exposure }) => exposure?.[side].includes(service)),

@@ -6,7 +6,7 @@ import type { Sighting } from '../system/exposure.ts'
 import { codeEvidenceOf } from '../system/source-index.ts'
 import { cpuBudgetOf, type Survey } from '../system/survey.ts'
 import { hopsTo } from './axes.ts'
-import type { Interaction } from './batches.ts'
+import { type Interaction, meetingPointOf } from './batches.ts'
 import type { Candidate } from './candidate.ts'
 import type { Choice } from './picker.ts'
 import { breakingDelayMs } from './sizing.ts'
@@ -27,9 +27,9 @@ const symptoms: Record<Effect, string> = {
 }
 
 const meetings: Record<Interaction['kind'], (through: string) => string> = {
-  amplification: (through) => `their delays add up in ${through}, which calls them`,
-  masking: (through) => `they meet at ${through}, where each one's symptom can pass for the other's`,
-  'several-roots': (through) => `${through} calls them all, so it looks like the single cause`,
+  amplification: (through) => `the delays add up in ${through}, which waits for each`,
+  masking: (through) => `the faults meet at ${through}, where one's symptom can pass for another's`,
+  'several-roots': (through) => `${through} runs into every one of the faults, so it looks like the single cause`,
 }
 
 const sightings: Record<Sighting, string> = {
@@ -55,7 +55,7 @@ function hypothesisOf({ candidates, interaction }: Choice): string {
   const because = interaction
     ? meetings[interaction.kind](interaction.through)
     : `${percent(worst.requests / worst.endpoint.requests)} of them ${lead.exposure.sighting === 'seen' ? 'pass' : 'may pass'} there${route}`
-  return `${faults} should surface as ${symptom} ${worst.endpoint.name} requests, because ${because}.`
+  return `${faults} should surface as ${symptom} ${((interaction && meetingPointOf(candidates)) ?? worst.endpoint).name} requests, because ${because}.`
 }
 
 export function dataEvidenceOf({ leaf, exposure }: Candidate, survey: Survey): string {
@@ -67,7 +67,7 @@ export function dataEvidenceOf({ leaf, exposure }: Candidate, survey: Survey): s
   if (worst) {
     const { name, requests, meanMs, errorShare, headroomMs } = worst.endpoint
     facts.push(
-      `${name} (${figure(requests)} a window, mean ${figure(meanMs)} ms, ${percent(errorShare)} failing) calls it ${figure(worst.callsPerRequest)} times a request and has ${figure(headroomMs)} ms of headroom to the SLO.`,
+      `${name} (${figure(requests)} a window, mean ${figure(meanMs)} ms, ${percent(errorShare)} failing) averages ${figure(worst.callsPerRequest)} of those calls a request and has ${figure(headroomMs)} ms of headroom to the SLO.`,
     )
   }
   const params = Object.values(chaosTypes[leaf.chaos_type].params).map((param) => param.capabilityParam)

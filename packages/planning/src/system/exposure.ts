@@ -20,8 +20,8 @@ export interface Exposure {
   worst?: { endpoint: Endpoint; requests: number; callsPerRequest: number }
   /** The share of all users' requests that come here, and the endpoints that they belong to. */
   userShare: number
-  endpoints: number
-  /** Services from the entrance to the fault. */
+  endpoints: readonly Endpoint[]
+  /** Services from the entrance to the fault, as the worst endpoint's requests go. */
   path: readonly string[]
   /** The services on each side of the fault. */
   above: readonly string[]
@@ -112,7 +112,8 @@ function measure(traffic: Traffic, point: Point): Exposure {
   const total = (field: 'count' | 'errors' | 'totalMs'): number => flows.reduce((sum, flow) => sum + flow[field], 0)
   const calls = total('count')
   let worst: Exposure['worst']
-  let [users, endpoints, harm] = [0, 0, 0]
+  let [users, harm] = [0, 0]
+  const endpoints: Endpoint[] = []
   for (const endpoint of traffic.endpoints) {
     const reaches = flows.flatMap((flow) => flow.reach.get(endpoint) ?? [])
     if (reaches.length === 0) continue
@@ -121,7 +122,7 @@ function measure(traffic: Traffic, point: Point): Exposure {
       reaches.reduce((sum, reach) => sum + reach.requests, 0),
     )
     users += requests
-    endpoints++
+    endpoints.push(endpoint)
     // A breach shows when it takes many of an endpoint's requests, and a large share of them.
     if (requests ** 2 / endpoint.requests <= harm) continue
     harm = requests ** 2 / endpoint.requests
@@ -136,7 +137,7 @@ function measure(traffic: Traffic, point: Point): Exposure {
     worst,
     userShare: users / traffic.requests,
     endpoints,
-    path: service?.path ?? [],
+    path: (service && worst?.endpoint.paths.get(service)) ?? [],
     above: shape === 'net' || shape === 'dns' ? [service?.name ?? point.app] : [...(service?.callers ?? [])],
     below: outward ? [...new Set(flows.flatMap((flow) => flow.callee ?? []))] : [...(service?.callees ?? [])],
   }

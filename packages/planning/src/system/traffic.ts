@@ -9,6 +9,8 @@ export interface Endpoint {
   errorShare: number
   /** The added latency that would break the SLO. */
   headroomMs: number
+  /** The shortest way of its requests from the entrance to each service, both included. */
+  paths: Map<ServiceTraffic, string[]>
 }
 
 /** One operation of a service, or its calls from one operation to one callee. */
@@ -27,8 +29,6 @@ export interface ServiceTraffic {
   flows: Flow[]
   callers: Set<string>
   callees: Set<string>
-  /** Services from the entrance to this one, both included. Empty when users' requests do not come here. */
-  path: string[]
   cpuCores?: number
   cpuLimitCores?: number
 }
@@ -58,7 +58,7 @@ export function hostService(host: string): string {
 }
 
 function ensureService(traffic: Traffic, name: string): ServiceTraffic {
-  const service = serviceOf(traffic, name) ?? { name, flows: [], callers: new Set(), callees: new Set(), path: [] }
+  const service = serviceOf(traffic, name) ?? { name, flows: [], callers: new Set(), callees: new Set() }
   traffic.services.set(serviceKey(name), service)
   return service
 }
@@ -78,6 +78,7 @@ function endpointsOf(profiles: readonly Profile[], where: Whereabouts): Map<Oper
       meanMs: meanMs(mergeHistograms(roots.map((root) => root.duration))),
       errorShare: roots.reduce((sum, root) => sum + root.errors, 0) / count,
       headroomMs: roots.reduce((sum, root) => sum + root.count * sloHeadroomMs(root), 0) / count,
+      paths: new Map(),
     }
     for (const root of roots) endpoints.set(root, endpoint)
   }
@@ -150,17 +151,14 @@ function addGauges(traffic: Traffic, profile: Profile): void {
   }
 }
 
-function addPaths(traffic: Traffic): void {
+function addPaths(traffic: Traffic, endpoint: Endpoint): void {
   const entrance = traffic.entrance === undefined ? undefined : serviceOf(traffic, traffic.entrance)
   if (!entrance) return
-  entrance.path = [entrance.name]
-  const queue = [entrance]
-  for (const service of queue)
-    for (const name of service.callees) {
-      const callee = serviceOf(traffic, name)
-      if (!callee || callee.path.length > 0) continue
-      callee.path = [...service.path, callee.name]
-      queue.push(callee)
+  endpoint.paths.set(entrance, [entrance.name])
+  for (const [service, path] of endpoint.paths)
+    for (const flow of service.flows) {
+      const callee = flow.callee && flow.reach.has(endpoint) && serviceOf(traffic, flow.callee)
+      if (callee && !endpoint.paths.has(callee)) endpoint.paths.set(callee, [...path, callee.name])
     }
 }
 
@@ -181,6 +179,6 @@ export function trafficOf(normalWindows: readonly Profile[], where: Whereabouts)
   const flows = new Map<string, Flow>()
   for (const profile of profiles) addFlows(traffic, profile, byRoot, flows)
   addGauges(traffic, newest)
-  addPaths(traffic)
+  for (const endpoint of endpoints) addPaths(traffic, endpoint)
   return traffic
 }

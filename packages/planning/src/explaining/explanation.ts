@@ -7,17 +7,19 @@ import {
   type Prediction,
   type Puzzle,
 } from '@stumper/shared'
-import { axesOf } from './picking/axes.ts'
-import { percent } from './picking/proposal.ts'
-import { cautionsOf, checkLeaves, type Refusal, siteOf } from './rules/traps.ts'
-import type { TrapContext } from './system/survey.ts'
+import { z } from 'zod'
+import { axesOf } from '../picking/axes.ts'
+import { percent } from '../picking/proposal.ts'
+import { cautionsOf, checkLeaves, type Refusal, siteOf, type Trap, traps } from '../rules/traps.ts'
+import type { TrapContext } from '../system/survey.ts'
 
-export interface Explanation {
-  title: string
-  sections: { heading: string; lines: string[] }[]
+export const explanationSchema = z.object({
+  title: z.string(),
+  sections: z.array(z.object({ heading: z.string(), lines: z.array(z.string()) })),
   /** Why a fault would be refused. Empty for one that passes, and for a puzzle that was posed. */
-  refusals: Refusal[]
-}
+  refusals: z.array(z.object({ rule: z.string(), leaf: z.number().nullable(), reason: z.string() })),
+})
+export type Explanation = z.infer<typeof explanationSchema>
 
 function sectionsOf(sections: Record<string, readonly (string | false | null | undefined)[]>): Explanation['sections'] {
   return Object.entries(sections)
@@ -101,4 +103,18 @@ export function explainFault(
 export function explanationText({ title, sections }: Explanation): string {
   const blocks = sections.map(({ heading, lines }) => ['', heading, ...lines.map((line) => `  ${line}`)])
   return [title, ...blocks.flat()].map((line) => `${line.replace(/\p{Cc}+/gu, ' ')}\n`).join('')
+}
+
+export function explainTraps(): Explanation {
+  const lines = (wanted: (trap: Trap) => boolean): string[] =>
+    traps.filter(wanted).map(({ name, reason }) => `${name}: ${reason}.`)
+  return {
+    title: 'The rules that every puzzle passes',
+    refusals: [],
+    sections: sectionsOf({
+      'On every backend': lines((trap) => !trap.aegisOnly && !trap.caution),
+      'On aegis': lines((trap) => trap.aegisOnly === true),
+      'Cautions, which refuse nothing': lines((trap) => trap.caution === true),
+    }),
+  }
 }

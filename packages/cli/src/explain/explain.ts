@@ -1,0 +1,139 @@
+import { existsSync } from 'node:fs'
+import { Aegis, confirmedHittablePoints, hittablePoints, readCatalog, requireSystem } from '@stumper/aegis'
+import { pastOf, planningSettings } from '@stumper/planner'
+import {
+  type Archive,
+  type Catalog,
+  catalogWithin,
+  type Explanation,
+  emptyHistory,
+  explain,
+  explainTraps,
+  explanationSchema,
+  explanationText,
+  type Question,
+  questionSchema,
+} from '@stumper/planning'
+import { type Environment, loadSettings, settingsOfSystem } from '@stumper/runtime'
+import { BadInput, emptySystem, exitCodes, parseSystemName } from '@stumper/shared'
+import { consoleClient, systemPath } from '../console/client.ts'
+import type { ServerOptions } from '../console/options.ts'
+import { natsStoreOf, withCampaignLog } from '../session/campaign-log.ts'
+import { isSimulated, stateFolder } from '../session/options.ts'
+import { printJson, say } from '../session/terminal.ts'
+
+export interface ExplainOptions extends ServerOptions {
+  fault?: string[]
+  json?: boolean
+}
+
+function specOf(text: string): unknown {
+  if (text.trimStart().startsWith('{')) {
+    try {
+      return JSON.parse(text)
+    } catch (cause) {
+      throw new BadInput('--fault starts like JSON, and is not valid JSON.', { cause })
+    }
+  }
+  const fields = text
+    .trim()
+    .split(/\s+/)
+    .map((word, place) => {
+      const [, name, value] = /^(\w+)=(.*)$/.exec(word) ?? []
+      if (name === undefined && place > 0)
+        throw new BadInput(`Cannot read ${JSON.stringify(word)} in --fault. Write a type, and then field=value.`)
+      return [name === 'service' ? 'app' : name === 'type' || name === undefined ? 'chaos_type' : name, value ?? word]
+    })
+  return Object.fromEntries(fields)
+}
+
+function questionOf(puzzle: string | undefined, faults: string[] | undefined): Question {
+  if (puzzle && faults) throw new BadInput('Give a puzzle or --fault, not both.')
+  const question = questionSchema.safeParse(faults ? { faults: faults.map(specOf) } : { puzzle }).data
+  if (!question) throw new BadInput('Give a puzzle id such as r3p1, or up to 10 faults.')
+  return question
+}
+
+/** From aegis where it is at hand, and for the sandbox's own system from its model. */
+async function catalogAt(
+  system: string,
+  options: ExplainOptions,
+  env: Environment,
+  apps: readonly unknown[],
+): Promise<Catalog | undefined> {
+  const settings = loadSettings(planningSettings, env)
+  if (settings.AEGIS_SERVER && (!options.sandbox || env.STUMPER_SIMULATED === '1')) {
+    const aegis = new Aegis(settings, say)
+    try {
+      await requireSystem(aegis, system)
+      const points = (await readCatalog(aegis, system)).filter(({ app }) => apps.includes(app))
+      return catalogWithin(points, await confirmedHittablePoints(aegis, system, points))
+    } finally {
+      await aegis.close()
+    }
+  }
+  if (system !== 'shop' || !isSimulated(options)) return undefined
+  const [{ catalogOfModel }, { loadSystem }] = await Promise.all([
+    import('@stumper/sandbox'),
+    import('@stumper/sandbox/simulator'),
+  ])
+  const points = catalogOfModel(await loadSystem({ system }))
+  return catalogWithin(points, hittablePoints(points))
+}
+
+async function answer(system: string, question: Question, options: ExplainOptions): Promise<Explanation> {
+  const deployed = consoleClient(options)
+  if (deployed) return deployed.json({ path: systemPath(system, 'explain'), body: question }, explanationSchema)
+  const answerFrom = async (archive: Archive, env: Environment): Promise<Explanation> => {
+    const settings = loadSettings(planningSettings, env)
+    const onAegis = (archive.state.campaigns.at(-1)?.config.backend ?? 'aegis') === 'aegis'
+    return explain(archive, question, {
+      catalog:
+        'faults' in question && onAegis
+          ? await catalogAt(
+              system,
+              options,
+              env,
+              question.faults.map(({ app }) => app),
+            )
+          : undefined,
+      entrance: settingsOfSystem(settings, system).entrance,
+      exactPoints: settings.STUMPER_EXACT_POINTS,
+      repeatAfter: settings.STUMPER_REPEAT_AFTER,
+    })
+  }
+  const nothing = async (): Promise<undefined> => undefined
+  if ('faults' in question && !process.env.NATS_URL && !existsSync(natsStoreOf(stateFolder(system, options))))
+    return answerFrom(
+      { state: emptySystem(system), history: emptyHistory(), loadPuzzle: nothing, loadObject: nothing },
+      process.env,
+    )
+  return withCampaignLog(system, options, async ({ log, env }) =>
+    answerFrom(
+      {
+        ...(await pastOf(log, system)),
+        loadPuzzle: (ref) => log.loadPuzzle(ref),
+        loadObject: (name) => log.objects.get(name),
+      },
+      env,
+    ),
+  )
+}
+
+export async function showExplanation(
+  system: string | undefined,
+  puzzle: string | undefined,
+  options: ExplainOptions,
+): Promise<void> {
+  if (!system && options.fault)
+    throw new BadInput('Name the system first, as in: stumper explain ts --fault "PodFailure app=ts-order-service".')
+  if (!puzzle && /^r\d+p\d+$/.test(system ?? ''))
+    throw new BadInput(`Name the system first, as in: stumper explain ts ${system}.`)
+  const asked = system && (puzzle || options.fault)
+  const explanation = asked
+    ? await answer(parseSystemName(system), questionOf(puzzle, options.fault), options)
+    : explainTraps()
+  if (options.json) printJson(explanation)
+  else process.stdout.write(explanationText(explanation))
+  if (explanation.refusals.length > 0) process.exitCode = exitCodes.checkFailed
+}
