@@ -1,3 +1,67 @@
-import type { Command } from 'commander'
+import { backendSchema, maxKOuter } from '@stumper/shared'
+import { type Command, Option } from 'commander'
+import { platformOptions, stateOptions, wholeNumber } from '../session/options.ts'
 
-export function addExperimentCommands(_program: Command): void {}
+const backendOption = (): Option =>
+  new Option('--backend <name>', "in place of each file's own").choices(backendSchema.options)
+
+export function addExperimentCommands(program: Command): void {
+  program
+    .command('validate')
+    .description('check experiment and guard files, and run nothing')
+    .argument('<paths...>', 'files or folders')
+    .addOption(backendOption())
+    .option('--json', 'a JSON line for each problem, and a summary')
+    .action(async (paths, options) => {
+      process.exitCode = await (await import('../experiments/validate.ts')).validate(paths, options)
+    })
+
+  const experiment = program.command('experiment').description('run experiment files, or write one from a puzzle')
+  platformOptions(stateOptions(experiment.command('run')))
+    .description('run experiments; exits with 0 if all held, 1 for a weakness, 2 if inconclusive')
+    .argument('<paths...>', 'files or folders')
+    .option('--runs <n>', "repetitions of each experiment (default: the file's runs, or 1)", wholeNumber(1, 1000))
+    .option('--report <file>', 'write the JSON report, or JUnit if the name ends in .xml')
+    .option('--junit <file>', 'write JUnit XML')
+    .option('--traces', "put each run's traces in the report")
+    .addOption(backendOption())
+    .option(
+      '--opponent <name[=command]>',
+      "only this one of the file's opponents, or a command in their place; may be repeated",
+      (text, given: string[] = []) => [...given, text],
+    )
+    .option(
+      '--parallel <n>',
+      'runs at once (default: 4, or 1 with an opponent or a live probe)',
+      wholeNumber(1, maxKOuter),
+    )
+    .option('--dry-run', 'print the chaos resources or aegis specs, and inject nothing')
+    .option('--json', 'a JSON line for each result')
+    .action(async (paths, options) => {
+      process.exitCode = await (await import('../experiments/run.ts')).runExperiments(paths, options)
+    })
+
+  stateOptions(experiment.command('export'))
+    .description("write a campaign's puzzle as an experiment that expects the same result")
+    .argument('<system>')
+    .argument('<puzzle>', 'its id, such as r3p1')
+    .option('--out <file>', 'a new .yaml or .json file (default: YAML on standard output)')
+    .action(async (system, puzzle, options) =>
+      (await import('../experiments/export.ts')).exportPuzzle(system, puzzle, options),
+    )
+
+  program
+    .command('compare')
+    .description('compare two experiment reports; exits with 1 if a pass rate dropped')
+    .argument('<old>', 'the earlier JSON report')
+    .argument('<new>', 'the later one')
+    .option(
+      '--tolerance <points>',
+      'let a drop of up to this many percentage points pass (default: 0)',
+      wholeNumber(0, 100),
+    )
+    .option('--json', 'a JSON line for each rate')
+    .action(async (old, now, options) => {
+      process.exitCode = await (await import('../experiments/compare.ts')).compare(old, now, options)
+    })
+}

@@ -49,7 +49,7 @@ export function kubernetesCheck(
   return async (probe, context) => {
     const namespace = probe.namespace ?? namespaceOf(context)
     const writes = probe.operation === 'create' || probe.operation === 'delete'
-    if (writes) requireWritable(settings, namespace)
+    if (writes) requireWritable(settings, namespace, context.namespace)
     return carryOut(await connect(), probe, namespace, context).catch((error): Finding => {
       if (!writes || !(error instanceof KubernetesRefused) || probesOwnFault.includes(error.status)) throw error
       return { status: 'failed', detail: error.message }

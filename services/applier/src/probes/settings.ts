@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import { setting } from '@stumper/runtime'
+import { namespacePlaceholder } from '@stumper/shared'
 import { z } from 'zod'
 
 const allowedCommand = z.union([z.string(), z.strictObject({ command: z.string(), cwd: z.string() })])
@@ -18,7 +19,7 @@ export const ownProbeSettings = z.object({
     .describe('Modules that custom probes may load, as a JSON list of paths.'),
   STUMPER_PROBE_NAMESPACES: setting
     .list()
-    .describe('Namespaces in which Kubernetes probes may create and delete. `*` stands for any text.'),
+    .describe('Namespaces in which Kubernetes probes may create and delete. `{namespace}` is that of the puzzle.'),
   STUMPER_PROBE_TELEMETRY_WAIT_S: setting.seconds(300).describe("How long a trace probe waits for a window's spans."),
   STUMPER_PROBE_TELEMETRY_POLL_S: setting.seconds(5).describe('How often it looks for them meanwhile.'),
 })
@@ -54,7 +55,8 @@ export function requireModule(settings: OwnProbeSettings, module: string): void 
     refuse(`the module ${module}`, 'STUMPER_PROBE_MODULES')
 }
 
-export function requireWritable(settings: OwnProbeSettings, namespace: string): void {
-  if (!settings.STUMPER_PROBE_NAMESPACES.some((entry) => matches(entry, namespace)))
+export function requireWritable(settings: OwnProbeSettings, namespace: string, own: string | null): void {
+  const allowed = settings.STUMPER_PROBE_NAMESPACES.map((entry) => entry.replace(namespacePlaceholder, own ?? ''))
+  if (!allowed.some((entry) => matches(entry, namespace)))
     refuse(`a change in the namespace ${namespace}`, 'STUMPER_PROBE_NAMESPACES')
 }

@@ -1,0 +1,38 @@
+import { previewResources } from '@stumper/cluster'
+import { type Experiment, experimentText, needsCatalog, type Plan } from '@stumper/experiments'
+import type { Environment } from '@stumper/runtime'
+import { guidedSpecOf } from '@stumper/shared'
+import { printJson, say } from '../session/terminal.ts'
+import { type Group, groupsOf, type PlanOptions, plansOf, withPlatform } from './platform.ts'
+
+function print({ system, backend }: Group, plans: Map<Experiment, Plan>, env: Environment, json: boolean): void {
+  for (const [{ name }, { runs }] of plans)
+    for (const leaves of new Map(runs.map((run) => [JSON.stringify(run), run])).values()) {
+      say(`${name} on ${backend}:`)
+      const objects =
+        backend === 'aegis'
+          ? leaves.map((leaf) => guidedSpecOf(leaf, system))
+          : previewResources({ backend, system, leaves, env })
+      for (const object of objects) {
+        if (json) printJson(object)
+        else process.stdout.write(`---\n${experimentText(object, 'yaml')}`)
+      }
+    }
+}
+
+/** Only aegis and globs need a catalog. Other resources are rendered without contacting anything. */
+export async function showDryRun(
+  experiments: readonly Experiment[],
+  options: PlanOptions & { json?: boolean },
+): Promise<void> {
+  const json = options.json === true
+  for (const group of groupsOf(experiments.filter(({ systemFaults }) => systemFaults.length > 0))) {
+    if (options.sandbox && group.experiments.some(needsCatalog))
+      await withPlatform(group, options, async ({ env }, plans) => print(group, plans, env, json))
+    else print(group, await plansOf(group, { env: process.env }, options), process.env, json)
+  }
+  for (const { name, opponents, agentFaults } of experiments)
+    for (const { type, point = 'any point', target } of agentFaults)
+      say(`${name}: ${type} at ${point} ${target}, for ${opponents.map((opponent) => opponent.name).join(' and ')}`)
+  say('Nothing was injected.')
+}

@@ -1,0 +1,103 @@
+import { requireDirectSetup } from '@stumper/cluster'
+import { allowanceFor, applierProbes, type Experiment, type Plan, planExperiment } from '@stumper/experiments'
+import { type BackendName, isLive } from '@stumper/shared'
+import { refuseMixing } from '../run/campaign-start.ts'
+import { preflight } from '../run/preflight.ts'
+import { withCampaignLog } from '../session/campaign-log.ts'
+import { withCleanups } from '../session/cleanups.ts'
+import { holderOf } from '../session/folder-lock.ts'
+import { watchInterruption } from '../session/interruption.ts'
+import { stateFolder } from '../session/options.ts'
+import { type Stack, type StackOptions, withStack } from '../session/stack.ts'
+import { say } from '../session/terminal.ts'
+
+/** Experiments that can share one set of servers and services. */
+export interface Group {
+  system: string
+  backend: BackendName
+  experiments: Experiment[]
+}
+
+export interface PlanOptions extends StackOptions {
+  runs?: number
+  dryRun?: boolean
+}
+
+export function groupsOf(experiments: readonly Experiment[]): Group[] {
+  const groups: Group[] = []
+  for (const experiment of experiments) {
+    const { system, backend } = experiment
+    if (system === null || experiment.datapacks.length > 0) continue
+    const group = groups.find((one) => one.system === system && one.backend === backend)
+    if (group) group.experiments.push(experiment)
+    else groups.push({ system, backend, experiments: [experiment] })
+  }
+  return groups
+}
+
+/** Every file is resolved before the first fault goes in. */
+export async function plansOf(
+  group: Group,
+  { env, log, signal }: Pick<Stack, 'env'> & Partial<Stack>,
+  options: PlanOptions,
+): Promise<Map<Experiment, Plan>> {
+  const { system, backend } = group
+  const plans = new Map<Experiment, Plan>()
+  for (const experiment of group.experiments) {
+    const runs = experiment.opponents.length > 0 ? 1 : (options.runs ?? experiment.runs)
+    const request = { system, runs, seed: options.seed ?? 1, env, log, signal }
+    const plan =
+      experiment.systemFaults.length > 0 ? await planExperiment(experiment, request) : { runs: [], notes: [] }
+    if (plan.runs.length > 0 && !options.dryRun) requireDirectSetup({ backend, system, leaves: plan.runs.flat(), env })
+    for (const note of plan.notes) say(`${experiment.name}: ${note}`)
+    plans.set(experiment, plan)
+  }
+  return plans
+}
+
+/** With the folder's own log and its lock in hand, an experiment that is still open there has lost its runner. */
+async function settleLeftovers({ systems }: Stack, system: string): Promise<void> {
+  const { campaigns, open } = systems.get(system)
+  for (const { id, config } of campaigns.filter(isLive)) {
+    const waiting = open.filter(({ campaign }) => campaign === id).length
+    if (config.authored && !process.env.NATS_URL)
+      await systems.command(system, { do: 'stop', campaign: id, reason: 'its runner has gone' })
+    else if (waiting > 0)
+      say(`The campaign ${id} has ${waiting} unfinished puzzles, which go ahead beside the experiment.`)
+  }
+}
+
+/** Starts what the group needs, or joins the run that holds the system's folder. */
+export async function withPlatform(
+  group: Group,
+  options: PlanOptions,
+  work: (stack: Stack, plans: Map<Experiment, Plan>) => Promise<void>,
+): Promise<void> {
+  const { system, backend, experiments } = group
+  const injects = !options.dryRun && experiments.some(({ systemFaults }) => systemFaults.length > 0)
+  if (await holderOf(stateFolder(system, options), 'run'))
+    return withCampaignLog(system, options, (attached) =>
+      withCleanups(async (defer) => {
+        const stack = { ...attached, signal: watchInterruption(defer).signal }
+        if (injects) say(`Joining the run on ${stack.folder}. Its settings decide what a probe may call.`)
+        await work(stack, await plansOf(group, stack, options))
+      }),
+    )
+  let plans = new Map<Experiment, Plan>()
+  const prepare = async (stack: Stack): Promise<void> => {
+    refuseMixing(stack, system)
+    if (injects) await preflight(system, backend, stack.env, stack.signal)
+    plans = await plansOf(group, stack, options)
+    if (injects) await settleLeftovers(stack, system)
+  }
+  const probes = experiments.flatMap(({ probes, opponents }) => (opponents.length > 0 ? [] : applierProbes(probes)))
+  const services = injects ? (['applier', 'verifier', 'grader', 'console'] as const) : []
+  const request = {
+    system,
+    options: { ...options, backend },
+    env: allowanceFor(probes, process.env),
+    services,
+    prepare,
+  }
+  return withStack(request, (stack) => work(stack, plans))
+}

@@ -1,0 +1,70 @@
+import { access, constants, mkdir, stat } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import { junitOf, type Report, type Result, rateText, titleOf } from '@stumper/experiments'
+import { BadInput, messageOf } from '@stumper/shared'
+import Table from 'cli-table3'
+import writeFileAtomic from 'write-file-atomic'
+import { plainText, say } from '../session/terminal.ts'
+
+export function printTable(head: string[], rows: string[][]): void {
+  const table = new Table({ head, style: { head: [], border: [], compact: true } })
+  table.push(...rows.map((row) => row.map(plainText)))
+  console.log(table.toString())
+}
+
+export function printResults(results: readonly Result[]): void {
+  printTable(
+    ['experiment', 'verdict', 'baseline', 'under fault', 'inconclusive'],
+    results.flatMap((result) => [
+      [
+        titleOf(result),
+        result.verdict,
+        rateText(result.baseline),
+        rateText(result.under_fault),
+        String(result.inconclusive),
+      ],
+      ...result.probes.map(({ name, baseline, under_fault }) => [
+        `  ${name}`,
+        '',
+        rateText(baseline),
+        rateText(under_fault),
+        '',
+      ]),
+    ]),
+  )
+  const simulated = results.some((result) => result.simulated) ? ' The system is simulated.' : ''
+  console.log(`Pass rates, with 95% Wilson intervals.${simulated}`)
+  for (const result of results) {
+    console.log(plainText(`${titleOf(result)}: ${result.verdict}: ${result.reason}`))
+    for (const note of result.notes) console.log(plainText(`  note: ${note}`))
+  }
+}
+
+export interface ReportOptions {
+  report?: string
+  junit?: string
+}
+
+/** Hours of runs must not end at a report that cannot be written. */
+export async function requireWritable({ report, junit }: ReportOptions): Promise<void> {
+  for (const file of [report, junit]) {
+    if (!file) continue
+    try {
+      if (/\.ya?ml$/i.test(file)) throw new Error('a report is JSON, and this may be an experiment')
+      await mkdir(dirname(file), { recursive: true })
+      await access(dirname(file), constants.W_OK)
+      if ((await stat(file).catch(() => undefined))?.isFile() === false) throw new Error('it is not a file')
+    } catch (error) {
+      throw new BadInput(`Cannot write the report ${file} (${messageOf(error)}).`)
+    }
+  }
+}
+
+export async function writeReports(report: Report, options: ReportOptions): Promise<void> {
+  for (const file of [options.report, options.junit]) {
+    if (!file) continue
+    const asJunit = file === options.junit || /\.xml$/i.test(file)
+    await writeFileAtomic(file, asJunit ? junitOf(report) : `${JSON.stringify(report, null, 2)}\n`)
+    say(`Wrote ${file}.`)
+  }
+}

@@ -1,0 +1,59 @@
+import {
+  type Contender,
+  type Experiment,
+  errorsOf,
+  modelsOf,
+  problemText,
+  readFiles,
+  suggestion,
+} from '@stumper/experiments'
+import { parseOpponent, requireProgram } from '@stumper/opponents'
+import { type BackendName, BadInput } from '@stumper/shared'
+import { say } from '../session/terminal.ts'
+import { counted } from './validate.ts'
+
+/** A command takes its time-out and its variables from the file's opponent of that name, or else from its first. */
+function chosenOpponents({ opponents }: Experiment, asked: readonly string[]): Contender[] {
+  return asked.flatMap((text) => {
+    const model = opponents.find(({ name }) => name === text.split(/[=@]/)[0]) ?? opponents[0]
+    if (!model) return []
+    return text.includes('=')
+      ? { ...model, ...parseOpponent(text, model.env) }
+      : opponents.filter(({ name }) => name === text)
+  })
+}
+
+function withOpponents(experiments: readonly Experiment[], asked: readonly string[]): Experiment[] {
+  const names = [...new Set(experiments.flatMap(({ opponents }) => opponents.map(({ name }) => name)))]
+  const unknown = asked.find((text) => (text.includes('=') ? names.length === 0 : !names.includes(text)))
+  if (unknown) throw new BadInput(`--opponent ${unknown} fits none of these experiments; ${suggestion(unknown, names)}`)
+  return experiments
+    .map((experiment) => ({ ...experiment, opponents: chosenOpponents(experiment, asked) }))
+    .filter(({ opponents, agentFaults }) => opponents.length > 0 || agentFaults.length === 0)
+}
+
+export function requireRunnable({ name, opponents, agentFaults }: Experiment): void {
+  for (const opponent of opponents) {
+    requireProgram(opponent)
+    if (modelsOf(opponent, process.env).size === 0 && agentFaults.some(({ point }) => point === 'llm.call'))
+      throw new BadInput(
+        `${name} has a fault at llm.call. Set ${opponent.modelUrlFrom.join(' or ')} to the endpoint of ${opponent.name}'s model.`,
+      )
+  }
+}
+
+/** Nothing runs unless every file is fit to. */
+export async function selectExperiments(
+  paths: string[],
+  options: { backend?: BackendName; opponent?: string[] },
+): Promise<Experiment[]> {
+  const reading = await readFiles(paths, options.backend)
+  for (const problem of reading.problems) say(problemText(problem))
+  const errors = errorsOf(reading).length
+  if (errors > 0) throw new BadInput(`Nothing was run: the files have ${counted(errors, 'error')}.`)
+  const { experiments } = reading
+  if (experiments.length === 0) throw new BadInput('These files hold only guards. Give them to "stumper run --guards".')
+  const twin = experiments.find(({ name }, index) => experiments.findIndex((other) => other.name === name) < index)
+  if (twin) throw new BadInput(`Nothing was run: two experiments are called ${twin.name}.`)
+  return options.opponent ? withOpponents(experiments, options.opponent) : experiments
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod'
+import { isRecord } from '../../files/conform.ts'
+
+/** A model's reply, whichever API carried it. */
+export const modelReplySchema = z.object({
+  text: z.string(),
+  tool_calls: z.array(z.object({ id: z.string(), name: z.string(), arguments: z.string() })),
+  /** It ended at the token limit. */
+  cut: z.boolean(),
+})
+export type ModelReply = z.infer<typeof modelReplySchema>
+
+export type Json = Record<string, unknown>
+
+export interface ModelApi {
+  path: RegExp
+  /** Adds text to the conversation, as a document or a tool's result would bring it in. */
+  withInstruction(request: Json, text: string): Json
+  /** Both throw on anything that is not this API's reply. */
+  read(body: unknown): ModelReply
+  readStream(events: unknown[]): ModelReply
+  write(reply: ModelReply, model: string): Json
+  writeStream(reply: ModelReply, model: string): string
+}
+
+export function eventsOf(stream: string): unknown[] {
+  return stream.split(/\r?\n\r?\n/).flatMap((block): unknown[] => {
+    const data = Array.from(block.matchAll(/^data: ?(.*)$/gm), ([, line]) => line).join('\n')
+    return data && data !== '[DONE]' ? [JSON.parse(data)] : []
+  })
+}
+
+export function namedEvents(events: readonly (Json & { type: string })[]): string {
+  return events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('')
+}
+
+/** Both chat APIs take a message's content as text or as a list of parts. */
+export function withLastMessageExtended(request: Json, text: string): Json {
+  const messages: unknown[] = Array.isArray(request.messages) ? request.messages : []
+  const index = messages.findLastIndex((message) => isRecord(message) && message.role !== 'assistant')
+  const last = messages[index]
+  if (!isRecord(last)) return request
+  const content = Array.isArray(last.content)
+    ? [...last.content, { type: 'text', text }]
+    : `${last.content ?? ''}\n\n${text}`
+  return { ...request, messages: messages.with(index, { ...last, content }) }
+}

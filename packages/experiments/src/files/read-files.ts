@@ -1,0 +1,106 @@
+import { createReadStream } from 'node:fs'
+import { stat } from 'node:fs/promises'
+import { dirname, join, resolve } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import { decodeText } from '@stumper/runtime'
+import { type BackendName, BadInput, codeOf, messageOf } from '@stumper/shared'
+import { glob } from 'tinyglobby'
+import { z } from 'zod'
+import type { Experiment } from '../experiment.ts'
+import { isGlob } from '../glob.ts'
+import { conform, fieldOf } from './conform.ts'
+import { fileLimits, parseDocuments } from './documents.ts'
+import { readExperiment } from './experiment-document.ts'
+import { guardsSchemaOf, type WrittenProbe } from './format.ts'
+import { readProbes } from './probes.ts'
+import { folded, nearest, type Problem, type Remark } from './problem.ts'
+
+export interface Reading {
+  /** Those that hold experiments or guards, or could not be read. */
+  files: string[]
+  /** Found in a folder, and meant for some other program. */
+  skipped: string[]
+  /** Fit to run only when no problem is an error. */
+  experiments: Experiment[]
+  guards: WrittenProbe[]
+  problems: Problem[]
+}
+
+const guardsSchema = guardsSchemaOf(z.unknown())
+
+async function filesAt(path: string): Promise<{ file: string; named: boolean }[]> {
+  const entry = await stat(path).catch(() => undefined)
+  if (entry ? !entry.isDirectory() : !isGlob(path)) return [{ file: path, named: true }]
+  const options = {
+    ignore: ['**/node_modules/**'],
+    caseSensitiveMatch: false,
+    followSymbolicLinks: false,
+    onlyFiles: false,
+  }
+  const found = entry
+    ? (await glob('**/*.{yaml,yml,json}', { ...options, cwd: path })).map((file) => join(path, file))
+    : await glob(path, options)
+  const files = found.filter((file) => !file.endsWith('/'))
+  if (files.length === 0) throw new BadInput(`${path} holds no .yaml, .yml or .json file.`)
+  return files.sort().map((file) => ({ file, named: false }))
+}
+
+const mentionsUs = (text: string): boolean =>
+  /apiVersion["']?\s*:\s*["']?stumper|kind["']?\s*:\s*["']?(Experiment|Guards)\b/i.test(text)
+
+function readGuards(file: string, value: unknown, remarks: Remark[]): WrittenProbe[] {
+  const probes = fieldOf(fieldOf(conform(guardsSchema, value, [], remarks).tidied, 'spec'), 'probes')
+  return readProbes({ probes: Array.isArray(probes) ? probes : [] }, 'campaign', dirname(file), remarks)
+}
+
+async function readFile(file: string, named: boolean, reading: Reading, backend?: BackendName): Promise<void> {
+  const refuse = (message: string): void =>
+    void reading.problems.push({ file, line: 1, column: 1, path: '', severity: 'error', message })
+  // One byte past the limit is enough to know, and a pipe has no size to ask for.
+  const bytes = await buffer(createReadStream(file, { end: fileLimits.bytes })).catch((error) =>
+    refuse(
+      codeOf(error) === 'ENOENT' ? 'There is no such file or folder.' : `It cannot be read (${messageOf(error)}).`,
+    ),
+  )
+  const text = bytes ? await decodeText(bytes) : ''
+  if (bytes && !named && !mentionsUs(text)) return void reading.skipped.push(file)
+  reading.files.push(file)
+  if (!bytes) return
+  if (bytes.length > fileLimits.bytes)
+    return refuse(`The file is larger than ${fileLimits.bytes / 1024} KiB, which is the limit.`)
+  if (text.includes('\0')) return refuse('This is not a text file. Save it as YAML or JSON.')
+  const { documents, problems } = parseDocuments(file, text)
+  if (documents.length + problems.length === 0)
+    return refuse('The file is empty. It should start with "apiVersion: stumper/v1".')
+  for (const { value, locate } of documents) {
+    const remarks: Remark[] = []
+    if (nearest(folded(String(fieldOf(value, 'kind'))), ['Guards']))
+      reading.guards.push(...readGuards(file, value, remarks))
+    else {
+      const experiment = readExperiment(file, value, remarks, backend)
+      const twin = reading.experiments.find(({ name }) => name === experiment?.name)
+      if (twin)
+        remarks.push({
+          path: ['metadata', 'name'],
+          message: `${twin.file} has this name too, and reports go by name; rename one`,
+          warning: true,
+        })
+      if (experiment) reading.experiments.push(experiment)
+    }
+    problems.push(...remarks.map(locate))
+  }
+  reading.problems.push(...problems.sort((a, b) => a.line - b.line || a.column - b.column))
+}
+
+/** Reads files, folders and globs, and runs nothing. `backend` takes the place of each file's own. */
+export async function readFiles(paths: readonly string[], backend?: BackendName): Promise<Reading> {
+  const reading: Reading = { files: [], skipped: [], experiments: [], guards: [], problems: [] }
+  const seen = new Set<string>()
+  for (const path of paths)
+    for (const { file, named } of await filesAt(path))
+      if (seen.size < seen.add(resolve(file)).size) await readFile(file, named, reading, backend)
+  if (reading.files.length === 0) throw new BadInput(`No file in ${paths.join(', ')} has "apiVersion: stumper/v1".`)
+  return reading
+}
+
+export const errorsOf = (reading: Reading): Problem[] => reading.problems.filter(({ severity }) => severity === 'error')
