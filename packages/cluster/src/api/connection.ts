@@ -1,7 +1,9 @@
+import { readFile } from 'node:fs/promises'
 import { type IncomingMessage, request as plainRequest } from 'node:http'
 import { Agent, type RequestOptions, request as secureRequest } from 'node:https'
+import { dirname, resolve } from 'node:path'
 import type { KubeConfig } from '@kubernetes/client-node'
-import { withoutCredentials } from '@stumper/runtime'
+import { decodeText, withoutCredentials } from '@stumper/runtime'
 import { BadInput, codeOf } from '@stumper/shared'
 import type { KubernetesSettings } from '../settings.ts'
 
@@ -18,7 +20,7 @@ export interface Connection {
   open(call: Call, signal: AbortSignal): Promise<IncomingMessage>
 }
 
-function load(config: KubeConfig, settings: KubernetesSettings): void {
+async function load(config: KubeConfig, settings: KubernetesSettings): Promise<void> {
   const { STUMPER_KUBECONFIG: file, STUMPER_KUBE_CONTEXT: context } = settings
   if (file === undefined) {
     if (!settings.STUMPER_IN_CLUSTER)
@@ -29,7 +31,8 @@ function load(config: KubeConfig, settings: KubernetesSettings): void {
     return
   }
   try {
-    config.loadFromFile(file)
+    config.loadFromString(await decodeText(await readFile(file)))
+    config.makePathsAbsolute(dirname(resolve(file)))
   } catch (error) {
     // The parser's message quotes the file, and the file holds credentials.
     throw new BadInput(`STUMPER_KUBECONFIG names ${file}, which cannot be read (${codeOf(error) ?? 'no kubeconfig'}).`)
@@ -44,7 +47,7 @@ function load(config: KubeConfig, settings: KubernetesSettings): void {
 export async function openConnection(settings: KubernetesSettings): Promise<Connection> {
   const { KubeConfig } = await import('@kubernetes/client-node')
   const config = new KubeConfig()
-  load(config, settings)
+  await load(config, settings)
   const server = config.getCurrentCluster()?.server
   if (!server || !URL.canParse(server)) {
     const known = config.contexts.map((context) => context.name).join(', ') || 'none'
@@ -61,10 +64,10 @@ export async function openConnection(settings: KubernetesSettings): Promise<Conn
       const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json'
       const options: RequestOptions = { method, signal, headers: { accept: 'application/json', 'content-type': type } }
       await config.applyToHTTPSOptions(options)
-      return new Promise((resolve, reject) => {
+      return new Promise((answered, failed) => {
         const send = secure ? secureRequest : plainRequest
-        send(url, { ...options, ...keptAlive }, resolve)
-          .on('error', reject)
+        send(url, { ...options, ...keptAlive }, answered)
+          .on('error', failed)
           .end(body && JSON.stringify(body))
       })
     },

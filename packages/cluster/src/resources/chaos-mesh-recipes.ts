@@ -20,9 +20,11 @@ export function podSelector({ namespace, appLabel, app }: Site): object {
   return { namespaces: [namespace], labelSelectors: { [appLabel]: app } }
 }
 
-/** Chaos Mesh matches paths by wildcard, and would take a route's `{id}` or `:id` literally. */
+/** Chaos Mesh matches paths by wildcard, and would take a route's `{id}`, `:id` or `[id]` literally. */
 export function wildcardPath(route: string): string {
-  return route.replace(/\{[^/]*?\}|(?<=\/):\w+/g, '*').replace(/\*+/g, '*')
+  // Next.js names a route after its file, and `/[id]/index` serves `/42`.
+  const path = route.replace(/\]\/index$/, ']')
+  return path.replace(/\{[^/]*\}|\[[^/]*\]|(?<=\/):\w+/g, '*').replace(/\*+/g, '*')
 }
 
 const container: Field = { name: 'container', write: (name) => [name], read: (names) => listOf(names)[0] }

@@ -53,13 +53,16 @@ const engineStatusSchema = z.object({
   experiments: list(z.object({ status: z.string().default('') })),
 })
 
+const text = z.string().default('')
+const targetSchema = z.object({ kind: text, name: text, chaosStatus: text })
+
 const resultStatusSchema = z.object({
   experimentStatus: z.object({
     phase: z.string().default(''),
     verdict: z.string().default('Awaited'),
     errorOutput: z.object({ errorCode: z.string().default(''), reason: z.string().default('') }).nullish(),
   }),
-  history: z.object({ targets: list(z.object({ chaosStatus: z.string().default('') })) }).nullish(),
+  history: z.object({ targets: list(targetSchema) }).nullish(),
 })
 
 /** These run through a helper pod, which marks the result while the fault is in. The others tell only at their end. */
@@ -73,10 +76,12 @@ export function litmusStatus(engine: KubeObject, result: KubeObject | undefined)
   const progress = engineStatusSchema.safeParse(engine.status).data
   const report = resultStatusSchema.safeParse(result?.status).data
   const { phase, verdict, errorOutput } = report?.experimentStatus ?? {}
-  const marks = [
-    ...Object.values(result?.metadata.annotations ?? {}),
-    ...(report?.history?.targets ?? []).map(({ chaosStatus }) => chaosStatus),
-  ]
+  const history = (report?.history?.targets ?? []).map(({ kind, name, chaosStatus }) => [
+    `${kind}/${name}`,
+    chaosStatus,
+  ])
+  // After a stop, the helper's annotation is newer than the history.
+  const marks = Object.values({ ...Object.fromEntries(history), ...result?.metadata.annotations })
   const marked = marks.includes('injected') || marks.includes('reverted')
   const announces = announced.test(contentsOf(engine).kind)
   const running = phase === 'Running'
