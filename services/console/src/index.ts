@@ -3,13 +3,17 @@ import { prepareApi } from './api/api.ts'
 import { addCampaignRoutes } from './api/campaign-routes.ts'
 import { addEventRoutes } from './api/event-routes.ts'
 import { addFileRoutes } from './api/file-routes.ts'
+import { addProposalRoutes } from './api/proposal-routes.ts'
 import { addPuzzleRoutes } from './api/puzzle-routes.ts'
+import { addReplayRoutes } from './api/replay-routes.ts'
 import { addSafety } from './api/safety.ts'
 import { Chronicles } from './chronicle/chronicles.ts'
+import { addDashboard } from './dashboard/routes.ts'
 import { type ConsoleSettings, consoleSettings } from './settings.ts'
 import { addMetrics, keepWatch } from './watch/watch.ts'
 
 export { syncStateFolder } from './chronicle/chronicle.ts'
+export { datapackReport } from './dashboard/report.ts'
 
 export const consoleService: Service<ConsoleSettings> = {
   name: 'console',
@@ -18,7 +22,16 @@ export const consoleService: Service<ConsoleSettings> = {
     addSafety(context.http, context.settings)
     const chronicles = new Chronicles(context)
     const served = { ...context, chronicles, routes: await prepareApi(context) }
-    for (const add of [addCampaignRoutes, addPuzzleRoutes, addFileRoutes, addEventRoutes]) add(served)
+    for (const add of [
+      addCampaignRoutes,
+      addPuzzleRoutes,
+      addFileRoutes,
+      addEventRoutes,
+      addProposalRoutes,
+      addReplayRoutes,
+      addDashboard,
+    ])
+      add(served)
     addMetrics(context, chronicles)
     await Promise.all(chronicles.systems().map((system) => chronicles.of(system)))
     const written = chronicles.run()

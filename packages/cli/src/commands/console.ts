@@ -93,4 +93,26 @@ function addMemoryCommands(program: Command): void {
 export function addConsoleCommands(program: Command): void {
   addCampaignCommands(program)
   addMemoryCommands(program)
+  stateOptions(program.command('dashboard <system>'))
+    .description("Serve a state directory's dashboard on loopback until stopped, and print its address.")
+    .option('--port <n>', 'the port (default: a free one)', wholeNumber(1, 65_535))
+    .action(async (system, options) => (await import('../console/dashboard.ts')).serveDashboard(system, options))
+  anywhere(program.command('report'))
+    .description("Write the dashboard's pages as one HTML file, for a system's campaign or for datapacks.")
+    .argument('<target...>', 'a system, or datapack folders and zip files')
+    .option('-o, --out <file>', 'where to write it, or - for standard output (default: stumper-<system>.html)')
+    .option('--campaign <id>', 'a campaign other than the latest, or "all"')
+    .option(
+      '--limit <n>',
+      'the most puzzles of a campaign that get a page, hard ones first (default: 100)',
+      wholeNumber(1, 1000),
+    )
+    .option('--entrance <service>', "the datapacks' entrance, where it is not known or inferred")
+    .action(async (targets, options) => (await import('../console/report.ts')).writeReport(targets, options))
+  anywhere(program.command('mcp'))
+    .description('Offer the console to an agent as MCP tools, on standard input and output.')
+    .argument('[system]', 'the system that a call means when it names none')
+    .action(async (system, options) =>
+      (await import('../console/mcp.ts')).serveMcp(system, options, program.version() ?? ''),
+    )
 }

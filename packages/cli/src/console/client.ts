@@ -13,6 +13,8 @@ export interface Call {
   query?: Readonly<Record<string, string | number | boolean | undefined>>
   body?: unknown
   signal?: AbortSignal
+  /** The console may work for minutes before it answers. */
+  slow?: boolean
 }
 
 /** The longest silence of a console that is working. A re-grade of a long log may have nothing to say for minutes. */
@@ -46,7 +48,7 @@ export class ConsoleClient {
   }
 
   async text(call: Call): Promise<string> {
-    const body = await this.#send(call, silenceMs.reply)
+    const body = await this.#send(call, call.slow ? silenceMs.stream : silenceMs.reply)
     return body.text().catch((error) => Promise.reject(this.#lost(error)))
   }
 

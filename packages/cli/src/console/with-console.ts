@@ -1,12 +1,14 @@
 import { dirname } from 'node:path'
-import { type Environment, startService } from '@stumper/runtime'
+import { type Environment, pause, startService } from '@stumper/runtime'
 import { BadInput, parseSystemName } from '@stumper/shared'
 import { withCampaignLog } from '../session/campaign-log.ts'
 import { withCleanups } from '../session/cleanups.ts'
 import { holderOf } from '../session/folder-lock.ts'
 import { isSimulated, type StateOptions, stateFolder } from '../session/options.ts'
 import { ConsoleClient, consoleClient } from './client.ts'
-import type { ServerOptions } from './options.ts'
+import { type ServerOptions, serverOf } from './options.ts'
+
+const startPatienceMs = 60_000
 
 /** A console for one folder, on loopback. It only passes through, so it raises no alarm of its own. */
 export async function startLocalConsole(system: string, options: StateOptions & { port?: number }, env: Environment) {
@@ -28,10 +30,12 @@ export async function runningConsole(system: string, options: ServerOptions): Pr
   const deployed = consoleClient(options)
   if (deployed) return deployed
   const folder = stateFolder(system, options)
-  const run = await holderOf(folder, 'run')
-  const url = run?.addresses?.STUMPER_CONSOLE_URL
-  if (run && !url) throw new BadInput(`The run on ${folder} is still starting. Try again in a moment.`)
-  return url ? new ConsoleClient(url) : undefined
+  for (const giveUpAt = Date.now() + startPatienceMs; ; await pause(200)) {
+    const run = await holderOf(folder, 'run')
+    const url = run?.addresses?.STUMPER_CONSOLE_URL
+    if (!run || run.addresses) return url ? new ConsoleClient(url) : undefined
+    if (Date.now() > giveUpAt) throw new BadInput(`The run on ${folder} is still starting. Try again in a moment.`)
+  }
 }
 
 /** Uses a running console, or else one of its own for as long as `work` takes. `idle` says that no run holds the folder. */
@@ -41,7 +45,8 @@ export async function withConsole<Result>(
   work: (client: ConsoleClient, idle: boolean) => Promise<Result>,
 ): Promise<Result> {
   const running = await runningConsole(system, options)
-  if (running) return work(running, false)
+  const holder = serverOf(options) ? undefined : await holderOf(stateFolder(system, options), 'run')
+  if (running) return work(running, holder?.role === 'dashboard' && !process.env.NATS_URL)
   return withCampaignLog(system, options, ({ env }) =>
     withCleanups(async (defer) => {
       const own = await startLocalConsole(system, options, env)

@@ -82,13 +82,6 @@ export function failureOf(error: unknown): { status: number; error: string } {
   return { status, error: messageOf(error) }
 }
 
-/** Aborts when the client hangs up, and so also when the console stops. */
-export function hangUpOf(reply: FastifyReply): AbortSignal {
-  const controller = new AbortController()
-  reply.raw.on('close', () => controller.abort())
-  return controller.signal
-}
-
 /** Streams JSON lines. The status has long been sent when a later step fails, so that ends them with `{failed}`. */
 export async function sendLines(
   { log }: Console,

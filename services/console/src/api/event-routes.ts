@@ -1,8 +1,10 @@
 import { PassThrough, Readable } from 'node:stream'
-import { deadLetterSchema, listDeadLetters, retryDeadLetters } from '@stumper/runtime'
+import { hangUpOf } from '@stumper/opponents'
+import { deadLetterSchema, listDeadLetters, pause, retryDeadLetters } from '@stumper/runtime'
+import type { RecordedEvent } from '@stumper/shared'
 import { z } from 'zod'
-import { type Console, hangUpOf, servedSystem } from './api.ts'
-import { limits, retrySchema } from './wire.ts'
+import { type Console, chronicleOf, servedSystem, systemParams } from './api.ts'
+import { eventQuerySchema, limits, retrySchema } from './wire.ts'
 
 const tags = ['event log']
 /** Proxies close a connection that is silent for a minute. */
@@ -31,7 +33,7 @@ function addLiveEvents(context: Console): void {
       const system = query.system && servedSystem(context, query.system)
       if (followers >= limits.followers)
         return reply.code(429).send({ error: `At most ${limits.followers} clients may follow at once.` })
-      const signal = hangUpOf(reply)
+      const signal = hangUpOf(reply.raw)
       const stream = new PassThrough()
       const keepAlive = setInterval(() => stream.writableNeedDrain || stream.write(':\n\n'), keepAliveMs)
       followers++
@@ -58,6 +60,33 @@ export function addEventRoutes(context: Console): void {
   const { routes, log } = context
   const response = { 200: z.array(deadLetterSchema) }
   addLiveEvents(context)
+  routes.get(
+    '/api/systems/:system/events',
+    {
+      schema: {
+        tags,
+        summary: 'A page of events, for clients that cannot hold a stream open',
+        params: systemParams,
+        querystring: eventQuerySchema,
+      },
+    },
+    async ({ params, query }, reply) => {
+      const { system } = await chronicleOf(context, params.system)
+      const signal = hangUpOf(reply.raw)
+      const events: RecordedEvent[] = []
+      let next = query.after ?? (await log.lastSeq())
+      for (const giveUpAt = Date.now() + query.wait_s * 1000; ; await pause(context.chronicles.watchMs / 4, signal)) {
+        const end = await log.lastSeq()
+        for await (const event of log.events({ system, afterSeq: next, signal })) {
+          next = event.seq
+          if (events.push(event) === query.limit) return { events, next }
+        }
+        next = Math.max(next, end)
+        if (events.length > 0 || Date.now() >= giveUpAt || signal.aborted || context.signal.aborted)
+          return { events, next }
+      }
+    },
+  )
   routes.get(
     '/api/dead-letters',
     {

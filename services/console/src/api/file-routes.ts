@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs'
 import { lstat } from 'node:fs/promises'
+import { steeringOf } from '@stumper/planning'
 import { BadInput } from '@stumper/shared'
 import { z } from 'zod'
 import type { Chronicle } from '../chronicle/chronicle.ts'
@@ -34,7 +35,10 @@ async function reviewed(context: Console, system: string): Promise<Chronicle> {
 }
 
 function memoryOf({ digest, files }: Chronicle): z.infer<typeof memorySchema> {
-  return { text: currentMemory(digest), notes: files.memoryProblem ? [files.memoryProblem] : [] }
+  return {
+    text: currentMemory(digest),
+    notes: [files.memoryProblem ?? [], steeringOf(digest.system.memory).problems].flat(),
+  }
 }
 
 export function addFileRoutes(context: Console): void {

@@ -4,7 +4,7 @@ import { z } from 'zod'
 import { findPuzzle, listPuzzles, NotFound } from '../chronicle/queries.ts'
 import { loadStory } from '../chronicle/round-story.ts'
 import { type Console, chronicleOf, puzzleParams, systemParams } from './api.ts'
-import { puzzlePageSchema, puzzleQuerySchema, roundPageSchema, roundQuerySchema } from './wire.ts'
+import { postedAnswerSchema, puzzlePageSchema, puzzleQuerySchema, roundPageSchema, roundQuerySchema } from './wire.ts'
 
 const tags = ['rounds and puzzles']
 
@@ -82,7 +82,7 @@ export function addPuzzleRoutes(context: Console): void {
         tags,
         summary: "Post an RCA agent's answer, which the grader then scores",
         params: puzzleParams,
-        body: z.strictObject(answerSchema.omit({ source: true }).shape),
+        body: postedAnswerSchema,
         response: {
           200: z.object({ recorded: z.boolean().describe("False when it repeats the opponent's last answer.") }),
         },

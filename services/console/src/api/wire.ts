@@ -1,4 +1,5 @@
 import {
+  answerSchema,
   campaignConfigSchema,
   guidedSpecSchema,
   idSchema,
@@ -126,4 +127,15 @@ export const retrySchema = z.strictObject({
 export const reportQuerySchema = z.object({
   campaign: z.string().max(64).optional(),
   limit: z.coerce.number().int().min(1).max(limits.reportPuzzles).default(100),
+})
+
+export const postedAnswerSchema = z.strictObject(answerSchema.omit({ source: true }).shape)
+
+export const waitSchema = z.object({
+  wait_s: z.coerce.number().min(0).max(50).default(10).describe('How long to wait for news.'),
+})
+
+export const eventQuerySchema = waitSchema.extend({
+  after: z.coerce.number().int().min(0).optional().describe('A sequence; 0 is the start of the log. By default, now.'),
+  limit: pageSize,
 })

@@ -56,6 +56,10 @@ export class Chronicle {
     return new Chronicle(log, folder, await loadCheckpoint(log, folder, system), logger)
   }
 
+  get seq(): number {
+    return this.#seq
+  }
+
   /** Reads the log to its present end, takes in what people changed in the folder, and writes the files. */
   async sync(signal?: AbortSignal): Promise<void> {
     for (let appended = true; appended; ) {

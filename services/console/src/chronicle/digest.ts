@@ -14,7 +14,7 @@ import {
 } from '@stumper/shared'
 import type { RequestStatus } from '../api/wire.ts'
 import { type Experience, emptyExperience, learnFrom } from './experience.ts'
-import { bump, emptyScoreboard, type Scoreboard, scorePuzzle, scoreRound, slot } from './scoreboard.ts'
+import { bump, emptyScoreboard, type Scoreboard, type Sign, scorePuzzle, scoreRound, slot } from './scoreboard.ts'
 
 export type Notice = Extract<RecordedSystemEvent, { type: 'campaign.paused' | 'campaign.resumed' }>
 
@@ -26,7 +26,8 @@ export interface Digest {
   last_resumed_at: string | null
   simulated: boolean
   rounds: number
-  importedFiles: Set<string>
+  /** The leaves of each round file that the playbook's loop wrote. */
+  importedFiles: Map<string, Leaf[]>
   familyTally: Map<Family, number>
   serviceTally: Map<string, number>
   /** The families of the latest leaves, and the limits of the latest round. */
@@ -56,7 +57,7 @@ export function emptyDigest(system: string): Digest {
     last_resumed_at: null,
     simulated: false,
     rounds: 0,
-    importedFiles: new Set(),
+    importedFiles: new Map(),
     familyTally: new Map(),
     serviceTally: new Map(),
     capWindow: [],
@@ -76,13 +77,17 @@ function boardsOf(digest: Digest, campaign: string): Scoreboard[] {
   return own ? [digest.overall, own] : [digest.overall]
 }
 
-function tally(digest: Digest, puzzles: readonly { leaves: Leaf[] }[]): void {
+/** `replaced` are the leaves that an earlier import of the same file gave. */
+function tally(digest: Digest, puzzles: readonly { leaves: Leaf[] }[], replaced: readonly Leaf[] = []): Leaf[] {
   const leaves = puzzles.flatMap((puzzle) => puzzle.leaves)
-  for (const leaf of leaves) {
-    bump(digest.familyTally, familyOf(leaf), 1)
-    bump(digest.serviceTally, leaf.app, 1)
+  const count = (leaf: Leaf, sign: Sign): void => {
+    bump(digest.familyTally, familyOf(leaf), sign)
+    bump(digest.serviceTally, leaf.app, sign)
   }
-  digest.capWindow = [...digest.capWindow, ...leaves.map(familyOf)].slice(-capWindow)
+  for (const leaf of replaced) count(leaf, -1)
+  for (const leaf of leaves) count(leaf, 1)
+  digest.capWindow = [...digest.capWindow, ...leaves.slice(replaced.length).map(familyOf)].slice(-capWindow)
+  return leaves
 }
 
 function noteStart(digest: Digest, at: string): void {
@@ -128,8 +133,10 @@ export function digestEvent(digest: Digest, event: RecordedEvent): void {
       break
     case 'round.imported':
       noteStart(digest, event.data.ts ?? event.at)
-      digest.importedFiles.add(event.data.file)
-      tally(digest, event.data.puzzles)
+      digest.importedFiles.set(
+        event.data.file,
+        tally(digest, event.data.puzzles, digest.importedFiles.get(event.data.file)),
+      )
       break
   }
 }

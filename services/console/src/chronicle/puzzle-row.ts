@@ -5,6 +5,7 @@ import {
   familyOf,
   familySchema,
   type Grade,
+  type Leaf,
   leavesThatRan,
   outcomeSchema,
   type Puzzle,
@@ -32,15 +33,13 @@ export const puzzleRowSchema = z.object({
 })
 export type PuzzleRow = z.infer<typeof puzzleRowSchema>
 
-export function rowOf(puzzle: Puzzle): PuzzleRow {
-  const grade = currentGrade(puzzle)
+export function resultsOf(
+  leaves: readonly Leaf[],
+  grade: Grade | undefined,
+): Omit<PuzzleRow, 'campaign' | 'id' | 'round' | 'stage' | 'excluded'> {
   const rca = grade?.simulated_rca
   return {
-    campaign: puzzle.campaign,
-    id: puzzle.puzzle,
-    round: puzzle.proposal.round,
-    stage: puzzle.stage,
-    leaves: leavesThatRan(puzzle).map((leaf, index) => ({
+    leaves: leaves.map((leaf, index) => ({
       app: leaf.app,
       family: familyOf(leaf),
       fault: describeLeaf(leaf),
@@ -52,7 +51,18 @@ export function rowOf(puzzle: Puzzle): PuzzleRow {
     difficulty: rca?.estimated_difficulty ?? null,
     hops: rca?.inference_chain_length ?? null,
     decoys: rca?.decoy_hypotheses.length ?? null,
-    excluded: puzzle.excluded,
+  }
+}
+
+export function rowOf(puzzle: Puzzle): PuzzleRow {
+  const { campaign, puzzle: id, proposal, stage, excluded } = puzzle
+  return {
+    campaign,
+    id,
+    round: proposal.round,
+    stage,
+    excluded,
+    ...resultsOf(leavesThatRan(puzzle), currentGrade(puzzle)),
   }
 }
 

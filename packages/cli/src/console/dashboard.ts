@@ -1,0 +1,46 @@
+import { once } from 'node:events'
+import { existsSync } from 'node:fs'
+import { withCleanups, withoutCredentials } from '@stumper/runtime'
+import { BadInput } from '@stumper/shared'
+import { claimServers, natsStoreOf, startFolderNats, withAddresses } from '../session/campaign-log.ts'
+import { inUse, tryLock } from '../session/folder-lock.ts'
+import { watchInterruption } from '../session/interruption.ts'
+import { type StateOptions, stateFolder } from '../session/options.ts'
+import { say } from '../session/terminal.ts'
+import { runningConsole, startLocalConsole } from './with-console.ts'
+
+/** Serves a state directory's dashboard until stopped. Other commands attach to it as they would to a run. */
+export function serveDashboard(system: string, options: StateOptions & { port?: number }): Promise<void> {
+  return withCleanups(async (defer) => {
+    const running = await runningConsole(system, options)
+    if (running) {
+      process.stdout.write(`${running.url}\n`)
+      return say('That dashboard is already being served.')
+    }
+    const folder = stateFolder(system, options)
+    if (!process.env.NATS_URL && !existsSync(natsStoreOf(folder)))
+      throw new BadInput(`${folder} holds no campaign. Check --state-dir and --sandbox, or set NATS_URL.`)
+    const { signal } = watchInterruption(defer)
+    const lock = await tryLock(folder, 'run', 'dashboard')
+    if (!('release' in lock)) throw inUse(folder, 'run', lock)
+    defer(lock.release)
+    const claim = process.env.NATS_URL ? undefined : await claimServers(folder, 'dashboard')
+    let addresses = claim && 'addresses' in claim ? (claim.addresses ?? {}) : {}
+    if (claim && 'release' in claim) {
+      defer(claim.release)
+      addresses = { NATS_URL: await startFolderNats(folder, defer) }
+      await claim.publish(addresses)
+    }
+    const env = withAddresses(process.env, addresses)
+    const served = await startLocalConsole(system, options, env)
+    defer(served.stop)
+    await lock.publish({
+      ...addresses,
+      NATS_URL: withoutCredentials(env.NATS_URL ?? ''),
+      STUMPER_CONSOLE_URL: served.url,
+    })
+    process.stdout.write(`${served.url}\n`)
+    say('Serving the dashboard. Ctrl-C stops it.')
+    if (!signal.aborted) await Promise.race([once(signal, 'abort'), served.done])
+  })
+}

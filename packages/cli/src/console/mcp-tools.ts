@@ -1,0 +1,161 @@
+import { mkdtemp, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import * as wire from '@stumper/console/wire'
+import { regradeOptionsSchema } from '@stumper/grading'
+import { explanationSchema, explanationText } from '@stumper/planning'
+import { idSchema } from '@stumper/shared'
+import { z } from 'zod'
+import { type Call, type ConsoleClient, systemPath } from './client.ts'
+import { fetchReport } from './report.ts'
+
+export interface Scope {
+  client: ConsoleClient
+  system: string
+  signal: AbortSignal
+}
+
+export interface Tool {
+  description: string
+  input: z.ZodRawShape
+  readOnly: boolean
+  call(scope: Scope, args: unknown): Promise<string>
+}
+
+function tool<Shape extends z.ZodRawShape>(
+  access: 'reads' | 'writes',
+  description: string,
+  input: Shape,
+  call: (scope: Scope, args: z.output<z.ZodObject<Shape>>) => Promise<string>,
+): Tool {
+  return {
+    description,
+    input,
+    readOnly: access === 'reads',
+    call: (scope, args) => call(scope, z.object(input).parse(args)),
+  }
+}
+
+function send(
+  { client, system, signal }: Scope,
+  parts: (string | number)[],
+  call: Partial<Call> = {},
+): Promise<string> {
+  return client.text({ path: systemPath(system, ...parts), signal, ...call })
+}
+
+/** An agent's context is small, so of a long answer it gets the start and the summary at the end. */
+const linesKept = 100
+
+export async function linesOf({ client, system, signal }: Scope, parts: string[], body: unknown): Promise<string> {
+  const kept: string[] = []
+  let count = 0
+  for await (const line of client.lines({ path: systemPath(system, ...parts), body, signal }, z.unknown()))
+    kept[Math.min(count++, linesKept)] = JSON.stringify(line)
+  if (count > kept.length) kept.splice(linesKept, 0, JSON.stringify({ lines_left_out: count - kept.length }))
+  return kept.join('\n')
+}
+
+const puzzle = idSchema.describe("A puzzle's id, such as r3p1.")
+const campaignVerb = (verb: string, description: string): Tool =>
+  tool('writes', description, wire.reasonSchema.shape, (scope, body) => send(scope, ['campaign', verb], { body }))
+
+export const tools: Record<string, Tool> = {
+  campaign_status: tool(
+    'reads',
+    "A campaign's state: why it paused, puzzles in flight, and the funnel from injected to hard.",
+    wire.whichCampaignSchema.shape,
+    (scope, query) => send(scope, [], { query }),
+  ),
+  start_campaign: tool(
+    'writes',
+    'Start a campaign, which injects faults. With no `rounds` it runs until stopped.',
+    wire.startSchema.shape,
+    (scope, body) => send(scope, ['campaign', 'start'], { body }),
+  ),
+  pause_campaign: campaignVerb('pause', 'Start no more puzzles, and let the running ones finish.'),
+  resume_campaign: campaignVerb('resume', 'Go on with a paused campaign.'),
+  stop_campaign: campaignVerb('stop', 'End the campaign for good: remove its live faults and cancel their puzzles.'),
+  change_campaign: tool(
+    'writes',
+    'Change K_outer, the total of rounds or the sleep of a live campaign.',
+    wire.changeSchema.shape,
+    (scope, body) => send(scope, ['campaign'], { method: 'PATCH', body }),
+  ),
+  list_rounds: tool('reads', 'Rounds, the newest first.', wire.roundQuerySchema.shape, (scope, query) =>
+    send(scope, ['rounds'], { query }),
+  ),
+  get_round: tool('reads', 'A round, as its round file has it.', { round: z.number().int() }, (scope, { round }) =>
+    send(scope, ['rounds', round]),
+  ),
+  list_puzzles: tool(
+    'reads',
+    'Puzzles with their faults and results, the newest first.',
+    { ...wire.puzzleQuerySchema.shape, hard: z.boolean().optional() },
+    (scope, query) => send(scope, ['puzzles'], { query }),
+  ),
+  get_puzzle: tool('reads', 'All about one puzzle, its true fault included.', { puzzle }, (scope, args) =>
+    send(scope, ['puzzles', args.puzzle]),
+  ),
+  read_file: tool(
+    'reads',
+    'A file of the state directory: metadata.json, memory.md, aegisctl_gaps.md, loop.log, PAUSED.md or rounds/<file>.',
+    { name: z.string().regex(/^(rounds\/)?\w[\w.-]*$/), last_lines: z.number().int().min(1).default(1000) },
+    async (scope, { name, last_lines }) =>
+      (await send(scope, ['files', ...name.split('/')])).trimEnd().split('\n').slice(-last_lines).join('\n'),
+  ),
+  edit_memory: tool(
+    'writes',
+    "Change people's text in memory.md. A line such as `avoid: service=auth-* type=HTTP*` or `prefer: …` steers the planner. `text` replaces all of it, so read the file first.",
+    wire.memoryEditSchema.shape,
+    (scope, body) => send(scope, ['memory'], { method: 'PUT', body }),
+  ),
+  follow_events: tool(
+    'reads',
+    'The events after a sequence, waiting a while if there is none yet. Pass `next` as `after` to go on.',
+    wire.eventQuerySchema.shape,
+    (scope, query) => send(scope, ['events'], { query }),
+  ),
+  post_answer: tool(
+    'writes',
+    "Record an RCA agent's ranked suspects for a puzzle. The grader scores them.",
+    { puzzle, ...wire.postedAnswerSchema.shape },
+    (scope, { puzzle, ...body }) => send(scope, ['puzzles', puzzle, 'answers'], { body }),
+  ),
+  explain: tool(
+    'reads',
+    'Why a puzzle was chosen, or with `faults`, whether those would be refused. Nothing is injected.',
+    { puzzle: puzzle.optional(), faults: wire.requestSchema.shape.faults.optional() },
+    async ({ client, system, signal }, body) =>
+      explanationText(await client.json({ path: systemPath(system, 'explain'), body, signal }, explanationSchema)),
+  ),
+  propose_puzzle: tool(
+    'writes',
+    'Propose a puzzle for the unfinished campaign. The planner holds it to its own rules and caps, and then injects or refuses it. A fault looks like {"chaos_type": "NetworkDelay", "app": "cart", "target_service": "pricing", "latency": 300}.',
+    wire.requestSchema.shape,
+    (scope, body) => send(scope, ['proposals'], { body }),
+  ),
+  proposal_status: tool(
+    'reads',
+    'What became of a proposal that was still waiting.',
+    { id: idSchema },
+    (scope, { id }) => send(scope, ['proposals', id]),
+  ),
+  regrade: tool(
+    'writes',
+    'Grade puzzles again under the current rules, and list what changed. Nothing is injected.',
+    regradeOptionsSchema.shape,
+    (scope, body) => linesOf(scope, ['regrade'], body),
+  ),
+  report: tool(
+    'reads',
+    "Write a campaign's report as one HTML file in a new temporary folder, and give its path.",
+    wire.reportQuerySchema.shape,
+    async ({ client, system }, options) => {
+      const report = await fetchReport(client, system, options)
+      const file = join(await mkdtemp(join(tmpdir(), 'stumper-')), 'report.html')
+      await writeFile(file, report)
+      return file
+    },
+  ),
+}

@@ -1,0 +1,116 @@
+import { randomBytes } from 'node:crypto'
+import { hangUpOf } from '@stumper/opponents'
+import {
+  type Archive,
+  explain,
+  explanationSchema,
+  historyProjection,
+  questionSchema,
+  specProblems,
+} from '@stumper/planning'
+import { pause, settingsOfSystem, View } from '@stumper/runtime'
+import { BadInput, type GuidedSpec, type Leaf, leafOfSpec, liveCampaign } from '@stumper/shared'
+import { z } from 'zod'
+import type { Chronicle } from '../chronicle/chronicle.ts'
+import { NotFound } from '../chronicle/queries.ts'
+import { type Console, chronicleOf, systemParams } from './api.ts'
+import { type RequestStatus, requestSchema, requestStatusSchema, waitSchema } from './wire.ts'
+
+const tags = ['proposals']
+const response = { 200: requestStatusSchema }
+const querystring = waitSchema
+
+function leafOf(spec: GuidedSpec, context: Parameters<typeof specProblems>[1]): Leaf {
+  const leaf = leafOfSpec(spec)
+  if (!leaf)
+    throw new BadInput(
+      `A fault needs an app and a known chaos_type, which ${JSON.stringify(spec.chaos_type)} may not be. See stumper faults.`,
+    )
+  const problems = specProblems(spec, context)
+  if (problems.length > 0) throw new BadInput(`${problems.map(({ rule, reason }) => `${rule}: ${reason}`).join('; ')}.`)
+  return leaf
+}
+
+async function answerTo(
+  context: Console,
+  chronicle: Chronicle,
+  id: string,
+  waitS: number,
+  hangUp: AbortSignal,
+): Promise<RequestStatus> {
+  const giveUpAt = Date.now() + waitS * 1000
+  for (;;) {
+    await chronicle.flush()
+    const status = chronicle.digest.requests.find((request) => request.id === id)
+    if (!status) throw new NotFound(`${id} is not among the latest proposals for ${chronicle.system}.`)
+    if (status.status !== 'waiting' || Date.now() >= giveUpAt || hangUp.aborted || context.signal.aborted) return status
+    await pause(context.chronicles.watchMs / 4, hangUp)
+  }
+}
+
+export function addProposalRoutes(context: Console): void {
+  const { routes, log, systems } = context
+  routes.post(
+    '/api/systems/:system/proposals',
+    {
+      schema: {
+        tags,
+        summary: 'Propose a puzzle, which the planner holds to its own rules and caps',
+        params: systemParams,
+        querystring,
+        body: requestSchema,
+        response,
+      },
+    },
+    async ({ params, query, body }, reply) => {
+      const chronicle = await chronicleOf(context, params.system)
+      const id = `q-${randomBytes(6).toString('hex')}`
+      await systems.update(chronicle.system, (state) => {
+        const campaign = liveCampaign(state)
+        if (!campaign)
+          throw new BadInput(`${state.system} has no unfinished campaign to take the puzzle. Start one first.`)
+        const leaves = body.faults.map((spec) => leafOf(spec, campaign.config))
+        return { type: 'proposal.requested', data: { campaign: campaign.id, id, leaves, hypothesis: body.hypothesis } }
+      })
+      return answerTo(context, chronicle, id, query.wait_s, hangUpOf(reply.raw))
+    },
+  )
+  routes.get(
+    '/api/systems/:system/proposals/:id',
+    {
+      schema: {
+        tags,
+        summary: 'What became of a proposal',
+        params: systemParams.extend({ id: z.string().max(64) }),
+        querystring,
+        response,
+      },
+    },
+    async ({ params, query }, reply) =>
+      answerTo(context, await chronicleOf(context, params.system), params.id, query.wait_s, hangUpOf(reply.raw)),
+  )
+  routes.post(
+    '/api/systems/:system/explain',
+    {
+      schema: {
+        tags,
+        summary: 'Why a puzzle was chosen, or whether faults would be refused',
+        params: systemParams,
+        body: questionSchema,
+        response: { 200: explanationSchema },
+      },
+    },
+    async ({ params, body }) => {
+      const { system, digest } = await chronicleOf(context, params.system)
+      const histories = await View.open(log, historyProjection, context.logger)
+      await histories.close()
+      const archive: Archive = {
+        state: digest.system,
+        history: histories.get(system),
+        loadPuzzle: (ref) => log.loadPuzzle(ref),
+        loadObject: (name) => log.objects.get(name),
+      }
+      return explain(archive, body, { entrance: settingsOfSystem(context.settings, system).entrance })
+    },
+  )
+}

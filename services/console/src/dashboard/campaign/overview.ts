@@ -1,0 +1,57 @@
+import type { Campaign } from '@stumper/shared'
+import type { Digest } from '../../chronicle/digest.ts'
+import { type Content, html, joinedBy } from '../markup.ts'
+import { card, type Links, link, moment, nothing, whole } from '../parts.ts'
+import { capsCard, funnelCard, inFlightCard, pauseCard } from './progress.ts'
+import { hardestCard, opponentsCard, resultMapCard } from './results.ts'
+import { yieldCard } from './yield-chart.ts'
+
+export const allCampaigns = 'all'
+
+function factsOf({ id, config, rounds_planned, started_at }: Campaign): Content[] {
+  return [
+    html`<span class="id">${id}</span>`,
+    `${whole(rounds_planned)}${config.rounds === null ? '' : ` of ${whole(config.rounds)}`} rounds planned`,
+    `K_outer ${config.k_outer}`,
+    config.authored ? 'an experiment' : `${config.strategy} strategy`,
+    html`started ${moment(started_at)}`,
+  ]
+}
+
+function otherCampaigns({ system }: Digest, shown: Campaign | undefined, links: Links): Content {
+  if (system.campaigns.length < 2 || !links.overview(allCampaigns)) return false
+  const others = system.campaigns.filter((campaign) => campaign !== shown).toReversed()
+  const choices = others.map(({ id, status }) => html`${link(links.overview(id), id, 'id')} (${status})`)
+  return card(
+    'Other campaigns',
+    '',
+    html`<p>${joinedBy(' · ', [shown && link(links.overview(allCampaigns), 'All together'), ...choices])}</p>`,
+  )
+}
+
+/** One campaign at a glance, or with none given, all of a system's together. */
+export function overview(digest: Digest, campaign: Campaign | undefined, links: Links): Content {
+  const { system, campaigns, open, last_outcome_at } = digest.system
+  if (campaigns.length === 0)
+    return card(
+      `No campaign on ${system} yet`,
+      '',
+      nothing(html`Start one with <code>stumper campaign start ${system}</code>.`),
+    )
+  const board = (campaign && digest.campaigns.get(campaign.id)) ?? digest.overall
+  const flying = open.filter((puzzle) => !campaign || puzzle.campaign === campaign.id)
+  const facts = campaign ? factsOf(campaign) : [`${whole(digest.rounds)} rounds planned`]
+  const lastOutcome = last_outcome_at && (!campaign || campaign === campaigns.at(-1) || flying.length > 0)
+  return html`<div>
+      <div class="title"><h1>${campaign ? 'Campaign' : 'All campaigns'} on ${system}</h1>
+        ${campaign && html`<span class="pill ${campaign.status}">${campaign.status}</span>`}</div>
+      <p class="facts">${joinedBy(' · ', [...facts, lastOutcome && html`last outcome ${moment(last_outcome_at)}`])}</p>
+    </div>
+    ${(campaign ? [campaign] : campaigns).map((one) => pauseCard(system, one))}
+    <div class="row wide-left">${funnelCard(board, links)}${inFlightCard(flying, links)}</div>
+    ${hardestCard(board, links)}
+    <div class="row wide-left">${yieldCard(board)}${capsCard(digest, campaign)}</div>
+    ${resultMapCard(board, links)}
+    ${opponentsCard(board)}
+    ${otherCampaigns(digest, campaign, links)}`
+}

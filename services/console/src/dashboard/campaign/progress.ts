@@ -1,0 +1,81 @@
+import { baseLimits, type Campaign, capWindow, families, familyTally, type OpenPuzzle } from '@stumper/shared'
+import type { Digest } from '../../chronicle/digest.ts'
+import type { RowFilter } from '../../chronicle/puzzle-row.ts'
+import type { Scoreboard } from '../../chronicle/scoreboard.ts'
+import { counted } from '../../state-directory/event-lines.ts'
+import { pauseAdvice, resumeCommand } from '../../state-directory/paused-file.ts'
+import { type Content, html, joinedBy, type Markup } from '../markup.ts'
+import { bar, card, type Links, link, moment, percent, whole } from '../parts.ts'
+
+export function pauseCard(system: string, campaign: Campaign): Content {
+  const { pause } = campaign
+  if (!pause) return false
+  return card(
+    'Why it paused',
+    html`${pause.kind} · ${moment(pause.at)}`,
+    html`<p><b>${pause.reason}</b></p>
+      ${pause.tried.length > 0 && html`<h3>What was tried</h3><ul>${pause.tried.map((line) => html`<li>${line}</li>`)}</ul>`}
+      <h3>What to do</h3><p>${pauseAdvice[pause.kind]} To go on, run <code>${resumeCommand(system, campaign)}</code>.</p>`,
+    'alert',
+  )
+}
+
+const funnelSteps = [
+  { step: 'injected', of: 'graded', meaning: 'The platform ran the fault.' },
+  { step: 'landed', of: 'injected', meaning: 'Traces prove that it took effect.' },
+  { step: 'valid', of: 'landed', meaning: 'Users felt it: the SLO broke.', filter: { outcome: 'valid' } },
+  { step: 'hard', of: 'valid', meaning: 'RCA blamed the wrong service.', filter: { hard: true } },
+] as const satisfies { step: string; of: string; meaning: string; filter?: RowFilter }[]
+
+export function funnelCard({ total, outcomes, excluded }: Scoreboard, links: Links): Markup {
+  const steps = funnelSteps.map(
+    (part) => html`<div>
+      ${link('filter' in part ? links.puzzles(part.filter) : undefined, html`<b>${whole(total[part.step])}</b><span class="name">${part.step}</span>`)}
+      ${bar(total[part.step] / total.graded, `is-${part.step}`)}
+      <p>${part.meaning}<br>${total[part.of] > 0 && `${percent(total[part.step], total[part.of])} of ${part.of}`}</p>
+    </div>`,
+  )
+  const others = [...outcomes]
+    .filter(([outcome]) => outcome !== 'valid')
+    .map(([outcome, count]) => link(links.puzzles({ outcome }), `${whole(count)} ${outcome}`))
+  const rest = joinedBy(' · ', [...others, excluded > 0 && `${whole(excluded)} excluded from these figures`])
+  const note = `Of ${whole(total.graded)} graded. The aim is hard puzzles: faults that hurt users and mislead root-cause analysis (RCA).`
+  return card('From injected to hard', note, html`<div class="funnel">${steps}</div><p class="more soft">${rest}</p>`)
+}
+
+const stageNames: [string, OpenPuzzle['stage'][]][] = [
+  ['Waiting for a slot', ['planned', 'proposed']],
+  ['Submitting', ['submitting']],
+  ['Running', ['submitted']],
+  ['Verifying', ['finished']],
+  ['Grading', ['verified']],
+]
+
+export function inFlightCard(open: readonly OpenPuzzle[], links: Links): Markup {
+  const rows = stageNames.map(([name, stages]) => {
+    const here = open.filter(({ stage }) => stages.includes(stage))
+    const idle = here.length === 0 && 'idle'
+    const ids = here
+      .slice(0, 20)
+      .map(({ puzzle, stage }) => link(stage === 'planned' ? undefined : links.puzzle(puzzle), puzzle, 'id'))
+    return html`<span class="${idle}">${name}</span><b class="${idle}">${here.length}</b><span>${ids}</span>`
+  })
+  return card(
+    'In flight',
+    `${counted(open.length, 'puzzle')} with no outcome yet.`,
+    html`<div class="stages">${rows}</div>`,
+  )
+}
+
+export function capsCard(digest: Digest, campaign: Campaign | undefined): Markup {
+  const used = familyTally(digest.capWindow)
+  const limits = digest.limits ?? baseLimits(campaign?.config.cap)
+  const scale = 1.05 * Math.max(1, ...families.flatMap((family) => [used[family], limits[family]]))
+  const rows = families.map(
+    (family) => html`<span>${family}</span>
+      <span class="cap">${bar(used[family] / scale, used[family] > limits[family] ? 'over' : '')}<u style="left:${(100 * limits[family]) / scale}%"></u></span>
+      <span class="number">${used[family] + limits[family] === 0 ? html`<span class="soft">none</span>` : html`<b>${used[family]}</b> of ${limits[family]}`}</span>`,
+  )
+  const note = `The system's last ${counted(digest.capWindow.length, 'fault')}. The mark is the most that a family may have in any ${capWindow}.`
+  return card('Families against their caps', note, html`<div class="meters">${rows}</div>`)
+}

@@ -1,0 +1,46 @@
+import { difficultySchema, families, outcomeSchema } from '@stumper/shared'
+import { limits, type PuzzlePage, type PuzzleQuery } from '../../api/wire.ts'
+import type { Digest } from '../../chronicle/digest.ts'
+import { type Content, html, type Markup } from '../markup.ts'
+import { type Links, link, nothing, puzzleTable, whole } from '../parts.ts'
+
+function choice(
+  label: string,
+  name: string,
+  chosen: string | undefined,
+  values: readonly string[],
+  shown = new Map<string, string>(),
+): Markup {
+  const options = [...new Set([...values, ...(chosen ? [chosen] : [])])].map(
+    (value) =>
+      html`<option value="${value}" ${value === chosen && html`selected`}>${shown.get(value) ?? value}</option>`,
+  )
+  return html`<label>${label}<select name="${name}"><option value="">any</option>${options}</select></label>`
+}
+
+export function puzzleList(
+  digest: Digest,
+  query: PuzzleQuery,
+  found: PuzzlePage,
+  links: Links,
+  older: string | undefined,
+): Content {
+  const services = [...new Set([...digest.overall.cells.values()].map(({ service }) => service))].sort()
+  const yesOrNo = new Map([
+    ['true', 'yes'],
+    ['false', 'no'],
+  ])
+  const none = found.next ? `None among these ${whole(limits.roundsSearched)} rounds.` : 'No puzzle fits.'
+  return html`<h1>Puzzles</h1>
+    <section class="card"><form>
+      ${choice('Hard', 'hard', query.hard?.toString(), [...yesOrNo.keys()], yesOrNo)}
+      ${choice('Outcome', 'outcome', query.outcome, outcomeSchema.options)}
+      ${choice('Difficulty', 'difficulty', query.difficulty, difficultySchema.options)}
+      ${choice('Family', 'family', query.family, families)}
+      ${choice('Service', 'service', query.service, services)}
+      ${choice('Campaign', 'campaign', query.campaign, digest.system.campaigns.map(({ id }) => id).toReversed())}
+      <button>Filter</button>
+    </form></section>
+    <section class="card">${found.puzzles.length > 0 ? puzzleTable(found.puzzles, links) : nothing(none)}
+      ${older && html`<p class="more">${link(older, 'Older puzzles →')}</p>`}</section>`
+}

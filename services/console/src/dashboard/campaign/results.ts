@@ -1,0 +1,106 @@
+import { families } from '@stumper/shared'
+import { type Cell, type Scoreboard, slot } from '../../chronicle/scoreboard.ts'
+import { counted } from '../../state-directory/event-lines.ts'
+import { html, type Markup } from '../markup.ts'
+import { card, faultText, type Links, legend, link, nothing, percent, table, whole } from '../parts.ts'
+
+const picksShown = 4
+const servicesShown = 120
+/** A longer map is set in two columns. */
+const rowsInOneColumn = 8
+
+export function hardestCard({ hardest, total }: Scoreboard, links: Links): Markup {
+  const picks = hardest.slice(0, picksShown).map(({ row }) => {
+    const judge = row.hard_by === 'panel' ? 'the built-in panel' : row.hard_by
+    const facts = `${counted(row.hops ?? 0, 'hop')} · ${counted(row.decoys ?? 0, 'decoy')} · misled ${judge}`
+    const body = html`<span class="soft"><b class="id">${row.id}</b> · ${facts}</span>
+      ${row.leaves.map(({ fault, app }) => faultText(fault, app))}<span class="go">See why it is hard →</span>`
+    return link(links.puzzle(row.id), body, 'pick')
+  })
+  const none = html`None so far. ${total.valid > 0 && link(links.puzzles({ outcome: 'valid' }), 'See how the valid ones were solved.')}`
+  const all =
+    total.hard > picks.length &&
+    html`<p class="more">${link(links.puzzles({ hard: true }), `All ${whole(total.hard)} hard puzzles`)}</p>`
+  return card('The hardest puzzles', '', total.hard > 0 ? html`<div class="picks">${picks}</div>${all}` : nothing(none))
+}
+
+function cellClass({ graded, landed, valid, hard }: Cell): string {
+  if (hard > 0) return hard * 2 >= graded ? 'is-hard' : 'some-hard'
+  return valid > 0 ? 'is-valid' : landed > 0 ? 'is-landed' : 'is-injected'
+}
+
+function cellOf(cell: Cell | undefined, links: Links): Markup {
+  if (!cell) return html`<span class="cell untried">·</span>`
+  const { service, family, graded, landed, valid, hard } = cell
+  const title = `${family} on ${service}: ${graded} tried, ${landed} landed, ${valid} valid, ${hard} hard`
+  return html`<span title="${title}">${link(links.puzzles({ service, family }), `${hard}/${graded}`, `cell ${cellClass(cell)}`)}</span>`
+}
+
+export function resultMapCard({ cells }: Scoreboard, links: Links): Markup {
+  const title = 'Results by service and family'
+  const byService = new Map<string, Cell[]>()
+  for (const cell of cells.values()) if (cell.graded > 0) slot(byService, cell.service, () => []).push(cell)
+  if (byService.size === 0) return card(title, '', nothing('No puzzle has been graded yet.'))
+  const sum = (own: Cell[], step: 'hard' | 'valid'): number => own.reduce((total, cell) => total + cell[step], 0)
+  const rows = [...byService]
+    .sort(
+      ([a, ofA], [b, ofB]) =>
+        sum(ofB, 'hard') - sum(ofA, 'hard') || sum(ofB, 'valid') - sum(ofA, 'valid') || a.localeCompare(b),
+    )
+    .slice(0, servicesShown)
+    .map(([service, own]) => [
+      html`<span title="${service}">${service}</span>`,
+      ...families.map((family) =>
+        cellOf(
+          own.find((cell) => cell.family === family),
+          links,
+        ),
+      ),
+    ])
+  const half = Math.ceil(rows.length / 2)
+  const parts = rows.length > rowsInOneColumn ? [rows.slice(0, half), rows.slice(half)] : [rows]
+  const cut = byService.size > servicesShown ? ` The first ${servicesShown} of ${byService.size} are shown.` : ''
+  return card(
+    title,
+    `Hard out of tried, for each fault. The most fruitful services come first.${cut}`,
+    html`<div class="maps">${parts.map((part) => table(['Service', ...families], part, 'map'))}</div>
+      ${legend([
+        ['is-hard', 'half or more hard'],
+        ['some-hard', 'some hard'],
+        ['is-valid', 'valid, all solved'],
+        ['is-landed', 'landed, SLO not broken'],
+        ['is-injected', 'never landed'],
+      ])}`,
+  )
+}
+
+export function opponentsCard({ opponents }: Scoreboard): Markup {
+  const rows = [...opponents.values()]
+    .filter(({ answered }) => answered > 0)
+    .map(({ opponent, answered, top1, top3, reciprocal_ranks, agreed }) => [
+      html`<b>${opponent}</b>`,
+      whole(answered),
+      whole(answered - top1),
+      percent(top1, answered),
+      percent(top3, answered),
+      Math.max(0, reciprocal_ranks / answered).toFixed(2),
+      percent(agreed, answered),
+    ])
+  const none = html`No RCA agent has answered yet, so a built-in panel of blind methods judges what is hard.
+    Add one with <code>stumper run --opponent name=command</code>.`
+  if (rows.length === 0) return card('Opponents', '', nothing(none))
+  const headings = [
+    'Opponent',
+    '#Answered',
+    '#Stumped',
+    '#Top-1',
+    '#Top-3',
+    '#Mean reciprocal rank',
+    '#As the panel foretold',
+  ]
+  return card(
+    'Opponents',
+    'How real RCA agents did. Top-1 is the share in which their first suspect was right.',
+    table(headings, rows),
+  )
+}

@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto'
+import { type Content, html, type Markup } from './markup.ts'
+import { styles } from './styles.ts'
+
+/** After an event it fetches the page again, at most once a second, and not while someone is selecting or choosing. */
+const liveScript = html`
+const status = document.getElementById('live')
+let events, stale = false, busy = false, shown = document.querySelector('main').innerHTML
+const inUse = () => !getSelection().isCollapsed || document.activeElement.closest('main form')
+function listen() {
+  events?.close()
+  if (document.hidden) return
+  events = new EventSource(new URL(status.dataset.events, location.origin))
+  events.onopen = () => { status.textContent = '● live' }
+  events.onerror = () => { status.textContent = '○ not connected' }
+  events.onmessage = () => { stale = true }
+}
+async function refresh() {
+  if (!stale || busy || document.hidden || inUse()) return
+  stale = false
+  busy = true
+  try {
+    const reply = await fetch(location.origin + location.pathname + location.search)
+    const main = new DOMParser().parseFromString(await reply.text(), 'text/html').querySelector('main')
+    if (!reply.ok || main.innerHTML === shown) return
+    shown = main.innerHTML
+    document.querySelector('main').replaceWith(main)
+  } catch {
+    stale = true
+  } finally {
+    busy = false
+  }
+}
+document.addEventListener('visibilitychange', listen)
+setInterval(refresh, 1000)
+listen()
+`
+
+const scriptHash = createHash('sha256').update(liveScript.text).digest('base64')
+const inertPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
+export const pagePolicy = `${inertPolicy}; script-src 'sha256-${scriptHash}'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'`
+
+export interface Frame {
+  title: string
+  home: string
+  system?: string
+  simulated: boolean
+  nav: { label: string; href: string; current?: boolean }[]
+  /** The address of the events that make this page stale. */
+  events?: string
+  /** A report shows one of its pages at a time, with no script. */
+  report?: boolean
+}
+
+export function page(content: Content, id = 'page'): Markup {
+  return html`<div class="page" id="${id}">${content}</div>`
+}
+
+export function documentOf(frame: Frame, pages: Content): string {
+  const { title, home, system, simulated, nav, events, report } = frame
+  return html`<!doctype html>
+    <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
+    ${report && html`<meta http-equiv="Content-Security-Policy" content="${inertPolicy}">`}
+    <title>${title}${simulated && ' (simulated)'} · stumper</title><link rel="icon" href="data:,">${styles}</head>
+    <body><header><div>
+      <a class="brand" href="${home}">stumper${system && html`<span class="soft"> / </span>${system}`}</a>
+      <nav>${nav.map(({ label, href, current }) => html`<a href="${href}" ${current && html`aria-current="page"`}>${label}</a>`)}</nav>
+      ${simulated && html`<span class="pill simulated" title="These figures come from the sandbox, not from a cluster.">Simulated data</span>`}
+      ${events && html`<span id="live" data-events="${events}"></span>`}
+    </div></header>
+    <main class="${report && 'report'}">${pages}</main>
+    <footer>${simulated && 'Every figure here is simulated: it comes from the sandbox, not from a cluster.'}</footer>
+    ${events && html`<script>${liveScript}</script>`}</body></html>`.text
+}

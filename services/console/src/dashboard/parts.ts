@@ -1,0 +1,105 @@
+import type { Outcome } from '@stumper/shared'
+import type { PuzzleRow, RowFilter } from '../chronicle/puzzle-row.ts'
+import { type Content, html, joinedBy, type Markup } from './markup.ts'
+
+/** Where a page's links lead. A report holds only some pages, and then a link is left out. */
+export interface Links {
+  overview(campaign?: string): string | undefined
+  puzzles(filter?: RowFilter): string | undefined
+  puzzle(id: string): string | undefined
+}
+
+export function link(href: string | undefined, content: Content, className = ''): Markup {
+  return href
+    ? html`<a class="${className}" href="${href}">${content}</a>`
+    : html`<span class="${className}">${content}</span>`
+}
+
+export function card(title: string, note: Content, body: Content, className = ''): Markup {
+  return html`<section class="card ${className}"><h2>${title}</h2>${note && html`<p class="note">${note}</p>`}${body}</section>`
+}
+
+export function nothing(text: Content): Markup {
+  return html`<p class="nothing">${text}</p>`
+}
+
+/** A heading that starts with `#` is over a column of numbers. */
+export function table(headings: readonly string[], rows: readonly (readonly Content[])[], className = ''): Markup {
+  const kind = (column: number): string => (headings[column]?.startsWith('#') ? 'number' : '')
+  return html`<div class="scroll"><table class="${className}">
+    <thead><tr>${headings.map((name, column) => html`<th scope="col" class="${kind(column)}">${name.replace(/^#/, '')}</th>`)}</tr></thead>
+    <tbody>${rows.map((row) => html`<tr>${row.map((cell, column) => html`<td class="${kind(column)}">${cell}</td>`)}</tr>`)}</tbody>
+  </table></div>`
+}
+
+export function legend(items: readonly (readonly [className: string, label: string] | false)[]): Markup {
+  return html`<ul class="legend">${items.map((item) => item && html`<li><i class="key ${item[0]}"></i>${item[1]}</li>`)}</ul>`
+}
+
+export function bar(share: number, className = ''): Markup {
+  return html`<span class="track"><i class="${className}" style="width:${Math.min(1, share || 0) * 100}%"></i></span>`
+}
+
+export const whole = (count: number): string => count.toLocaleString('en-US')
+
+export function percent(part: number, of: number): string {
+  if (of <= 0) return '–'
+  const share = (100 * part) / of
+  return `${share > 0 && share < 1 ? share.toFixed(1) : Math.round(share)}%`
+}
+
+export function duration(ms: number): string {
+  const short = (value: number): number => Number(value.toPrecision(value < 100 ? 2 : 3))
+  return ms >= 1000 ? `${short(ms / 1000)} s` : `${short(ms)} ms`
+}
+
+export function moment(at: string): Markup {
+  return html`<time datetime="${at}">${at.slice(0, 19).replace('T', ' ')} UTC</time>`
+}
+
+export const outcomeMeanings: Record<Outcome, string> = {
+  valid: 'The fault landed and broke the SLO.',
+  absorbed: 'The fault landed, and the SLO held.',
+  'injection-noop': 'The fault had no effect.',
+  inconclusive: 'The spans could not tell whether the fault landed.',
+  'environment-failure': 'The platform failed, which says nothing about the fault.',
+  cancelled: 'It was stopped before its end.',
+}
+
+export function resultPill({
+  outcome,
+  hard,
+  stage,
+  excluded,
+}: Pick<PuzzleRow, 'outcome' | 'hard' | 'stage' | 'excluded'>): Content {
+  const pill = outcome
+    ? html`<span class="pill ${hard ? 'hard' : outcome}" title="${outcomeMeanings[outcome]}">${hard ? 'hard' : outcome}</span>`
+    : html`<span class="pill open">${stage}</span>`
+  return [pill, excluded && html` <span class="pill">excluded</span>`]
+}
+
+/** A leaf's description begins with its type and its service. */
+export function faultText(fault: string, app: string): Markup {
+  const type = fault.slice(0, fault.indexOf(' '))
+  const rest = fault.slice(`${type} ${app}`.length).replace(' -> ', ' → ')
+  return html`<span class="fault">${type} on <b>${app}</b><span class="soft">${rest}</span></span>`
+}
+
+export function puzzleTable(rows: readonly PuzzleRow[], links: Links): Markup {
+  return table(
+    ['Puzzle', 'Fault', 'Result', '#Hops', '#Decoys', 'Difficulty', 'Judge'],
+    rows.map((row) => [
+      link(links.puzzle(row.id), row.id, 'id'),
+      joinedBy(
+        html`<br>`,
+        row.leaves.map(({ fault, app }) => faultText(fault, app)),
+      ),
+      resultPill(row),
+      row.hops,
+      row.decoys,
+      row.difficulty,
+      row.hard_by,
+    ]),
+    'puzzles',
+  )
+}

@@ -1,0 +1,39 @@
+import { culpritsOf, type Grade, type Leaf, type Profiles, type Puzzle, serviceKey } from '@stumper/shared'
+
+/** All that a puzzle's page is drawn from. A datapack has no `puzzle`, and a puzzle that is still open has no `grade`. */
+export interface CaseFile {
+  id: string
+  system: string
+  entrance?: string | undefined
+  leaves: Leaf[]
+  grade?: Grade | undefined
+  profiles: Profiles | null
+  /** Why there are no profiles, when there should be. */
+  problem?: string | undefined
+  puzzle?: Puzzle
+}
+
+/** The services that count as the right answer. While no leaf is known to have landed, those that were aimed at. */
+export function causesOf({ leaves, grade }: CaseFile): { services: string[]; leaves: Leaf[]; landed: boolean } {
+  const landed = leaves.filter((_, index) => grade?.leaves[index]?.verdict === 'landed')
+  const meant = landed.length > 0 ? landed : leaves
+  return { services: [...new Set(meant.flatMap(culpritsOf))], leaves: meant, landed: landed.length > 0 }
+}
+
+export function isAmong(services: readonly string[], service: string): boolean {
+  return services.some((other) => serviceKey(other) === serviceKey(service))
+}
+
+/** Where a ranking first names a true cause, counted from 1. 0 when it never does. */
+export function placeOfCause(ranking: readonly string[], causes: readonly string[]): number {
+  return ranking.findIndex((service) => isAmong(causes, service)) + 1
+}
+
+/** The ranking that decided whether the puzzle is hard: a real opponent's latest, or else the panel's. */
+export function judgeOf({ grade, puzzle }: CaseFile): { name: string; real: boolean; ranking: string[] } {
+  const answer = puzzle?.answers.findLast(
+    ({ opponent, status }) => opponent === grade?.hard_by && status === 'answered',
+  )
+  if (answer) return { name: answer.opponent, real: true, ranking: answer.causes }
+  return { name: 'the built-in panel', real: false, ranking: grade?.suspects ?? [] }
+}

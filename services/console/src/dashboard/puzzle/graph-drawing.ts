@@ -1,0 +1,117 @@
+import { Graph, layout, type Point } from '@dagrejs/dagre'
+import { quantile } from '@stumper/analysis'
+import type { Profiles } from '@stumper/shared'
+import { html, type Markup } from '../markup.ts'
+import { card, duration, legend, nothing, percent } from '../parts.ts'
+import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
+import { type CallEdge, ranksShown, type ServiceGraph, type ServiceNode, serviceGraphOf } from './service-graph.ts'
+import type { Sample } from './traffic.ts'
+
+interface Box {
+  x: number
+  y: number
+  width: number
+  height: number
+}
+
+const lineHeight = 13
+
+/** Each line of a node, with the width of an average character in its font. */
+function linesOf(node: ServiceNode): { className: string; text: string; charWidth: number }[] {
+  return [
+    { className: 'role', text: node.caption, charWidth: 7 },
+    { className: 'name', text: node.label, charWidth: node.roles.length > 0 ? 7.6 : 6.7 },
+    { className: 'sign', text: node.change ?? '', charWidth: 5.9 },
+  ].filter(({ text }) => text)
+}
+
+/** Nodes go by their index, as a service may have any name. */
+function place({ nodes, edges }: ServiceGraph): { boxes: Box[]; bends: Point[][]; width: number; height: number } {
+  const graph = new Graph()
+  const frame = { rankdir: 'LR', nodesep: 9, edgesep: 3, ranksep: 42, marginx: 12, marginy: 12, width: 0, height: 0 }
+  graph.setGraph(frame)
+  const boxes = nodes.map((node, index) => {
+    const lines = linesOf(node)
+    const width = 16 + Math.max(...lines.map(({ text, charWidth }) => text.length * charWidth))
+    const box = { x: 0, y: 0, width, height: lines.length * lineHeight + (node.roles.length > 0 ? 14 : 8) }
+    graph.setNode(`n${index}`, box)
+    return box
+  })
+  const idOf = (service: string): string => `n${nodes.findIndex((node) => node.service === service)}`
+  const routes = edges.map(({ caller, callee, role }) => {
+    const route: { weight: number; points: Point[] } = { weight: role ? 8 : 1, points: [] }
+    graph.setEdge(idOf(caller), idOf(callee), route)
+    return route
+  })
+  layout(graph)
+  return { boxes, bends: routes.map(({ points }) => points.slice(1, -1)), width: frame.width, height: frame.height }
+}
+
+/** Leaves one box's side and meets the other's level, through the bends that keep it clear of boxes between. */
+function edgeShape(edge: CallEdge, from: Box, to: Box, bends: readonly Point[]): Markup {
+  const way = to.x >= from.x ? 1 : -1
+  const tip = { x: to.x - (way * to.width) / 2, y: to.y }
+  const size = edge.role ? 9 : 5
+  const stops = [
+    { x: from.x + (way * from.width) / 2, y: from.y },
+    ...bends.filter((_, index) => index % 2 === 1),
+    { x: tip.x - way * size, y: tip.y },
+  ]
+  const curves = stops.map(({ x, y }, index) => {
+    const last = stops[index - 1]
+    return last ? html`C${(last.x + x) / 2} ${last.y} ${(last.x + x) / 2} ${y} ${x} ${y}` : html`M${x} ${y}`
+  })
+  const gone = edge.abnormal === 0 && edge.normal >= 10 && 'gone'
+  return html`<g><title>${edge.caller} → ${edge.callee}: ${edge.normal} calls, then ${edge.abnormal} with ${edge.errors} failed</title>
+    <path class="edge ${edge.role} ${gone}" d="${curves}"/>
+    <path class="tip ${edge.role}" d="M${tip.x} ${tip.y}l${-way * size} ${size / 1.8}v${-size / 0.9}z"/></g>`
+}
+
+function describeSample({ count, errors, duration: times }: Sample): string {
+  return count === 0
+    ? 'no spans'
+    : `${count} spans, p95 ${duration(quantile(times, 0.95))}, ${percent(errors, count)} failed`
+}
+
+function nodeShape(node: ServiceNode, { x, y, width, height }: Box): Markup {
+  const lines = linesOf(node)
+  const classes = node.roles.length > 0 ? ['marked', ...node.roles].join(' ') : node.change && 'changed'
+  const title = `${node.service}\nnormal: ${describeSample(node.contrast.normal)}\nabnormal: ${describeSample(node.contrast.abnormal)}`
+  const corner = { x: x + width / 2 - 2, y: y - height / 2 + 2 }
+  return html`<g class="node ${classes}" data-service="${node.service}"><title>${title}</title>
+    <rect x="${x - width / 2}" y="${y - height / 2}" width="${width}" height="${height}" rx="6"/>
+    ${lines.map(({ className, text }, line) => html`<text class="${className}" x="${x}" y="${y + 4 + (line - (lines.length - 1) / 2) * lineHeight}">${text}</text>`)}</g>
+    ${node.rank > 0 && html`<g class="rank"><circle cx="${corner.x}" cy="${corner.y}" r="8.5"/><text x="${corner.x}" y="${corner.y + 3.7}">${node.rank}</text></g>`}`
+}
+
+export function graphCard(file: CaseFile, profiles: Profiles): Markup {
+  const graph = serviceGraphOf(file, profiles)
+  const { nodes, edges, affixes, servicesLeftOut } = graph
+  if (edges.length === 0) return card('Call graph', '', nothing('The spans show no call between two services.'))
+  const { boxes, bends, width, height } = place(graph)
+  const boxOf = (service: string): Box | undefined => boxes[nodes.findIndex((node) => node.service === service)]
+  const edgeShapes = edges.map((edge, index) => {
+    const [from, to] = [boxOf(edge.caller), boxOf(edge.callee)]
+    return from && to && edgeShape(edge, from, to, bends[index] ?? [])
+  })
+  const has = (role: ServiceNode['roles'][number]): boolean => nodes.some(({ roles }) => roles.includes(role))
+  const notes = [
+    `${nodes.length} services, calling from left to right. Point at one for its figures.`,
+    affixes.length > 0 && `Names leave out ${affixes.map((affix) => `“${affix}”`).join(' and ')}.`,
+    servicesLeftOut > 0 && `${servicesLeftOut} with little traffic are not drawn.`,
+  ]
+  return card(
+    'Call graph',
+    notes.filter(Boolean).join(' '),
+    html`<div class="scroll"><svg viewBox="0 0 ${width} ${height}" style="max-width:${width * 1.2}px;min-width:${width * 0.7}px" role="img" aria-label="Call graph">
+      ${edgeShapes.toReversed()}${nodes.map((node, index) => boxes[index] && nodeShape(node, boxes[index]))}</svg></div>
+      ${legend([
+        ['cause', causesOf(file).landed ? 'true cause' : 'target, not shown to have landed'],
+        has('path') && ['path', 'path from the entrance'],
+        has('decoy') && ['decoy', 'decoy: looks guilty, and is not'],
+        nodes.some(({ roles, change }) => change && roles.length === 0) && ['changed', 'also changed'],
+        nodes.some(({ rank }) => rank > 0) && ['ranked', `first ${ranksShown} suspects of ${judgeOf(file).name}`],
+      ])}`,
+    'graph',
+  )
+}

@@ -1,0 +1,59 @@
+import { loadProfiles } from '@stumper/opponents'
+import type { EventLog } from '@stumper/runtime'
+import { currentGrade, describeLeaf, leavesThatRan, messageOf, type Puzzle } from '@stumper/shared'
+import { counted } from '../../state-directory/event-lines.ts'
+import { type Content, html, joinedBy } from '../markup.ts'
+import { card, faultText, type Links, link, nothing, resultPill } from '../parts.ts'
+import type { CaseFile } from './case-file.ts'
+import { graphCard } from './graph-drawing.ts'
+import { latencyCards } from './latency.ts'
+import { evidenceCard, historyCard, hypothesisCard, rankingsCard } from './record.ts'
+import { verdictCard } from './verdict.ts'
+
+export async function caseFileOf(log: EventLog, puzzle: Puzzle, entrance: string | undefined): Promise<CaseFile> {
+  const stored = await loadProfiles(log, puzzle).then(
+    (profiles) => ({ profiles }),
+    (error) => ({ profiles: null, problem: messageOf(error) }),
+  )
+  const { puzzle: id, system } = puzzle
+  return { id, system, entrance, leaves: leavesThatRan(puzzle), grade: currentGrade(puzzle), puzzle, ...stored }
+}
+
+function factsOf({ grade, puzzle, profiles, system }: CaseFile, links: Links): Content[] {
+  const rca = grade?.simulated_rca
+  const retried = puzzle?.proposal.retry_of
+  return [
+    rca &&
+      `${counted(rca.inference_chain_length, 'hop')}, ${counted(rca.decoy_hypotheses.length, 'decoy')}, ${rca.estimated_difficulty} difficulty`,
+    puzzle
+      ? html`round ${puzzle.proposal.round} of ${link(links.overview(puzzle.campaign), puzzle.campaign, 'id')}`
+      : system,
+    retried && html`posed again for ${link(links.puzzle(retried), retried, 'id')}`,
+    puzzle?.ending?.namespace ?? puzzle?.submission?.namespace ?? profiles?.namespace,
+    puzzle?.submission && html`trace <span class="id">${puzzle.submission.trace_id}</span>`,
+  ]
+}
+
+export function puzzlePage(file: CaseFile, links: Links): Content {
+  const { id, leaves, grade, profiles, puzzle, problem } = file
+  const result = {
+    outcome: grade?.outcome ?? null,
+    hard: grade?.hard ?? false,
+    stage: puzzle?.stage ?? 'graded',
+    excluded: puzzle?.excluded ?? false,
+  }
+  const left = [grade && rankingsCard(file, grade), puzzle && hypothesisCard(puzzle, grade)].filter(Boolean)
+  const right = [grade && evidenceCard(file, grade), puzzle && historyCard(puzzle)]
+  return html`<div>
+      <div class="title"><h1>${id}</h1>${resultPill(result)}
+        <span class="faults">${joinedBy(
+          ' + ',
+          leaves.map((leaf) => faultText(describeLeaf(leaf), leaf.app)),
+        )}</span></div>
+      <p class="facts">${joinedBy(' · ', factsOf(file, links))}</p>
+    </div>
+    ${verdictCard(file)}
+    ${problem && card('Telemetry', '', nothing(problem))}
+    ${profiles && [graphCard(file, profiles), latencyCards(file, profiles)]}
+    <div class="row">${left.length > 0 && html`<div class="stack">${left}</div>`}<div class="stack">${right}</div></div>`
+}

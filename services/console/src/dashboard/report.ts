@@ -1,0 +1,101 @@
+import type { EventLog } from '@stumper/runtime'
+import type { Campaign } from '@stumper/shared'
+import type { Chronicle } from '../chronicle/chronicle.ts'
+import { type PuzzleRow, type RowFilter, resultsOf } from '../chronicle/puzzle-row.ts'
+import { findPuzzle, listPuzzles } from '../chronicle/queries.ts'
+import { overview } from './campaign/overview.ts'
+import { documentOf, page } from './document.ts'
+import { type Content, html } from './markup.ts'
+import { card, type Links, puzzleTable, whole } from './parts.ts'
+import type { CaseFile } from './puzzle/case-file.ts'
+import { caseFileOf, puzzlePage } from './puzzle/puzzle-page.ts'
+
+function linksWithin(ids: readonly string[]): Links {
+  return {
+    overview: () => undefined,
+    puzzles: () => undefined,
+    puzzle: (id) => (ids.includes(id) ? `#puzzle-${ids.indexOf(id) + 1}` : undefined),
+  }
+}
+
+/** The hardest that the overview names, then the newest hard ones, then the valid, then the rest. */
+async function rowsToReport(chronicle: Chronicle, campaign: string | undefined, limit: number): Promise<PuzzleRow[]> {
+  const { digest } = chronicle
+  const board = (campaign && digest.campaigns.get(campaign)) || digest.overall
+  const rows = new Map(board.hardest.map(({ row }) => [row.id, row]))
+  const filters: RowFilter[] = [{ hard: true }, { outcome: 'valid' }, {}]
+  for (const filter of filters)
+    for (let cursor: string | undefined | null; cursor !== null && rows.size < limit; ) {
+      const found = await listPuzzles(chronicle, { ...filter, campaign, limit, cursor })
+      for (const row of found.puzzles) rows.set(row.id, row)
+      cursor = found.next
+    }
+  return [...rows.values()].slice(0, limit)
+}
+
+export interface ReportOptions {
+  campaign: Campaign | undefined
+  limit: number
+  entrance: string | undefined
+  signal: AbortSignal
+}
+
+export async function campaignReport(log: EventLog, chronicle: Chronicle, options: ReportOptions): Promise<string> {
+  const { campaign, limit, entrance, signal } = options
+  const { system, digest } = chronicle
+  const rows = await rowsToReport(chronicle, campaign?.id, limit)
+  const links = linksWithin(rows.map(({ id }) => id))
+  const cut = rows.length === limit && `This report holds at most ${whole(limit)}; the overview's figures cover all.`
+  const pages = [
+    page(overview(digest, campaign, links), 'overview'),
+    page(card('Puzzles', html`Hard ones come first. ${cut}`, puzzleTable(rows, links)), 'puzzles'),
+  ]
+  for (const [index, { id }] of rows.entries()) {
+    signal.throwIfAborted()
+    const { puzzle } = await findPuzzle(log, chronicle, id)
+    pages.push(page(puzzlePage(await caseFileOf(log, puzzle, entrance), links), `puzzle-${index + 1}`))
+  }
+  const nav = [
+    { label: 'Overview', href: '#overview' },
+    { label: 'Puzzles', href: '#puzzles' },
+  ]
+  const simulated = campaign?.config.simulated ?? digest.simulated
+  return documentOf({ title: `Report on ${system}`, home: '#overview', system, simulated, nav, report: true }, pages)
+}
+
+function rowOfCase({ id, leaves, grade }: CaseFile): PuzzleRow {
+  return { id, campaign: '', round: 0, stage: 'graded', excluded: false, ...resultsOf(leaves, grade) }
+}
+
+/** Takes the datapacks one at a time, so only their pages are held. `failures` is read once they have all come. */
+export async function datapackReport(
+  cases: AsyncIterable<CaseFile & { simulated: boolean }>,
+  failures: readonly string[],
+): Promise<string> {
+  const rows: PuzzleRow[] = []
+  const pages: Content[] = []
+  let simulated = false
+  for await (const file of cases) {
+    rows.push(rowOfCase(file))
+    pages.push(page(puzzlePage(file, linksWithin([])), `puzzle-${rows.length}`))
+    simulated ||= file.simulated
+  }
+  const count = (holds: (row: PuzzleRow) => boolean): string => whole(rows.filter(holds).length)
+  const landed = count(({ leaves }) => leaves.some(({ verdict }) => verdict === 'landed'))
+  const sums = `${whole(rows.length)} graded, ${landed} landed, ${count(({ outcome }) => outcome === 'valid')} valid, ${count(({ hard }) => hard)} hard.`
+  const unread =
+    failures.length > 0 &&
+    card('Not read', '', html`<ul>${failures.map((line) => html`<li>${line}</li>`)}</ul>`, 'alert')
+  const list = page(
+    [unread, card('Datapacks', sums, puzzleTable(rows, linksWithin(rows.map(({ id }) => id))))],
+    'puzzles',
+  )
+  const frame = {
+    title: 'Report on datapacks',
+    home: '#puzzles',
+    simulated,
+    nav: [{ label: 'Datapacks', href: '#puzzles' }],
+    report: true,
+  }
+  return documentOf(frame, rows.length === 1 && !unread ? [pages, list] : [list, pages])
+}

@@ -1,0 +1,163 @@
+import { hangUpOf } from '@stumper/opponents'
+import { settingsOfSystem } from '@stumper/runtime'
+import type { Campaign } from '@stumper/shared'
+import type { FastifyReply } from 'fastify'
+import { z } from 'zod'
+import { type Console, chronicleOf, failureOf, puzzleParams, type Routes, systemParams } from '../api/api.ts'
+import { filesOf } from '../api/file-routes.ts'
+import { puzzleQuerySchema, reportQuerySchema } from '../api/wire.ts'
+import type { Chronicle } from '../chronicle/chronicle.ts'
+import type { Digest } from '../chronicle/digest.ts'
+import { campaignInView, findPuzzle, listPuzzles } from '../chronicle/queries.ts'
+import { allCampaigns, overview } from './campaign/overview.ts'
+import { puzzleList } from './campaign/puzzle-list.ts'
+import { documentOf, type Frame, page, pagePolicy } from './document.ts'
+import { type Content, html, joinedBy } from './markup.ts'
+import { card, type Links, link, nothing, table, whole } from './parts.ts'
+import { caseFileOf, puzzlePage } from './puzzle/puzzle-page.ts'
+import { campaignReport } from './report.ts'
+
+const hide = true
+const apiLink = { label: 'API', href: '/docs' }
+
+function address(path: string, query: object = {}): string {
+  const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]))
+  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path
+}
+
+function linksOf(system: string, campaign?: string): Links {
+  return {
+    overview: (id) => address(`/systems/${system}`, { campaign: id }),
+    puzzles: (filter) => address(`/systems/${system}/puzzles`, { campaign, ...filter }),
+    puzzle: (id) => `/systems/${system}/puzzles/${encodeURIComponent(id)}`,
+  }
+}
+
+function campaignFor(digest: Digest, id: string | undefined): Campaign | undefined {
+  return id === allCampaigns ? undefined : campaignInView(digest, id)
+}
+
+function send(reply: FastifyReply, frame: Frame, content: Content): FastifyReply {
+  return reply
+    .type('text/html; charset=utf-8')
+    .header('content-security-policy', pagePolicy)
+    .send(documentOf(frame, page(content)))
+}
+
+/** The page follows events from where its chronicle stood, so none slips between the two. */
+function frameOf(
+  { system, digest, seq }: Chronicle,
+  title: string,
+  section: string,
+  simulated = digest.simulated,
+): Frame {
+  const nav = [
+    { label: 'Overview', href: `/systems/${system}` },
+    { label: 'Puzzles', href: `/systems/${system}/puzzles` },
+    { label: 'Report', href: `/api/systems/${system}/report` },
+    apiLink,
+  ].map((item) => ({ ...item, current: item.label === section }))
+  return { title, home: '/', system, simulated, nav, events: address('/api/events', { system, after: seq }) }
+}
+
+async function systemsPage(context: Console, reply: FastifyReply): Promise<FastifyReply> {
+  const systems = context.chronicles.systems()
+  if (systems.length === 1) return reply.redirect(`/systems/${systems[0]}`)
+  const all = await Promise.all(systems.map((system) => chronicleOf(context, system)))
+  const rows = all.map(({ system, digest }) => {
+    const campaign = campaignInView(digest)
+    const { graded, valid, hard } = digest.overall.total
+    const status =
+      campaign && html`<span class="pill ${campaign.status}">${campaign.status}</span> ${campaign.pause?.reason}`
+    const name = html`${link(`/systems/${system}`, html`<b>${system}</b>`)} ${digest.simulated && html`<span class="pill simulated">simulated</span>`}`
+    return [name, status, ...[digest.system.open.length, graded, valid, hard].map(whole)]
+  })
+  const none = nothing(html`No campaign yet. Start one with <code>stumper campaign start &lt;system&gt;</code>.`)
+  const content = card(
+    'Systems',
+    '',
+    rows.length > 0 ? table(['System', 'Campaign', '#In flight', '#Graded', '#Valid', '#Hard'], rows) : none,
+  )
+  const simulated = all.length > 0 && all.every(({ digest }) => digest.simulated)
+  return send(reply, { title: 'Systems', home: '/', simulated, nav: [apiLink], events: '/api/events' }, content)
+}
+
+function addPages(context: Console, routes: Routes): void {
+  const { log, settings } = context
+  routes.setErrorHandler((thrown, _request, reply) => {
+    const { status, error } = failureOf(thrown)
+    if (status === 500) context.logger.error({ err: thrown }, `a page failed: ${error}`)
+    const frame = { title: 'Not shown', home: '/', simulated: false, nav: [apiLink] }
+    return send(reply.code(status), frame, card('This page cannot be shown', '', nothing(log.redact(error))))
+  })
+  routes.get('/', { schema: { hide } }, (_request, reply) => systemsPage(context, reply))
+  routes.get(
+    '/systems/:system',
+    { schema: { hide, params: systemParams, querystring: reportQuerySchema.pick({ campaign: true }) } },
+    async ({ params, query }, reply) => {
+      const chronicle = await chronicleOf(context, params.system)
+      const { system, digest } = chronicle
+      const files = (await filesOf(chronicle)).map(({ name }) => link(`/api/systems/${system}/files/${name}`, name))
+      const campaign = campaignFor(digest, query.campaign)
+      const content = [
+        overview(digest, campaign, linksOf(system, campaign?.id)),
+        html`<p class="soft">The state directory: ${joinedBy(' · ', files)}</p>`,
+      ]
+      return send(reply, frameOf(chronicle, system, 'Overview', campaign?.config.simulated), content)
+    },
+  )
+  // A form sends the choice "any" as an empty value.
+  const formQuery = z
+    .record(z.string(), z.unknown())
+    .transform((query) => Object.fromEntries(Object.entries(query).filter(([, value]) => value !== '')))
+  routes.get(
+    '/systems/:system/puzzles',
+    { schema: { hide, params: systemParams, querystring: formQuery.pipe(puzzleQuerySchema) } },
+    async ({ params, query }, reply) => {
+      const chronicle = await chronicleOf(context, params.system)
+      const { system, digest } = chronicle
+      const frame = frameOf(chronicle, `Puzzles of ${system}`, 'Puzzles')
+      const found = await listPuzzles(chronicle, query)
+      const older = found.next ? address(`/systems/${system}/puzzles`, { ...query, cursor: found.next }) : undefined
+      return send(reply, frame, puzzleList(digest, query, found, linksOf(system), older))
+    },
+  )
+  routes.get(
+    '/systems/:system/puzzles/:puzzle',
+    { schema: { hide, params: puzzleParams } },
+    async ({ params }, reply) => {
+      const chronicle = await chronicleOf(context, params.system)
+      const { system } = chronicle
+      const frame = frameOf(chronicle, `${params.puzzle} of ${system}`, 'Puzzles')
+      const { puzzle, simulated } = await findPuzzle(log, chronicle, params.puzzle)
+      const file = await caseFileOf(log, puzzle, settingsOfSystem(settings, system).entrance)
+      return send(reply, { ...frame, simulated }, puzzlePage(file, linksOf(system)))
+    },
+  )
+}
+
+export function addDashboard(context: Console): void {
+  const { routes, log, settings } = context
+  routes.register(async (scope) => addPages(context, scope))
+  const summary = `A campaign as one HTML file; campaign=${allCampaigns} takes all together`
+  routes.get(
+    '/api/systems/:system/report',
+    { schema: { tags: ['rounds and puzzles'], summary, params: systemParams, querystring: reportQuerySchema } },
+    async ({ params, query }, reply) => {
+      const chronicle = await chronicleOf(context, params.system)
+      const { system, digest } = chronicle
+      const { entrance } = settingsOfSystem(settings, system)
+      const options = {
+        campaign: campaignFor(digest, query.campaign),
+        limit: query.limit,
+        entrance,
+        signal: hangUpOf(reply.raw),
+      }
+      const report = await campaignReport(log, chronicle, options)
+      return reply
+        .type('text/html; charset=utf-8')
+        .header('content-disposition', `attachment; filename="stumper-${system}.html"`)
+        .send(report)
+    },
+  )
+}

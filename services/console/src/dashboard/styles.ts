@@ -1,0 +1,88 @@
+import { html } from './markup.ts'
+
+/** Hard puzzles and true causes are crimson, what is valid or on the path is blue, and decoys are amber. */
+export const styles = html`<style>
+:root{color-scheme:light dark;--page:#f5f6f8;--card:#fff;--ink:#1a2029;--soft:#5b6573;--line:#e0e4ea;--wash:#eef0f4;
+  --edge:#bcc4cf;--blue:#2361cf;--blue-wash:#e6eefc;--sky:#86aef0;--red:#c92a4b;--red-wash:#fdebef;--amber:#945800;
+  --amber-line:#dd9210;--amber-wash:#fff3da;--green:#17734a;--green-wash:#e1f5ea;--grey:#c6ccd6;--teal:#8fcfc6;--on-fill:#fff}
+@media(prefers-color-scheme:dark){:root{--page:#0f1319;--card:#181d26;--ink:#e6eaf0;--soft:#9aa5b4;--line:#2a313d;
+  --wash:#222935;--edge:#465063;--blue:#72a6ff;--blue-wash:#1a2b48;--sky:#3f6db8;--red:#ff6f8b;--red-wash:#3b1c27;
+  --amber:#f4bd5b;--amber-line:#d99a2b;--amber-wash:#382c14;--green:#63d29b;--green-wash:#15332a;--grey:#444d5c;
+  --teal:#3b837c;--on-fill:#14070b}}
+*{box-sizing:border-box}
+body{margin:0;background:var(--page);color:var(--ink);font:14px/1.5 system-ui,-apple-system,"Segoe UI",Roboto,sans-serif}
+a{color:var(--blue);text-decoration:none}a:hover{text-decoration:underline}
+h1{margin:0;font-size:24px;line-height:1.25;overflow-wrap:anywhere}h2{margin:0;font-size:15px}
+h3{margin:14px 0 4px;font-size:13px}p{margin:0 0 8px}ul,ol{margin:0;padding-left:18px}
+code,pre,.id{font-family:ui-monospace,Menlo,Consolas,monospace;font-size:.93em}
+code{background:var(--wash);padding:1px 5px;border-radius:4px}pre{white-space:pre-wrap;margin:0}
+.soft,.note,.nothing{color:var(--soft)}.note{margin:2px 0 12px;font-size:13px}.nothing{margin:12px 0 4px}
+.card>h2+:not(.note){margin-top:10px}
+header{background:var(--card);border-bottom:1px solid var(--line)}
+header>div,main,footer{max-width:1360px;margin:auto;padding:0 24px}
+header>div{display:flex;flex-wrap:wrap;gap:0 22px;align-items:center;min-height:50px}
+.brand{font-weight:700;font-size:16px;color:var(--ink)}
+header nav{display:flex;flex-wrap:wrap;gap:0 18px;flex:1}header nav a{color:var(--soft);padding:14px 0 12px;border-bottom:2px solid transparent}
+header nav a[aria-current]{color:var(--ink);border-color:var(--blue)}
+#live{font-size:12px;color:var(--soft)}footer{color:var(--soft);font-size:12px;padding-block:4px 28px}
+main{padding-block:22px 16px}.page{display:grid;gap:16px;grid-template-columns:minmax(0,1fr)}
+.title{display:flex;flex-wrap:wrap;gap:6px 12px;align-items:center}.facts{color:var(--soft);margin:4px 0 0;overflow-wrap:anywhere}
+.row{display:grid;gap:16px;grid-template-columns:repeat(auto-fit,minmax(min(100%,380px),1fr))}
+.row.wide-left{grid-template-columns:minmax(0,5fr) minmax(0,3fr)}.stack{display:grid;gap:16px;align-content:start;grid-template-columns:minmax(0,1fr)}
+.card{background:var(--card);border:1px solid var(--line);border-radius:10px;padding:16px 18px;min-width:0;overflow-wrap:anywhere}
+.card.alert{border-color:var(--amber-line);background:var(--amber-wash)}
+.pill{display:inline-block;padding:1px 9px;border-radius:99px;font-size:12px;font-weight:600;white-space:nowrap;background:var(--wash);color:var(--soft)}
+.pill.hard{background:var(--red);color:var(--on-fill)}.pill.valid,.pill.landed{background:var(--blue-wash);color:var(--blue)}
+.pill.running,.pill.open{background:var(--green-wash);color:var(--green)}
+.pill.paused,.pill.simulated{background:var(--amber-wash);color:var(--amber)}
+.scroll{overflow-x:auto;position:relative}table{width:100%;border-collapse:collapse}
+th{font-size:12px;font-weight:600;color:var(--soft);text-align:left;white-space:nowrap}
+th,td{padding:6px 14px 6px 0;vertical-align:top}td{border-top:1px solid var(--line);overflow-wrap:normal}th:last-child,td:last-child{padding-right:0}
+td .fault{overflow-wrap:anywhere}.puzzles td:nth-child(2){min-width:280px}
+.number{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}
+.track{display:block;height:8px;border-radius:4px;background:var(--wash);overflow:hidden}.track i{display:block;height:100%;background:var(--blue)}
+.legend{display:flex;flex-wrap:wrap;gap:2px 16px;list-style:none;padding:0;margin:8px 0 0;font-size:12px;color:var(--soft)}
+.key{display:inline-block;width:12px;height:12px;border-radius:3px;margin-right:6px;vertical-align:-2px}
+i.is-hard,.is-hard{background:var(--red);fill:var(--red)}i.is-valid,.is-valid{background:var(--sky);fill:var(--sky)}
+i.is-landed,.is-landed{background:var(--teal);fill:var(--teal)}i.is-injected,.is-injected{background:var(--grey);fill:var(--grey)}
+i.is-lost,.is-lost{background:var(--wash);fill:var(--wash);outline:1px solid var(--line);outline-offset:-1px}
+svg{display:block;width:100%;height:auto}svg text{fill:var(--ink);font-size:12px}svg .axis{fill:var(--soft);font-size:11px}.grid{stroke:var(--line)}
+.funnel{display:grid;grid-template-columns:repeat(4,minmax(0,1fr));gap:18px}.funnel b{font-size:32px;line-height:1.2;margin-right:6px;color:var(--ink)}
+.funnel .name{font-weight:600;color:var(--ink)}.funnel .track{margin:4px 0 6px}.funnel p{font-size:12px;color:var(--soft);margin:0}
+.stages{display:grid;grid-template-columns:auto auto 1fr;gap:5px 12px;align-items:baseline}.stages b{text-align:right}
+.stages .id{margin-right:8px;display:inline-block}.stages .idle{color:var(--soft);font-weight:400}
+.picks{display:grid;gap:12px;grid-template-columns:repeat(auto-fill,minmax(min(100%,280px),1fr))}
+.pick{display:flex;flex-direction:column;gap:4px;border:1px solid var(--line);border-left:3px solid var(--red);border-radius:8px;padding:10px 12px;color:var(--ink)}
+a.pick:hover{background:var(--wash);text-decoration:none}.pick .go{color:var(--blue);margin-top:auto}.pick .soft{font-size:12px}
+.meters{display:grid;grid-template-columns:auto 1fr auto;gap:10px 12px;align-items:center}
+.cap{position:relative;display:block}.cap u{position:absolute;top:-4px;bottom:-4px;border-left:2px solid var(--ink)}.track i.over{background:var(--red)}
+.maps{display:grid;gap:8px 28px;grid-template-columns:repeat(auto-fit,minmax(min(100%,520px),1fr));align-items:start}
+.map{table-layout:fixed;min-width:480px}.map td,.map th{padding:1px;border:0;text-align:center}.map :is(td,th):first-child{width:36%;text-align:left;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}
+.cell{display:block;border-radius:4px;font-size:12px;line-height:22px;color:var(--ink);white-space:nowrap}.cell.is-hard{color:var(--on-fill);font-weight:600}
+.cell.some-hard,.key.some-hard{background:color-mix(in srgb,var(--red) 42%,var(--card))}.cell.untried{color:var(--edge)}
+form{display:flex;flex-wrap:wrap;gap:8px 14px;align-items:end}label{display:grid;font-size:12px;color:var(--soft)}
+select,button{font:inherit;font-size:14px;color:var(--ink);background:var(--card);border:1px solid var(--edge);border-radius:6px;padding:4px 10px;height:32px;max-width:260px}
+button{background:var(--blue);border-color:var(--blue);color:var(--card);cursor:pointer}.more{margin:12px 0 0}
+.why{border-left:4px solid var(--edge)}.why.is-puzzling{border-left-color:var(--red)}.why h2{font-size:17px}.why .lead{font-size:16px;max-width:100ch}
+.steps{display:grid;gap:12px 24px;grid-template-columns:repeat(auto-fit,minmax(min(100%,260px),1fr));margin-top:12px}
+.steps h3{margin:0 0 2px;font-size:12px;color:var(--soft);text-transform:uppercase;letter-spacing:.04em}.steps p{margin-bottom:6px}
+b.cause{color:var(--red)}b.decoy{color:var(--amber)}b.path{color:var(--blue)}
+.graph svg{margin:auto}.edge{fill:none;stroke:var(--edge);stroke-width:1;opacity:.7}.edge.path{stroke:var(--blue);stroke-width:3;opacity:1}
+.edge.cause{stroke:var(--red);stroke-width:3;opacity:1}.edge.gone{stroke-dasharray:4 4}.tip{fill:var(--edge)}.tip.path{fill:var(--blue)}.tip.cause{fill:var(--red)}
+.node rect{fill:var(--card);stroke:var(--edge)}.node text{text-anchor:middle;fill:var(--soft)}.node .sign{font-size:10.5px}
+.node.changed rect{fill:var(--wash);stroke:var(--soft)}.node.changed text{fill:var(--ink)}
+.node .role{font-size:9.5px;font-weight:700;letter-spacing:.05em}.node.marked .name{font-weight:700}.node.marked text{fill:var(--ink)}
+.node.path rect{fill:var(--blue-wash);stroke:var(--blue);stroke-width:1.5}.node.path .role{fill:var(--blue)}
+.node.decoy rect{fill:var(--amber-wash);stroke:var(--amber-line);stroke-width:2;stroke-dasharray:5 3}.node.decoy .role{fill:var(--amber)}
+.node.cause rect{fill:var(--red);stroke:var(--red);stroke-dasharray:none}.node.cause text,.node.cause .role{fill:var(--on-fill)}
+.rank circle{fill:var(--ink);stroke:var(--card);stroke-width:1.5}.rank text{fill:var(--card);font-size:10.5px;font-weight:700;text-anchor:middle}
+.key.cause{background:var(--red)}.key.path{background:var(--blue-wash);border:2px solid var(--blue)}.key.decoy{background:var(--amber-wash);border:2px dashed var(--amber-line)}
+.key.changed{background:var(--wash);border:1px solid var(--soft)}.key.ranked{background:var(--ink);border-radius:50%}
+.normal{fill:var(--soft);stroke:var(--soft)}.abnormal{fill:var(--red);stroke:var(--red)}path.normal,path.abnormal{fill-opacity:.25;stroke-width:1.5;stroke-linejoin:round}
+line.normal,line.abnormal{stroke-dasharray:3 3}svg text.normal{fill:var(--soft);stroke:none;font-size:11px}svg text.abnormal{fill:var(--red);stroke:none;font-size:11px}
+.key.normal{background:var(--soft)}.key.abnormal{background:var(--red)}
+time{white-space:nowrap}.history td:first-child{width:1%;color:var(--soft)}.faults{font-size:16px;overflow-wrap:anywhere}
+.right{color:var(--green);font-weight:600}.wrong{color:var(--red);font-weight:600}
+.report .page{display:none}.report .page:target,.report:not(:has(.page:target)) .page:first-child{display:grid}.page{scroll-margin-top:100px}
+@media(max-width:900px){.row.wide-left{grid-template-columns:minmax(0,1fr)}.funnel{grid-template-columns:1fr 1fr}header>div,main,footer{padding-inline:14px}}
+</style>`
