@@ -39,7 +39,7 @@ function addRun(program: Command): void {
     .option('--judge <name>', 'the opponent whose answer decides what is hard')
     .option('--heartbeat-dir <dir>', 'where the heartbeat and unhealthy files go')
     .option('--escalate-after <n>', 'failures in a row before the unhealthy file is written', wholeNumber(0))
-    .option('--max-consecutive-failures <n>', 'failures in a row before the campaign pauses', wholeNumber(0))
+    .option('--max-consecutive-failures <n>', 'failures in a row before the campaign pauses', wholeNumber(1))
     .option('--aegisctl-bin <path>', 'ignored: accepted for scripts that called loop.sh')
     .option('--no-codex-daemon-restart', 'ignored: accepted for scripts that called loop.sh')
     .option('--dry-run', 'plan one round, print it, and submit nothing')

@@ -1,3 +1,5 @@
+import { opponentSettings, opponentsCaughtUp, opponentsOf } from '@stumper/grading'
+import { loadSettings } from '@stumper/runtime'
 import {
   type Campaign,
   type CampaignConfig,
@@ -55,6 +57,8 @@ async function watch(stack: Stack, system: string, begin: () => Promise<string>,
   })
   try {
     await systems.view.until(() => isOver(systems.get(system), current()), signal)
+    if (current().status === 'finished') await opponentsCaughtUp(log, signal)
+    await systems.view.caughtUp()
   } catch (error) {
     if (!(error instanceof Interrupted)) throw error
   } finally {
@@ -86,6 +90,7 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
   const json = options.json === true
   const asked: Partial<CampaignConfig> = askedConfig(options)
   const env = serviceEnvironment(options)
+  opponentsOf(loadSettings(opponentSettings, { ...process.env, ...env }))
   for (const notice of ignoredFlags(options)) say(notice)
 
   const prepare = async (stack: Stack): Promise<void> => {

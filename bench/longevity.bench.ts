@@ -1,0 +1,87 @@
+import { join } from 'node:path'
+import { EventLog, pause, streamName } from '@stumper/runtime'
+import { startNats } from '@stumper/sandbox/servers'
+import { generateLog } from './regrade/generated-log.ts'
+import { simulatedPuzzles } from './regrade/simulated-puzzles.ts'
+import { buildBundle } from './rig/bundle.ts'
+import { Replica } from './rig/replica.ts'
+import { inScratchFolder } from './rig/scratch.ts'
+import { reportTarget } from './targets.ts'
+
+const services = ['planner', 'applier', 'verifier', 'grader', 'console']
+const sizes = [1000, 5000, 10_000] as const
+const restarts = 5
+/** Bounded caches may still be filling at 1,000 puzzles, so growth is judged over the second half. */
+const allowedGrowth = 1.1
+
+const heapOnSignal = `process.on('SIGUSR2', () => { gc(); gc(); console.error('heap=' + process.memoryUsage().heapUsed) })`
+const nodeArgs = ['--expose-gc', '--import', `data:text/javascript,${encodeURIComponent(heapOnSignal)}`]
+
+async function heapMegabytes(replica: Replica): Promise<number> {
+  replica.log = ''
+  if (replica.pid) process.kill(replica.pid, 'SIGUSR2')
+  while (!/heap=\d+\n/.test(replica.log)) await pause(50)
+  return Number(/heap=(\d+)/.exec(replica.log)?.[1]) / 2 ** 20
+}
+
+async function everyoneCaughtUp(log: EventLog, consoleUrl: string | undefined): Promise<void> {
+  // This answers once the console has written the files.
+  await (await fetch(`${consoleUrl}/api/systems/shop/files`)).text()
+  for (;;) {
+    const consumers = await log.manager.consumers.list(streamName).next()
+    if (consumers.every((consumer) => consumer.num_pending + consumer.num_ack_pending === 0)) return
+    await pause(500)
+  }
+}
+
+async function restartMs(service: string, env: Record<string, string>): Promise<number> {
+  const startedAt = performance.now()
+  const replica = new Replica(service, env)
+  const url = await replica.ready
+  if (!url) throw new Error(`The ${service} did not start: ${replica.log}`)
+  if (service === 'console') await (await fetch(`${url}/api/systems/shop/files`)).text()
+  const tookMs = performance.now() - startedAt
+  await replica.stop('SIGKILL')
+  return tookMs
+}
+
+await buildBundle()
+const pool = await simulatedPuzzles(40)
+await inScratchFolder(async (folder, defer) => {
+  const heaps: number[][] = []
+  const envs: Record<string, string>[] = []
+  for (const puzzles of sizes) {
+    const nats = await startNats({ storeDir: join(folder, `nats-${puzzles}`) })
+    defer(() => nats.stop())
+    const env = { NATS_URL: nats.url, STUMPER_STATE_DIR: join(folder, `state-${puzzles}`) }
+    const log = await EventLog.open(env)
+    defer(() => log.close())
+    await generateLog(log, { puzzles, pool })
+    const replicas = services.map((service) => new Replica(service, env, nodeArgs))
+    defer(() => Promise.all(replicas.map((replica) => replica.stop())))
+    const urls = await Promise.all(replicas.map((replica) => replica.ready))
+    await everyoneCaughtUp(log, urls.at(-1))
+    const heap = await Promise.all(replicas.map(heapMegabytes))
+    console.log(
+      `Heap after ${puzzles} puzzles: ${services.map((name, n) => `${name} ${heap[n]?.toFixed(1)} MB`).join(', ')}`,
+    )
+    await Promise.all(replicas.map((replica) => replica.stop()))
+    heaps.push(heap)
+    envs.push(env)
+  }
+  for (const [n, service] of services.entries()) {
+    reportTarget(
+      `${service}: heap at 10,000 against 5,000`,
+      (heaps[2]?.[n] ?? 0) / (heaps[1]?.[n] ?? 0),
+      '<=',
+      allowedGrowth,
+    )
+    const best = { small: Number.POSITIVE_INFINITY, large: Number.POSITIVE_INFINITY }
+    for (let round = 0; round < restarts; round++) {
+      best.small = Math.min(best.small, await restartMs(service, envs[0] ?? {}))
+      best.large = Math.min(best.large, await restartMs(service, envs[2] ?? {}))
+    }
+    const times = `${best.large.toFixed(0)} ms against ${best.small.toFixed(0)} ms`
+    reportTarget(`${service}: restart at 10,000 against 1,000 (${times})`, best.large / best.small, '<=', 2)
+  }
+})
