@@ -88,8 +88,9 @@ function closingWords(stack: Stack, system: string, campaign: Campaign, options:
 export async function runCampaign(name: string, options: RunOptions): Promise<ExitCode | number> {
   const system = parseSystemName(name)
   const json = options.json === true
-  const asked: Partial<CampaignConfig> = askedConfig(options)
-  const env = serviceEnvironment(options)
+  const guards = options.guards ? await (await import('@stumper/experiments')).loadGuards(options.guards) : undefined
+  const asked: Partial<CampaignConfig> = { ...askedConfig(options), ...(guards && { probes: guards.probes }) }
+  const env = { ...serviceEnvironment(options), ...guards?.env }
   opponentsOf(loadSettings(opponentSettings, { ...process.env, ...env }))
   for (const notice of ignoredFlags(options)) say(notice)
 

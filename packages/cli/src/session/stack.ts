@@ -102,7 +102,12 @@ export function withStack<Result>(request: StackRequest, work: (stack: Stack) =>
     defer(lock.release)
 
     const addresses = await serversFor(system, options, folder, defer)
-    const env = { ...withAddresses(process.env, addresses), ...request.env, STUMPER_STATE_DIR: dirname(folder) }
+    const env = {
+      ...withAddresses(process.env, addresses),
+      ...request.env,
+      STUMPER_STATE_DIR: dirname(folder),
+      STUMPER_CONSOLE_SYSTEMS: system,
+    }
     const stack: Stack = { ...(await openLog(env, defer)), env, folder, signal }
     await request.prepare?.(stack)
     signal.throwIfAborted()
