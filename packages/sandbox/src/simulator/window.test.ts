@@ -148,6 +148,11 @@ describe('symptoms', () => {
     expect(medianMs(served(result, 'cart'))).toBeGreaterThan(2 * medianMs(served(healthy, 'cart')))
   })
 
+  test("a direct backend's disk fault slows the service's own work", () => {
+    const result = run({ ...leaf('MemoryStress', 'images', {}, { latency: 200 }), variant: 'IOLatency' })
+    expect(medianMs(served(result, 'images'))).toBeGreaterThan(200)
+  })
+
   test('a skewed clock keeps its spans inside the window', () => {
     const spans = served(run(leaf('TimeSkew', 'cart', {}, { time_offset: -20 })), 'cart')
     expect(spans.length).toBeGreaterThan(20)

@@ -1,7 +1,7 @@
 import { familyOf, type Leaf, type Window } from '@stumper/shared'
 import type { JvmMethod, Operation, Query, SystemModel } from '../model.ts'
 import { routeCovers } from '../routes.ts'
-import { type Mechanism, mechanisms } from './mechanisms.ts'
+import { type Mechanism, mechanismOf } from './mechanisms.ts'
 
 /** Without `during`, a leaf runs for the whole window. */
 export type TimedLeaf = Leaf & { during?: Window }
@@ -47,7 +47,7 @@ export class Fault {
 
   constructor(leaf: TimedLeaf, window: Window, model: SystemModel) {
     this.leaf = leaf
-    this.mechanism = mechanisms[leaf.chaos_type](leaf.params)
+    this.mechanism = mechanismOf(leaf)
     this.fromMs = leaf.during ? leaf.during.start_ms - window.start_ms : 0
     this.untilMs = leaf.during ? leaf.during.end_ms - window.start_ms : Number.POSITIVE_INFINITY
     this.misfit = misfitOf(leaf, model)
@@ -135,8 +135,7 @@ export class Fault {
 function misfitOf(leaf: Leaf, model: SystemModel): NoopCause | undefined {
   const service = model.services.get(leaf.app)
   if (!service) return 'no-such-service'
-  // A variant borrows a JVM type's signature, and needs no JVM.
-  if (familyOf(leaf) === 'jvm' && !service.jvm && !leaf.variant) return 'not-a-jvm'
+  if (familyOf(leaf) === 'jvm' && !service.jvm) return 'not-a-jvm'
   if (familyOf(leaf) === 'http' && !service.operations.some(({ protocol }) => protocol === 'http')) return 'not-http'
   return undefined
 }

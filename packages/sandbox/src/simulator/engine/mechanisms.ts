@@ -61,7 +61,7 @@ function tokenBucket(params: Params): Mechanism {
   return { at: 'link', delay }
 }
 
-export const mechanisms = {
+const mechanisms = {
   PodKill: () => ({ at: 'pod', returns: 'as a new pod' }),
   PodFailure: () => ({ at: 'pod', returns: 'never' }),
   ContainerKill: () => ({ at: 'pod', returns: 'in place' }),
@@ -107,3 +107,16 @@ export const mechanisms = {
   JVMMySQLLatency: (params) => ({ at: 'query', delayMs: numberOr(params.latency_duration, 1000) }),
   JVMMySQLException: () => ({ at: 'query', throws: true }),
 } satisfies Record<ChaosType, (params: Params) => Mechanism>
+
+const slowDisk = (params: Params): Mechanism => ({ at: 'method', delayMs: numberOr(params.latency, 50) })
+const failingCalls = (): Mechanism => ({ at: 'method', throws: true })
+
+/** No disk is modelled, so these strike each operation once. Other variants work as the type whose signature they borrow. */
+const variantMechanisms: ReadonlyMap<string | undefined, (params: Params) => Mechanism> = new Map([
+  ...['IOLatency', 'BlockDelay', 'IOStress', 'FioStress', 'NodeIOStress'].map((name) => [name, slowDisk] as const),
+  ...['IOFault', 'IOMistake', 'KernelFault'].map((name) => [name, failingCalls] as const),
+])
+
+export function mechanismOf({ chaos_type, variant, params }: Leaf): Mechanism {
+  return (variantMechanisms.get(variant) ?? mechanisms[chaos_type])(params)
+}

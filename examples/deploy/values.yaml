@@ -1,0 +1,19 @@
+image:
+  repository: registry.example.com/stumper
+aegis:
+  server: https://aegis.example.com
+  keyId: { name: stumper, key: aegis-key-id }
+  keySecret: { name: stumper, key: aegis-key-secret }
+clickhouse:
+  url: http://clickhouse.example.com:8123
+  password: { name: stumper, key: clickhouse-password }
+nats:
+  token: { name: stumper, key: nats-token }
+console:
+  token: { name: stumper, key: console-token }
+kubernetes:
+  backends: [aegis]
+systems:
+  ts:
+    poolSize: 5
+    namespaces: [ts0, ts1, ts2, ts3, ts4]
