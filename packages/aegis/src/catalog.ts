@@ -25,7 +25,7 @@ const rowSchema = z.object({
   status: z.string(),
   created_at: epochMs,
 })
-const pageSchema = z.object({ total: z.number().default(0), points: listOf(rowSchema) })
+export const catalogPageSchema = z.object({ total: z.number().default(0), points: listOf(rowSchema) })
 export type CatalogRow = z.infer<typeof rowSchema>
 
 export function catalogPointsOf(rows: readonly CatalogRow[]): CatalogPoint[] {
@@ -48,8 +48,8 @@ function readPage(
   system: string,
   query: Query,
   signal?: AbortSignal,
-): Promise<z.infer<typeof pageSchema>> {
-  return aegis.get(withQuery(`/v1beta/systems/${encodeURIComponent(system)}/points`, query), pageSchema, signal)
+): Promise<z.infer<typeof catalogPageSchema>> {
+  return aegis.get(withQuery(`/v1beta/systems/${encodeURIComponent(system)}/points`, query), catalogPageSchema, signal)
 }
 
 /** Rows of one import tie in the sort, so pages may overlap and skip. Other page sizes then find what was skipped. */

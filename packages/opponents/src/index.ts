@@ -1,6 +1,7 @@
 export * from './calibration.ts'
 export * from './case.ts'
 export * from './command.ts'
+export { toolingPattern } from './disclosure.ts'
 export * from './judge.ts'
 export * from './open-case.ts'
 export * from './opponent.ts'

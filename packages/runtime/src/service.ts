@@ -6,6 +6,7 @@ import { collectDefaultMetrics, Registry } from 'prom-client'
 import type { z } from 'zod'
 import { EventLog } from './event-log.ts'
 import { createLogger, type Logger } from './logger.ts'
+import { announceService } from './presence.ts'
 import { type Environment, loadSettings, type ServiceSettings } from './settings.ts'
 import { Systems } from './systems.ts'
 
@@ -79,6 +80,7 @@ export async function startService<Settings extends ServiceSettings>(
     await log.close()
   }
   try {
+    announceService(log, service.name)
     const metrics = new Registry()
     collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 200 })
     systems = await Systems.open(log, logger)

@@ -29,6 +29,8 @@ export interface SandboxOptions extends SandboxSystem {
   stateDir: string
   env: Environment
   backend?: BackendName
+  /** Only serves what it has: unfinished traces stay as they are. */
+  readOnly?: boolean
 }
 
 export interface Sandbox extends AegisControls {
@@ -88,7 +90,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     started.push(clickHouse, { stop: () => store.close() })
     await store.createTables()
     const usedUntilMs = named ? await store.newestSpanMs() : 0
-    const aegis = await startAegis({ models, seed, stateDir, settings, store, usedUntilMs })
+    const aegis = await startAegis({ models, seed, stateDir, settings, store, usedUntilMs }, !options.readOnly)
     started.push(aegis)
     const waits = Object.entries(sandboxWaits(settings)).map(([name, value]) => [name, env[name]?.trim() || value])
     const addresses = addressesOf(aegis.url, clickHouse.url, store.database, settings)

@@ -1,5 +1,6 @@
 import type { Service } from '@stumper/runtime'
 import { prepareApi } from './api/api.ts'
+import { addArchiveRoutes } from './api/archive-routes.ts'
 import { addCampaignRoutes } from './api/campaign-routes.ts'
 import { addEventRoutes } from './api/event-routes.ts'
 import { addFileRoutes } from './api/file-routes.ts'
@@ -23,7 +24,7 @@ export const consoleService: Service<ConsoleSettings> = {
     const chronicles = new Chronicles(context)
     const served = { ...context, chronicles, routes: await prepareApi(context) }
     for (const add of [
-      addCampaignRoutes,
+      addCampaignRoutes, addArchiveRoutes,
       addPuzzleRoutes,
       addFileRoutes,
       addEventRoutes,

@@ -1,3 +1,64 @@
-import type { Command } from 'commander'
+import { difficultySchema, outcomeSchema, parseSystemName } from '@stumper/shared'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import type { ExportFlags } from '../archive/export.ts'
+import type { ImportFlags } from '../archive/import.ts'
+import { serverOption } from '../console/options.ts'
+import { stateOptions } from '../session/options.ts'
 
-export function addArchiveCommands(_program: Command): void {}
+/** Parses a flag that takes several values, by commas or by repeating it. */
+function someOf<Name extends string>(names: readonly Name[]): (text: string, earlier?: Name[]) => Name[] {
+  return (text, earlier = []) => {
+    const chosen = text
+      .toLowerCase()
+      .split(',')
+      .map((word) => names.filter((name) => [name, 'all'].includes(word.trim())))
+    if (chosen.some((matches) => matches.length === 0))
+      throw new InvalidArgumentError(`Choose from ${names.join(', ')} or all.`)
+    return [...new Set([...earlier, ...chosen.flat()])]
+  }
+}
+
+function archiveCommand(program: Command, name: string, description: string): Command {
+  const command = program
+    .command(name)
+    .description(description)
+    .argument('<system>', 'the system, such as ts', parseSystemName)
+  return serverOption(stateOptions(command)).option('--json', 'write JSON lines')
+}
+
+export function addArchiveCommands(program: Command): void {
+  archiveCommand(program, 'import', "take in a directory of the playbook's loop, opponents' answers, or a saved log")
+    .argument(
+      '[paths...]',
+      "directories, round files, answers (CSV, JSON, JSON Lines) or logs (default: the system's state directory)",
+    )
+    .option('--opponent <name>', 'whose answers these are, where a row does not say')
+    .option('--opponent-version <version>', "that opponent's version, where a row does not say")
+    .option('--dry-run', 'print what would be imported, and write nothing')
+    .action(async (system: string, paths: string[], flags: ImportFlags) => {
+      process.exitCode = await (await import('../archive/import.ts')).importPaths(system, paths, flags)
+    })
+
+  const ofBenchmark = ['out', 'format', 'outcome', 'difficulty', 'hard', 'datapacks']
+  archiveCommand(program, 'export', 'write the puzzles as a benchmark, or save the whole log')
+    .option('--out <dir>', 'an empty folder, or an earlier export (default: ./<system>-benchmark)')
+    .addOption(
+      new Option('--format <format>', 'of the questions and the answers').choices(['jsonl', 'csv']).default('jsonl'),
+    )
+    .option(
+      '--outcome <outcomes>',
+      'only these outcomes, comma-separated, or all (default: valid)',
+      someOf(outcomeSchema.options),
+    )
+    .option('--difficulty <levels>', 'only these of low, medium and high', someOf(difficultySchema.options))
+    .option('--hard', 'only puzzles that stumped their judge')
+    .option('--datapacks', "download each puzzle's datapack from aegis; run it again to resume")
+    .addOption(
+      new Option('--log <file>', 'save the whole log with its profiles instead; .gz compresses it').conflicts(
+        ofBenchmark,
+      ),
+    )
+    .action(async (system: string, flags: ExportFlags) => {
+      process.exitCode = await (await import('../archive/export.ts')).exportSystem(system, flags)
+    })
+}

@@ -1,3 +1,5 @@
+import { isBenchmark, readBenchmark } from '@stumper/archive'
+
 export interface Question {
   id: string
   datapack: string | null
@@ -7,5 +9,5 @@ export interface Question {
 }
 
 export async function questionsAt(path: string): Promise<Question[]> {
-  return [{ id: path, datapack: path }]
+  return isBenchmark(path) ? readBenchmark(path) : [{ id: path, datapack: path }]
 }

@@ -12,6 +12,7 @@ import {
   parseSystemName,
   type SystemState,
 } from '@stumper/shared'
+import { takeOver } from '../archive/take-over.ts'
 import { Interrupted } from '../session/interruption.ts'
 import { type Stack, withStack } from '../session/stack.ts'
 import { printJson, say } from '../session/terminal.ts'
@@ -96,6 +97,7 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
 
   const prepare = async (stack: Stack): Promise<void> => {
     refuseMixing(stack, system)
+    if (!options.dryRun) await takeOver(stack, system)
     const backend = liveCampaign(stack.systems.get(system))?.config.backend ?? asked.backend ?? 'aegis'
     await preflight(system, backend, stack.env, stack.signal)
   }

@@ -25,6 +25,7 @@ export interface AegisControls {
 
 export async function startAegis(
   options: PlatformOptions,
+  resume: boolean,
 ): Promise<{ url: string; controls: AegisControls; stop(): Promise<void> }> {
   const platform = new Platform(options)
   const worker = new Worker(platform)
@@ -38,7 +39,7 @@ export async function startAegis(
   await app.ready()
   const host = options.settings.STUMPER_SANDBOX_HOST
   const port = await listen(app.server, host, options.settings.STUMPER_SANDBOX_PORT)
-  worker.resume()
+  if (resume) worker.resume()
   const reachedAt = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host
   return {
     url: `http://${reachedAt.includes(':') ? `[${reachedAt}]` : reachedAt}:${port}`,

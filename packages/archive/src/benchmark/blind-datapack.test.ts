@@ -1,0 +1,50 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseChecksums, sha256Of } from '@stumper/aegis'
+import { openEmbedded } from '@stumper/telemetry'
+import { expect, onTestFinished, test } from 'vitest'
+import { scratchFolder } from '../../../../test/support/stumper.ts'
+import { writeBlindDatapack } from './blind-datapack.ts'
+
+test("the questions' side keeps the evidence and loses all that names the fault or its tooling", async () => {
+  const engine = await openEmbedded()
+  onTestFinished(() => engine.close())
+  const whole = scratchFolder()
+  const blind = join(scratchFolder(), 'r1p1')
+  const table = (name: string, columns: string, rows: string) =>
+    engine.query(`INSERT INTO FUNCTION file('${whole}/${name}.parquet') SELECT * FROM values('${columns}', ${rows})`)
+  const spans = 'ServiceName String, StatusMessage Nullable(String), SpanAttributes String, Duration UInt64'
+  await table('normal_traces', spans, `('cart', NULL, '{}', 1)`)
+  await table(
+    'abnormal_traces',
+    spans,
+    `('cart', 'thrown by org.jboss.Byteman', '{"http.route":"/cart","note":"chaos-mesh"}', 2), ('web', 'timeout', '{}', 3)`,
+  )
+  await table('abnormal_logs', 'Body String', `('Applied NetworkChaos to cart'), ('slow query')`)
+  await table(
+    'abnormal_metrics',
+    'ResourceAttributes String, Value Float64',
+    `('{"k8s.pod.name":"chaos-daemon-x"}', 1), ('{"k8s.pod.name":"cart-0","k8s.cluster.name":"aegis"}', 2)`,
+  )
+  for (const name of ['injection.json', 'k8s.json', 'conclusion.csv', 'ts0-cart-delay.txt'])
+    writeFileSync(join(whole, name), 'cart')
+  writeFileSync(
+    join(whole, 'env.json'),
+    JSON.stringify({ NAMESPACE: 'ts0', NORMAL_START: '1', OUTPUT_PATH: '/data/ts0-cart-delay' }),
+  )
+
+  const scrubbed = await writeBlindDatapack(engine, whole, blind)
+  expect(scrubbed).toEqual(['abnormal_logs.parquet', 'abnormal_metrics.parquet', 'abnormal_traces.parquet'])
+  expect(readdirSync(blind).sort()).toEqual([...scrubbed, 'env.json', 'normal_traces.parquet', 'sha256sum.txt'])
+  expect(JSON.parse(readFileSync(join(blind, 'env.json'), 'utf8'))).toEqual({ NAMESPACE: 'ts0', NORMAL_START: '1' })
+  const rowsOf = (name: string) => engine.query(`SELECT * FROM file('${blind}/abnormal_${name}.parquet')`)
+  expect(await rowsOf('traces')).toEqual([
+    { ServiceName: 'cart', StatusMessage: 'error', SpanAttributes: '{"http.route":"/cart"}', Duration: 2 },
+    { ServiceName: 'web', StatusMessage: 'timeout', SpanAttributes: '{}', Duration: 3 },
+  ])
+  expect(await rowsOf('logs')).toEqual([{ Body: 'slow query' }])
+  expect(await rowsOf('metrics')).toEqual([{ ResourceAttributes: '{"k8s.pod.name":"cart-0"}', Value: 2 }])
+  const checksums = parseChecksums(readFileSync(join(blind, 'sha256sum.txt'), 'utf8'))
+  expect(checksums.size).toBe(5)
+  for (const [name, hash] of checksums) expect(await sha256Of(join(blind, name))).toBe(hash)
+})

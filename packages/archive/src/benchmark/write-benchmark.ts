@@ -1,0 +1,175 @@
+import { existsSync } from 'node:fs'
+import { readdir, readFile, rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import { type Aegis, downloadDatapack, NoReply, readInjection, sha256Of } from '@stumper/aegis'
+import { BadInput, idSchema, messageOf } from '@stumper/shared'
+import { openEmbedded } from '@stumper/telemetry'
+import type { Archive } from '../call.ts'
+import { csvText } from '../spreadsheet.ts'
+import { cannotWrite, writeWholeFile } from '../whole-file.ts'
+import { writeBlindDatapack } from './blind-datapack.ts'
+import { type BenchmarkCase, type Filter, questionSchema, readCases, solutionSchema } from './cases.ts'
+import { datapackOf, type Format, formats, manifestName, type Side, tableOf } from './layout.ts'
+
+export interface BenchmarkOptions {
+  system: string
+  folder: string
+  format: Format
+  filter: Filter
+  /** Lends a connection to aegis for as long as the downloads take. Without it no datapack is fetched. */
+  withAegis?: (work: (aegis: Aegis) => Promise<void>) => Promise<void>
+  progress?: (line: string) => void
+  signal?: AbortSignal
+}
+
+export interface Manifest {
+  stumper_benchmark: 1
+  system: string
+  /** False until the export has ended with nothing missing. The same command then goes on with it. */
+  complete: boolean
+  simulated: boolean
+  created_at: string
+  format: Format
+  filter: Filter
+  puzzles: number
+  hard: number
+  datapacks: number
+  outcomes: Record<string, number>
+  difficulties: Record<string, number>
+  hard_by: Record<string, number>
+  /** SHA-256 by path. Each datapack has its own `sha256sum.txt`. */
+  files: Record<string, string>
+  problems: { puzzle: string; problem: string }[]
+}
+
+const sides = ['questions', 'answers'] as const
+
+/** An export clears out what it no longer holds, so it takes no folder that has anything else in it. */
+async function claimFolder({ folder, system }: BenchmarkOptions): Promise<void> {
+  const manifest = join(folder, manifestName)
+  const head = JSON.stringify({ stumper_benchmark: 1, system, complete: false }, null, 2)
+  const isEmpty = !existsSync(folder) || (await readdir(folder)).every((name) => name.startsWith('.'))
+  const isOurs =
+    existsSync(manifest) && (await readFile(manifest, 'utf8')).startsWith(head.split('"complete"')[0] ?? '')
+  if (!isEmpty && !isOurs)
+    throw new BadInput(`${folder} is neither empty nor an export of ${system}. Choose another --out.`)
+  await writeWholeFile(manifest, [`${head}\n`])
+}
+
+/** Gives the ids of the puzzles whose datapacks are now on both sides. */
+async function fetchDatapacks(
+  options: BenchmarkOptions,
+  cases: BenchmarkCase[],
+  problems: Manifest['problems'],
+): Promise<Set<string>> {
+  const { folder, signal, progress } = options
+  const packOf = (side: Side, id: string): string => join(folder, side, datapackOf(id))
+  const each = async (
+    ids: Iterable<BenchmarkCase>,
+    work: (one: BenchmarkCase, id: string) => Promise<void>,
+  ): Promise<BenchmarkCase[]> => {
+    const done: BenchmarkCase[] = []
+    for (const one of ids)
+      try {
+        signal?.throwIfAborted()
+        await work(one, idSchema.parse(one.question.id))
+        done.push(one)
+      } catch (error) {
+        if (signal?.aborted || error instanceof NoReply) throw error
+        problems.push({ puzzle: one.question.id, problem: messageOf(error) })
+      }
+    return done
+  }
+  const built = cases.filter(({ injection_id }) => injection_id !== null)
+  let downloaded: BenchmarkCase[] = []
+  if (built.length > 0)
+    await options.withAegis?.(async (aegis) => {
+      await aegis.signIn(signal)
+      downloaded = await each(built, async ({ injection_id, solution }, id) => {
+        const injection = await readInjection(aegis, injection_id ?? 0, signal)
+        if (injection.trace_id !== solution.trace_id)
+          throw new Error(`Injection ${injection.id} of this aegis belongs to another trace.`)
+        await downloadDatapack(aegis, injection.id, packOf('answers', id), { signal })
+        progress?.(`${id}: datapack ${injection.id} is downloaded.`)
+      })
+    })
+  if (downloaded.length === 0) return new Set()
+  const engine = await openEmbedded()
+  const blinded = await each(downloaded, async (_, id) => {
+    const scrubbed = await writeBlindDatapack(engine, packOf('answers', id), packOf('questions', id))
+    if (scrubbed.length > 0) progress?.(`${id}: took the tooling's names out of ${scrubbed.join(', ')}.`)
+  }).finally(() => engine.close())
+  return new Set(blinded.map(({ question }) => question.id))
+}
+
+async function clearStale(folder: string, format: Format, ids: ReadonlySet<string>): Promise<void> {
+  for (const side of sides) {
+    for (const other of formats) if (other !== format) await rm(join(folder, tableOf(side, other)), { force: true })
+    const packs = join(folder, side, datapackOf(''))
+    for (const name of existsSync(packs) ? await readdir(packs) : [])
+      if (!ids.has(name)) await rm(join(packs, name), { recursive: true })
+  }
+}
+
+function tableText(format: Format, keys: string[], rows: Record<string, unknown>[]): string[] {
+  if (format === 'jsonl') return rows.map((row) => `${JSON.stringify(row)}\n`)
+  // Without the byte-order mark Excel takes UTF-8 for its local code page.
+  return ['\ufeff', csvText([keys, ...rows.map((row) => keys.map((key) => row[key]))])]
+}
+
+function tally(values: readonly (string | null)[]): Record<string, number> {
+  const counts = new Map<string, number>()
+  for (const value of values.filter((one) => one !== null).sort()) counts.set(value, (counts.get(value) ?? 0) + 1)
+  return Object.fromEntries(counts)
+}
+
+async function write(archive: Archive, options: BenchmarkOptions): Promise<Manifest> {
+  const { system, folder, format, filter } = options
+  const cases: BenchmarkCase[] = []
+  const problems: Manifest['problems'] = []
+  for await (const line of archive(readCases, filter))
+    if ('skipped' in line) problems.push({ puzzle: line.puzzle, problem: line.skipped })
+    else cases.push(line)
+  cases.sort((a, b) => a.question.id.localeCompare(b.question.id, 'en', { numeric: true }))
+  await claimFolder(options)
+  await clearStale(folder, format, new Set(cases.map(({ question }) => question.id)))
+  const isThere = (id: string): boolean => existsSync(join(folder, 'questions', datapackOf(id)))
+  const fetched = await fetchDatapacks(options, cases, problems)
+  const packed = new Set(cases.map(({ question }) => question.id).filter((id) => fetched.has(id) || isThere(id)))
+  const solutions = cases.map(({ solution }) => solution)
+  const tables = {
+    questions: { keys: Object.keys(questionSchema.shape), rows: cases.map(({ question }) => question) },
+    answers: { keys: Object.keys(solutionSchema.shape), rows: solutions },
+  }
+  const files: Manifest['files'] = {}
+  for (const side of sides) {
+    const path = tableOf(side, format)
+    const rows = tables[side].rows.map((row) => ({ ...row, datapack: packed.has(row.id) ? datapackOf(row.id) : null }))
+    await writeWholeFile(join(folder, path), tableText(format, [...tables[side].keys, 'datapack'], rows))
+    files[path] = await sha256Of(join(folder, path))
+  }
+  const manifest: Manifest = {
+    stumper_benchmark: 1,
+    system,
+    complete: problems.length === 0,
+    simulated: cases.some(({ simulated }) => simulated),
+    created_at: new Date().toISOString(),
+    format,
+    filter,
+    puzzles: cases.length,
+    hard: solutions.filter(({ hard }) => hard).length,
+    datapacks: packed.size,
+    outcomes: tally(solutions.map(({ outcome }) => outcome)),
+    difficulties: tally(solutions.map(({ difficulty }) => difficulty)),
+    hard_by: tally(solutions.map(({ hard_by }) => hard_by)),
+    files,
+    problems,
+  }
+  await writeWholeFile(join(folder, manifestName), [`${JSON.stringify(manifest, null, 2)}\n`])
+  return manifest
+}
+
+/** Writes the questions, the answers and a manifest into a folder that is empty or holds an earlier export. */
+export function writeBenchmark(archive: Archive, options: BenchmarkOptions): Promise<Manifest> {
+  return write(archive, options).catch(cannotWrite)
+}

@@ -1,0 +1,107 @@
+import { createHash } from 'node:crypto'
+import { gunzipSync } from 'node:zlib'
+import { entryOf, runningServices, streamName } from '@stumper/runtime'
+import { BadInput, isLive, maxEventBytes } from '@stumper/shared'
+import { z } from 'zod'
+import type { ArchiveCall, LogAccess } from '../call.ts'
+import { identityOf, recordSchema, type SavedEvent, type SavedObject, type SavedRecord } from './lines.ts'
+
+const nothing = z.object({})
+type Nothing = z.infer<typeof nothing>
+const largestObjectBytes = 256 * 2 ** 20
+
+export const readLog: ArchiveCall<Nothing, SavedRecord> = {
+  name: 'read-log',
+  summary: 'Every event of the system, with the profiles that they name',
+  request: nothing,
+  line: recordSchema,
+  async *run({ log, signal }, system) {
+    const given = new Set<string>()
+    for await (const { seq: _seq, ...event } of log.entries({ system, signal })) {
+      const object = event.type === 'puzzle.verified' ? /"profiles":"([0-9a-f]{32})"/.exec(event.body)?.[1] : undefined
+      const bytes = object && !given.has(object) && given.add(object) && (await log.objects.getBytes(object))
+      if (object && bytes) yield { object, gzip_base64: Buffer.from(bytes).toString('base64') }
+      yield event
+    }
+    signal?.throwIfAborted()
+  },
+}
+
+const identitySchema = z.object({ identity: z.string(), type: z.string() })
+
+export const listEvents: ArchiveCall<Nothing, z.infer<typeof identitySchema>> = {
+  name: 'list-events',
+  summary: 'A digest of each event of the system',
+  request: nothing,
+  line: identitySchema,
+  async *run({ log, signal }, system) {
+    for await (const entry of log.entries({ system, signal })) yield { identity: identityOf(entry), type: entry.type }
+    signal?.throwIfAborted()
+  },
+}
+
+/** An object is named by its content, so a damaged one shows. */
+export function checkedBytes({ object, gzip_base64 }: SavedObject): Buffer {
+  const bytes = Buffer.from(gzip_base64, 'base64')
+  const damaged = new BadInput(`The profiles ${object} are damaged.`)
+  try {
+    const text = gunzipSync(bytes, { maxOutputLength: largestObjectBytes })
+    if (createHash('sha256').update(text).digest('hex').startsWith(object)) return bytes
+  } catch (error) {
+    damaged.cause = error
+  }
+  throw damaged
+}
+
+export function checkEvent({ subject, body }: SavedEvent, system: string): void {
+  if (!subject.startsWith(`stumper.${system}.`)) throw new BadInput(`An event on ${subject} is not one of ${system}.`)
+  if (Buffer.byteLength(body) > 2 * maxEventBytes) throw new BadInput(`An event on ${subject} is too large.`)
+}
+
+async function append({ log }: LogAccess, event: SavedEvent, lastSeqs: Map<string, number>): Promise<void> {
+  const { subject } = event
+  for (let known = lastSeqs.get(subject); ; known = undefined) {
+    const last = known
+      ? null
+      : await log.insist(() => log.manager.streams.getMessage(streamName, { last_by_subj: subject }))
+    if (last && identityOf(entryOf(last, last.header)) === identityOf(event)) return
+    const seq = await log.appendEntry(event, known ?? last?.seq ?? 0)
+    if (seq === undefined) continue
+    lastSeqs.set(subject, seq)
+    return
+  }
+}
+
+const restoreSchema = z.object({ records: z.array(recordSchema), is_last: z.boolean() })
+const pausedSchema = z.object({ paused: z.string() })
+
+export const restoreRecords: ArchiveCall<z.infer<typeof restoreSchema>, z.infer<typeof pausedSchema>> = {
+  name: 'restore-log',
+  summary: 'Append the next part of a saved log. No service but the console may be running',
+  request: restoreSchema,
+  line: pausedSchema,
+  async *run(access, system, { records, is_last }) {
+    const { log, systems, signal } = access
+    // To a live applier each restored `proposed` would be a puzzle to inject.
+    const acting = new Set((await runningServices(log)).filter((name) => name !== 'console'))
+    if (acting.size > 0)
+      throw new BadInput(
+        `Running services would act on restored events as if they were new. First stop: ${[...acting].sort().join(', ')}.`,
+      )
+    const lastSeqs = new Map<string, number>()
+    for (const record of records) {
+      signal?.throwIfAborted()
+      if ('object' in record) await log.objects.putBytes(record.object, checkedBytes(record))
+      else {
+        checkEvent(record, system)
+        await append(access, record, lastSeqs)
+      }
+    }
+    if (!is_last) return
+    await systems.view.caughtUp()
+    const reason = 'It was restored from a saved log. Make sure that it is not still running where the log was saved.'
+    for (const { id } of systems.get(system).campaigns.filter(isLive))
+      if (await systems.command(system, { do: 'pause', campaign: id, pause: { kind: 'command', reason, tried: [] } }))
+        yield { paused: id }
+  },
+}

@@ -1,0 +1,77 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { Aegis, aegisSettings } from '@stumper/aegis'
+import { countOf, type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/archive'
+import { loadSettings, withCleanups } from '@stumper/runtime'
+import { type Difficulty, type ExitCode, exitCodes, type Outcome } from '@stumper/shared'
+import type { ServerOptions } from '../console/options.ts'
+import { printJson, say } from '../session/terminal.ts'
+import { type OpenArchive, withArchive } from './with-archive.ts'
+
+export interface ExportFlags extends ServerOptions {
+  out?: string
+  format: Format
+  outcome?: Outcome[]
+  difficulty?: Difficulty[]
+  hard?: boolean
+  datapacks?: boolean
+  log?: string
+  json?: boolean
+}
+
+/** The sandbox of a run that has ended is started again on its own files, for as long as the downloads take. */
+function lendAegis(
+  { env, folder }: OpenArchive,
+  flags: ExportFlags,
+  work: (aegis: Aegis) => Promise<void>,
+): Promise<void> {
+  return withCleanups(async (defer) => {
+    const stateDir = folder && join(folder, '.sandbox')
+    let addresses = env
+    if (stateDir && env.STUMPER_SIMULATED !== '1' && (flags.sandbox || existsSync(stateDir))) {
+      const { startSandbox } = await import('@stumper/sandbox')
+      const sandbox = await startSandbox({ system: 'shop', seed: 1, stateDir, env, readOnly: true })
+      defer(() => sandbox.stop())
+      addresses = sandbox.env
+    }
+    const aegis = new Aegis(loadSettings(aegisSettings, addresses), say)
+    defer(() => aegis.close())
+    await work(aegis)
+  })
+}
+
+function describe(manifest: Manifest, folder: string, wantsDatapacks: boolean): void {
+  const { puzzles, hard, datapacks, simulated, problems, filter } = manifest
+  for (const { puzzle, problem } of problems) say(`Not exported whole: ${puzzle}: ${problem}`)
+  const packs = wantsDatapacks || datapacks > 0 ? `, with ${countOf(datapacks, 'datapack')},` : ''
+  say(`Wrote ${countOf(puzzles, simulated ? 'simulated puzzle' : 'puzzle')} (${hard} hard)${packs} to ${folder}.`)
+  if (puzzles === 0) say(`No puzzle passes the filter (outcome ${filter.outcomes.join(', ')}). Try --outcome all.`)
+  else say(`Give an opponent only ${join(folder, 'questions')}.`)
+}
+
+export function exportSystem(system: string, flags: ExportFlags): Promise<ExitCode> {
+  return withArchive(system, flags, { create: false, writes: false }, async (open) => {
+    if (flags.log !== undefined) {
+      const saved = await saveLog(open.archive, system, flags.log)
+      if (flags.json) printJson({ file: flags.log, ...saved })
+      else
+        say(
+          `Saved ${countOf(saved.events, 'event')} and the profiles of ${countOf(saved.objects, 'puzzle')} to ${flags.log}.`,
+        )
+      return exitCodes.done
+    }
+    const { out: folder = `${system}-benchmark`, format, outcome = ['valid'], difficulty = [], hard = false } = flags
+    const manifest = await writeBenchmark(open.archive, {
+      system,
+      folder,
+      format,
+      filter: { outcomes: outcome, difficulties: difficulty, hard_only: hard },
+      withAegis: flags.datapacks ? (work) => lendAegis(open, flags, work) : undefined,
+      progress: say,
+      signal: open.signal,
+    })
+    if (flags.json) printJson({ folder, ...manifest })
+    else describe(manifest, folder, flags.datapacks === true)
+    return manifest.complete ? exitCodes.done : exitCodes.checkFailed
+  })
+}
