@@ -24,7 +24,8 @@ export const consoleService: Service<ConsoleSettings> = {
     const chronicles = new Chronicles(context)
     const served = { ...context, chronicles, routes: await prepareApi(context) }
     for (const add of [
-      addCampaignRoutes, addArchiveRoutes,
+      addCampaignRoutes,
+      addArchiveRoutes,
       addPuzzleRoutes,
       addFileRoutes,
       addEventRoutes,
