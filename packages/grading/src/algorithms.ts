@@ -85,7 +85,7 @@ async function laterStep(context: AlgorithmContext, puzzle: Puzzle, algorithm: s
   const intent = await log.insist(() => intents.get(key))
   if (intent?.length) return waitingUnlessLate(context, algorithm, Number(intent.string()))
   try {
-    await log.insist(() => intents.update(key, String(Date.now()), intent?.revision ?? 0))
+    await log.insist(() => intents.create(key, String(Date.now())))
   } catch (error) {
     if (isConflict(error)) return 'waiting'
     throw error

@@ -4,8 +4,9 @@ import { type Answer, type AnswerScore, BadInput, currentGrade, leavesThatRan, t
 import { type AlgorithmContext, algorithmStep } from './algorithms.ts'
 import { answersBy, commandAnswers, recordAnswer } from './answers.ts'
 import type { Surroundings } from './regrade.ts'
+import type { Skipped } from './report-lines.ts'
 import { gradeAnswered } from './revisions.ts'
-import { eachPuzzle, type Selection, type Skipped } from './selection.ts'
+import { eachPuzzle, type Selection } from './selection.ts'
 import { opponentSettings, opponentsOf } from './settings.ts'
 
 export interface AskOptions extends Selection {

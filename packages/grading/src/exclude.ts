@@ -1,8 +1,9 @@
 import type { EventLog } from '@stumper/runtime'
 import { BadInput, type Puzzle } from '@stumper/shared'
 import { z } from 'zod'
-import { regradeOptionsSchema, type Summary, type Surroundings, summed } from './regrade.ts'
-import { eachPuzzle, type Skipped } from './selection.ts'
+import { regradeOptionsSchema, type Surroundings, summed } from './regrade.ts'
+import type { Excluded, Skipped, Summary } from './report-lines.ts'
+import { eachPuzzle } from './selection.ts'
 
 const timeSchema = z.iso.datetime({ offset: true }).optional()
 
@@ -14,12 +15,6 @@ export const excludeOptionsSchema = regradeOptionsSchema.extend({
   undo: z.boolean().default(false),
 })
 export type ExcludeOptions = z.input<typeof excludeOptionsSchema>
-
-export interface Excluded {
-  puzzle: string
-  round: number
-  excluded: boolean
-}
 
 /** Whether any part of its run, from its submission to its end, lies in the period. */
 export function ranDuring({ reached }: Pick<Puzzle, 'reached'>, since?: string, until?: string): boolean {
@@ -35,7 +30,7 @@ export function exclude(
   log: EventLog,
   system: string,
   options: ExcludeOptions,
-  { signal }: Partial<Surroundings> = {},
+  { signal, onProgress }: Partial<Surroundings> = {},
 ): AsyncGenerator<Excluded | Skipped | Summary> {
   const { dryRun, since, until, reason, undo, ...selection } = excludeOptionsSchema.parse(options)
   if (selection.puzzles.length === 0 && !selection.rounds && !since && !until)
@@ -52,5 +47,6 @@ export function exclude(
         )
       return { puzzle: puzzle.puzzle, round: puzzle.proposal.round, excluded }
     }),
+    onProgress,
   )
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Grade } from '@stumper/shared'
+import type { GradeChange } from './report-lines.ts'
 
 /** The parts of a grade that people act on, as they are printed. */
 const headlines: Record<string, (grade: Grade) => unknown> = {
@@ -11,12 +12,6 @@ const headlines: Record<string, (grade: Grade) => unknown> = {
   decoys: (grade) => grade.decoys.length,
   hard: (grade) => grade.hard,
   hard_by: (grade) => grade.hard_by,
-}
-
-export interface GradeChange {
-  what: string
-  from: string
-  to: string
 }
 
 export function headlineChanges(before: Grade, after: Grade): GradeChange[] {

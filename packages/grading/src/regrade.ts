@@ -3,43 +3,34 @@ import { type Environment, type EventLog, loadSettings } from '@stumper/runtime'
 import { currentGrade, type Profiles, type Puzzle, verificationSchema } from '@stumper/shared'
 import { z } from 'zod'
 import { gradeOf, keepingJudge, verificationOf } from './current-rules.ts'
-import { changedFields, type GradeChange, headlineChanges } from './grade-changes.ts'
+import { changedFields, headlineChanges } from './grade-changes.ts'
+import type { Revised, Skipped, Summary } from './report-lines.ts'
 import { isStoredAs, revisionOf } from './revisions.ts'
-import { eachPuzzle, type Skipped, selectionSchema } from './selection.ts'
+import { eachPuzzle, selectionSchema } from './selection.ts'
 import { type GradingSettings, gradingSettings } from './settings.ts'
 
 /** Rules and addresses come from the environment of whoever runs the work, never from a request. */
 export interface Surroundings {
   env: Environment
   signal?: AbortSignal
+  /** Called after each puzzle, with the counts so far. */
+  onProgress?: (summary: Summary) => void
 }
 
 export const regradeOptionsSchema = selectionSchema.extend({ dryRun: z.boolean().default(false) })
 export type RegradeOptions = z.input<typeof regradeOptionsSchema>
 
-export interface Revised {
-  puzzle: string
-  round: number
-  revision: number
-  changes: GradeChange[]
-  fields: string[]
-}
-
-export interface Summary {
-  puzzles: number
-  changed: number
-}
-
 /** Passes on what changed or was skipped, and ends with the count. */
 export async function* summed<Line extends { puzzle: string }>(
   results: AsyncIterable<Line | Skipped | 'unchanged'>,
+  onProgress: Surroundings['onProgress'],
 ): AsyncGenerator<Line | Skipped | Summary> {
   const summary: Summary = { puzzles: 0, changed: 0 }
   for await (const result of results) {
     summary.puzzles++
-    if (result === 'unchanged') continue
-    if (!('skipped' in result)) summary.changed++
-    yield result
+    if (result !== 'unchanged' && !('skipped' in result)) summary.changed++
+    if (result !== 'unchanged') yield result
+    onProgress?.(summary)
   }
   yield summary
 }
@@ -103,7 +94,7 @@ export function regrade(
   log: EventLog,
   system: string,
   options: RegradeOptions,
-  { env, signal }: Surroundings,
+  { env, signal, onProgress }: Surroundings,
 ): AsyncGenerator<Revised | Skipped | Summary> {
   const { dryRun, ...selection } = regradeOptionsSchema.parse(options)
   const replay: Replay = { log, settings: loadSettings(gradingSettings, env), dryRun }
@@ -114,5 +105,6 @@ export function regrade(
       const profiles = await loadProfiles(log, puzzle)
       return replayPuzzle(replay, puzzle, name && profiles ? { name, profiles } : null)
     }),
+    onProgress,
   )
 }

@@ -3,8 +3,9 @@ import { type EventLog, loadSettings } from '@stumper/runtime'
 import { currentGrade, type Ending, type Profiles } from '@stumper/shared'
 import { buildProfiles } from '@stumper/telemetry'
 import { z } from 'zod'
-import { type Revised, regradeOptionsSchema, replayPuzzle, type Summary, type Surroundings, summed } from './regrade.ts'
-import { eachPuzzle, type Skipped } from './selection.ts'
+import { regradeOptionsSchema, replayPuzzle, type Surroundings, summed } from './regrade.ts'
+import type { Revised, Skipped, Summary } from './report-lines.ts'
+import { eachPuzzle } from './selection.ts'
 import { gradingSettings } from './settings.ts'
 
 export const reverifyOptionsSchema = regradeOptionsSchema.extend({
@@ -36,7 +37,7 @@ export async function* reverify(
   log: EventLog,
   system: string,
   options: ReverifyOptions,
-  { env, signal }: Surroundings,
+  { env, signal, onProgress }: Surroundings,
 ): AsyncGenerator<Revised | Skipped | Summary> {
   const { dryRun, all, source, ...selection } = reverifyOptionsSchema.parse(options)
   const settings = loadSettings(gradingSettings.extend(sourceSettings.shape), env)
@@ -63,6 +64,7 @@ export async function* reverify(
         const name = dryRun ? 'not stored' : await log.objects.put(profiles)
         return replayPuzzle({ log, settings, dryRun }, puzzle, { name, profiles })
       }),
+      onProgress,
     )
   } finally {
     await sources.close()

@@ -1,6 +1,7 @@
 import { decodeEntry, type EventLog, puzzleSubject, streamName } from '@stumper/runtime'
 import { BadInput, evolvePuzzle, idSchema, messageOf, type Puzzle, Unreachable } from '@stumper/shared'
 import { z } from 'zod'
+import type { Skipped } from './report-lines.ts'
 
 export const selectionSchema = z.object({
   /** Both ends count. */
@@ -8,11 +9,6 @@ export const selectionSchema = z.object({
   puzzles: z.array(idSchema).max(1000).default([]),
 })
 export type Selection = z.infer<typeof selectionSchema>
-
-export interface Skipped {
-  puzzle: string
-  skipped: string
-}
 
 /** Answers soon follow a grade, so a fold is kept this many puzzles longer. One that is out of date is loaded again. */
 const gradedKept = 128

@@ -1,6 +1,7 @@
 import type { ExcludeOptions, ReverifyOptions } from '@stumper/grading'
 import { idSchema } from '@stumper/shared'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { serverOption } from '../console/options.ts'
 import {
   type CampaignFlags,
   campaignCommand,
@@ -31,18 +32,22 @@ function puzzlesCommand(program: Command, name: string, description: string): Co
   )
 }
 
-const dryRunHelp = 'print what would change, and write nothing'
+function replayCommand(program: Command, name: string, description: string): Command {
+  return serverOption(puzzlesCommand(program, name, description)).option(
+    '--dry-run',
+    'print what would change, and write nothing',
+  )
+}
 
 function addReplay(program: Command): void {
-  puzzlesCommand(program, 'regrade', 'replay graded puzzles through the current rules, from the log alone')
+  replayCommand(program, 'regrade', 'replay graded puzzles through the current rules, from the log alone')
     .option('--judge <name>', 'let this opponent decide which puzzles are hard')
-    .option('--dry-run', dryRunHelp)
     .action(async (system: string, puzzles: string[], flags: CampaignFlags & { judge?: string }) => {
       const { replay } = await import('../replay/replay.ts')
       await replay('regrade', system, { ...flags, puzzles })
     })
 
-  puzzlesCommand(
+  replayCommand(
     program,
     'reverify',
     "rebuild inconclusive puzzles' profiles from their telemetry, and grade them again",
@@ -54,18 +59,16 @@ function addReplay(program: Command): void {
         'where to read (default: ClickHouse while it has the spans, then the datapack)',
       ).choices(['clickhouse', 'datapack']),
     )
-    .option('--dry-run', dryRunHelp)
     .action(async (system: string, puzzles: string[], flags: CampaignFlags & ReverifyOptions) => {
       const { replay } = await import('../replay/replay.ts')
       await replay('reverify', system, { ...flags, puzzles })
     })
 
-  puzzlesCommand(program, 'exclude', 'take puzzles out of learning and exports, or put them back')
+  replayCommand(program, 'exclude', 'take puzzles out of learning and exports, or put them back')
     .option('--since <time>', 'puzzles that ran at or after this time, in UTC unless it has a zone', instant)
     .option('--until <time>', 'puzzles that ran before this time', instant)
     .option('--reason <text>', 'kept in the log')
     .option('--undo', 'put them back')
-    .option('--dry-run', dryRunHelp)
     .action(async (system: string, puzzles: string[], flags: CampaignFlags & ExcludeOptions) => {
       const { replay } = await import('../replay/replay.ts')
       await replay('exclude', system, { ...flags, puzzles })

@@ -1,10 +1,8 @@
-import type { Excluded, Revised, Skipped, Summary } from '@stumper/grading'
+import type { ReportLine, Summary } from '@stumper/grading'
 import { exitCodes } from '@stumper/shared'
 import { plainText, printJson } from '../session/terminal.ts'
 
-export type ChangeLine = Revised | Excluded | Skipped | Summary
-
-function textOf(line: ChangeLine, dryRun: boolean): string {
+function textOf(line: ReportLine, dryRun: boolean): string {
   if ('puzzles' in line) {
     const looked = `${line.puzzles} ${line.puzzles === 1 ? 'puzzle' : 'puzzles'}`
     return dryRun
@@ -17,12 +15,22 @@ function textOf(line: ChangeLine, dryRun: boolean): string {
   return `${line.puzzle}  revision ${line.revision}: ${changes || `details only (${line.fields.join(', ')})`}`
 }
 
+function clearProgress(): void {
+  if (process.stderr.isTTY) process.stderr.write('\r\x1b[K')
+}
+
+/** A long log may go minutes without a change to print. */
+export function showProgress({ puzzles }: Summary): void {
+  if (process.stderr.isTTY && puzzles % 20 === 0) process.stderr.write(`\r${puzzles} puzzles so far`)
+}
+
 /** Prints each line as it comes. A skipped puzzle fails the command, once the rest are done. */
 export async function printChanges(
-  lines: AsyncIterable<ChangeLine>,
+  lines: AsyncIterable<ReportLine>,
   flags: { json?: boolean; dryRun?: boolean },
 ): Promise<void> {
   for await (const line of lines) {
+    clearProgress()
     if ('skipped' in line) process.exitCode = exitCodes.checkFailed
     if (flags.json) printJson(line)
     else process.stdout.write(`${plainText(textOf(line, flags.dryRun ?? false))}\n`)

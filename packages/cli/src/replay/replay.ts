@@ -1,17 +1,45 @@
-import { type ExcludeOptions, exclude, type ReverifyOptions, regrade, reverify } from '@stumper/grading'
+import {
+  type ExcludeOptions,
+  exclude,
+  excludeOptionsSchema,
+  type ReverifyOptions,
+  regrade,
+  regradeOptionsSchema,
+  reportLineSchema,
+  reverify,
+  reverifyOptionsSchema,
+} from '@stumper/grading'
+import { BadInput } from '@stumper/shared'
+import { consoleClient, systemPath } from '../console/client.ts'
+import type { ServerOptions } from '../console/options.ts'
 import { changingLog } from './changing-log.ts'
 import type { CampaignFlags } from './flags.ts'
-import { printChanges } from './print-changes.ts'
+import { printChanges, showProgress } from './print-changes.ts'
 
-const cores = { regrade, reverify, exclude }
+const replays = {
+  regrade: { run: regrade, schema: regradeOptionsSchema },
+  reverify: { run: reverify, schema: reverifyOptionsSchema },
+  exclude: { run: exclude, schema: excludeOptionsSchema },
+}
 
-export function replay(
-  name: keyof typeof cores,
+/** On a deployed console if one is named, and otherwise on the log itself. */
+export async function replay(
+  name: keyof typeof replays,
   system: string,
-  flags: CampaignFlags & ReverifyOptions & ExcludeOptions & { judge?: string },
+  flags: CampaignFlags & ServerOptions & ReverifyOptions & ExcludeOptions & { judge?: string },
 ): Promise<void> {
+  const { run, schema } = replays[name]
+  const { data: options, error } = schema.safeParse(flags)
+  if (!options) throw new BadInput(`Bad ${error.issues[0]?.path[0]?.toString()}: ${error.issues[0]?.message}.`)
+  const client = consoleClient(flags)
+  if (client && (flags.judge || process.env.STUMPER_RULES))
+    throw new BadInput(
+      'A deployed console grades by its own STUMPER_RULES and STUMPER_JUDGE. Set them there, not here.',
+    )
+  if (client)
+    return printChanges(client.lines({ path: systemPath(system, name), body: options }, reportLineSchema), flags)
   return changingLog(system, flags, (log, { env, signal }) => {
     const judged = flags.judge ? { ...env, STUMPER_JUDGE: flags.judge } : env
-    return printChanges(cores[name](log, system, flags, { env: judged, signal }), flags)
+    return printChanges(run(log, system, options, { env: judged, signal, onProgress: showProgress }), flags)
   })
 }
