@@ -1,4 +1,4 @@
-import { fingerprintOf, trafficOf, windowsKept } from '@stumper/planning'
+import { type Traffic, trafficOf } from '@stumper/planning'
 import {
   type ChaosType,
   describeLeaf,
@@ -27,25 +27,33 @@ export interface Trial {
   arm: Arm
   seed: number
   puzzles: number
-  /** Each puzzle is graded against one of these, in turn. */
+  /** Healthy windows, one of which stands for each puzzle's normal window. */
   normals: readonly Profile[]
-  /** Grades puzzles, given their places in the campaign. */
-  judge(puzzles: readonly { proposal: Proposal; place: number }[]): Promise<Grade[]>
+  judge(due: readonly Proposal[], earlier: readonly Proposal[]): Promise<Grade[]>
 }
 
 const kOuter = 5
 /** On a cold pool three puzzles run at once, so two have ended when the first round is all submitted. */
 const endedBeforeSecondRound = 2
 
+/**
+ * All arms of a seed meet the same traffic: a fault's first run is in one draw, its second in another, and so on.
+ * That pairs the comparison, and a run that two arms share is graded once.
+ */
 export function judgeIn(laboratory: Laboratory, seed: number, normals: readonly Profile[]): Trial['judge'] {
-  return async (puzzles) => {
-    const abnormals = await laboratory.profiles(
-      puzzles.map(({ proposal, place }) => ({ draw: `${seed} ${place}`, leaves: proposal.leaves })),
-    )
-    return puzzles.flatMap(({ proposal, place }, index) => {
-      const [normal, abnormal] = [normals[place % normals.length], abnormals[index]]
-      return normal && abnormal ? [laboratory.grade(proposal.leaves, normal, abnormal)] : []
+  const grades = new Map<string, Grade>()
+  return async (due, earlier) => {
+    const runs = due.map(({ leaves, fingerprint }, index) => {
+      const before = [...earlier, ...due.slice(0, index)].filter((other) => other.fingerprint === fingerprint).length
+      const normal = normals[(Number.parseInt(fingerprint.slice(0, 6), 16) + before) % normals.length]
+      return { leaves, normal, draw: `${seed} run ${before}`, key: JSON.stringify([leaves, before]) }
     })
+    const fresh = runs.filter(({ key }) => !grades.has(key))
+    for (const [index, abnormal] of (await laboratory.profiles(fresh)).entries()) {
+      const run = fresh[index]
+      if (run?.normal) grades.set(run.key, laboratory.grade(run.leaves, run.normal, abnormal))
+    }
+    return runs.flatMap(({ key }) => grades.get(key) ?? [])
   }
 }
 
@@ -62,18 +70,19 @@ export async function playArm(
   const paper = new PaperCampaign(system, { strategy, seed, k_outer: kOuter, batches: false })
   const proposals: Proposal[] = []
   const played: Played[] = []
+  let traffic: Traffic | undefined
   const gradeUpTo = async (count: number): Promise<void> => {
-    const due = proposals.map((proposal, place) => ({ proposal, place })).slice(played.length, Math.max(0, count))
-    for (const [index, grade] of (await judge(due)).entries()) {
-      const proposal = due[index]?.proposal
+    const due = proposals.slice(played.length, Math.max(0, count))
+    for (const [index, grade] of (await judge(due, proposals.slice(0, played.length))).entries()) {
+      const proposal = due[index]
       if (!proposal) continue
-      const { id, leaves, prediction } = proposal
+      const { id, leaves, prediction, fingerprint } = proposal
       // An inconclusive grade teaches nothing, and leaves the planner otherwise the same.
       paper.grade(id, arm === 'unlearning' ? { ...grade, outcome: 'inconclusive' } : grade)
       played.push({
         fault: leaves.map(describeLeaf).join(' + '),
         chaos_type: leaves[0]?.chaos_type,
-        fingerprint: fingerprintOf(leaves),
+        fingerprint,
         outcome: grade.outcome,
         hard: grade.hard,
         predicted_hard: prediction?.hard,
@@ -83,8 +92,8 @@ export async function playArm(
   while (proposals.length < puzzles) {
     await gradeUpTo(proposals.length - kOuter - 1)
     const ended = proposals.length === kOuter ? endedBeforeSecondRound : played.length
-    const seen = Array.from({ length: ended }, (_, place) => normals[place % normals.length] ?? []).flat()
-    const traffic = trafficOf(seen.slice(-windowsKept), { system })
+    // Once every healthy window has been met, the newest few are always the same ones.
+    if ((traffic?.windows ?? 0) < normals.length) traffic = trafficOf(normals.slice(0, ended), { system })
     const { round, pause } = paper.plan({
       catalog: laboratory.catalog,
       traffic,

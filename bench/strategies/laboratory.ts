@@ -1,3 +1,6 @@
+import { createHash } from 'node:crypto'
+import { join } from 'node:path'
+import { deserialize, serialize } from 'node:v8'
 import { hittablePoints } from '@stumper/aegis'
 import { gradePuzzle, verify } from '@stumper/analysis'
 import { type Catalog, catalogWithin } from '@stumper/planning'
@@ -6,6 +9,7 @@ import {
   collectorTables,
   insertsOf,
   loadSystem,
+  type SimulatedWindow,
   type SystemModel,
   type SystemSource,
   simulateWindow,
@@ -19,8 +23,14 @@ export interface Specimen {
   leaves: readonly Leaf[]
 }
 
-const windowMs = 60_000
-const firstWindowMs = Date.UTC(2026, 0, 1)
+const window = { start_ms: Date.UTC(2026, 0, 1), end_ms: Date.UTC(2026, 0, 1, 0, 1) }
+const gapMs = 300_000
+
+/** One of aegis's own systems, from the reference data beside the project. */
+export function realSystem(system: string): SystemSource {
+  const data = join(import.meta.dirname, '../../../shared/data/aegis')
+  return { system, catalogDir: join(data, 'catalog', system), observedFile: join(data, 'observed', `${system}.json`) }
+}
 
 /** The simulator, the profile SQL and the analysis in one process, with no platform between them. */
 export class Laboratory {
@@ -28,6 +38,7 @@ export class Laboratory {
   /** As the planner would read it from aegis. */
   readonly catalog: Catalog
   readonly #telemetry: Telemetry
+  readonly #profiled = new Map<string, Buffer>()
 
   private constructor(model: SystemModel, telemetry: Telemetry) {
     const points = catalogOfModel(model)
@@ -51,29 +62,52 @@ export class Laboratory {
     return this.#telemetry.close()
   }
 
-  /** The profile query takes two windows at once, so they are profiled in pairs. */
-  async profiles(specimens: readonly Specimen[]): Promise<Profile[]> {
+  /** The profile query takes two windows at once, so the second is moved to a later time. */
+  async #profilePair(first: SimulatedWindow, second: SimulatedWindow | undefined): Promise<Profile[]> {
     const telemetry = this.#telemetry
-    const namespace = `${this.model.system}0`
-    const windowAt = (place: number) => ({
-      start_ms: firstWindowMs + 5 * windowMs * place,
-      end_ms: firstWindowMs + 5 * windowMs * place + windowMs,
-    })
-    const profiles: Profile[] = []
-    while (profiles.length < specimens.length) {
-      const pair = specimens.slice(profiles.length, profiles.length + 2)
-      const windows = pair.map(({ draw, leaves }, place) =>
-        simulateWindow({ model: this.model, namespace, window: windowAt(place), seed: draw, leaves: [...leaves] }),
-      )
-      for (const { query, data } of insertsOf(windows, telemetry.database)) await telemetry.query(`${query}\n${data}`)
-      const { normal, abnormal } = await buildProfiles(telemetry, {
-        namespace,
-        windows: { normal: windowAt(0), abnormal: windowAt(1) },
-      })
-      for (const table of [telemetry.spanTable, telemetry.gaugeTable]) await telemetry.query(`TRUNCATE TABLE ${table}`)
-      profiles.push(...[normal, abnormal].slice(0, pair.length))
+    const later = second && {
+      ...second,
+      spans: second.spans.map((span) => ({ ...span, startMs: span.startMs + gapMs })),
+      gauges: second.gauges.map((gauge) => ({ ...gauge, timeMs: gauge.timeMs + gapMs })),
     }
-    return profiles
+    for (const { query, data } of insertsOf(later ? [first, later] : [first], telemetry.database))
+      await telemetry.query(`${query}\n${data}`)
+    const abnormal = { start_ms: window.start_ms + gapMs, end_ms: window.end_ms + gapMs }
+    const pair = await buildProfiles(telemetry, { namespace: first.namespace, windows: { normal: window, abnormal } })
+    for (const table of [telemetry.spanTable, telemetry.gaugeTable]) await telemetry.query(`TRUNCATE TABLE ${table}`)
+    return [pair.normal, pair.abnormal]
+  }
+
+  /** Faults that change nothing leave the very same telemetry, and that is profiled only once. */
+  async profiles(specimens: readonly Specimen[]): Promise<Profile[]> {
+    const { model } = this
+    const unseen = new Map<string, SimulatedWindow>()
+    const digests = specimens.map(({ draw, leaves }) => {
+      const simulated = simulateWindow({
+        model,
+        namespace: `${model.system}0`,
+        window,
+        seed: draw,
+        leaves: [...leaves],
+      })
+      const digest = insertsOf([simulated])
+        .reduce((hash, { data }) => hash.update(data), createHash('sha1'))
+        .digest('hex')
+      if (!this.#profiled.has(digest)) unseen.set(digest, simulated)
+      return digest
+    })
+    const waiting = [...unseen]
+    for (let [first, second] = waiting.splice(0, 2); first; [first, second] = waiting.splice(0, 2)) {
+      const [one, other] = await this.#profilePair(first[1], second?.[1])
+      this.#profiled.set(first[0], serialize(one))
+      if (second) this.#profiled.set(second[0], serialize(other))
+    }
+    return digests.map((digest): Profile => deserialize(this.#profiled.get(digest) ?? Buffer.alloc(0)))
+  }
+
+  /** Another seed has other traffic, so nothing that is kept would be met again. */
+  forget(): void {
+    this.#profiled.clear()
   }
 
   normalWindows(seed: number, count: number): Promise<Profile[]> {

@@ -14,11 +14,12 @@ export {
   explanationSchema,
   explanationText,
 } from './explaining/explanation.ts'
-export { type Archive, explain, type Question, questionSchema } from './explaining/question.ts'
+export { type Archive, explain, type Question, questionSchema, writtenLeafOf } from './explaining/question.ts'
 export { shelllessApps } from './learning/lessons.ts'
 export { availableFamilies } from './picking/shortlist.ts'
 export { fingerprintOf } from './rules/fingerprint.ts'
 export { capFeasibility, type Feasibility } from './rules/limits.ts'
+export { ruleSettings } from './rules/settings.ts'
 export { type Steering, steeringOf } from './rules/steering.ts'
 export { cautionsOf, checkLeaves, type Refusal, specProblems, traps } from './rules/traps.ts'
 export { type Catalog, type CatalogEntry, catalogOf, catalogWithin } from './system/catalog.ts'

@@ -1,6 +1,6 @@
 import { aegisSettings } from '@stumper/aegis'
 import { clusterSettings } from '@stumper/cluster'
-import { defaultRepeatAfter } from '@stumper/planning'
+import { ruleSettings } from '@stumper/planning'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { clickHouseSettings } from '@stumper/telemetry'
 import { z } from 'zod'
@@ -10,12 +10,7 @@ export const plannerSettings = z.object({
   ...aegisSettings.shape,
   ...clickHouseSettings.shape,
   ...clusterSettings.shape,
-  STUMPER_EXACT_POINTS: setting
-    .flag()
-    .describe('aegis injects the very point that a spec names, so every point may be proposed.'),
-  STUMPER_REPEAT_AFTER: setting
-    .count(defaultRepeatAfter, 0)
-    .describe('Puzzles that must pass before a fingerprint may recur.'),
+  ...ruleSettings.shape,
   STUMPER_RAMP: setting.flag(true).describe('Run fewer puzzles at once on a cold pool, and while builds fail.'),
   STUMPER_MAX_CONSECUTIVE_FAILURES: setting
     .count(12)

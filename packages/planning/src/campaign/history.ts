@@ -101,7 +101,7 @@ function addPuzzleEvent(history: History, event: RecordedPuzzleEvent): void {
   if (event.type === 'puzzle.verified' && event.data.profiles && !puzzle.result && event.data.slo.impact !== null)
     history.profiles = [...history.profiles, event.data.profiles].slice(-windowsKept)
   if (event.type === 'puzzle.graded') {
-    puzzle.result = resultOf(event.data.grade, puzzle.ran ?? puzzle.leaves)
+    puzzle.result = resultOf(event.data.grade)
     puzzle.graded_seq ??= event.seq
   }
 }

@@ -1,14 +1,4 @@
-import {
-  culpritsOf,
-  type Difficulty,
-  type FailureCause,
-  type Grade,
-  type Leaf,
-  type Outcome,
-  type Proposal,
-  serviceKey,
-  type Verdict,
-} from '@stumper/shared'
+import type { Difficulty, FailureCause, Grade, Leaf, Outcome, Proposal, Verdict } from '@stumper/shared'
 
 /** What the planner keeps of a grade. */
 export interface Result {
@@ -20,8 +10,6 @@ export interface Result {
   /** From 0 to 1: `hard`, or the calibrated chance of it where no real opponent has answered. */
   reward: number
   judge: 'opponent' | 'calibrated' | 'panel'
-  /** The share of the panel's methods whose first suspect was wrong. */
-  misled: number
   difficulty: Difficulty | null
   damage: number
   detector: Grade['retro_grade']['detector_verdict']
@@ -49,13 +37,8 @@ export interface PastPuzzle {
   excluded?: boolean
 }
 
-export function resultOf(grade: Grade, leaves: readonly Leaf[]): Result {
+export function resultOf(grade: Grade): Result {
   const answered = grade.hard_by !== null && grade.hard_by !== 'panel'
-  const culprits = leaves
-    .filter((_, index) => grade.leaves[index]?.verdict === 'landed')
-    .flatMap(culpritsOf)
-    .map(serviceKey)
-  const firsts = Object.values(grade.panel).map((ranking) => serviceKey(ranking[0] ?? ''))
   return {
     outcome: grade.outcome,
     verdicts: grade.leaves.map((leaf) => leaf.verdict),
@@ -63,7 +46,6 @@ export function resultOf(grade: Grade, leaves: readonly Leaf[]): Result {
     hard: grade.hard,
     reward: !answered && grade.calibrated ? grade.calibrated.chance_hard : Number(grade.hard),
     judge: answered ? 'opponent' : grade.calibrated ? 'calibrated' : 'panel',
-    misled: firsts.filter((first) => !culprits.includes(first)).length / Math.max(1, firsts.length),
     difficulty: grade.calibrated?.difficulty ?? grade.simulated_rca?.estimated_difficulty ?? null,
     damage: grade.slo.damage,
     detector: grade.retro_grade.detector_verdict,
@@ -78,7 +60,6 @@ export function importedResult(outcome: Outcome, hard: boolean | null, leaves: r
     hard: hard === true,
     reward: hard === null ? 0.3 : Number(hard),
     judge: 'panel',
-    misled: 0,
     difficulty: null,
     damage: 0,
     detector: null,

@@ -44,7 +44,8 @@ const commonFields =
     ' ',
   )
 
-function leafOf(spec: Record<string, unknown>): Leaf {
+/** Unlike `leafOfSpec`, it refuses a misspelt type or field. */
+export function writtenLeafOf(spec: Record<string, unknown>): Leaf {
   const leaf = leafOfSpec(spec)
   if (!leaf)
     throw new BadInput(
@@ -79,7 +80,7 @@ async function findPuzzle({ state, history, loadPuzzle }: Archive, id: string): 
 export async function explain(archive: Archive, question: Question, known: Known = {}): Promise<Explanation> {
   if ('puzzle' in question) return explainPuzzle(await findPuzzle(archive, question.puzzle))
   const { state, history } = archive
-  const leaves = question.faults.map(leafOf)
+  const leaves = question.faults.map(writtenLeafOf)
   const stored = await Promise.all(history.profiles.map(archive.loadObject))
   const profiles = stored.flatMap((object) => profilesSchema.safeParse(object).data?.normal ?? [])
   const campaign = state.campaigns.findLast(({ config }) => !config.authored)

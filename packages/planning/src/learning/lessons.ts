@@ -19,8 +19,6 @@ export interface Tally extends Attempts {
 const importedWeight = 0.25
 /** Once real opponents answer, the panel's word only fills in. */
 const standInWeight = 0.25
-/** A puzzle that misled part of the panel was a near miss, which says more than a plain loss. */
-const nearMissCredit = 0.25
 const talliesKept = 300
 
 /** Nothing comes of an exclusion, an environment failure or an inconclusive verdict. */
@@ -30,7 +28,6 @@ export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): Tally[] {
   const leaves = puzzle.ran ?? puzzle.leaves
   const weight = puzzle.origin === 'imported' ? importedWeight : 1
   const share = weight / result.verdicts.filter((verdict) => verdict === 'landed').length
-  const reward = result.judge === 'panel' ? Math.max(result.reward, nearMissCredit * result.misled) : result.reward
   const trust = realOpponents && result.judge !== 'opponent' ? standInWeight : 1
   return leaves.flatMap((leaf, index): Tally[] => {
     const verdict = result.verdicts[index]
@@ -44,7 +41,7 @@ export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): Tally[] {
         batch: leaves.length > 1,
         lands: { tries: weight, passes: landed && weight },
         breaks: { tries: landed, passes: valid },
-        misleads: { tries: valid * trust, passes: valid * trust * reward },
+        misleads: { tries: valid * trust, passes: valid * trust * result.reward },
       },
     ]
   })

@@ -1,5 +1,5 @@
 import { chaosTypes, pointKey } from '@stumper/shared'
-import { roleOf } from '../picking/axes.ts'
+import { isNextToEntrance, roleOf } from '../picking/axes.ts'
 import type { Candidate } from '../picking/candidate.ts'
 import { temperaments } from '../picking/temperaments.ts'
 import { sizeKey } from '../rules/fingerprint.ts'
@@ -24,7 +24,7 @@ const scale = (value: number): number => Math.floor(Math.log2(Math.max(1, value)
 
 export const traits: readonly Trait[] = [
   { name: 'all', spread: [0.5, 0.7, 0.8], of: () => '' },
-  { name: 'kind', spread: [0.7, 0.7, 1.2], of: kindOf },
+  { name: 'kind', spread: [0.5, 0.6, 1.2], of: kindOf },
   { name: 'type', spread: [0.9, 0.8, 1], of: typeOf },
   { name: 'size', spread: [0.5, 0.6, 0.6], of: (candidate) => `${typeOf(candidate)} ${sizeKey(candidate.leaf)}` },
   { name: 'service', spread: [0.5, 0.6, 0.7], of: ({ leaf }) => leaf.app },
@@ -51,6 +51,16 @@ export const traits: readonly Trait[] = [
     name: 'endpoint',
     spread: [0.2, 0.8, 0.4],
     of: (candidate) => candidate.exposure?.worst && `${slowOf(candidate)} ${candidate.exposure.worst.endpoint.name}`,
+  },
+  {
+    name: 'requests',
+    spread: [0.3, 0.7, 0.3],
+    of: ({ exposure }) => exposure?.worst && `${scale(exposure.worst.requests)}`,
+  },
+  {
+    name: 'distance from the entrance',
+    spread: [1, 0.6, 0.8],
+    of: (candidate) => candidate.exposure && `${kindOf(candidate)} ${isNextToEntrance(candidate.exposure)}`,
   },
   { name: 'calls', spread: [0.6, 0.4, 0.4], of: ({ exposure }) => exposure && `${scale(exposure.calls)}` },
   {

@@ -35,6 +35,10 @@ export function hopsTo(point: Point, exposure: Exposure | undefined): number | u
   return exposure.path.length + (chaosTypes[point.chaos_type].rung > 2 ? 1 : 0)
 }
 
+export function isNextToEntrance(exposure: Exposure | undefined): boolean {
+  return exposure?.path.length === 2
+}
+
 /** Traces that are broken between services hide a link to the entrance, so traffic without one is not ruled out. */
 const unlinked = 0.1
 const onColdPool = 0.4

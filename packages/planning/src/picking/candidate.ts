@@ -4,7 +4,7 @@ import { leafKey } from '../rules/fingerprint.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
 import { type CodeFindings, findingsOf } from '../system/source-index.ts'
 import type { Survey } from '../system/survey.ts'
-import { axesOf, chanceOfUse, roleOf } from './axes.ts'
+import { axesOf, chanceOfUse, isNextToEntrance, roleOf } from './axes.ts'
 import { temperaments } from './temperaments.ts'
 
 export type PerHurdle = Record<Hurdle, number>
@@ -51,7 +51,9 @@ export function prospectOf(point: Point, survey: Survey): Prospect {
   const exposure = survey.traffic && exposureOf(survey.traffic, point)
   const findings = survey.source && findingsOf(survey.source, point)
   const axes = axesOf(point, exposure, survey.entrance ?? survey.traffic?.entrance)
-  const { shows, misleads } = temperaments[point.chaos_type]
+  const { effect, shows, misleads } = temperaments[point.chaos_type]
+  // A wrong answer shows only where someone reads it, and an entrance often just passes it on.
+  const read = effect === 'wrong-answer' && isNextToEntrance(exposure) ? 0.5 : 1
   const code = shiftsByCode(point, findings)
   const lean = (axis: number, usual: number): number => 0.4 * Math.log(Math.max(0.05, axis) / usual)
   return {
@@ -60,7 +62,7 @@ export function prospectOf(point: Point, survey: Survey): Prospect {
     findings,
     axes,
     prior: {
-      lands: logOdds(shows * chanceOfUse(point, exposure)) + code.lands,
+      lands: logOdds(shows * read * chanceOfUse(point, exposure)) + code.lands,
       breaks: logOdds(axes.user_impact) + lean(axes.blast_radius, 0.4) + code.breaks,
       misleads: logOdds(misleads) + lean(axes.granularity, 0.55) + lean(axes.inference_distance, 0.6) + code.misleads,
     },

@@ -39,11 +39,11 @@ export function delay(field: string, mostMs = 5000): Sizing {
   return (measures) => delaysMs(measures, mostMs).map((ms) => ({ [field]: ms }))
 }
 
-/** Percentages of packets at which about a half, and nearly all, of the requests are hit at least once. */
+/** Percentages of packets at which most, and nearly all, of the requests are hit at least once. */
 export function packets(field: string): Sizing {
   return ({ exposure }) => {
     const calls = Math.max(1, exposure?.worst?.callsPerRequest ?? 1)
-    return [...[0.4, 0.85].map((hit) => within(15, 95, 100 * (1 - (1 - hit) ** (1 / calls)))), 95].map((percent) => ({
+    return [...[0.6, 0.9].map((hit) => within(30, 95, 100 * (1 - (1 - hit) ** (1 / calls)))), 95].map((percent) => ({
       [field]: percent,
     }))
   }

@@ -63,9 +63,9 @@ function ensureService(traffic: Traffic, name: string): ServiceTraffic {
   return service
 }
 
-function endpointsOf(profiles: readonly Profile[], where: Whereabouts): Map<Operation, Endpoint> {
+function endpointsOf(rootsByWindow: readonly Operation[][]): Map<Operation, Endpoint> {
   const byName = new Map<string, Operation[]>()
-  for (const root of profiles.flatMap((profile) => entranceEndpoints(profile, where))) {
+  for (const root of rootsByWindow.flat()) {
     const name = root.route ? [root.verb, root.route].filter(Boolean).join(' ') : root.name
     byName.set(name, [...(byName.get(name) ?? []), root])
   }
@@ -74,7 +74,7 @@ function endpointsOf(profiles: readonly Profile[], where: Whereabouts): Map<Oper
     const count = roots.reduce((sum, root) => sum + root.count, 0)
     const endpoint = {
       name,
-      requests: count / profiles.length,
+      requests: count / rootsByWindow.length,
       meanMs: meanMs(mergeHistograms(roots.map((root) => root.duration))),
       errorShare: roots.reduce((sum, root) => sum + root.errors, 0) / count,
       headroomMs: roots.reduce((sum, root) => sum + root.count * sloHeadroomMs(root), 0) / count,
@@ -164,10 +164,11 @@ function addPaths(traffic: Traffic, endpoint: Endpoint): void {
 
 /** Undefined when the windows hold no request from a user: the pool is cold. */
 export function trafficOf(normalWindows: readonly Profile[], where: Whereabouts): Traffic | undefined {
-  const profiles = normalWindows.filter((profile) => entranceEndpoints(profile, where).length > 0)
+  const roots = normalWindows.map((profile) => entranceEndpoints(profile, where))
+  const profiles = normalWindows.filter((_, index) => roots[index]?.length)
   const newest = profiles.at(-1)
   if (!newest) return undefined
-  const byRoot = endpointsOf(profiles, where)
+  const byRoot = endpointsOf(roots.filter(({ length }) => length > 0))
   const endpoints = [...new Set(byRoot.values())]
   const traffic: Traffic = {
     windows: profiles.length,

@@ -1,0 +1,103 @@
+/**
+ * Compares the strategies on simulated systems: npm run bench -- strategies [system] [seed...]
+ * Each finished campaign is kept in bench/results/strategies, so a run can be split among processes, and resumed.
+ * Delete that folder after a change to the planner, the simulator or the analysis.
+ */
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { windowsKept } from '@stumper/planning'
+import type { SystemSource } from '@stumper/sandbox/simulator'
+import { type Arm, arms, judgeIn, type Played, playArm } from './strategies/arm.ts'
+import { overSeeds, totalOf, written } from './strategies/intervals.ts'
+import { Laboratory, realSystem } from './strategies/laboratory.ts'
+import { armLabels, curvesOf } from './strategies/plot.ts'
+import { reportTarget } from './targets.ts'
+
+type Seed = Record<Arm, Played[]>
+
+const puzzles = 150
+const results = join(import.meta.dirname, 'results/strategies')
+const sources: SystemSource[] = [{ system: 'shop' }, realSystem('ts')]
+
+async function playSeeds(source: SystemSource, seeds: readonly number[]): Promise<Seed[]> {
+  const fileOf = (arm: Arm, seed: number): string => join(results, `${source.system}-${arm}-${seed}.json`)
+  let laboratory: Laboratory | undefined
+  for (const seed of seeds) {
+    const missing = arms.filter((arm) => !existsSync(fileOf(arm, seed)))
+    if (missing.length === 0) continue
+    laboratory ??= await Laboratory.open(source)
+    laboratory.forget()
+    const normals = await laboratory.normalWindows(seed, windowsKept)
+    const judge = judgeIn(laboratory, seed, normals)
+    for (const arm of missing) {
+      const played = await playArm(laboratory, { arm, seed, puzzles, normals, judge })
+      writeFileSync(fileOf(arm, seed), JSON.stringify(played))
+      console.error(
+        `${source.system}, seed ${seed}, ${armLabels[arm]}: ${played.filter(({ hard }) => hard).length} hard`,
+      )
+    }
+  }
+  await laboratory?.close()
+  const read = (arm: Arm, seed: number): Played[] => JSON.parse(readFileSync(fileOf(arm, seed), 'utf8'))
+  return seeds.map((seed) => ({
+    learned: read('learned', seed),
+    unlearning: read('unlearning', seed),
+    genetic: read('genetic', seed),
+    random: read('random', seed),
+  }))
+}
+
+function report(system: string, seeds: readonly Seed[]): void {
+  const count = (arm: Arm, wanted: (puzzle: Played) => boolean) =>
+    totalOf((seed: Seed) => seed[arm].filter(wanted).length)
+  const hard = (arm: Arm) => count(arm, (puzzle) => puzzle.hard)
+  const share = (arm: Arm, outcome: Played['outcome']) =>
+    overSeeds(
+      seeds,
+      (sample) => (100 * count(arm, (puzzle) => puzzle.outcome === outcome)(sample)) / (puzzles * sample.length),
+    )
+  const lead = (arm: Arm) => overSeeds(seeds, (sample) => hard('learned')(sample) / hard(arm)(sample))
+  console.log(`\n${system} (simulated): ${seeds.length} seeds of ${puzzles} puzzles, with 95% intervals\n`)
+  console.log(
+    '| Strategy | Valid | No-ops | Hard | Different fingerprints among them | `learned` over it |\n|---|---|---|---|---|---|',
+  )
+  for (const arm of arms) {
+    const distinct = totalOf(
+      (seed: Seed) => new Set(seed[arm].filter((puzzle) => puzzle.hard).map(({ fingerprint }) => fingerprint)).size,
+    )
+    const cells = [
+      armLabels[arm],
+      written(share(arm, 'valid'), 1, '%'),
+      written(share(arm, 'injection-noop'), 1, '%'),
+      written(overSeeds(seeds, hard(arm))),
+      distinct(seeds),
+      arm === 'learned' ? '' : written(lead(arm), 2),
+    ]
+    console.log(`| ${cells.join(' | ')} |`)
+  }
+  const predicted = totalOf((seed: Seed) => seed.learned.reduce((sum, puzzle) => sum + (puzzle.predicted_hard ?? 0), 0))
+  console.log(`\nThe learned planner predicted ${predicted(seeds).toFixed(0)} hard puzzles.`)
+  reportTarget(`${system}: valid puzzles, %`, share('learned', 'valid').value, '>=', 60)
+  reportTarget(`${system}: no-ops, %`, share('learned', 'injection-noop').value, '<=', 10)
+  reportTarget(`${system}: hard puzzles over random`, lead('random').value, '>=', 3)
+  reportTarget(`${system}: hard puzzles over genetic`, lead('genetic').value, '>=', 2)
+  reportTarget(
+    `${system}: hard puzzles more than with learning off`,
+    hard('learned')(seeds) - hard('unlearning')(seeds),
+    '>=',
+    1,
+  )
+  writeFileSync(join(results, `strategies-${system}.svg`), curvesOf(system, seeds))
+}
+
+const words = process.argv.slice(2)
+const seeds = words.filter((word) => /^\d+$/.test(word)).map(Number)
+const named = words.filter((word) => !/^\d+$/.test(word))
+const chosen = sources.filter(({ system }) => named.length === 0 || named.includes(system))
+if (chosen.length < named.length) throw new Error('Name shop or ts, and any seeds.')
+mkdirSync(results, { recursive: true })
+for (const source of chosen) {
+  if (source.catalogDir && !existsSync(source.catalogDir))
+    console.error(`${source.system} is left out: it needs ${source.catalogDir}.`)
+  else report(source.system, await playSeeds(source, seeds.length > 0 ? seeds : [1, 2, 3, 4, 5]))
+}

@@ -1,0 +1,370 @@
+import {
+  baseLimits,
+  capWindow,
+  chaosTypes,
+  type Family,
+  families,
+  familyOf,
+  type Leaf,
+  maxEventBytes,
+  type Proposal,
+  pointKey,
+} from '@stumper/shared'
+import fc from 'fast-check'
+import { beforeAll, describe, expect, test } from 'vitest'
+import { realSystem } from '../../../../bench/strategies/laboratory.ts'
+import { needs } from '../../../../test/support/requirements.ts'
+import { gradeFor, PaperCampaign, surveyOf } from '../../../../test/support/shop-survey.ts'
+import { catalogOf, checkLeaves, Desk, planRound, type Survey, steeringOf } from '../index.ts'
+
+let shop: Survey
+beforeAll(async () => {
+  shop = await surveyOf()
+})
+
+function narrowed(survey: Survey, wanted: (point: Leaf) => boolean): Survey {
+  const entries = [...survey.catalog.apps.values()].flatMap((types) => [...types.values()].flat())
+  return { ...survey, catalog: catalogOf(entries.filter(({ point }) => wanted(point as Leaf))) }
+}
+
+function play(
+  paper: PaperCampaign,
+  survey: Survey,
+  rounds: number,
+  grade?: (puzzle: Proposal) => ReturnType<typeof gradeFor>,
+) {
+  return Array.from({ length: rounds }, () => {
+    const puzzles = paper.plan(survey).round?.puzzles ?? []
+    for (const puzzle of grade ? puzzles : []) paper.grade(puzzle.id, grade(puzzle))
+    return puzzles
+  }).flat()
+}
+
+const leavesOf = (puzzles: Proposal[]) => puzzles.flatMap(({ leaves }) => leaves)
+const outage = (app: string): Leaf => ({ chaos_type: 'PodFailure', app, target: {}, params: {} })
+const few = ['cart', 'pricing', 'tax', 'tax-rules', 'checkout', 'orders']
+
+describe('the caps', () => {
+  test('no window of 50 leaves is over a limit, whatever happens around the planner', () => {
+    const step = fc.record({
+      graded: fc.integer({ min: 0, max: 12 }),
+      lost: fc.boolean(),
+      next: fc.constantFrom('nothing', 'nothing', 'restart', 'new campaign'),
+    })
+    const scenario = fc.record({
+      seed: fc.nat(),
+      k_outer: fc.integer({ min: 6, max: 20 }),
+      batches: fc.boolean(),
+      strategy: fc.constantFrom('learned', 'learned', 'random', 'genetic'),
+      missing: fc.subarray([...families], { maxLength: 3 }),
+      coldRounds: fc.integer({ min: 0, max: 2 }),
+      inheritedOutages: fc.integer({ min: 0, max: 30 }),
+      steps: fc.array(step, { minLength: 9, maxLength: 9 }),
+    })
+    fc.assert(
+      fc.property(scenario, ({ missing, coldRounds, inheritedOutages, steps, ...config }) => {
+        const survey = narrowed(shop, (point) => few.includes(point.app) && !missing.includes(familyOf(point)))
+        const paper = new PaperCampaign('shop', config)
+        paper.inherited = Array.from({ length: inheritedOutages }, (_, at_ms) => ({
+          trace_id: `t${at_ms}`,
+          at_ms,
+          leaves: [outage('cart')],
+        }))
+        const sequence: Family[] = paper.inherited.map(() => 'pod')
+        let [open, lost]: Proposal[][] = [[], []]
+        for (const [index, { graded, next, lost: loses }] of steps.entries()) {
+          const { round, pause } = paper.plan(index < coldRounds ? { ...survey, traffic: undefined } : survey, { lost })
+          if (!round) return expect(['caps', 'exhausted']).toContain(pause.kind)
+          if (missing.length === 0 && coldRounds === 0) expect(round.family_limits).toEqual(baseLimits())
+          for (const family of leavesOf(round.puzzles).map(familyOf)) {
+            sequence.push(family)
+            expect(sequence.slice(-capWindow).filter((other) => other === family).length).toBeLessThanOrEqual(
+              round.family_limits[family],
+            )
+            expect(missing).not.toContain(family)
+          }
+          open.push(...round.puzzles)
+          const ended = open.splice(0, graded)
+          for (const { id, leaves } of ended) paper.grade(id, gradeFor(leaves, loses ? 'environment-failure' : 'valid'))
+          lost = loses ? ended : []
+          if (next === 'restart') paper.history = JSON.parse(JSON.stringify(paper.history))
+          if (next !== 'new campaign') continue
+          paper.append({ type: 'campaign.stopped', data: { campaign: paper.campaign.id, reason: '' } })
+          paper.start(`c${index + 2}`, config)
+          ;[open, lost] = [[], []]
+        }
+        expect(sequence.length - inheritedOutages).toBeGreaterThanOrEqual(capWindow)
+      }),
+      { numRuns: 30 },
+    )
+  })
+
+  test('a system without JVM and HTTP points shares their room and never stalls, or pauses when strict', () => {
+    const survey = narrowed(shop, (point) => !['jvm', 'http'].includes(familyOf(point)))
+    const paper = new PaperCampaign('shop', { k_outer: 20, batches: false })
+    const { round } = paper.plan(survey)
+    expect(round?.family_limits).toEqual({ network: 24, jvm: 0, pod: 10, http: 0, dns: 10, stress: 10 })
+    expect(round?.diversity_note).toContain('No jvm or http fault passes the rules')
+    expect(play(paper, survey, 4)).toHaveLength(80)
+    const { pause } = new PaperCampaign('shop', { caps: 'strict' }).plan(survey)
+    expect(pause).toMatchObject({ kind: 'caps', reason: expect.stringContaining('only 32 of 50') })
+  })
+
+  test('a family that is capped at nothing leaves its room to the others', () => {
+    const puzzles = play(new PaperCampaign('shop', { k_outer: 20, batches: false, cap: { pod: 0 } }), shop, 3)
+    expect(puzzles).toHaveLength(60)
+    expect(leavesOf(puzzles).map(familyOf)).not.toContain('pod')
+  })
+
+  test("an imported trace counts once, also when aegis's recent list has it", () => {
+    const paper = new PaperCampaign('shop', {})
+    const puzzles = ['a', 'b', 'a'].map((trace_id) => ({
+      trace_id,
+      leaves: [outage('cart')],
+      outcome: null,
+      hard: null,
+    }))
+    for (const file of ['round-1-1.json', 'round-2-2.json'])
+      paper.append({ type: 'round.imported', data: { file, sha256: file, round: 1, ts: null, puzzles } })
+    paper.inherited = ['b', 'c'].map((trace_id) => ({ trace_id, at_ms: 5, leaves: [outage('cart')] }))
+    expect(paper.plan(shop).round?.diversity_note).toContain('The last 3 leaves: network 0, jvm 0, pod 3')
+  })
+
+  test('hs, which lacks whole families, fills its rounds', async (context) => {
+    needs(context, 'shared')
+    expect(play(new PaperCampaign('hs', { k_outer: 10 }), await surveyOf(realSystem('hs')), 8)).toHaveLength(80)
+  })
+})
+
+describe('a round', () => {
+  test('follows from the seed and the history alone', () => {
+    const run = (seed: number) =>
+      play(new PaperCampaign('shop', { seed }), shop, 3, ({ leaves }) => gradeFor(leaves, 'valid'))
+    expect(run(1)).toEqual(run(1))
+    expect(run(1)).not.toEqual(run(2))
+  })
+
+  test('on a cold pool starts small, with single faults that need no observed pair', () => {
+    const { round } = new PaperCampaign('shop', { k_outer: 12, caps: 'strict' }).plan({ ...shop, traffic: undefined })
+    expect(round).toMatchObject({ in_flight_limit: 5, family_limits: baseLimits(), source: 'none' })
+    expect(leavesOf(round.puzzles)).toHaveLength(12)
+    expect(
+      leavesOf(round.puzzles).filter(({ chaos_type }) => ['net', 'db'].includes(chaosTypes[chaos_type].shape)),
+    ).toEqual([])
+  })
+
+  test('varies, keeps the mix of batches, passes every trap and gives its evidence', () => {
+    const paper = new PaperCampaign('shop', { k_outer: 10 })
+    const puzzles = play(paper, shop, 10)
+    const withLeaves = (count: number) => puzzles.filter(({ leaves }) => leaves.length === count).length
+    expect(withLeaves(1)).toSatisfy((count: number) => Math.abs(count - 55) <= 6)
+    expect(withLeaves(2)).toSatisfy((count: number) => Math.abs(count - 30) <= 6)
+    expect(withLeaves(3)).toSatisfy((count: number) => Math.abs(count - 15) <= 6)
+    for (const [index, puzzle] of puzzles.entries()) {
+      const { leaves, interaction, hypothesis, data_evidence, prediction, axes, round, fingerprint } = puzzle
+      expect(checkLeaves(leaves, shop)).toEqual([])
+      expect(interaction !== undefined).toBe(leaves.length > 1)
+      for (const { app } of leaves) expect(hypothesis + data_evidence).toContain(`${app}: the target has`)
+      expect(hypothesis).toMatch(/should surface as .* requests, because /)
+      expect(prediction.hard <= prediction.valid && prediction.valid <= prediction.landed).toBe(true)
+      expect(Math.min(...Object.values(axes))).toBeGreaterThan(0)
+      expect(puzzles.slice(Math.max(0, index - 50), index).map((other) => other.fingerprint)).not.toContain(fingerprint)
+      const points = leavesOf(puzzles.filter((other) => other.round === round)).map(pointKey)
+      expect(new Set(points).size).toBe(points.length)
+    }
+    for (const family of families)
+      expect(
+        new Set(
+          leavesOf(puzzles)
+            .filter((leaf) => familyOf(leaf) === family)
+            .map(({ app }) => app),
+        ).size,
+      ).toBeGreaterThan(4)
+  })
+
+  test('repeats a fingerprint, and says so, before it gives a family up', () => {
+    const survey = narrowed(
+      shop,
+      (point) => familyOf(point) !== 'dns' || (point.app === 'tax' && point.chaos_type === 'DNSError'),
+    )
+    const paper = new PaperCampaign('shop', {
+      k_outer: 2,
+      batches: false,
+      cap: { pod: 12, dns: 40, network: 20, jvm: 10, http: 10 },
+    })
+    const notes = Array.from({ length: 20 }, () => paper.plan(survey).round?.diversity_note)
+    expect(notes.join()).toMatch(/r\d+p\d repeat a recent fingerprint/)
+  })
+
+  test('pauses when nothing new is left, and goes on after a resume', () => {
+    const survey = narrowed(shop, (point) => point.chaos_type === 'HTTPRequestAbort' && few.includes(point.app))
+    const paper = new PaperCampaign('shop', { batches: false })
+    const plans = Array.from({ length: 8 }, () => paper.plan(survey))
+    expect(plans.at(-1)?.pause).toMatchObject({
+      kind: 'exhausted',
+      tried: expect.arrayContaining([expect.stringMatching(/^http: \d+ puzzles/)]),
+    })
+    paper.append({ type: 'campaign.resumed', data: { campaign: 'c1', reason: '' } })
+    expect(paper.plan(survey).round).toBeDefined()
+  })
+
+  test('fits in one event at K_outer 20, with long names and guards', () => {
+    const entries = [...shop.catalog.apps.values()].flatMap((types) => [...types.values()].flat())
+    const long = entries.map((entry) => ({
+      ...entry,
+      point: { ...entry.point, target: { ...entry.point.target, container: '长'.repeat(100) } },
+    }))
+    const paper = new PaperCampaign('shop', { k_outer: 20 })
+    paper.campaign.config.probes = [{ name: 'g'.repeat(300) }] as never
+    const { round } = planRound(paper.situation({ ...shop, catalog: catalogOf(long) }))
+    expect(round?.puzzles).toHaveLength(20)
+    expect(Buffer.byteLength(JSON.stringify(round))).toBeLessThan(maxEventBytes)
+  })
+
+  test('sizes a delay from the headroom and the calls a request makes, and CPU stress from the limit', () => {
+    const only = (type: string, app: string) =>
+      narrowed(shop, (point) => point.chaos_type === type && point.app === app)
+    const first = (survey: Survey) =>
+      new PaperCampaign('shop', { k_outer: 1, batches: false }).plan(survey).round.puzzles[0]
+    const delay = first(only('HTTPRequestDelay', 'pricing'))
+    const breaking = Number(/([\d.]+) ms a call would use that up/.exec(delay.data_evidence)?.[1])
+    expect(Number(delay.leaves[0].params.delay_duration) / breaking).toSatisfy(
+      (times: number) => times > 1.8 && times < 11,
+    )
+    const workers = (cores: number) =>
+      first({ ...only('CPUStress', 'cart'), cpuLimits: new Map([['cart', cores]]) }).leaves[0].params.cpu_worker
+    expect(workers(0.2)).toBe(1)
+    expect(workers(5)).toBe(8)
+  })
+})
+
+describe('learning', () => {
+  const config = { k_outer: 10, batches: false }
+  const aborts = (puzzles: Proposal[]) =>
+    leavesOf(puzzles).filter(({ chaos_type }) => /^HTTP.*Abort/.test(chaos_type)).length
+  const delays = (puzzles: Proposal[]) =>
+    leavesOf(puzzles).filter(({ chaos_type }) => /^HTTP.*Delay/.test(chaos_type)).length
+  const isHttpDelay = ({ leaves }: Proposal) => /^HTTP.*Delay/.test(leaves[0].chaos_type)
+
+  test('results overturn the prior that HTTP delays are easy', () => {
+    const run = (grade: (puzzle: Proposal) => ReturnType<typeof gradeFor>) =>
+      play(new PaperCampaign('shop', config), shop, 16, grade).slice(-50)
+    const taught = run((puzzle) => gradeFor(puzzle.leaves, 'valid', { hard: isHttpDelay(puzzle) }))
+    const untaught = run(({ leaves }) => gradeFor(leaves, 'inconclusive'))
+    expect(delays(taught)).toBeGreaterThan(aborts(taught) + 3)
+    expect(delays(untaught)).toBeLessThan(3)
+  })
+
+  const predicted = (paper: PaperCampaign, leaf: Leaf) => {
+    const desk = new Desk({
+      ...paper.situation(shop),
+      repeatAfter: 0,
+      campaign: { ...paper.campaign, config: { ...paper.campaign.config, cap: { pod: 100 } } },
+    })
+    expect(desk.admit({ leaves: [leaf] }, 'request')).toEqual([])
+    return desk.proposals[0].prediction
+  }
+  const posed = (paper: PaperCampaign, ...apps: string[]) => {
+    const round = paper.state.last_round + 1
+    const puzzles = apps.map((app, index) => ({
+      id: `r${round}p${index + 1}`,
+      round,
+      leaves: [outage(app)],
+      hypothesis: '',
+    }))
+    paper.append({ type: 'round.planned', data: { campaign: paper.campaign.id, round, puzzles } })
+    return puzzles
+  }
+  const after = (outcome: string, changes: object = {}) => {
+    const paper = new PaperCampaign('shop', config)
+    for (const { id, leaves } of posed(paper, 'cart', 'tax', 'orders'))
+      paper.grade(id, gradeFor(leaves, outcome, changes))
+    return paper
+  }
+  const blank = () => predicted(new PaperCampaign('shop', config), outage('pricing'))
+
+  test('similar points share what is learned, across campaigns', () => {
+    const paper = after('valid', { hard: true })
+    paper.append({ type: 'campaign.finished', data: { campaign: 'c1' } })
+    paper.start('c2', config)
+    expect(predicted(paper, outage('pricing')).hard).toBeGreaterThan(2 * blank().hard)
+    expect(predicted(after('injection-noop'), outage('pricing')).landed).toBeLessThan(blank().landed - 0.1)
+    expect(predicted(after('absorbed'), outage('pricing')).valid).toBeLessThan(blank().valid - 0.1)
+  })
+
+  test.each(['environment-failure', 'inconclusive', 'cancelled'])('%s teaches nothing', (outcome) => {
+    expect(predicted(after(outcome), outage('pricing'))).toEqual(blank())
+  })
+
+  test('a revision replaces the grade, and an exclusion takes it out until it is reversed', () => {
+    const paper = after('valid', { hard: true })
+    const taught = predicted(paper, outage('pricing'))
+    const ids = ['r1p1', 'r1p2', 'r1p3']
+    for (const id of ids) paper.appendTo(id, { type: 'puzzle.excluded', data: { excluded: true, reason: '' } })
+    expect(predicted(paper, outage('pricing'))).toEqual(blank())
+    for (const id of ids) paper.appendTo(id, { type: 'puzzle.excluded', data: { excluded: false, reason: '' } })
+    expect(predicted(paper, outage('pricing'))).toEqual(taught)
+    for (const id of ids) paper.grade(id, gradeFor([outage('cart')], 'absorbed'), 2)
+    expect(predicted(paper, outage('pricing'))).toEqual(predicted(after('absorbed'), outage('pricing')))
+  })
+
+  test("the reward is the real opponent's, else the calibrated chance, else the panel's", () => {
+    const hard = (changes: object) => predicted(after('valid', changes), outage('pricing')).hard
+    const calibrated = { difficulty: 'high', chance_hard: 0.9 }
+    expect(hard({ hard: false, calibrated })).toBeGreaterThan(2 * hard({ hard: false }))
+    expect(hard({ hard: false, calibrated, hard_by: 'agent', panel_hard: true })).toBeLessThan(blank().hard)
+  })
+
+  test('an imported round is a weaker prior than a graded one', () => {
+    const paper = new PaperCampaign('shop', config)
+    const puzzles = ['cart', 'tax', 'orders'].map((app) => ({
+      trace_id: app,
+      leaves: [outage(app)],
+      outcome: 'valid' as const,
+      hard: true,
+    }))
+    paper.append({ type: 'round.imported', data: { file: 'round-1-1.json', sha256: '', round: 1, ts: null, puzzles } })
+    const { hard } = predicted(paper, outage('pricing'))
+    expect(hard).toBeGreaterThan(blank().hard)
+    expect(hard).toBeLessThan(predicted(after('valid', { hard: true }), outage('pricing')).hard)
+  })
+
+  test('the history stops growing, still holds what retired puzzles taught, and forgets it when one is taken back', () => {
+    const paper = after('valid', { hard: true })
+    const sizes = [1500, 1500].map((count) => {
+      for (let round = 0; round < count / 20; round++)
+        for (const { id, leaves } of posed(paper, ...Array(20).fill('search')))
+          paper.grade(id, gradeFor(leaves, 'inconclusive'))
+      return JSON.stringify(paper.history).length
+    })
+    expect(sizes[1] / sizes[0]).toBeLessThan(1.02)
+    expect(predicted(paper, outage('pricing'))).toEqual(predicted(after('valid', { hard: true }), outage('pricing')))
+    paper.appendTo('r1p1', { type: 'puzzle.excluded', data: { excluded: true, reason: '' } })
+    expect(predicted(paper, outage('pricing'))).toEqual(blank())
+  })
+
+  test('picks go finer and batch more after easy puzzles, and hold in the sweet spot', () => {
+    const run = (hard: boolean) => {
+      const paper = new PaperCampaign('shop', { k_outer: 20 })
+      const puzzles = play(paper, shop, 4, ({ leaves }) => gradeFor(leaves, 'valid', { hard })).slice(20)
+      return {
+        batches: puzzles.filter(({ leaves }) => leaves.length > 1).length,
+        note: paper.plan(shop).round?.diversity_note,
+      }
+    }
+    const [easy, hard] = [run(false), run(true)]
+    expect(easy.note).toContain('go finer')
+    expect(hard.note).toContain('sweet spot')
+    expect(easy.batches).toBeGreaterThan(hard.batches + 3)
+  })
+
+  test('avoid: and prefer: lines steer', () => {
+    const steering = steeringOf('- avoid: service=c* type=HTTP*\n- prefer: service=ads\n- avoid: colour=red')
+    const paper = new PaperCampaign('shop', config)
+    const onAds = (leaves: Leaf[]) => leaves.filter(({ app }) => app === 'ads').length
+    const leaves = leavesOf(play(paper, { ...shop, steering }, 5))
+    expect(leaves.filter(({ app, chaos_type }) => app.startsWith('c') && chaos_type.startsWith('HTTP'))).toEqual([])
+    expect(onAds(leaves)).toBeGreaterThan(onAds(leavesOf(play(new PaperCampaign('shop', config), shop, 5))) + 5)
+    expect(paper.plan({ ...shop, steering }).round?.diversity_note).toContain('Cannot read "avoid: colour=red"')
+  })
+})

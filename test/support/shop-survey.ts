@@ -1,0 +1,25 @@
+import { type Survey, trafficOf } from '@stumper/planning'
+import type { SystemSource } from '@stumper/sandbox/simulator'
+import type { Leaf } from '@stumper/shared'
+import { Laboratory } from '../../bench/strategies/laboratory.ts'
+import { gradeOf } from './scripted-campaign.ts'
+
+export { PaperCampaign } from '../../bench/strategies/paper-campaign.ts'
+
+/** What the planner would read of a simulated system: its catalog, and the traffic of two healthy windows. */
+export async function surveyOf(source: SystemSource = { system: 'shop' }) {
+  const laboratory = await Laboratory.open(source)
+  try {
+    const traffic = trafficOf(await laboratory.normalWindows(1, 2), source)
+    return { catalog: laboratory.catalog, traffic, entrance: laboratory.model.entrance } satisfies Survey
+  } finally {
+    await laboratory.close()
+  }
+}
+
+/** A grade with this outcome, in which every leaf has the verdict that goes with it. */
+export function gradeFor(leaves: readonly Leaf[], outcome: string, changes: object = {}) {
+  const verdict = { valid: 'landed', absorbed: 'landed', 'injection-noop': 'noop' }[outcome] ?? 'inconclusive'
+  const verdicts = leaves.map(({ app, chaos_type }) => ({ app, chaos_type, verdict, evidence: '' }))
+  return gradeOf(leaves[0]?.app ?? '', { outcome, leaves: verdicts, ...changes })
+}
