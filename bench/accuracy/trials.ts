@@ -90,13 +90,18 @@ export async function* runTrials(model: SystemModel, batches: readonly Leaf[][],
     start_ms += strideMs
     const window = { start_ms, end_ms: start_ms + windowMs }
     const simulated = simulateWindow({ model, namespace, window, seed, leaves })
+    // The collector's columns without its indexes and parts, which cost more than the profile of so small a window.
+    for (const table of ['otel_traces', 'otel_metrics_gauge'])
+      await telemetry.query(
+        `CREATE OR REPLACE TABLE ${database}.${table} ENGINE = Memory EMPTY AS SELECT * FROM layout.${table}`,
+      )
     for (const { query, data } of insertsOf([simulated], database)) await telemetry.query(`${query}\n${data}`)
     return { truth: simulated.truth, profile: await buildProfile(telemetry, { namespace, window }) }
   }
   try {
+    for (const statement of [...collectorTables('layout'), `CREATE DATABASE IF NOT EXISTS ${database}`])
+      await telemetry.query(statement)
     for (let first = 0; first < batches.length; first += trialsPerBaseline) {
-      await telemetry.query(`DROP DATABASE IF EXISTS ${database} SYNC`)
-      for (const statement of collectorTables(database)) await telemetry.query(statement)
       const { profile: normal } = await observe([])
       for (const leaves of batches.slice(first, first + trialsPerBaseline)) {
         const { truth, profile: abnormal } = await observe(leaves)

@@ -5,7 +5,7 @@ import { quantile } from './histogram.ts'
 import { operationLabel } from './operation.ts'
 import { defaultRules, type Rules } from './rules.ts'
 import { missingTelemetry } from './signs/activity.ts'
-import { failureEffect, incidenceOf, increase, refusals } from './signs/failures.ts'
+import { failureEffect, incidenceOf, increase } from './signs/failures.ts'
 import { testRise } from './signs/rise.ts'
 import { noSign, type Sign, strongest } from './signs/sign.ts'
 import { limitOf, slowdown, wholeTiming } from './signs/slowdown.ts'
@@ -47,7 +47,7 @@ function harmTo(step: Step, endpoints: readonly Step[], rules: Rules): Sign {
   const failures = { ...failureEffect(rules), share: rules.slo_failed_share }
   return strongest([
     step.before ? slowdown([wholeTiming(step)], slowness, () => 'its time') : noSign,
-    increase([incidenceOf(step, refusals)], failures, () => 'requests failed'),
+    increase([incidenceOf(step, (op) => op.errors)], failures, () => 'requests failed'),
     vanished(step, endpoints),
   ])
 }

@@ -3,6 +3,7 @@ import { compare } from './comparison.ts'
 import type { SystemHint } from './entrance.ts'
 import { inconclusive, judgeLeaf, neverInjected } from './landing/verdict.ts'
 import { defaultRules, type Rules } from './rules.ts'
+import { reinstalled } from './signs/activity.ts'
 import { symptomsOf } from './signs/symptoms.ts'
 import { judgeSlo, unknownSlo } from './slo.ts'
 
@@ -17,7 +18,8 @@ export interface VerifyInput extends SystemHint {
 
 /** Whether each leaf landed, and apart from that whether the users felt anything. */
 export function verify(input: VerifyInput, rules: Rules = defaultRules): Verification {
-  const { leaves, profiles, resources = [], disturbance } = input
+  const { leaves, profiles, resources = [] } = input
+  const disturbance = input.disturbance || (profiles && reinstalled(compare(profiles)))
   const verdicts = (judge: (leaf: Leaf, sighted: ResourceSighting[]) => Omit<LeafVerdict, 'app' | 'chaos_type'>) =>
     leaves.map((leaf, index) => ({
       app: leaf.app,

@@ -41,6 +41,7 @@ export const operationSchema = z.object({
   code: z.string().optional(),
 
   count: z.number(),
+  /** Spans with the status Error, a gRPC error, or an HTTP status from 400 up, which a server span leaves unmarked. */
   errors: z.number(),
   /** Failed spans with no failed child: the failure starts here. */
   own_errors: z.number(),

@@ -1,6 +1,6 @@
 import type { Gauge, GaugeName, Window } from '@stumper/shared'
 import { z } from 'zod'
-import { gaugesOf } from './spans.ts'
+import { gaugesOf, readMapsWhole } from './spans.ts'
 import { failureTypeOf, type Telemetry } from './sql-source.ts'
 
 /** Where a service has several metrics for one gauge, the first here wins. */
@@ -44,7 +44,7 @@ export async function readGauges(
       toUInt32(uniqExact(time_ms)) AS samples, min(value) AS low, avg(value) AS mean, max(value) AS high
     FROM (${samples.sql})
     WHERE metric IN (${metrics}) AND (NOT w OR (time_ms >= {b_start:Float64} AND time_ms < {b_end:Float64}))
-    GROUP BY w, service, metric ORDER BY service, indexOf([${metrics}], metric)`
+    GROUP BY w, service, metric ORDER BY service, indexOf([${metrics}], metric) ${readMapsWhole}`
   const params = { ...samples.params, a_start: a.start_ms, a_end: a.end_ms, b_start: b.start_ms, b_end: b.end_ms }
   const rows = await telemetry.query(sql, params, signal).catch((error: unknown) => {
     if (failureTypeOf(error) === 'UNKNOWN_TABLE') return []

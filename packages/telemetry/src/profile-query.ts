@@ -1,6 +1,6 @@
 import { binCount, binsPerDoubling, type Window } from '@stumper/shared'
 import { z } from 'zod'
-import { spansOf } from './spans.ts'
+import { readMapsWhole, spansOf } from './spans.ts'
 import type { Sql, Telemetry } from './sql-source.ts'
 
 export const maxBuckets = 60
@@ -17,9 +17,12 @@ export function bucketMsOf(window: Window): number {
   return Math.max(1, Math.ceil((window.end_ms - window.start_ms) / maxBuckets / 1000)) * 1000
 }
 
-/** Enough folding to keep ids from multiplying the groups. `foldRoute` finishes the job on the few rows that remain. */
+/**
+ * Enough folding to keep ids from multiplying the groups. `foldRoute` finishes the job on the few rows that remain.
+ * A LowCardinality column is folded once for each distinct value.
+ */
 function roughlyFolded(column: string): string {
-  return `replaceRegexpAll(replaceRegexpOne(cutQueryString(${column}), 'https?://[^/]*', ''), '/[^/ ]*[0-9][0-9][^/ ]*', '/*')`
+  return `replaceRegexpAll(replaceRegexpOne(cutQueryString(toLowCardinality(${column})), 'https?://[^/]*', ''), '/[^/ ]*[0-9][0-9][^/ ]*', '/*')`
 }
 
 const binOf = (us: string): string => `toUInt8(least(${binCount - 1}, ${binsPerDoubling} * log2(greatest(${us}, 1))))`
@@ -87,16 +90,16 @@ FROM (
     FROM (
       SELECT w, trace_id, maxIf(op, parent_id = '') AS root,
         arrayZip(groupArray(bitShiftLeft(cityHash64(span_id), 1)) AS ids, groupArray(bitShiftLeft(cityHash64(parent_id), 1)),
-          groupArray(op), groupArray(start), groupArray(start + duration_us), groupArray(failed),
-          groupArray(toUInt32(cityHash64(pod))), groupArray(described)) AS stored,
+          groupArray(op), groupArray(start), groupArray(start + duration_us), groupArray(wrong),
+          groupArray(pod_id), groupArray(described)) AS stored,
         arrayFilter((x, copy) -> copy = 1, stored, arrayEnumerateUniq(ids)) AS kept
       FROM (
-        SELECT trace_id, span_id, parent_id, duration_us, failed, pod,
+        SELECT trace_id, span_id, parent_id, duration_us, failed OR http_status >= 400 AS wrong, toUInt32(cityHash64(pod)) AS pod_id,
           NOT (start_us >= {a_start:Int64} AND start_us < {a_end:Int64}) AS w,
           start_us - if(w, {b_start:Int64}, {a_start:Int64}) AS start,
           concatWithSeparator('\\x1f', service, kind, if(parent_id = '', 'root', ''), protocol, verb,
             ${roughlyFolded('route')}, table_name, peer, code, toString(http_status),
-            multiIf(NOT failed, '',
+            multiIf(NOT wrong, '',
               multiSearchAnyCaseInsensitive(message, ['dns', 'resolve', 'unknownhost', 'no such host']), 'dns',
               multiSearchAnyCaseInsensitive(message, ['timeout', 'timed out', 'deadline']), 'timeout',
               multiSearchAnyCaseInsensitive(message, ['refused']), 'refused', 'other'),
@@ -113,7 +116,8 @@ FROM (
 )
 LEFT ARRAY JOIN children AS child, child_starts AS child_start, arrayEnumerate(children) AS place, arrayEnumerateUniq(children) AS repeat
 GROUP BY w, root, op, child, first_row, whole
-LIMIT ${maxRows + 1}`
+LIMIT ${maxRows + 1}
+${readMapsWhole}`
   const bounds = (name: string, window: Window): Sql['params'] => ({
     [`${name}_start`]: Math.round(window.start_ms) * 1000,
     [`${name}_end`]: Math.round(window.end_ms) * 1000,

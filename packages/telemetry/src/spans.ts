@@ -23,6 +23,9 @@ function within(column: string): string {
 const inNamespace = `(ResourceAttributes['service.namespace'] = {namespace:String}
     OR ResourceAttributes['k8s.namespace.name'] = {namespace:String})`
 
+/** Newer servers would read a map anew for each key that a query names, which is slower to plan and to run. */
+export const readMapsWhole = 'SETTINGS optimize_functions_to_subcolumns = 0'
+
 function paramsOf({ namespace, window }: Scope): Sql['params'] {
   return { namespace, start_ms: Math.round(window.start_ms), end_ms: Math.round(window.end_ms) }
 }

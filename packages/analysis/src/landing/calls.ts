@@ -1,13 +1,5 @@
 import { type Call, callsOver, type Step, sumOf } from '../comparison.ts'
-import {
-  brokenCalls,
-  failureEffect,
-  incidence,
-  incidenceOf,
-  increase,
-  refusals,
-  unansweredCalls,
-} from '../signs/failures.ts'
+import { brokenCalls, failureEffect, incidence, incidenceOf, increase, unansweredCalls } from '../signs/failures.ts'
 import { testRise } from '../signs/rise.ts'
 import { noSign, type Sign } from '../signs/sign.ts'
 import { type Slowness, slowdown, slownessOf, transitTimings } from '../signs/slowdown.ts'
@@ -91,13 +83,21 @@ export const networkSqueeze: Signature = (trial) => {
   }
 }
 
-/** Nothing gets through: calls fail or hang with no callee span. A name that does not resolve looks the same. */
+/** Nothing gets through: calls fail or hang with no callee span. */
 export const unreachablePeer: Signature = (trial) => ({
   signs: [
     broken(trial, networkCalls(trial, 'broken')),
     slowTransit(trial, slownessOf(trial.symptoms.comparison, trial.symptoms.rules, 1000), networkCalls(trial, 'slow')),
   ],
 })
+
+/** A wrong address looks like a partition. A lookup that fails says so, and healthy ones hardly ever do. */
+export const failedLookup: Signature = (trial) => {
+  const lookups = trial.struck.calls.map((call) => incidenceOf(call.step, (op) => op.failures?.dns ?? 0))
+  const effect = { ...failureEffect(trial.symptoms.rules), share: 0, prior: { rate: 1e-5, weight: 4 } }
+  const named = increase(lookups, effect, () => `${callsOf(trial)} could not resolve the name`)
+  return { signs: [...unreachablePeer(trial).signs, named] }
+}
 
 /** Where no traced caller saw a request fail, it is missing from the route's share of the service's traffic. */
 function fewerRequests({ struck, symptoms }: Trial): Sign {
@@ -127,9 +127,11 @@ export const httpBreak: Signature = (trial) => ({ signs: [broken(trial), fewerRe
 
 /** The callee turns the rewritten request away, under another name. */
 export const httpRewrite: Signature = (trial) => {
-  const refused = trial.struck.calls.map((call) => incidenceOf(call.step, refusals))
-  const label = (): string => `${callsOf(trial)} were turned away`
-  return { signs: [broken(trial), increase(refused, failureEffect(trial.symptoms.rules), label), fewerRequests(trial)] }
+  const refused = trial.struck.calls.map((call) =>
+    incidenceOf(call.step, (op) => (op.statuses?.[404] ?? 0) + (op.statuses?.[405] ?? 0)),
+  )
+  const label = (): string => `${callsOf(trial)} got status 404 or 405`
+  return { signs: [increase(refused, failureEffect(trial.symptoms.rules), label), broken(trial), fewerRequests(trial)] }
 }
 
 /** Callers that failed by themselves after one of these calls had gone well. */

@@ -1,8 +1,8 @@
-import { callsOver, type Service, serviceNamed } from '../comparison.ts'
+import { callsOver, type Service, serviceNamed, sumOf } from '../comparison.ts'
 import { gaugeOf, replacedPod, restart, silence } from '../signs/activity.ts'
 import { failureEffect, incidence, increase, unansweredCalls, untracedCalls } from '../signs/failures.ts'
-import { fact, noSign, type Sign } from '../signs/sign.ts'
-import { slowdown, slownessOf, transitTimings } from '../signs/slowdown.ts'
+import { fact, noSign, type Sign, strongest } from '../signs/sign.ts'
+import { slownessOf } from '../signs/slowdown.ts'
 import type { Symptoms } from '../signs/symptoms.ts'
 import { percent } from '../wording.ts'
 import { type Evidence, numberParam, type Signature, type Trial } from './trial.ts'
@@ -20,25 +20,29 @@ export function untracedBy(service: Service, symptoms: Symptoms): Sign {
   return increase(callsOver(service.incoming).map(untracedCalls), effect, label)
 }
 
-/** Silence alone proves nothing: a service also falls silent when its caller dies, or its spans are lost. */
-export const outage: Signature = ({ struck: { service }, symptoms }) => {
-  const { comparison } = symptoms
-  const queued = callsOver(service.incoming).filter((call) => call.step.op.kind === 'producer')
-  const waited = slowdown(
-    queued.flatMap(transitTimings),
-    slownessOf(comparison, symptoms.rules, 1000),
-    () => `the wait of messages for ${service.name}`,
-  )
+export function restartOf(symptoms: Symptoms, name: string): Sign {
+  return strongest([restart(symptoms.comparison, name), replacedPod(symptoms.comparison, name)])
+}
+
+/**
+ * Silence alone proves nothing: a service also falls silent when its caller dies, or its spans are lost.
+ * With a restart on record, a single call that met the outage is enough.
+ */
+export const outage: Signature = ({ struck: { service, steps }, symptoms }) => {
+  const { comparison, rules } = symptoms
+  const unanswered = unansweredBy(service, symptoms)
+  const restarted = restartOf(symptoms, service.name)
   const callers = service.incoming.map((link) => link.caller)
-  return {
-    signs: [
-      unansweredBy(service, symptoms),
-      restart(comparison, service.name),
-      replacedPod(comparison, service.name),
-      waited,
-    ],
-    doubts: [silence(comparison, service.name, callers)],
-  }
+  const quiet = silence(comparison, service.name, callers)
+  if (restarted.p > 0) return { signs: [unanswered], doubts: [quiet] }
+  const lost = sumOf(callsOver(service.incoming), (call) =>
+    [unansweredCalls(call), untracedCalls(call)].reduce((sum, { after }) => sum + after.hits, 0),
+  )
+  const unseenCallers = steps.some((step) => step.op.root)
+  const felt = lost > 0 || unseenCallers || symptoms.starved(service).p <= rules.suggestive
+  const calls = unanswered.samples > 0 ? `, ${felt ? 'and' : 'but'} ${unanswered.describe()}` : ''
+  const describe = (): string => restarted.describe() + calls
+  return { signs: [{ ...unanswered, p: felt ? 0 : 1, describe }], noop: { cause: 'no-traffic' } }
 }
 
 /** A gauge that is sampled once a minute can miss a fault, so it takes this many samples to deny one. */
@@ -85,7 +89,11 @@ export const cpuStress: Signature = (trial) => {
     return { signs: evidence.signs.map((sign) => withCpu({ ...sign, p: 1 })), noop: { cause } }
   }
   // With the stressor seen at work, a smaller slowdown is enough.
-  const slight = { ...symptoms.slowness, addedMs: 1, ratio: 1.3 }
+  const slight = {
+    ...slownessOf(symptoms.comparison, symptoms.rules, 2),
+    ratio: 1.5,
+    share: 3 * symptoms.rules.slow_share,
+  }
   const signs = [...evidence.signs, symptoms.slowSteps(service.name, struck.steps, slight)].map(withCpu)
   const busy = service.steps.some((step) => step.after) || struck.calls.some((call) => call.step.after)
   const throttled =

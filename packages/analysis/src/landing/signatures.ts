@@ -1,5 +1,6 @@
 import type { ChaosType } from '@stumper/shared'
 import {
+  failedLookup,
   httpBody,
   httpBreak,
   httpDelay,
@@ -29,8 +30,8 @@ export const signatures: Record<ChaosType, Signature> = {
   HTTPRequestReplacePath: httpRewrite,
   HTTPRequestReplaceMethod: httpRewrite,
   HTTPResponseReplaceCode: httpBreak,
-  DNSError: unreachablePeer,
-  DNSRandom: unreachablePeer,
+  DNSError: failedLookup,
+  DNSRandom: failedLookup,
   NetworkDelay: networkDelay,
   NetworkLoss: networkLoss,
   NetworkDuplicate: networkSqueeze,

@@ -13,7 +13,7 @@ const causes: Record<NoopCause, string> = {
   'method-never-called': 'a method that was never called',
   'route-never-called': 'a route that was never called',
   'no-traffic-on-pair': 'no traffic on the pair',
-  'no-traffic': 'a service with no traffic',
+  'no-traffic': 'no traffic to the service while the fault held',
   'not-http-server': 'a service that is not an HTTP server',
   'under-cpu-limit': 'stress under the CPU limit',
   'never-injected': 'a resource that was never injected',
@@ -41,7 +41,7 @@ function landed(sign: Sign): Finding {
   const text = sign.describe()
   return {
     verdict: 'landed',
-    evidence: `${text.replace(/^(the|on) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}${sign.samples > 0 ? ` (${formatChance(sign.p)})` : ''}.`,
+    evidence: `${text.replace(/^(the|on) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}${sign.p > 0 || sign.addedMs > 0 ? ` (${formatChance(sign.p)})` : ''}.`,
     example_trace_ids: [...new Set(traces)].slice(0, examplesKept),
   }
 }

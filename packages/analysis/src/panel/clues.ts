@@ -1,8 +1,9 @@
-import { isLoadGenerator } from '@stumper/shared'
-import { callsOver, type Link, type Service, serviceNamed, unnamedStore } from '../comparison.ts'
+import { isLoadGenerator, type Operation } from '@stumper/shared'
+import { callsOver, type Link, type Service, serviceNamed, sumOf, unnamedStore } from '../comparison.ts'
 import { cpuOf, untracedBy } from '../landing/process.ts'
+import type { Rules } from '../rules.ts'
 import { replacedPod, restart } from '../signs/activity.ts'
-import { failureEffect, incidence, increase } from '../signs/failures.ts'
+import { failureEffect, incidence, increase, unansweredCalls } from '../signs/failures.ts'
 import { fact, type Sign } from '../signs/sign.ts'
 import type { Symptoms } from '../signs/symptoms.ts'
 
@@ -28,12 +29,30 @@ const otherEnd = 0.3
 /** Time in a childless span may be a wait for something that is not traced. */
 const opaqueBlame = 0.15
 
+/** Pods are also replaced without any harm. */
 const idleBlame = 0.05
 /** CPU use also rises in a service that is retried, or sent more work. */
 const risenBlame = 0.4
 
 export function isSuspect(name: string): boolean {
   return name !== unnamedStore && !isLoadGenerator(name)
+}
+
+function grew(link: Link, failure: 'dns' | 'refused' | 'timeout'): boolean {
+  return link.calls.some(({ step }) => (step.after?.failures?.[failure] ?? 0) > (step.before?.failures?.[failure] ?? 0))
+}
+
+/** Reads the failures' messages as an engineer would, and otherwise goes by the two ends' other links. */
+function firstToBlame(link: Link, change: 'slow' | 'broken', symptoms: Symptoms): string {
+  if (grew(link, 'dns') || !isSuspect(link.callee)) return link.caller
+  const callee = serviceNamed(symptoms.comparison, link.callee)
+  const signOf = change === 'slow' ? symptoms.slowLink : symptoms.brokenLink
+  const onlyThisCaller = !callee.incoming.some((other) => other !== link && signOf(other).p < 1)
+  const isStore = link.calls.every((call) => call.step.op.protocol === 'db')
+  // A request that hangs and never arrives got lost on its way out.
+  const hung = grew(link, 'timeout') && link.calls.some((call) => unansweredCalls(call).after.hits > 0)
+  if (onlyThisCaller && !grew(link, 'refused') && (isStore || hung) && isSuspect(link.caller)) return link.caller
+  return grew(link, 'refused') ? link.callee : symptoms.endToBlame(link, change).name
 }
 
 function linkClues(link: Link, symptoms: Symptoms): Clue[] {
@@ -43,27 +62,20 @@ function linkClues(link: Link, symptoms: Symptoms): Clue[] {
   ] as const
   return changes.flatMap(({ change, kind, sign }) => {
     if (sign.p === 1) return []
-    const callee = serviceNamed(symptoms.comparison, link.callee)
-    const blamed = symptoms.endToBlame(link, change)
-    // A store that fails only one statement, or only one of its callers, is more likely being called wrongly.
-    const isStore = callee.steps.length === 0 && link.calls.every((call) => call.step.op.protocol === 'db')
-    const storeWide = callee.incoming.filter(
-      (other) => (change === 'slow' ? symptoms.slowLink : symptoms.brokenLink)(other).p < 1,
-    )
-    const lookupFailed = link.calls.some(
-      ({ step }) => (step.after?.failures?.dns ?? 0) > (step.before?.failures?.dns ?? 0),
-    )
-    const toCaller = lookupFailed || !isSuspect(link.callee) || (isStore && storeWide.length < 2)
-    const first = toCaller ? link.caller : blamed.name
+    const first = firstToBlame(link, change, symptoms)
     const weight = link.callee === unnamedStore ? otherEnd : 1
-    return [link.caller, link.callee].map((service) => ({
-      service,
-      kind,
-      sign,
-      link,
-      blame: weight * (service === first ? 1 : otherEnd),
-    }))
+    const blameOf = (service: string): number => weight * (service === first ? 1 : otherEnd)
+    return [link.caller, link.callee].map((service) => ({ service, kind, sign, link, blame: blameOf(service) }))
   })
+}
+
+/** Spans that fail on a good reply point at its sender too, and at it alone when several of its callers do. */
+function failureClues(service: Service, symptoms: Symptoms): Clue[] {
+  const sign = symptoms.failingWork(service)
+  if (sign.p === 1) return []
+  const stop = symptoms.stops(service).find(({ step, after }) => after && sign.steps.includes(step))
+  const suspects = stop ? symptoms.stoppedBy(stop) : [service.name]
+  return suspects.map((suspect, place) => ({ service: suspect, kind: 'failing', sign, blame: 0.5 ** place }))
 }
 
 function skewOf(service: Service, symptoms: Symptoms): Sign {
@@ -84,11 +96,10 @@ function serviceClues(service: Service, symptoms: Symptoms): Clue[] {
   return [
     clue('slow', symptoms.slowWork(service)),
     clue('slow', symptoms.slowOpaque(service), opaqueBlame),
-    clue('failing', symptoms.failingWork(service)),
+    ...failureClues(service, symptoms),
     clue('stopped', untracedBy(service, symptoms)),
     clue('stopped', skewOf(service, symptoms)),
     clue('resource', restart(comparison, name)),
-    // Pods are also replaced without any harm.
     clue('resource', replacedPod(comparison, name), missed ? 1 : idleBlame),
     ...(cpu.state === 'saturated' || cpu.state === 'risen'
       ? [clue('resource', fact(cpu.text), cpu.state === 'risen' ? risenBlame : 1)]
@@ -108,12 +119,27 @@ function corroborated(clue: Clue, symptoms: Symptoms): Clue {
   return p < clue.sign.p ? { ...clue, sign: { ...clue.sign, p } } : clue
 }
 
+/** Retries and fallbacks take time, so next to failures that are no time-outs a slowdown is likely their echo. */
+const echoBlame = 0.15
+
+function isOutright({ kind, sign }: Clue, rules: Rules): boolean {
+  const count = (value: (op: Operation) => number | undefined): number =>
+    sumOf(sign.steps, ({ after }) => after && value(after))
+  return (
+    kind === 'failing' &&
+    sign.p <= rules.significance &&
+    count((op) => op.failures?.timeout) * 2 < count((op) => op.errors)
+  )
+}
+
 export function cluesOf(symptoms: Symptoms): Clue[] {
   const { services, links } = symptoms.comparison
-  return [
+  const clues = [
     ...[...services.values()].flatMap((service) => serviceClues(service, symptoms)),
     ...links.flatMap((link) => linkClues(link, symptoms)),
   ]
     .filter((clue) => clue.sign.p < 1 && isSuspect(clue.service))
     .map((clue) => corroborated(clue, symptoms))
+  if (!clues.some((clue) => isOutright(clue, symptoms.rules))) return clues
+  return clues.map((clue) => (clue.kind === 'slow' ? { ...clue, blame: clue.blame * echoBlame } : clue))
 }

@@ -93,3 +93,11 @@ export function silence(comparison: Comparison, name: string, callers: readonly 
       `${name} sent no span for ${formatMs(length * comparison.abnormal.bucket_ms)} while its callers kept working`,
   }
 }
+
+/** New pods in most services mean that the namespace was installed anew, which no single fault does. */
+export function reinstalled(comparison: Comparison): string | undefined {
+  const names = comparison.normal.services.map(({ service }) => service)
+  const replaced = names.filter((name) => replacedPod(comparison, name).p === 0).length
+  if (replaced < 4 || replaced * 2 < names.length) return undefined
+  return `the namespace was restarted under the puzzle: ${replaced} of its ${names.length} services got new pods`
+}

@@ -2,7 +2,7 @@ import type { Operation } from '@stumper/shared'
 import { type Call, type Side, type Step, sumOf } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { type Effect, pooled, rateOf, type Tally, testRise } from './rise.ts'
-import { noSign, type Sign, strongest } from './sign.ts'
+import { noSign, type Sign, togetherOrApart } from './sign.ts'
 
 /** How often something happened to one operation, in both windows. */
 export interface Incidence {
@@ -47,24 +47,16 @@ function signOf(what: string, incidences: readonly Incidence[], effect: Effect):
 export function increase(incidences: readonly Incidence[], effect: Effect, label: (step?: Step) => string): Sign {
   const seen = incidences.filter((one) => one.after.n > 0)
   if (seen.length === 0) return noSign
-  const together = signOf(label(seen.length === 1 ? seen[0]?.step : undefined), seen, effect)
-  if (seen.length === 1 || together.steps.length === 0) return together
-  const apart = seen
-    .filter((one) => one.after.hits > 0)
-    .map((one) => signOf(label(one.step), [one], effect))
-    .reduce((best, sign) => (sign.p < best.p ? sign : best), noSign)
-  return strongest([together, { ...apart, p: Math.min(1, apart.p * seen.length) }])
+  return togetherOrApart(
+    seen,
+    (one) => one.after.hits > 0,
+    (some) => signOf(label(some.length === 1 ? some[0]?.step : undefined), some, effect),
+  )
 }
 
 /** Failures that start in this operation, and not in anything that it called. */
 export function ownFailures(step: Step): Incidence {
   return incidenceOf(step, (op) => op.own_errors)
-}
-
-/** A 4xx leaves a server span unmarked, though its user was turned away. */
-export function refusals(op: Operation): number {
-  const turnedAway = sumOf(Object.entries(op.statuses ?? {}), ([status, count]) => (Number(status) >= 400 ? count : 0))
-  return Math.max(op.errors, turnedAway)
 }
 
 /** Failed spans of a call that have no callee span at all. */

@@ -37,3 +37,18 @@ export function strongest(signs: readonly Sign[]): Sign {
 export function fact(text: string, steps: readonly Step[] = []): Sign {
   return { ...noSign, p: 0, share: 1, affected: 1, steps, describe: () => text }
 }
+
+/** A fault may touch every operation a little, or one of them a lot. Tests them as one, then each that `stirred`. */
+export function togetherOrApart<Part>(
+  parts: readonly Part[],
+  stirred: (part: Part) => boolean,
+  test: (parts: readonly Part[]) => Sign,
+): Sign {
+  const together = test(parts)
+  if (parts.length === 1) return together
+  const apart = parts
+    .filter(stirred)
+    .map((part) => test([part]))
+    .reduce((best, sign) => (sign.p < best.p ? sign : best), noSign)
+  return strongest([together, { ...apart, p: Math.min(1, apart.p * parts.length) }])
+}

@@ -4,7 +4,7 @@ import { countFrom, emptyHistogram, meanMs, mergeHistograms, msAt, placeOf, quan
 import type { Rules } from '../rules.ts'
 import { formatMs } from '../wording.ts'
 import { type Effect, pooled, rateOf, type Tally, testRise } from './rise.ts'
-import { noSign, type Sign, strongest } from './sign.ts'
+import { noSign, type Sign, strongest, togetherOrApart } from './sign.ts'
 
 /** One kind of time in both windows. */
 export interface Timing {
@@ -42,26 +42,29 @@ export interface Slowness extends Effect {
 /** A baseline of a few spans leans on the rest of the namespace by this many. */
 const priorWeight = 8
 /** No system is free of stalls, however clean its normal window was. */
-const leastStallRate = 0.002
+const leastStallRate = 0.0005
+/** A fault slows a few services. What is left without them is the abnormal window's own noise. */
+const servicesSetAside = 3
 
 const stallRates = new WeakMap<Comparison, Map<number, number>>()
 
-/** How often any span of the normal window took this much longer than its operation's median. */
+function measureStalls({ services }: Comparison, addedMs: number): number {
+  const byService = [...services.values()].map(({ steps }) =>
+    steps.flatMap((step) =>
+      step.before ? [countSlow(selfTiming(step), quantile(step.before.self, 0.5), { addedMs, ratio: 1 })] : [],
+    ),
+  )
+  const before = pooled(byService.flat().map((count) => count.before))
+  const after = byService.map((counts) => pooled(counts.map((count) => count.after))).sort((a, b) => b.hits - a.hits)
+  return Math.min(0.05, Math.max(leastStallRate, rateOf(before), rateOf(pooled(after.slice(servicesSetAside)))))
+}
+
+/** How often a span takes this much longer than its operation's median, with no fault to blame. */
 function stallRate(comparison: Comparison, addedMs: number): number {
   const known = stallRates.get(comparison) ?? new Map<number, number>()
-  stallRates.set(comparison, known)
-  const rate =
-    known.get(addedMs) ??
-    rateOf(
-      pooled(
-        comparison.normal.operations.map(({ self }) => ({
-          hits: countFrom(self, limitOf(quantile(self, 0.5), addedMs, 1)),
-          n: self.n,
-        })),
-      ),
-    )
-  known.set(addedMs, rate)
-  return Math.min(0.5, Math.max(leastStallRate, rate))
+  const rate = known.get(addedMs) ?? measureStalls(comparison, addedMs)
+  stallRates.set(comparison, known.set(addedMs, rate))
+  return rate
 }
 
 /** A fault that names its delay must add at least half of it. Otherwise the rules say what is slow. */
@@ -89,7 +92,7 @@ interface Counted {
   after: Tally
 }
 
-function countSlow(timing: Timing, usualMs: number, slowness: Slowness): Counted {
+function countSlow(timing: Timing, usualMs: number, slowness: Pick<Slowness, 'addedMs' | 'ratio'>): Counted {
   const limit = limitOf(usualMs, slowness.addedMs, slowness.ratio)
   const tally = (histogram: Histogram): Tally => ({ hits: countFrom(histogram, limit), n: histogram.n })
   return { timing, before: tally(timing.before), after: tally(timing.after) }
@@ -136,18 +139,18 @@ export function slowdown(timings: readonly Timing[], slowness: Slowness, label: 
   if (seen.length === 0) return noSign
   // An operation that the normal window never saw is measured against its kin.
   const kin = seen.some((timing) => timing.before.n === 0) && mergeHistograms(timings.map((timing) => timing.before))
-  const tests = usualQuantiles.map((q) => {
-    const counts = seen.map((timing) => {
+  const [bulk = [], tail = []] = usualQuantiles.map((q) =>
+    seen.map((timing) => {
       if (timing.before.n > 0 || !kin) return countSlow(timing, quantile(timing.before, q), slowness)
       return countSlow(timing, Math.max(quantile(kin, 0.99), slowness.addedMs / 2), slowness)
-    })
-    const together = signOf(label(counts.length === 1 ? seen[0]?.step : undefined), counts, slowness)
-    if (counts.length === 1 || together.steps.length === 0) return together
-    const apart = counts
-      .filter((count) => count.after.hits > 0 && count.before.n > 0)
-      .map((count) => signOf(label(count.timing.step), [count], slowness))
-      .reduce((best, sign) => (sign.p < best.p ? sign : best), noSign)
-    return strongest([together, { ...apart, p: Math.min(1, apart.p * counts.length) }])
-  })
-  return strongest(tests)
+    }),
+  )
+  const test = (counts: readonly Counted[]): Sign =>
+    togetherOrApart(
+      counts,
+      (count) => count.after.hits > 0 && count.before.n > 0,
+      (some) => signOf(label(some.length === 1 ? some[0]?.timing.step : undefined), some, slowness),
+    )
+  const differ = sumOf(bulk, (count) => count.before.hits) > sumOf(tail, (count) => count.before.hits)
+  return differ ? strongest([test(bulk), test(tail)]) : test(bulk)
 }
