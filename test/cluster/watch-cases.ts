@@ -149,11 +149,7 @@ export function watchCases(cluster: ReturnType<typeof kubernetesForFile>): void 
   })
 
   test('KUBECONFIG alone does not turn it on', async (context) => {
-    const k = await cluster(context)
-    await k.addNamespace('watch4')
-    await createAsAegis(k, 'watch4', 'aegis-unseen', elsewhere, status('Injected', 1))
-    vi.stubEnv('KUBECONFIG', k.kubeconfig)
-    onTestFinished(() => void vi.unstubAllEnvs())
-    expect(await watch({ KUBECONFIG: k.kubeconfig }, 'watch4').stop()).toEqual({ resources: [], leaves: [asked] })
+    const settings = loadSettings(directSettings, { KUBECONFIG: (await cluster(context)).kubeconfig })
+    expect(createResourceWatcher({ settings })).toBeUndefined()
   })
 }

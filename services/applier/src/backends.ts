@@ -3,6 +3,7 @@ import type { ServiceContext } from '@stumper/runtime'
 import { type BackendName, BadInput, messageOf } from '@stumper/shared'
 import { createAegisBackend } from './aegis/backend.ts'
 import { gapOf } from './aegis/gaps.ts'
+import { createDirectBackend, createResourceWatcher } from './direct/index.ts'
 import type { Backend } from './ports.ts'
 import type { ApplierSettings } from './settings.ts'
 
@@ -36,12 +37,13 @@ export class Backends {
 
   #make(name: BackendName): Backend {
     const { settings, logger, systems } = this.#context
-    if (name !== 'aegis') throw new BadInput(`This applier has no ${name} backend.`)
+    if (name !== 'aegis') return createDirectBackend(name, this.#context)
     if (!this.#aegis) throw new BadInput('AEGIS_SERVER is not set, so this applier cannot submit to aegis.')
     return createAegisBackend({
       aegis: this.#aegis,
       settings,
       logger,
+      watchResources: createResourceWatcher(this.#context),
       noteGap: (system, key) =>
         void systems.noteGap(system, gapOf(key)).catch((error) => logger.warn(messageOf(error))),
       isOurLabel: (label) =>

@@ -1,12 +1,14 @@
 import { aegisSettings } from '@stumper/aegis'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { z } from 'zod'
+import { directSettings } from './direct/index.ts'
 import { probeSettings } from './probes/index.ts'
 
 export const applierSettings = z.object({
   ...serviceSettings.shape,
   ...aegisSettings.shape,
   ...probeSettings.shape,
+  ...directSettings.shape,
   STUMPER_SLOTS: setting.count(10).describe('Puzzles that one applier replica has in flight.'),
   STUMPER_MAX_IN_FLIGHT: setting
     .count(0, 0)

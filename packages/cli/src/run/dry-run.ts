@@ -1,3 +1,4 @@
+import { previewResources } from '@stumper/cluster'
 import { planDryRun } from '@stumper/planner'
 import {
   type CampaignConfig,
@@ -7,6 +8,7 @@ import {
   exitCodes,
   liveCampaign,
 } from '@stumper/shared'
+import { stringify } from 'yaml'
 import type { Stack } from '../session/stack.ts'
 import { plainText, printJson, say } from '../session/terminal.ts'
 import { highestRoundOnDisk } from './campaign-start.ts'
@@ -29,8 +31,13 @@ export async function showDryRun(
   }
   say(plan.round.diversity_note)
   for (const proposal of plan.round.puzzles) {
-    if (json) printJson(proposal)
-    else
+    const resources = previewResources({ backend: config.backend, system, leaves: proposal.leaves, env })
+    if (json) printJson(resources.length > 0 ? { ...proposal, resources } : proposal)
+    else if (resources.length > 0) {
+      const comment = `# ${proposal.id}  ${plainText(proposal.hypothesis)}`
+      for (const resource of resources)
+        process.stdout.write(`---\n${comment}\n${stringify(resource, { version: '1.1' })}`)
+    } else
       console.log(
         `${proposal.id}  ${plainText(proposal.leaves.map(describeLeaf).join(' + '))}\n  ${plainText(proposal.hypothesis)}`,
       )

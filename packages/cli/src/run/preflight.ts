@@ -1,4 +1,5 @@
 import { Aegis, aegisSettings, requireSystem } from '@stumper/aegis'
+import { directPreflight } from '@stumper/cluster'
 import { type Environment, loadSettings } from '@stumper/runtime'
 import type { BackendName } from '@stumper/shared'
 import { checkSchema, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'
@@ -22,6 +23,7 @@ export async function preflight(
   signal: AbortSignal,
 ): Promise<void> {
   if (backend === 'aegis') await checkAegis(system, env, signal)
+  else await directPreflight({ backend, system, env, signal })
   const settings = loadSettings(clickHouseSettings, env)
   if (!settings.CLICKHOUSE_URL && backend === 'aegis')
     return say("CLICKHOUSE_URL is not set, so faults are verified from aegis's datapacks.")

@@ -6,9 +6,10 @@ import type { DirectBackendName } from '../faults/fault.ts'
 import { faults, recipeOf } from '../faults/table.ts'
 import { liftQuarantine, NamespaceLease } from '../namespace-lease.ts'
 import { setupProblem } from '../permission.ts'
-import { apiGroups, collectionOf, kindsOf } from '../resources/kinds.ts'
+import { collectionOf } from '../resources/kinds.ts'
 import { allowedNamespaces, appLabelOf, type ClusterSettings, clusterSettings, kubernetesIsOn } from '../settings.ts'
 import { listControllers, readWorkloads } from '../workloads.ts'
+import { missingKinds } from './definitions.ts'
 import { type ClusterFinding, chaosMeshTraps, litmusRuntime } from './install-traps.ts'
 import { missingRights, neededRights } from './rights.ts'
 
@@ -104,19 +105,12 @@ function litmusExperiments(subject: Subject): Promise<ClusterFinding> {
   )
 }
 
-const discoverySchema = z.object({ resources: z.array(z.object({ kind: z.string() })) })
-
 async function definitions(
   { kubernetes, settings, signal }: Subject,
   engine: DirectBackendName,
 ): Promise<ClusterFinding> {
   const check = 'Chaos CRDs'
-  const reply = await unlessRefused(
-    kubernetes.request({ method: 'GET', path: `/apis/${apiGroups[engine]}/v1alpha1` }, signal),
-    404,
-  )
-  const served = discoverySchema.parse(reply ?? { resources: [] }).resources.map(({ kind }) => kind)
-  const missing = kindsOf(engine, settings.STUMPER_ALLOWED_FAULTS).filter((kind) => !served.includes(kind))
+  const missing = await missingKinds(kubernetes, engine, settings.STUMPER_ALLOWED_FAULTS, signal)
   if (missing.length === 0) return { check, status: 'ok', detail: `${kubernetes.server} serves those of ${engine}.` }
   const mend = `Install ${engine === 'litmus' ? 'the litmus-core chart' : 'the Chaos Mesh chart'}, or point STUMPER_KUBE_CONTEXT at the right cluster.`
   return { check, status: 'fail', detail: `${kubernetes.server} does not serve ${missing.join(', ')}.`, mend }

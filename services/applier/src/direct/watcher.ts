@@ -13,9 +13,9 @@ import { aegisSelector, kindOf, sightingsOf } from './aegis-resources.ts'
 import { sharedConnection } from './connection.ts'
 import type { DirectSettings } from './settings.ts'
 
-/** Records aegis's resources as they change, since the namespace's next restart deletes them. Idle while Kubernetes is off. */
-export function createResourceWatcher({ settings }: { settings: DirectSettings }): WatchResources {
-  if (!kubernetesIsOn(settings)) return ({ leaves }) => ({ stop: async () => ({ resources: [], leaves }) })
+/** Records aegis's resources as they change, since the namespace's next restart deletes them. Undefined without Kubernetes. */
+export function createResourceWatcher({ settings }: { settings: DirectSettings }): WatchResources | undefined {
+  if (!kubernetesIsOn(settings)) return undefined
   const connect = sharedConnection(settings)
   return (trace) => {
     const latest = new Map<string, KubeObject>()
