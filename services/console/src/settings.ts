@@ -1,10 +1,12 @@
 import { aegisSettings } from '@stumper/aegis'
+import { ruleSettings } from '@stumper/planning'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { z } from 'zod'
 
 export const consoleSettings = z.object({
   ...serviceSettings.shape,
   ...aegisSettings.shape,
+  ...ruleSettings.shape,
   STUMPER_STATE_DIR: setting
     .text()
     .optional()
@@ -21,6 +23,10 @@ export const consoleSettings = z.object({
   STUMPER_CONSOLE_HOSTS: setting
     .list()
     .describe('Host names under which a proxy offers the console, for the checks of `Host` and `Origin`.'),
+  STUMPER_GUARDS: setting
+    .text()
+    .optional()
+    .describe('A file of guard probes for each campaign that is started through the API.'),
   STUMPER_WATCH_S: setting.seconds(2).describe('How often the state directory is checked for edits and foreign files.'),
   STUMPER_CONSOLE_WATCHES: setting.flag(true).describe('Keep `heartbeat` and `unhealthy`, and post to the webhook.'),
   STUMPER_HEARTBEAT_DIR: setting

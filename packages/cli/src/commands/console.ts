@@ -41,7 +41,7 @@ function addCampaignCommands(program: Command): void {
   const campaign = program
     .command('campaign')
     .description('Drive a campaign on a deployed console, or in a state directory.')
-  const choices = (name: 'strategy' | 'caps'): string[] => campaignConfigSchema.shape[name].unwrap().options
+  const choices = (name: 'strategy' | 'caps' | 'backend'): string[] => campaignConfigSchema.shape[name].unwrap().options
   paceOptions(campaignCommand(campaign, 'start <system>', 'Start a campaign. Without --rounds it runs until stopped.'))
     .option('--seed <n>', 'the seed of every random choice (default: 1)', wholeNumber(0))
     .addOption(
@@ -51,10 +51,11 @@ function addCampaignCommands(program: Command): void {
       new Option('--caps <mode>', "share missing families' room, or pause (default: share)").choices(choices('caps')),
     )
     .option('--cap <list>', 'percentages by family, such as network=40,pod=10', parseCapOverrides)
+    .addOption(new Option('--backend <name>', 'what injects the faults (default: aegis)').choices(choices('backend')))
     .option('--no-batches', 'give every puzzle one leaf')
     .action((system, options) => {
-      const { kOuter: k_outer, sleep: sleep_s, rounds, seed, strategy, caps, cap, batches } = options
-      return drive(system, options, 'start', { k_outer, sleep_s, rounds, seed, strategy, caps, cap, batches })
+      const { kOuter: k_outer, sleep: sleep_s, rounds, seed, strategy, caps, cap, batches, backend } = options
+      return drive(system, options, 'start', { k_outer, sleep_s, rounds, seed, strategy, caps, cap, batches, backend })
     })
   for (const [verb, description] of Object.entries(verbs))
     oneCampaign(campaignCommand(campaign, `${verb} <system>`, description))

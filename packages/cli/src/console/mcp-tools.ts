@@ -1,10 +1,11 @@
-import { mkdtemp, writeFile } from 'node:fs/promises'
+import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { type Archive, importPath, writeBenchmark } from '@stumper/archive'
 import * as wire from '@stumper/console/wire'
 import { regradeOptionsSchema } from '@stumper/grading'
 import { explanationSchema, explanationText } from '@stumper/planning'
-import { idSchema } from '@stumper/shared'
+import { difficultySchema, idSchema, outcomeSchema } from '@stumper/shared'
 import { z } from 'zod'
 import { type Call, type ConsoleClient, systemPath } from './client.ts'
 import { fetchReport } from './report.ts'
@@ -12,6 +13,8 @@ import { fetchReport } from './report.ts'
 export interface Scope {
   client: ConsoleClient
   system: string
+  /** No services run on the log. */
+  idle: boolean
   signal: AbortSignal
 }
 
@@ -47,14 +50,20 @@ function send(
 /** An agent's context is small, so of a long answer it gets the start and the summary at the end. */
 const linesKept = 100
 
-export async function linesOf({ client, system, signal }: Scope, parts: string[], body: unknown): Promise<string> {
+async function abridged(lines: AsyncIterable<unknown>): Promise<string> {
   const kept: string[] = []
   let count = 0
-  for await (const line of client.lines({ path: systemPath(system, ...parts), body, signal }, z.unknown()))
-    kept[Math.min(count++, linesKept)] = JSON.stringify(line)
+  for await (const line of lines) kept[Math.min(count++, linesKept)] = JSON.stringify(line)
   if (count > kept.length) kept.splice(linesKept, 0, JSON.stringify({ lines_left_out: count - kept.length }))
   return kept.join('\n')
 }
+
+function archiveOf({ client, system, signal }: Scope): Archive {
+  return (call, body) => client.lines({ path: systemPath(system, 'archive', call.name), body, signal }, call.line)
+}
+
+/** A tool takes no path, so an agent cannot have it read or overwrite a file of the user's. */
+const newFolder = (): Promise<string> => mkdtemp(join(tmpdir(), 'stumper-'))
 
 const puzzle = idSchema.describe("A puzzle's id, such as r3p1.")
 const campaignVerb = (verb: string, description: string): Tool =>
@@ -145,7 +154,53 @@ export const tools: Record<string, Tool> = {
     'writes',
     'Grade puzzles again under the current rules, and list what changed. Nothing is injected.',
     regradeOptionsSchema.shape,
-    (scope, body) => linesOf(scope, ['regrade'], body),
+    ({ client, system, signal }, body) =>
+      abridged(client.lines({ path: systemPath(system, 'regrade'), body, signal }, z.unknown())),
+  ),
+  import: tool(
+    'writes',
+    "Import the text of a file of answers (CSV, JSON or JSON Lines), or of a round file of the playbook's loop.",
+    {
+      name: z
+        .string()
+        .regex(/^\w[\w.-]{0,99}$/)
+        .describe("The file's name, such as answers.csv."),
+      text: z.string(),
+      opponent: z.string().optional().describe('For answers that name none.'),
+      dryRun: z.boolean().default(false),
+    },
+    async (scope, { name, text, ...options }) => {
+      const folder = await newFolder()
+      try {
+        await writeFile(join(folder, name), text)
+        return await abridged(
+          importPath(archiveOf(scope), join(folder, name), { ...options, system: scope.system, grade: scope.idle }),
+        )
+      } finally {
+        await rm(folder, { recursive: true })
+      }
+    },
+  ),
+  export: tool(
+    'reads',
+    'Write graded puzzles as a benchmark, questions apart from answers, in a new temporary folder. Gives its path and manifest.',
+    {
+      format: z.enum(['jsonl', 'csv']).default('jsonl'),
+      outcomes: z.array(outcomeSchema).default(['valid']),
+      difficulties: z.array(difficultySchema).default([]),
+      hard_only: z.boolean().default(false),
+    },
+    async (scope, { format, ...filter }) => {
+      const folder = await newFolder()
+      const manifest = await writeBenchmark(archiveOf(scope), {
+        system: scope.system,
+        folder,
+        format,
+        filter,
+        signal: scope.signal,
+      })
+      return JSON.stringify({ folder, manifest })
+    },
   ),
   report: tool(
     'reads',
@@ -153,7 +208,7 @@ export const tools: Record<string, Tool> = {
     wire.reportQuerySchema.shape,
     async ({ client, system }, options) => {
       const report = await fetchReport(client, system, options)
-      const file = join(await mkdtemp(join(tmpdir(), 'stumper-')), 'report.html')
+      const file = join(await newFolder(), 'report.html')
       await writeFile(file, report)
       return file
     },

@@ -27,7 +27,9 @@ export function serveMcp(given: string | undefined, options: ServerOptions, vers
       { description, inputSchema: z.strictObject({ system, ...input }), annotations: { readOnlyHint: readOnly } },
       (args, { signal }) => {
         const result = inTurn(() =>
-          withConsole(args.system, options, (client) => call({ client, system: args.system, signal }, args)),
+          withConsole(args.system, options, (client, idle) =>
+            call({ client, system: parseSystemName(args.system), idle, signal }, args),
+          ),
         )
           .then(
             (text) => ({ text, isError: false }),

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { ensureDeadStream, postDeadLetter } from '@stumper/runtime'
 import { expect, test } from 'vitest'
 import { freshConsole } from '../../../../test/support/console.ts'
+import { projectRoot } from '../../../../test/support/requirements.ts'
 import { hard, scriptedCampaign } from '../../../../test/support/scripted-campaign.ts'
 
 const shop = '/api/systems/shop'
@@ -30,6 +31,15 @@ test('a campaign is started, changed, paused, resumed and stopped', async () => 
   expect((await call(`POST ${shop}/campaign/resume`)).json.campaign.status).toBe('running')
   expect((await call(`POST ${shop}/campaign/stop`)).json.campaign.status).toBe('stopped')
   expect((await call('POST /api/systems/ts/campaign/start')).json.error).toBe('This console serves only shop.')
+})
+
+test("a campaign gets its guards from the console's own settings", async () => {
+  const { call, systems } = await freshConsole({
+    STUMPER_GUARDS: join(projectRoot, 'examples/experiments/guards.yaml'),
+  })
+  expect((await call(`POST ${shop}/campaign/start`)).status).toBe(200)
+  await systems.view.caughtUp()
+  expect(systems.get('shop').campaigns[0]?.config.probes.length).toBeGreaterThan(0)
 })
 
 test('bad requests name their cause, and none can carry a command or an address', async () => {

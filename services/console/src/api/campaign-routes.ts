@@ -38,7 +38,9 @@ async function start(context: Console, name: string, wishes: z.infer<typeof star
     throw new BadInput(`${system} has a PAUSED.md that stumper did not write. Read it, and move it away to start.`)
   const numbers = (await folder.list('rounds')).map((file) => Number(/^round-(\d{1,9})\D/.exec(file)?.[1] ?? 0))
   const highestRoundOnDisk = numbers.reduce((a, b) => Math.max(a, b), 0)
-  const config = campaignConfigSchema.parse({ ...wishes, simulated: context.settings.STUMPER_SIMULATED })
+  const { STUMPER_GUARDS: guards, STUMPER_SIMULATED: simulated } = context.settings
+  const probes = guards && (await (await import('@stumper/experiments')).loadGuards(guards, context.env)).asWritten
+  const config = campaignConfigSchema.parse({ ...wishes, probes, simulated })
   const campaign = newCampaignId()
   await context.systems.command(system, { do: 'start', campaign, config, highestRoundOnDisk })
   return statusOf((await chronicleOf(context, system)).digest, campaign)

@@ -7,9 +7,10 @@ import {
   historyProjection,
   questionSchema,
   specProblems,
+  writtenLeafOf,
 } from '@stumper/planning'
 import { pause, settingsOfSystem, View } from '@stumper/runtime'
-import { BadInput, type GuidedSpec, type Leaf, leafOfSpec, liveCampaign } from '@stumper/shared'
+import { BadInput, type GuidedSpec, type Leaf, liveCampaign } from '@stumper/shared'
 import { z } from 'zod'
 import type { Chronicle } from '../chronicle/chronicle.ts'
 import { NotFound } from '../chronicle/queries.ts'
@@ -21,11 +22,7 @@ const response = { 200: requestStatusSchema }
 const querystring = waitSchema
 
 function leafOf(spec: GuidedSpec, context: Parameters<typeof specProblems>[1]): Leaf {
-  const leaf = leafOfSpec(spec)
-  if (!leaf)
-    throw new BadInput(
-      `A fault needs an app and a known chaos_type, which ${JSON.stringify(spec.chaos_type)} may not be. See stumper faults.`,
-    )
+  const leaf = writtenLeafOf(spec)
   const problems = specProblems(spec, context)
   if (problems.length > 0) throw new BadInput(`${problems.map(({ rule, reason }) => `${rule}: ${reason}`).join('; ')}.`)
   return leaf
@@ -110,7 +107,12 @@ export function addProposalRoutes(context: Console): void {
         loadPuzzle: (ref) => log.loadPuzzle(ref),
         loadObject: (name) => log.objects.get(name),
       }
-      return explain(archive, body, { entrance: settingsOfSystem(context.settings, system).entrance })
+      const { STUMPER_EXACT_POINTS: exactPoints, STUMPER_REPEAT_AFTER: repeatAfter } = context.settings
+      return explain(archive, body, {
+        entrance: settingsOfSystem(context.settings, system).entrance,
+        exactPoints,
+        repeatAfter,
+      })
     },
   )
 }

@@ -118,7 +118,7 @@ export function scorePuzzle(board: Scoreboard, puzzle: Puzzle, sign: Sign): void
   }
   const row = rowOf(puzzle)
   const { leaves, round } = row
-  if (grade.hard) {
+  if (grade.outcome === 'valid') {
     const others = board.hardest.filter((other) => other.row.id !== row.id)
     const all = sign > 0 ? [{ row, hardness: hardnessOf(grade) }, ...others] : others
     board.hardest = all.sort((a, b) => b.hardness - a.hardness).slice(0, hardestKept)

@@ -13,7 +13,7 @@ function listen() {
   events = new EventSource(new URL(status.dataset.events, location.origin))
   events.onopen = () => { status.textContent = '● live' }
   events.onerror = () => { status.textContent = '○ not connected' }
-  events.onmessage = () => { stale = true }
+  events.onmessage = ({ data }) => { stale ||= !status.dataset.puzzle || JSON.parse(data).puzzle === status.dataset.puzzle }
 }
 async function refresh() {
   if (!stale || busy || document.hidden || inUse()) return
@@ -48,6 +48,8 @@ export interface Frame {
   nav: { label: string; href: string; current?: boolean }[]
   /** The address of the events that make this page stale. */
   events?: string
+  /** Only this puzzle's events do. */
+  puzzle?: string
   /** A report shows one of its pages at a time, with no script. */
   report?: boolean
 }
@@ -66,7 +68,7 @@ export function documentOf(frame: Frame, pages: Content): string {
       <a class="brand" href="${home}">stumper${system && html`<span class="soft"> / </span>${system}`}</a>
       <nav>${nav.map(({ label, href, current }) => html`<a href="${href}" ${current && html`aria-current="page"`}>${label}</a>`)}</nav>
       ${simulated && html`<span class="pill simulated" title="These figures come from the sandbox, not from a cluster.">Simulated data</span>`}
-      ${events && html`<span id="live" data-events="${events}"></span>`}
+      ${events && html`<span id="live" data-events="${events}" data-puzzle="${frame.puzzle}"></span>`}
     </div></header>
     <main class="${report && 'report'}">${pages}</main>
     <footer>${simulated && 'Every figure here is simulated: it comes from the sandbox, not from a cluster.'}</footer>

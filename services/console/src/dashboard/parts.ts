@@ -50,6 +50,7 @@ export function percent(part: number, of: number): string {
 
 export function duration(ms: number): string {
   const short = (value: number): number => Number(value.toPrecision(value < 100 ? 2 : 3))
+  if (ms < 0.1) return `${short(ms * 1000)} µs`
   return ms >= 1000 ? `${short(ms / 1000)} s` : `${short(ms)} ms`
 }
 

@@ -131,7 +131,7 @@ function addPages(context: Console, routes: Routes): void {
       const frame = frameOf(chronicle, `${params.puzzle} of ${system}`, 'Puzzles')
       const { puzzle, simulated } = await findPuzzle(log, chronicle, params.puzzle)
       const file = await caseFileOf(log, puzzle, settingsOfSystem(settings, system).entrance)
-      return send(reply, { ...frame, simulated }, puzzlePage(file, linksOf(system)))
+      return send(reply, { ...frame, simulated, puzzle: puzzle.puzzle }, puzzlePage(file, linksOf(system)))
     },
   )
 }

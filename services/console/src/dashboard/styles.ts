@@ -28,6 +28,7 @@ header nav a[aria-current]{color:var(--ink);border-color:var(--blue)}
 main{padding-block:22px 16px}.page{display:grid;gap:16px;grid-template-columns:minmax(0,1fr)}
 .title{display:flex;flex-wrap:wrap;gap:6px 12px;align-items:center}.facts{color:var(--soft);margin:4px 0 0;overflow-wrap:anywhere}
 .row{display:grid;gap:16px;grid-template-columns:repeat(auto-fit,minmax(min(100%,380px),1fr))}
+.row.charts{grid-template-columns:repeat(auto-fill,minmax(min(100%,480px),1fr))}
 .row.wide-left{grid-template-columns:minmax(0,5fr) minmax(0,3fr)}.stack{display:grid;gap:16px;align-content:start;grid-template-columns:minmax(0,1fr)}
 .card{background:var(--card);border:1px solid var(--line);border-radius:10px;padding:16px 18px;min-width:0;overflow-wrap:anywhere}
 .card.alert{border-color:var(--amber-line);background:var(--amber-wash)}
@@ -52,7 +53,7 @@ svg{display:block;width:100%;height:auto}svg text{fill:var(--ink);font-size:12px
 .stages{display:grid;grid-template-columns:auto auto 1fr;gap:5px 12px;align-items:baseline}.stages b{text-align:right}
 .stages .id{margin-right:8px;display:inline-block}.stages .idle{color:var(--soft);font-weight:400}
 .picks{display:grid;gap:12px;grid-template-columns:repeat(auto-fill,minmax(min(100%,280px),1fr))}
-.pick{display:flex;flex-direction:column;gap:4px;border:1px solid var(--line);border-left:3px solid var(--red);border-radius:8px;padding:10px 12px;color:var(--ink)}
+.pick{display:flex;flex-direction:column;gap:4px;border:1px solid var(--line);border-radius:8px;padding:10px 12px;color:var(--ink)}.pick.stumps{border-color:var(--red)}.pick .facts{margin:0 0 2px}
 a.pick:hover{background:var(--wash);text-decoration:none}.pick .go{color:var(--blue);margin-top:auto}.pick .soft{font-size:12px}
 .meters{display:grid;grid-template-columns:auto 1fr auto;gap:10px 12px;align-items:center}
 .cap{position:relative;display:block}.cap u{position:absolute;top:-4px;bottom:-4px;border-left:2px solid var(--ink)}.track i.over{background:var(--red)}
@@ -63,11 +64,11 @@ a.pick:hover{background:var(--wash);text-decoration:none}.pick .go{color:var(--b
 form{display:flex;flex-wrap:wrap;gap:8px 14px;align-items:end}label{display:grid;font-size:12px;color:var(--soft)}
 select,button{font:inherit;font-size:14px;color:var(--ink);background:var(--card);border:1px solid var(--edge);border-radius:6px;padding:4px 10px;height:32px;max-width:260px}
 button{background:var(--blue);border-color:var(--blue);color:var(--card);cursor:pointer}.more{margin:12px 0 0}
-.why{border-left:4px solid var(--edge)}.why.is-puzzling{border-left-color:var(--red)}.why h2{font-size:17px}.why .lead{font-size:16px;max-width:100ch}
+.why{border-left:4px solid var(--edge)}.why.is-puzzling{border-left-color:var(--red)}.why h2{font-size:17px}.why .lead{font-size:16px}
 .steps{display:grid;gap:12px 24px;grid-template-columns:repeat(auto-fit,minmax(min(100%,260px),1fr));margin-top:12px}
 .steps h3{margin:0 0 2px;font-size:12px;color:var(--soft);text-transform:uppercase;letter-spacing:.04em}.steps p{margin-bottom:6px}
-b.cause{color:var(--red)}b.decoy{color:var(--amber)}b.path{color:var(--blue)}
-.graph svg{margin:auto}.edge{fill:none;stroke:var(--edge);stroke-width:1;opacity:.7}.edge.path{stroke:var(--blue);stroke-width:3;opacity:1}
+b.cause,b.decoy,.word,.fault b{display:inline-block;max-width:100%}b.cause{color:var(--red)}b.decoy{color:var(--amber)}b.path{color:var(--blue)}
+.graph svg{margin:auto}.edge{fill:none;stroke:var(--edge);stroke-width:1;opacity:.8}.edge.failing{stroke:var(--red);stroke-width:1.3}.tip.failing{fill:var(--red)}.key.failing{height:2px;vertical-align:3px;background:var(--red)}.edge.path{stroke:var(--blue);stroke-width:3;opacity:1}
 .edge.cause{stroke:var(--red);stroke-width:3;opacity:1}.edge.gone{stroke-dasharray:4 4}.tip{fill:var(--edge)}.tip.path{fill:var(--blue)}.tip.cause{fill:var(--red)}
 .node rect{fill:var(--card);stroke:var(--edge)}.node text{text-anchor:middle;fill:var(--soft)}.node .sign{font-size:10.5px}
 .node.changed rect{fill:var(--wash);stroke:var(--soft)}.node.changed text{fill:var(--ink)}

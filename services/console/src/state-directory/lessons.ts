@@ -1,5 +1,6 @@
 import { chaosTypes, families } from '@stumper/shared'
 import { countOf, type Experience, type Finding, type Shape } from '../chronicle/experience.ts'
+import { slot } from '../chronicle/scoreboard.ts'
 import { counted } from './event-lines.ts'
 import { markdownText } from './paused-file.ts'
 
@@ -16,81 +17,127 @@ interface Lesson {
   text: string
 }
 
-/** Gives a lesson's weight and words, or false when the shape does not teach it. */
-type Rule = (count: (finding: Finding) => number, name: string, shape: Shape) => false | [number, string]
+type Count = (finding: Finding) => number
 
 /** What a real opponent did outweighs any number of the panel's guesses. */
 const realAnswer = 1000
+const servicesNamed = 6
 
-function opponentsOf(shape: Shape): string {
-  return [...shape.judges.keys()]
+function sumsOf(shapes: readonly Shape[]): Count {
+  return (finding) => shapes.reduce((sum, shape) => sum + countOf(shape, finding), 0)
+}
+
+function keysOf(maps: readonly ReadonlyMap<string, number>[]): string[] {
+  return [...new Set(maps.flatMap((map) => [...map.keys()]))].sort()
+}
+
+function opponentsOf(shapes: readonly Shape[]): string {
+  return keysOf(shapes.map(({ judges }) => judges))
     .filter((judge) => judge !== 'panel')
-    .sort()
     .join(', ')
 }
 
-const template: Rule = (count, name, shape) => {
-  if (count('hard') === 0 || (count('confirmed') === 0 && count('overrated') > 0)) return false
-  const { example } = shape
-  const judge = count('confirmed') > 0 ? `${count('confirmed')} against ${opponentsOf(shape)}` : 'judged by the panel'
+/** Each is worth a line of its own, with an example to reuse. */
+function templateOf(shape: Shape): Lesson[] {
+  const count = sumsOf([shape])
+  if (count('hard') === 0 || (count('confirmed') === 0 && count('overrated') > 0)) return []
+  const { type, app, at, example } = shape
+  const judge = count('confirmed') > 0 ? `${count('confirmed')} against ${opponentsOf([shape])}` : 'judged by the panel'
   const batches = count('inBatch') > 0 ? `; ${count('inBatch')} in a batch` : ''
   const decoys = example?.decoys.length ? `, decoys ${example.decoys.slice(0, 3).join(', ')}` : ''
   const sentences = [
-    `${name} was hard in ${count('hard')} of ${counted(count('valid'), 'valid puzzle')} (${judge}${batches}).`,
+    `${type} on ${app} was hard in ${count('hard')} of ${counted(count('valid'), 'valid puzzle')} (${judge}${batches}).`,
     count('underrated') > 0 && `Corrected: the panel had found ${count('underrated')} of them easy.`,
     example && `As in ${example.puzzle}: ${example.fault}, ${counted(example.hops, 'hop')}${decoys}.`,
   ]
-  return [count('confirmed') * realAnswer + count('hard') ** 2 / count('valid'), sentences.filter(Boolean).join(' ')]
+  const weight = count('confirmed') * realAnswer + count('hard') ** 2 / count('valid')
+  return [{ theme: 'templates', at, weight, text: sentences.filter(Boolean).join(' ') }]
 }
 
-const rules: Record<Theme, Rule[]> = {
-  templates: [template],
-  quirks: [
-    (count, name) =>
-      count('absorbed') > count('valid') && [
-        count('absorbed'),
-        `The system absorbs ${name}: the SLO held in ${count('absorbed')} of ${counted(count('absorbed') + count('valid'), 'landing')}.`,
-      ],
-    (count, name) =>
-      count('missed') * 2 > count('valid') && [
-        count('missed'),
-        `The detector misses ${name}: silent on ${count('missed')} of ${counted(count('valid'), 'SLO breach', 'SLO breaches')}.`,
-      ],
-  ],
-  antiPatterns: [
-    (count, name, shape) =>
-      count('overrated') > count('confirmed') && [
-        count('overrated') * realAnswer,
-        `Corrected: ${name} only looked hard. ${opponentsOf(shape)} solved ${counted(count('overrated'), 'puzzle')} that misled the panel.`,
-      ],
-    (count, name, shape) =>
-      count('noop') * 2 > count('tried') && [
-        count('noop'),
-        `${name} did not land in ${count('noop')} of ${counted(count('tried'), 'try', 'tries')} (${[...shape.noopCauses.keys()].sort().join(', ') || 'cause unknown'}).`,
-      ],
-    (count, name) =>
-      count('valid') >= 2 &&
-      count('hard') + count('overrated') === 0 && [
-        count('valid'),
-        `${name} is a free win for RCA: all ${count('valid')} valid puzzles were solved.`,
-      ],
-    (count, name) =>
-      count('lost') >= 3 &&
-      count('lost') === count('tried') && [
-        count('lost'),
-        `${name} was lost to the environment all ${count('lost')} times, which says nothing of the fault.`,
-      ],
-  ],
-  questions: [
-    (count, name, shape) =>
-      count('hard') >= 2 &&
-      !opponentsOf(shape) && [count('hard'), `Does ${name} stump a real opponent too? Only the panel has judged it.`],
-    (count, name) =>
-      count('unclear') * 2 > count('tried') && [
-        count('unclear'),
-        `Does ${name} land? The spans could not tell in ${count('unclear')} of ${counted(count('tried'), 'try', 'tries')}.`,
-      ],
-  ],
+/** The services on which one type of fault teaches the same thing share a line. */
+interface Rule {
+  theme: Theme
+  about: Finding
+  holds(count: Count, shape: Shape): boolean
+  say(name: string, sum: Count, shapes: readonly Shape[]): string
+}
+
+const tries = (sum: Count): string => counted(sum('tried'), 'try', 'tries')
+
+const rules: Rule[] = [
+  {
+    theme: 'quirks',
+    about: 'absorbed',
+    holds: (count) => count('absorbed') > count('valid'),
+    say: (name, sum) =>
+      `The system absorbs ${name}: the SLO held in ${sum('absorbed')} of ${counted(sum('absorbed') + sum('valid'), 'landing')}.`,
+  },
+  {
+    theme: 'quirks',
+    about: 'missed',
+    holds: (count) => count('missed') * 2 > count('valid'),
+    say: (name, sum) =>
+      `The detector misses ${name}: silent on ${sum('missed')} of ${counted(sum('valid'), 'SLO breach', 'SLO breaches')}.`,
+  },
+  {
+    theme: 'antiPatterns',
+    about: 'overrated',
+    holds: (count) => count('overrated') > count('confirmed'),
+    say: (name, sum, shapes) =>
+      `Corrected: ${name} only looked hard. ${opponentsOf(shapes)} solved ${counted(sum('overrated'), 'puzzle')} that misled the panel.`,
+  },
+  {
+    theme: 'antiPatterns',
+    about: 'noop',
+    holds: (count) => count('noop') * 2 > count('tried'),
+    say: (name, sum, shapes) =>
+      `${name} did not land in ${sum('noop')} of ${tries(sum)} (${keysOf(shapes.map(({ noopCauses }) => noopCauses)).join(', ') || 'cause unknown'}).`,
+  },
+  {
+    theme: 'antiPatterns',
+    about: 'valid',
+    holds: (count) => count('valid') >= 2 && count('hard') + count('overrated') === 0,
+    say: (name, sum) => `${name} is a free win for RCA: all ${sum('valid')} valid puzzles were solved.`,
+  },
+  {
+    theme: 'antiPatterns',
+    about: 'lost',
+    holds: (count) => count('lost') >= 3 && count('lost') === count('tried'),
+    say: (name, sum) =>
+      `${name} was lost to the environment all ${sum('lost')} times, which says nothing of the fault.`,
+  },
+  {
+    theme: 'questions',
+    about: 'hard',
+    holds: (count, shape) => count('hard') >= 2 && !opponentsOf([shape]),
+    say: (name) => `Does ${name} stump a real opponent too? Only the panel has judged it.`,
+  },
+  {
+    theme: 'questions',
+    about: 'unclear',
+    holds: (count) => count('unclear') * 2 > count('tried'),
+    say: (name, sum) => `Does ${name} land? The spans could not tell in ${sum('unclear')} of ${tries(sum)}.`,
+  },
+]
+
+function lessonsOfRule({ theme, about, holds, say }: Rule, all: readonly Shape[]): Lesson[] {
+  const byType = new Map<string, Shape[]>()
+  for (const shape of all) if (holds(sumsOf([shape]), shape)) slot(byType, shape.type, () => []).push(shape)
+  return [...byType].map(([type, shapes]) => {
+    const apps = shapes.sort((a, b) => countOf(b, about) - countOf(a, about)).map(({ app }) => app)
+    const more = apps.length > servicesNamed ? ` and ${apps.length - servicesNamed} more` : ''
+    const sum = sumsOf(shapes)
+    return {
+      theme,
+      at:
+        shapes
+          .map(({ at }) => at)
+          .sort()
+          .at(-1) ?? '',
+      weight: sum(about) * (about === 'overrated' ? realAnswer : 1),
+      text: say(`${type} on ${apps.slice(0, servicesNamed).join(', ')}${more}`, sum, shapes),
+    }
+  })
 }
 
 /** Fewer tries than this say little about a whole family. */
@@ -104,24 +151,23 @@ function lessonsOfSystem({ at, shapes, decoys, priorOnlyRounds }: Experience): L
       say('quirks', count, `${service} draws blame for others' faults: a decoy in ${count} valid puzzles.`)
   if (priorOnlyRounds > 0 && at)
     say('antiPatterns', realAnswer, `${counted(priorOnlyRounds, 'round')} prior-only: the source gave no evidence.`)
-  for (const family of families) {
-    const members = [...shapes.values()].filter(({ type }) => chaosTypes[type].family === family)
-    const sum = (finding: Finding): number => members.reduce((total, shape) => total + countOf(shape, finding), 0)
-    if (sum('tried') >= triesOfFamily && sum('hard') === 0)
-      say('questions', realAnswer, `Where is a hard ${family} fault? None of ${sum('tried')} so far was one.`)
-  }
+  const barren = families.flatMap((family) => {
+    const sum = sumsOf([...shapes.values()].filter(({ type }) => chaosTypes[type].family === family))
+    return sum('tried') >= triesOfFamily && sum('hard') === 0 ? `${family} (${tries(sum)})` : []
+  })
+  if (barren.length > 0)
+    say('questions', realAnswer, `Can these families give a hard puzzle? None so far: ${barren.join(', ')}.`)
   return lessons
 }
 
 /** Lessons follow from the current grades alone, so a new grade or a real answer corrects them. */
 export function lessonsOf(experience: Experience, simulated: boolean): Lessons {
-  const all = lessonsOfSystem(experience)
-  for (const shape of experience.shapes.values())
-    for (const theme of themes)
-      for (const rule of rules[theme]) {
-        const taught = rule((finding) => countOf(shape, finding), `${shape.type} on ${shape.app}`, shape)
-        if (taught) all.push({ theme, at: shape.at, weight: taught[0], text: taught[1] })
-      }
+  const shapes = [...experience.shapes.values()]
+  const all = [
+    ...lessonsOfSystem(experience),
+    ...shapes.flatMap(templateOf),
+    ...rules.flatMap((rule) => lessonsOfRule(rule, shapes)),
+  ]
   all.sort((a, b) => b.weight - a.weight || (a.text < b.text ? -1 : 1))
   const under = (theme: Theme): string[] =>
     all

@@ -22,9 +22,9 @@ export function pauseCard(system: string, campaign: Campaign): Content {
 
 const funnelSteps = [
   { step: 'injected', of: 'graded', meaning: 'The platform ran the fault.' },
-  { step: 'landed', of: 'injected', meaning: 'Traces prove that it took effect.' },
+  { step: 'landed', of: 'injected', meaning: 'Traces prove its effect.' },
   { step: 'valid', of: 'landed', meaning: 'Users felt it: the SLO broke.', filter: { outcome: 'valid' } },
-  { step: 'hard', of: 'valid', meaning: 'RCA blamed the wrong service.', filter: { hard: true } },
+  { step: 'hard', of: 'valid', meaning: 'RCA got it wrong.', filter: { hard: true } },
 ] as const satisfies { step: string; of: string; meaning: string; filter?: RowFilter }[]
 
 export function funnelCard({ total, outcomes, excluded }: Scoreboard, links: Links): Markup {

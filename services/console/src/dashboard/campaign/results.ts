@@ -2,7 +2,7 @@ import { families } from '@stumper/shared'
 import { type Cell, type Scoreboard, slot } from '../../chronicle/scoreboard.ts'
 import { counted } from '../../state-directory/event-lines.ts'
 import { html, type Markup } from '../markup.ts'
-import { card, faultText, type Links, legend, link, nothing, percent, table, whole } from '../parts.ts'
+import { card, faultText, type Links, legend, link, nothing, percent, resultPill, table, whole } from '../parts.ts'
 
 const picksShown = 4
 const servicesShown = 120
@@ -10,18 +10,18 @@ const servicesShown = 120
 const rowsInOneColumn = 8
 
 export function hardestCard({ hardest, total }: Scoreboard, links: Links): Markup {
+  const title = 'The hardest puzzles'
+  if (hardest.length === 0) return card(title, '', nothing('No puzzle has been valid yet.'))
   const picks = hardest.slice(0, picksShown).map(({ row }) => {
-    const judge = row.hard_by === 'panel' ? 'the built-in panel' : row.hard_by
-    const facts = `${counted(row.hops ?? 0, 'hop')} · ${counted(row.decoys ?? 0, 'decoy')} · misled ${judge}`
-    const body = html`<span class="soft"><b class="id">${row.id}</b> · ${facts}</span>
-      ${row.leaves.map(({ fault, app }) => faultText(fault, app))}<span class="go">See why it is hard →</span>`
-    return link(links.puzzle(row.id), body, 'pick')
+    const body = html`<span class="facts">${resultPill(row)} <b class="id">${row.id}</b>
+        ${counted(row.hops ?? 0, 'hop')}, ${counted(row.decoys ?? 0, 'decoy')}</span>
+      ${row.leaves.map(({ fault, app }) => faultText(fault, app))}
+      <span class="go">${row.hard ? 'See why it is hard' : 'See how it was solved'} →</span>`
+    return link(links.puzzle(row.id), body, `pick ${row.hard ? 'stumps' : ''}`)
   })
-  const none = html`None so far. ${total.valid > 0 && link(links.puzzles({ outcome: 'valid' }), 'See how the valid ones were solved.')}`
-  const all =
-    total.hard > picks.length &&
-    html`<p class="more">${link(links.puzzles({ hard: true }), `All ${whole(total.hard)} hard puzzles`)}</p>`
-  return card('The hardest puzzles', '', total.hard > 0 ? html`<div class="picks">${picks}</div>${all}` : nothing(none))
+  const all = total.hard > picks.length && link(links.puzzles({ hard: true }), `All ${whole(total.hard)} hard puzzles`)
+  const note = total.hard === 0 && 'None has stumped its judge so far. These came closest.'
+  return card(title, note, html`<div class="picks">${picks}</div>${all && html`<p class="more">${all}</p>`}`)
 }
 
 function cellClass({ graded, landed, valid, hard }: Cell): string {

@@ -10,7 +10,7 @@ const widestColumn = 90
 /** Each layer is drawn from the floor, over the one before it. */
 const layers = [
   ['graded', 'is-lost', 'not injected'],
-  ['injected', 'is-injected', 'did not land'],
+  ['injected', 'is-injected', 'not shown to land'],
   ['landed', 'is-landed', 'landed, SLO not broken'],
   ['valid', 'is-valid', 'valid, solved'],
   ['hard', 'is-hard', 'hard'],

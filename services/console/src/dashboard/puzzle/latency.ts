@@ -69,5 +69,5 @@ function spotCard(spot: Spot): Markup {
 }
 
 export function latencyCards(file: CaseFile, profiles: Profiles): Markup {
-  return html`<div class="row">${spotsOf(file, profiles).map(spotCard)}</div>`
+  return html`<div class="row charts">${spotsOf(file, profiles).map(spotCard)}</div>`
 }

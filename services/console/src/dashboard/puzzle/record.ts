@@ -14,7 +14,9 @@ export function rankingsCard(file: CaseFile, grade: Grade): Content {
     const place = placeOfCause(ranking, services)
     const names = ranking
       .slice(0, suspectsShown)
-      .map((name) => (isAmong(services, name) ? html`<b class="cause">${name}</b>` : name))
+      .map((name) =>
+        isAmong(services, name) ? html`<b class="cause">${name}</b>` : html`<span class="word">${name}</span>`,
+      )
     return [
       who,
       joinedBy(', ', names),
@@ -27,7 +29,7 @@ export function rankingsCard(file: CaseFile, grade: Grade): Content {
     return status === 'answered' ? rowOf(who, causes) : [who, `${status}, which does not count as stumped`, '']
   })
   const methods = Object.entries(grade.panel).map(([method, ranking]) =>
-    rowOf(html`<span class="soft">method: ${method}</span>`, ranking),
+    rowOf(html`<span class="soft word">by ${method}</span>`, ranking),
   )
   return card(
     'Who blamed what',
@@ -90,7 +92,7 @@ export function hypothesisCard({ proposal, ending }: Puzzle, grade: Grade | unde
   return card(
     'Hypothesis',
     'Written before the fault ran.',
-    html`<p>${hypothesis}</p><p class="soft">${chances} ${grade?.prediction?.note}</p>
+    html`<p>${hypothesis}</p><p class="soft">${grade?.prediction?.note ?? chances}</p>
       ${listOf('Picked, though the platform ran another point', ranOthers ? picked : [])}
       ${listOf('Why it was chosen', [...reasons, ...(interaction ? [`Interaction: ${interaction.kind}, through ${interaction.through}.`] : [])])}
       ${data_evidence && html`<h3>In the traffic</h3><p>${data_evidence}</p>`}

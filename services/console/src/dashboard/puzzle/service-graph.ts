@@ -1,8 +1,8 @@
 import { callGraph, entranceService } from '@stumper/analysis'
-import { familyOf, isLoadGenerator, type Profiles } from '@stumper/shared'
+import { familyOf, isLoadGenerator, type Leaf, type Profiles } from '@stumper/shared'
 import { slot } from '../../chronicle/scoreboard.ts'
 import { type CaseFile, causesOf, isAmong, judgeOf } from './case-file.ts'
-import { type Contrast, changeOf, serviceContrast } from './traffic.ts'
+import { type Contrast, changeOf, failsMore, serviceContrast } from './traffic.ts'
 
 export interface ServiceNode {
   service: string
@@ -18,10 +18,10 @@ export interface ServiceNode {
 export interface CallEdge {
   caller: string
   callee: string
-  role: 'cause' | 'path' | ''
+  role: 'cause' | 'path' | 'failing' | ''
   normal: number
   abnormal: number
-  errors: number
+  errors: { normal: number; abnormal: number }
 }
 
 export interface ServiceGraph {
@@ -30,11 +30,14 @@ export interface ServiceGraph {
   /** What most names begin or end with, and their labels leave out. */
   affixes: string[]
   servicesLeftOut: number
+  /** Services that touch so many others that their uneventful calls are not drawn. */
+  hubs: string[]
 }
 
 export const ranksShown = 3
 /** Laying out more would take seconds, and nobody could read it. */
 const [mostServices, mostEdges] = [80, 240]
+const hubCalls = 10
 const longestLabel = 26
 
 function labelsOf(services: readonly string[]): { labels: string[]; affixes: string[] } {
@@ -55,25 +58,56 @@ function labelsOf(services: readonly string[]): { labels: string[]; affixes: str
   return { labels: short, affixes: [prefix, suffix].filter(Boolean) }
 }
 
+function crossesFault(leaf: Leaf, caller: string, callee: string): boolean {
+  const { target_service: peer, domain } = leaf.target
+  if (familyOf(leaf) === 'network' && peer)
+    return isAmong([leaf.app, peer], caller) && isAmong([leaf.app, peer], callee)
+  const hosts = domain?.split(',').map((name) => name.split('.')[0] ?? '') ?? []
+  return isAmong([leaf.app], caller) && isAmong(hosts, callee)
+}
+
 function edgesOf(file: CaseFile, profiles: Profiles): CallEdge[] {
   const path = file.grade?.path ?? []
-  const pairs = causesOf(file).leaves.flatMap((leaf) =>
-    familyOf(leaf) === 'network' && leaf.target.target_service ? [[leaf.app, leaf.target.target_service]] : [],
-  )
+  const { leaves } = causesOf(file)
   const edges = new Map<string, CallEdge>()
-  const edge = (caller: string, callee: string): CallEdge =>
-    slot(edges, JSON.stringify([caller, callee]), () => {
-      const faulted = pairs.some((pair) => isAmong(pair, caller) && isAmong(pair, callee))
-      const onPath = path.some((service, hop) => service === caller && path[hop + 1] === callee)
-      return { caller, callee, role: faulted ? 'cause' : onPath ? 'path' : '', normal: 0, abnormal: 0, errors: 0 }
-    })
   for (const window of ['normal', 'abnormal'] as const)
     for (const { caller, callee, count, errors } of callGraph(profiles[window])) {
       if (caller === callee || isLoadGenerator(caller)) continue
-      edge(caller, callee)[window] += count
-      if (window === 'abnormal') edge(caller, callee).errors += errors
+      const none: CallEdge = { caller, callee, role: '', normal: 0, abnormal: 0, errors: { normal: 0, abnormal: 0 } }
+      const edge = slot(edges, JSON.stringify([caller, callee]), () => none)
+      edge[window] += count
+      edge.errors[window] += errors
     }
+  for (const edge of edges.values()) {
+    const { caller, callee, errors } = edge
+    if (leaves.some((leaf) => crossesFault(leaf, caller, callee))) edge.role = 'cause'
+    else if (path.some((service, hop) => service === caller && path[hop + 1] === callee)) edge.role = 'path'
+    else if (
+      failsMore({ count: edge.normal, errors: errors.normal }, { count: edge.abnormal, errors: errors.abnormal })
+    )
+      edge.role = 'failing'
+  }
   return [...edges.values()]
+}
+
+/**
+ * A gateway calls nearly everything, and nearly everything calls the database. Such lines hide the rest, so one is
+ * drawn only if something happened on it, or if it alone ties its service to the graph.
+ */
+function withoutHubCalls(edges: readonly CallEdge[], marked: readonly string[]): Pick<ServiceGraph, 'edges' | 'hubs'> {
+  const isHub = (service: string, end: 'caller' | 'callee'): boolean =>
+    edges.filter((edge) => edge[end] === service).length >= hubCalls
+  const hubOf = (edge: CallEdge): string | undefined => {
+    const incoming = edges.filter(({ callee }) => callee === edge.callee)
+    if (edge.role || (marked.includes(edge.caller) && marked.includes(edge.callee))) return undefined
+    if (isHub(edge.callee, 'callee'))
+      return incoming[0] === edge || marked.includes(edge.caller) ? undefined : edge.callee
+    return isHub(edge.caller, 'caller') && incoming.some(({ caller }) => !isHub(caller, 'caller'))
+      ? edge.caller
+      : undefined
+  }
+  const kept = edges.filter((edge) => hubOf(edge) === undefined)
+  return { edges: kept, hubs: [...new Set(edges.flatMap((edge) => hubOf(edge) ?? []))] }
 }
 
 export function serviceGraphOf(file: CaseFile, profiles: Profiles): ServiceGraph {
@@ -82,7 +116,8 @@ export function serviceGraphOf(file: CaseFile, profiles: Profiles): ServiceGraph
   const decoys = file.grade?.decoys.map(({ service }) => service) ?? []
   const entrance = path[0] ?? entranceService(profiles.normal, file)
   const suspects = causes.landed ? judgeOf(file).ranking.slice(0, ranksShown) : []
-  const busiestFirst = edgesOf(file, profiles).sort((a, b) => Number(!a.role) - Number(!b.role) || b.normal - a.normal)
+  const weightOf = ({ role }: CallEdge): number => ['', 'failing', 'path', 'cause'].indexOf(role)
+  const busiestFirst = edgesOf(file, profiles).sort((a, b) => weightOf(b) - weightOf(a) || b.normal - a.normal)
   const seen = busiestFirst.flatMap(({ caller, callee }) => [caller, callee])
   const marked = [...path, ...causes.services, ...decoys].map(
     (name) => seen.find((service) => isAmong([name], service)) ?? name,
@@ -114,5 +149,10 @@ export function serviceGraphOf(file: CaseFile, profiles: Profiles): ServiceGraph
     }
   })
   const edges = busiestFirst.filter(({ caller, callee }) => services.includes(caller) && services.includes(callee))
-  return { nodes, edges: edges.slice(0, mostEdges), affixes, servicesLeftOut: all.length - services.length }
+  return {
+    nodes,
+    ...withoutHubCalls(edges.slice(0, mostEdges), marked),
+    affixes,
+    servicesLeftOut: all.length - services.length,
+  }
 }

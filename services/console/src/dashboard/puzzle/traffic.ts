@@ -47,13 +47,21 @@ function spotOf(title: string, profiles: Profiles, find: (profile: Profile) => O
   return { title, operations, ...contrastOf(profiles, (op) => keys.has(operationKey(op))) }
 }
 
-export function slowdownOf({ normal, abnormal }: Contrast): number {
-  return normal.duration.n > 0 && abnormal.duration.n > 0
-    ? quantile(abnormal.duration, 0.95) / quantile(normal.duration, 0.95)
-    : 1
+/** A p95 that rose by less than this is no slowdown, whatever its ratio. */
+const leastRiseMs = 20
+
+function slowdownOf({ normal, abnormal }: Contrast): number {
+  const [before, after] = [quantile(normal.duration, 0.95), quantile(abnormal.duration, 0.95)]
+  return before > 0 && after - before >= leastRiseMs ? after / before : 1
 }
 
-const failureRate = ({ errors, count }: Sample): number => errors / (count || 1)
+type Failures = Pick<Sample, 'errors' | 'count'>
+
+const failureRate = ({ errors, count }: Failures): number => errors / (count || 1)
+
+export function failsMore(normal: Failures, abnormal: Failures): boolean {
+  return abnormal.errors >= 3 && failureRate(abnormal) - failureRate(normal) >= 0.03
+}
 
 /** Fewer spans than this make a p95 or a rate jump about by themselves. */
 const fewestSpans = 10
@@ -62,12 +70,11 @@ const fewestSpans = 10
 export function changeOf(contrast: Contrast): string | undefined {
   const { normal, abnormal } = contrast
   if (normal.count < fewestSpans) return undefined
-  if (abnormal.count === 0) return 'silent'
+  if (abnormal.count === 0) return 'no spans'
   const slowdown = slowdownOf(contrast)
-  const failing = abnormal.errors >= 3 && failureRate(abnormal) - failureRate(normal) >= 0.03
   const signs = [
     slowdown >= 2 && `p95 ×${slowdown < 10 ? slowdown.toFixed(1) : Math.round(slowdown)}`,
-    failing && `${Math.round(100 * failureRate(abnormal))}% fail`,
+    failsMore(normal, abnormal) && `${Math.round(100 * failureRate(abnormal))}% fail`,
   ]
   return signs.filter(Boolean).join(' · ') || undefined
 }

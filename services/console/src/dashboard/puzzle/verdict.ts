@@ -40,7 +40,7 @@ function leadOf(file: CaseFile, grade: Grade): Markup {
       : html`in ${cause(app)}`,
   )
   const hops = counted(grade.simulated_rca?.inference_chain_length ?? 0, 'hop')
-  const where = html`The ${leaves.length > 1 ? 'faults are' : 'fault is'} ${joinedBy(' and ', places)}, ${leaves.length > 1 && 'up to '}${hops} from what users saw.`
+  const where = html`The ${leaves.length > 1 ? 'faults are' : 'fault is'} ${joinedBy(' and ', [places.length > 1 && joinedBy(', ', places.slice(0, -1)), places.at(-1)])}, ${leaves.length > 1 && 'up to '}${hops} from what users saw.`
   const [first] = ranking
   const place = placeOfCause(ranking, services)
   if (!first) return html`${where} From the telemetry alone, ${name} found nothing to blame.`
