@@ -185,3 +185,10 @@ export function sumOf<Item>(items: readonly Item[], value: (item: Item) => numbe
 export function callCount(call: Call, side: Side): number {
   return call.shared ? sumOf(call.hops, (hop) => hop[side]?.count) : (call.step[side]?.count ?? 0)
 }
+
+/** These steps, and every step that leads to one of them. */
+export function stepsAbove(steps: readonly Step[]): Set<Step> {
+  const found = new Set(steps)
+  for (const step of found) for (const hop of step.parents) found.add(hop.from)
+  return found
+}

@@ -29,27 +29,38 @@ function vanished(step: Step, endpoints: readonly Step[]): Sign {
   }
   const [before, after] = [tally('before'), tally('after')]
   const p = testRise(before, after, { share: 0, oddsRatio: vanishedOdds, prior: { rate: 0.5, weight: 1 } })
-  if (p === 1) return noSign
+  if (p * endpoints.length >= 1) return noSign
   const affected = Math.max(0, (1 - before.hits / before.n) * after.n - (after.n - after.hits))
   const describe = (): string =>
     `it served ${after.n - after.hits} of ${after.n} requests, against ${before.n - before.hits} of ${before.n} before`
-  return { ...noSign, p, affected, describe }
+  return { ...noSign, p: p * endpoints.length, affected, describe }
 }
 
-function harmTo(step: Step, endpoints: readonly Step[], rules: Rules): Sign {
+/** Slow or failed requests of these endpoints. With `least` at 0, any significant rise counts. */
+function harmTo(steps: readonly Step[], rules: Rules, least = 1): Sign[] {
+  const oddsRatio = 1 + (rules.min_odds_ratio - 1) * least
   const slowness = {
     addedMs: rules.slo_ms,
     ratio: rules.slo_ratio,
-    share: rules.slo_slow_share,
-    oddsRatio: rules.min_odds_ratio,
+    share: rules.slo_slow_share * least,
+    oddsRatio,
     prior: { rate: 0.02, weight: 4 },
   }
-  const failures = { ...failureEffect(rules), share: rules.slo_failed_share }
-  return strongest([
-    step.before ? slowdown([wholeTiming(step)], slowness, () => 'its time') : noSign,
-    increase([incidenceOf(step, (op) => op.errors)], failures, () => 'requests failed'),
-    vanished(step, endpoints),
-  ])
+  const failures = { ...failureEffect(rules), share: rules.slo_failed_share * least, oddsRatio }
+  const failed = steps.map((step) => incidenceOf(step, (op) => op.errors))
+  return [
+    slowdown(steps.filter((step) => step.before).map(wholeTiming), slowness, () => 'its time'),
+    increase(failed, failures, () => 'requests failed'),
+  ]
+}
+
+/**
+ * Harm may be spread over endpoints that have a few requests each. Once their requests together show it,
+ * an endpoint no longer has to prove it alone against all the others.
+ */
+function barOf(endpoints: readonly Step[], rules: Rules): number {
+  const together = endpoints.length > 1 && strongest(harmTo(endpoints, rules, 0)).p <= rules.significance
+  return together ? rules.suggestive : rules.significance / endpoints.length
 }
 
 export function unknownSlo(reason: string): Slo {
@@ -62,9 +73,10 @@ export function judgeSlo(comparison: Comparison, hint: SystemHint, rules: Rules)
   if (missing && (comparison.normal.spans === 0 || comparison.abnormal.spans === 0)) return unknownSlo(missing)
   const endpoints = entranceSteps(comparison, hint)
   const requests = sumOf(endpoints, (step) => step.after?.count)
+  const bar = barOf(endpoints, rules)
   const harmed = endpoints
-    .map((step) => ({ op: step.op, sign: harmTo(step, endpoints, rules) }))
-    .filter(({ sign }) => sign.p * endpoints.length <= rules.significance)
+    .map((step) => ({ op: step.op, sign: strongest([...harmTo([step], rules), vanished(step, endpoints)]) }))
+    .filter(({ sign }) => sign.p <= bar)
     .sort((a, b) => b.sign.affected - a.sign.affected)
   const breaches = harmed
     .slice(0, breachesKept)

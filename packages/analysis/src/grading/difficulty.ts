@@ -1,6 +1,6 @@
 import { type Axes, chaosTypes, type Difficulty, type Grade, type Leaf, type Slo, serviceKey } from '@stumper/shared'
 import { servicePath } from '../call-graph.ts'
-import { type Comparison, type Step, sumOf } from '../comparison.ts'
+import { type Comparison, type Step, stepsAbove, sumOf } from '../comparison.ts'
 import { entranceOf, entranceSteps, type SystemHint } from '../entrance.ts'
 import { stepsStruck, struckBy } from '../landing/target.ts'
 import { operationLabel } from '../operation.ts'
@@ -42,15 +42,9 @@ export function difficultyOf(hops: number, decoys: number, misledAll: boolean): 
   return hops <= 2 && decoys === 0 ? 'low' : 'medium'
 }
 
-function callersOf(steps: readonly Step[]): Set<Step> {
-  const found = new Set(steps)
-  for (const step of found) for (const hop of step.parents) found.add(hop.from)
-  return found
-}
-
 /** Leaves entangle when each is felt by an operation that also feels another: the same requests cross both. */
 export function areEntangled(leaves: readonly Leaf[], comparison: Comparison): boolean {
-  const above = leaves.map((leaf) => callersOf(stepsStruck(struckBy(leaf, comparison))))
+  const above = leaves.map((leaf) => stepsAbove(stepsStruck(struckBy(leaf, comparison))))
   // A catch-all operation, such as a gateway's `/*`, lies above everything and so joins nothing.
   const carriesBoth = (step: Step, a: Set<Step>, b: Set<Step>): boolean => {
     const shareTo = (side: Set<Step>): number => {

@@ -1,4 +1,13 @@
-import { type Call, callsOver, type Step, sumOf } from '../comparison.ts'
+import {
+  type Call,
+  callCount,
+  callsOver,
+  type Side,
+  type Step,
+  serviceNamed,
+  stepsAbove,
+  sumOf,
+} from '../comparison.ts'
 import { brokenCalls, failureEffect, incidence, incidenceOf, increase, unansweredCalls } from '../signs/failures.ts'
 import { testRise } from '../signs/rise.ts'
 import { noSign, type Sign } from '../signs/sign.ts'
@@ -14,16 +23,12 @@ function slowTransit(trial: Trial, slowness: Slowness, calls: readonly Call[] = 
 }
 
 function broken(trial: Trial, calls: readonly Call[] = trial.struck.calls): Sign {
-  return increase(
-    calls.map(brokenCalls),
-    failureEffect(trial.symptoms.rules),
-    () => `${callsOf(trial)} failed on the way`,
-  )
+  return increase(calls.map(brokenCalls), trial.symptoms.breakage, () => `${callsOf(trial)} failed on the way`)
 }
 
 function unanswered(trial: Trial, calls: readonly Call[] = trial.struck.calls): Sign {
   const label = (): string => `${callsOf(trial)} failed with no callee span`
-  return increase(calls.map(unansweredCalls), failureEffect(trial.symptoms.rules), label)
+  return increase(calls.map(unansweredCalls), trial.symptoms.breakage, label)
 }
 
 /** A fault on all of a pod's traffic must not be credited with a link that the other end slowed or broke. */
@@ -40,6 +45,19 @@ function networkCalls({ struck, symptoms }: Trial, change: 'slow' | 'broken'): C
 
 function delayOf({ leaf, symptoms }: Trial, param: string): Slowness {
   return slownessOf(symptoms.comparison, symptoms.rules, numberParam(leaf, param))
+}
+
+/** A call that hangs for good is never exported, and nor is the span that made it. Only that span's caller gives up. */
+function hungForGood({ struck, symptoms }: Trial): Sign {
+  const count = (side: Side): number => sumOf(struck.calls, (call) => callCount(call, side))
+  if (count('after') > 0 || count('before') < symptoms.rules.min_samples) return noSign
+  const above = stepsAbove(struck.calls.map((call) => call.step))
+  const callers = new Set(struck.calls.map((call) => serviceNamed(symptoms.comparison, call.step.op.service)))
+  const waiting = callsOver([...callers].flatMap((caller) => caller.incoming)).filter(
+    (call) => above.has(call.step) && call.step.after?.failures?.timeout,
+  )
+  const label = (): string => `requests that need ${struck.label}, which completed no call, timed out with no span`
+  return increase(waiting.map(unansweredCalls), failureEffect(symptoms.rules), label)
 }
 
 /** Every packet is held, so the bulk of the calls moves. A long delay runs into the caller's time-out. */
@@ -65,6 +83,7 @@ export const networkLoss: Signature = (trial) => {
     signs: [
       slowTransit(trial, { ...slownessOf(comparison, rules, retransmissionMs), share: rules.failed_share }, calls),
       broken(trial, networkCalls(trial, 'broken')),
+      hungForGood(trial),
     ],
   }
 }
@@ -88,6 +107,7 @@ export const unreachablePeer: Signature = (trial) => ({
   signs: [
     broken(trial, networkCalls(trial, 'broken')),
     slowTransit(trial, slownessOf(trial.symptoms.comparison, trial.symptoms.rules, 1000), networkCalls(trial, 'slow')),
+    hungForGood(trial),
   ],
 })
 
@@ -123,7 +143,11 @@ export const httpDelay: Signature = (trial) => ({
 })
 
 /** The caller fails or sees another status, while the callee saw nothing or answered well. */
-export const httpBreak: Signature = (trial) => ({ signs: [broken(trial), fewerRequests(trial)] })
+export const httpBreak: Signature = (trial) => {
+  // A caller with no client span fails in the span that made the call.
+  const bare = trial.struck.calls.filter((call) => !call.step.isCall)
+  return { signs: [broken(trial), failedReaders(trial, bare), fewerRequests(trial)] }
+}
 
 /** The callee turns the rewritten request away, under another name. */
 export const httpRewrite: Signature = (trial) => {
@@ -131,12 +155,12 @@ export const httpRewrite: Signature = (trial) => {
     incidenceOf(call.step, (op) => (op.statuses?.[404] ?? 0) + (op.statuses?.[405] ?? 0)),
   )
   const label = (): string => `${callsOf(trial)} got status 404 or 405`
-  return { signs: [increase(refused, failureEffect(trial.symptoms.rules), label), broken(trial), fewerRequests(trial)] }
+  return { signs: [increase(refused, trial.symptoms.breakage, label), broken(trial), fewerRequests(trial)] }
 }
 
 /** Callers that failed by themselves after one of these calls had gone well. */
-export function failedReaders({ struck, symptoms }: Trial): Sign {
-  const hops = struck.calls.flatMap((call) => (call.step.isCall ? call.step.parents : call.hops))
+export function failedReaders({ struck, symptoms }: Trial, calls = struck.calls): Sign {
+  const hops = calls.flatMap((call) => (call.step.isCall ? call.step.parents : call.hops))
   const counts = hops.map((hop) =>
     incidence(hop.from, (side) => {
       const { disowned = 0, parents = 0 } = hop[side] ?? {}

@@ -11,7 +11,7 @@ function unansweredBy(service: Service, symptoms: Symptoms): Sign {
   // A cut between two services leaves the callee's other callers served.
   const links = service.incoming.filter((link) => symptoms.endToBlame(link, 'broken') === service)
   const label = (): string => `calls to ${service.name} failed with no span of its own`
-  return increase(callsOver(links).map(unansweredCalls), failureEffect(symptoms.rules), label)
+  return increase(callsOver(links).map(unansweredCalls), symptoms.breakage, label)
 }
 
 export function untracedBy(service: Service, symptoms: Symptoms): Sign {

@@ -1,5 +1,5 @@
 import type { Operation } from '@stumper/shared'
-import { type Call, type Side, type Step, sumOf } from '../comparison.ts'
+import { type Call, type Comparison, callsOver, type Side, type Step, sumOf } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { type Effect, pooled, rateOf, type Tally, testRise } from './rise.ts'
 import { noSign, type Sign, togetherOrApart } from './sign.ts'
@@ -105,4 +105,14 @@ export function untracedCalls(call: Call): Incidence {
     if (!op || call.shared || call.hops.length === 0) return { hits: 0, n: 0 }
     return { hits: Math.max(0, op.childless - failedAlone(call.step, side)), n: op.self.n }
   })
+}
+
+/** No network is faultless, however clean the normal window was. */
+const leastBreakRate = 0.0004
+
+/** A call with a short baseline breaks about as often as the namespace's other calls did. */
+export function breakageOf({ links }: Comparison, rules: Rules): Effect {
+  const effect = failureEffect(rules)
+  const usual = rateOf(pooled(callsOver(links).map((call) => brokenCalls(call).before)))
+  return { ...effect, prior: { ...effect.prior, rate: Math.min(0.05, Math.max(leastBreakRate, usual)) } }
 }

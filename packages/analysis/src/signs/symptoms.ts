@@ -2,7 +2,8 @@ import { isLoadGenerator } from '@stumper/shared'
 import { type Comparison, callsOver, type Link, type Service, type Step, serviceNamed, workOf } from '../comparison.ts'
 import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
-import { brokenCalls, failureEffect, increase, ownFailures } from './failures.ts'
+import { breakageOf, brokenCalls, failureEffect, increase, ownFailures } from './failures.ts'
+import type { Effect } from './rise.ts'
 import { type Sign, strongest } from './sign.ts'
 import { type Slowness, selfTiming, slowdown, slownessOf, transitTimings } from './slowdown.ts'
 import { calleesOf, type Stop, stopOf } from './stopped-calls.ts'
@@ -28,11 +29,14 @@ export class Symptoms {
   readonly comparison: Comparison
   readonly rules: Rules
   readonly slowness: Slowness
+  /** For calls that fail on the way, which is rarer than any failure. */
+  readonly breakage: Effect
 
   constructor(comparison: Comparison, rules: Rules) {
     this.comparison = comparison
     this.rules = rules
     this.slowness = slownessOf(comparison, rules)
+    this.breakage = breakageOf(comparison, rules)
   }
 
   slowSteps(name: string, steps: readonly Step[], slowness = this.slowness): Sign {
