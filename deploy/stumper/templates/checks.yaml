@@ -1,7 +1,7 @@
 {{- /* What the values schema cannot say in a message that helps. */ -}}
 {{- $_ := required "Set image.repository to where you pushed the image that the Dockerfile builds." .Values.image.repository -}}
 {{- $_ := required "Set clickhouse.url to the HTTP address of the ClickHouse that holds the traces." .Values.clickhouse.url -}}
-{{- $_ := required "Set console.token to {name, key} of a Secret. The console listens beyond loopback only with a token." .Values.console.token.name -}}
+{{- $_ := required "Set console.token to {name, key} of a Secret. The console listens beyond loopback only with a token." (.Values.console.token).name -}}
 {{- if .Values.aegis.server -}}
   {{- if not (or (and .Values.aegis.keyId .Values.aegis.keySecret) .Values.secretEnv.AEGIS_TOKEN) -}}
     {{- fail "Set aegis.keyId and aegis.keySecret, each to {name, key} of a Secret." -}}
