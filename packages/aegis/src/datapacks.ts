@@ -91,6 +91,8 @@ export async function downloadDatapack(
   const paths = await datapackFiles(aegis, injectionId, signal)
   const listed = paths.includes(checksumsFile) ? await readFile(await fetchFile(checksumsFile), 'utf8') : ''
   const checksums = parseChecksums(listed)
+  // aegis's own tools rewrite this file after the checksums were taken.
+  checksums.delete('injection.json')
   const wanted = paths.filter((path) => path === checksumsFile || only(path))
   for (const path of wanted) if (path !== checksumsFile) await fetchFile(path, checksums.get(path))
   return wanted

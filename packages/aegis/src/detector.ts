@@ -2,8 +2,8 @@ import type { Detector } from '@stumper/shared'
 import { z } from 'zod'
 
 /** Python writes `Infinity` and `NaN` bare. The first branch steps over strings, which may hold the same words. */
-function withoutBareNumbers(json: string): string {
-  return json.replace(/("(?:[^"\\]|\\.)*")|-?Infinity|NaN/g, (_, text?: string) => text ?? 'null')
+export function withoutBareNumbers(json: string): string {
+  return json.replace(/("[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|-?Infinity|NaN/g, (_, text?: string) => text ?? 'null')
 }
 
 function issueKinds(issues: string): string[] {

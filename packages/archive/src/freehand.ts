@@ -1,4 +1,5 @@
 import { readFile, stat } from 'node:fs/promises'
+import { withoutBareNumbers } from '@stumper/aegis'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import { parseJson } from '@stumper/telemetry'
 
@@ -21,7 +22,12 @@ export async function readSmallFile(path: string, maxMiB: number): Promise<Buffe
   }
 }
 
-/** JSON as people and models write it: with comments, trailing commas, or a Markdown fence around it. */
+/** Text pasted from a chat comes in a Markdown fence. Its lines are blanked, so the others keep their numbers. */
+export function withoutFences(text: string): string {
+  return text.replace(/^```\w*[ \t]*$/gm, '')
+}
+
+/** JSON as people and models write it: with comments, trailing commas, or Python's bare `NaN` and `Infinity`. */
 export function parseFreehandJson(text: string, name = 'It'): unknown {
   let depth = 0
   for (const [token] of text.matchAll(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[[\]{}]/g)) {
@@ -29,7 +35,7 @@ export function parseFreehandJson(text: string, name = 'It'): unknown {
     if (token === ']' || token === '}') depth--
     if (depth > deepestNesting) throw new BadInput(`${name} is nested over ${deepestNesting} levels deep.`)
   }
-  return parseJson(text.replace(/^```\w*[ \t]*$/gm, ''), name)
+  return parseJson(withoutBareNumbers(withoutFences(text)), name)
 }
 
 /** `Root Cause`, `root_cause` and `rootCause` are one key. */

@@ -16,9 +16,10 @@ import {
   traceNamespace,
 } from '@stumper/aegis'
 import { type Leaf, pointKey } from '@stumper/shared'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { sandboxInTest } from '../../../test/support/sandbox.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
+import { startClickHouse } from './clickhouse/index.ts'
 import { catalogOfModel, readSandboxRecord } from './index.ts'
 
 test('a puzzle runs through to the detector, the algorithms and a datapack', async () => {
@@ -100,4 +101,17 @@ test('a sandbox resumes its traces and its timeline, and a seed fixes its teleme
   const traces = await tracesOf(1, false)
   expect((await tracesOf(1, true)).equals(traces)).toBe(true)
   expect((await tracesOf(2, false)).equals(traces)).toBe(false)
+})
+
+test("on a server of the user's, it keeps to a database of its own and to time that no earlier sandbox used", async () => {
+  const server = await startClickHouse({ dataDir: scratchFolder() })
+  onTestFinished(() => server.stop())
+  const windows = []
+  for (const _ of ['first', 'second']) {
+    const { sandbox, submit, reached } = await sandboxInTest({ STUMPER_SANDBOX_CLICKHOUSE_URL: server.url })
+    await reached(await submit())
+    expect(sandbox.env).toMatchObject({ CLICKHOUSE_URL: server.url, CLICKHOUSE_DATABASE: 'sandbox' })
+    windows.push(sandbox.record()[0].windows)
+  }
+  expect(windows[1].normal.start_ms).toBeGreaterThan(windows[0].abnormal.end_ms)
 })

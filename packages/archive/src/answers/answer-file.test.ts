@@ -31,6 +31,8 @@ test.for([
   ["Python's list", `id,causes\nr1p1,"['cart', 'db']"\n`],
   ['a column a place', 'id,Top 2,Top 1,Top 3\nr1p1,db,cart,N/A\n'],
   ['a row a place', 'id,rank,service\nr1p1,2,db\nid,rank,service\nr1p1,1.0,cart\n'],
+  ['markup in a fence', '```csv\nid,causes\nr1p1,"**cart**, <b>db</b>."\n```\n'],
+  ['a bare NaN in a fence', '```\n{"id": "r1p1", "causes": ["cart", "db"], "score": NaN}\n```'],
   ['a Markdown table', '| id | causes |\n|---|---|\n| r1p1 | cart, db |\n'],
   ['a map with a comment', '// by id\n{"r1p1": ["cart", "db",],}'],
   [
@@ -51,6 +53,7 @@ test('an empty cell is no answer, and an empty list is one', () => {
 
 test.for([
   ['r1p1,cart\n', /no header/],
+  ['id,answer\nr1p1,I think it is cart\n', /line 2: "I think it is cart" is no service name/],
   ['id,causes\nr1p1,cart\nr1p1,db\n', /line 2 and line 3 both answer r1p1/],
   ['id,causes,status\nr1p1,cart,db,ok\n', /line 2: .*(more cells|status)/],
   ['id,causes\nr1p1,"cart\n', /not valid CSV/],

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { BadInput } from '@stumper/shared'
-import { fieldsOf, isObject, keyOf, parseFreehandJson, pick } from '../freehand.ts'
+import { fieldsOf, isObject, keyOf, parseFreehandJson, pick, withoutFences } from '../freehand.ts'
 import { type Row, readTable } from '../spreadsheet.ts'
 import { type AnswerDefaults, answerOfRow, columns, isAnswerHeader, type RankedAnswer } from './answer-row.ts'
 import type { AnswerEntry } from './import-answers.ts'
@@ -48,7 +48,7 @@ function rowsOf(text: string): Row[] {
   if (text.includes('\0') || text.startsWith('PK\u0003'))
     throw new BadInput('It is not a text file. Save a workbook as CSV first.')
   if (!text.trim()) throw new BadInput('It is empty.')
-  const start = text.split(/[\r\n]+/, 50).find((line) => line.trim() && !/^\s*(\/\/|#|```)/.test(line)) ?? ''
+  const start = text.split(/[\r\n]+/, 50).find((line) => line.trim() && !/^\s*(\/\/|#)/.test(line)) ?? ''
   if (/^\s*([[{]|\/\*)/.test(start)) return rowsOfJson(text)
   const table = readTable(text, isAnswerHeader)
   if (table) return table.rows
@@ -75,7 +75,7 @@ function joined([first, ...others]: [RankedAnswer, ...RankedAnswer[]]): AnswerEn
 
 /** Reads CSV, JSON or JSON Lines. One row that cannot be understood refuses the whole file. */
 export function readAnswers(text: string, defaults: AnswerDefaults): AnswerEntry[] {
-  const rows = rowsOf(text)
+  const rows = rowsOf(withoutFences(text))
   if (rows.length > mostRows) throw new BadInput(`It has over ${mostRows} rows. Split it.`)
   if (rows.length === 0) throw new BadInput('It holds no answers.')
   const groups = new Map<string, [RankedAnswer, ...RankedAnswer[]]>()

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util'
 import { type Answer, answerSchema, BadInput } from '@stumper/shared'
 import { type Fields, fieldsOf, isObject, keyOf, listOf, pick, textOf } from '../freehand.ts'
 import { overflow, type Row } from '../spreadsheet.ts'
@@ -44,13 +45,25 @@ const statuses: [RegExp, Answer['status']][] = [
 ]
 const noAnswer = /^(-+|—|n\/?a|#n\/a|null|none|nan|\\n)$/i
 
-/** A list, a cell that spells one in JSON or Python, or names with any separator between them. */
+const longestCell = 25_000
+
+/** A list in JSON or Python, or names with any separator between them, less any markup. */
+function servicesInCell(cell: string): string[] {
+  if (cell.length > longestCell) throw new BadInput(`its causes take over ${longestCell} characters`)
+  const names = stripVTControlCharacters(cell.normalize('NFKC'))
+    .replace(/<\/?\w+ ?\/?>|[*`]/g, '')
+    .split(/[,;|>→\n\t]/)
+    .map((name) => name.replace(/^[\s"'“”‘’[(]*(\d{1,3}[.)]\s+|-\s+)?/, '').replace(/[-.\s"'“”‘’\])]{1,20}$/, ''))
+    .filter((name) => name && !noAnswer.test(name))
+  // Prose would match no service, and so pass for a wrong answer.
+  const prose = names.find((name) => /\s/.test(name))
+  if (prose)
+    throw new BadInput(`${JSON.stringify(prose.slice(0, 60))} is no service name. List names, with commas between them`)
+  return names
+}
+
 function servicesOf(value: unknown): string[] {
-  if (typeof value === 'string')
-    return value
-      .split(/[,;|>→\n]/)
-      .map((name) => name.replace(/^[\s"'“”‘’[(]*(\d{1,3}[.)]\s+)?/, '').replace(/[-\s"'“”‘’\])]{1,20}$/, ''))
-      .filter((name) => name && !noAnswer.test(name))
+  if (typeof value === 'string') return servicesInCell(value)
   const rankOf = (item: unknown): number => Number(pick(fieldsOf(item), 'rank') ?? 0)
   const items = listOf(value).toSorted((a, b) => rankOf(a) - rankOf(b))
   const names = items.map((item) =>

@@ -152,9 +152,9 @@ export function readRound(document: unknown, fileName: string, system: string): 
   const [only] = Array.isArray(document) && document.length === 1 ? document : [document]
   if (!isObject(only)) throw new BadInput('It does not hold a JSON object.')
   const fields = fieldsOf(only)
-  const stated = textOf(pick(fields, 'system'))
+  const stated = /[a-z][a-z0-9-]{0,39}/.exec(textOf(pick(fields, 'system')).normalize('NFKC').toLowerCase())?.[0]
   if (stated && ![stated, stated.replace(/\d+$/, '')].some((name) => parseSystemName(name) === system))
-    throw new BadInput(`It is a round of ${stated.slice(0, 40)}, not of ${system}.`)
+    throw new BadInput(`It is a round of ${stated}, not of ${system}.`)
   const round = /^\d{1,9}$/.exec(textOf(pick(fields, 'round')))?.[0] ?? /round\D?(\d{1,9})\b/i.exec(fileName)?.[1]
   if (round === undefined) throw new BadInput('Neither its "round" nor its name gives a round number.')
   const notes: string[] = []

@@ -40,7 +40,7 @@ function random({ normal }: Calls, seed: string): string[] {
 }
 
 /** Follows the call that got worst from the entrance down, and blames the end of that chain first. */
-function traceback({ normal, abnormal }: Calls): string[] {
+export function traceback({ normal, abnormal }: Calls): string[] {
   const worsened = abnormal
     .map((call) => {
       const before = normal.find(({ caller, callee }) => caller === call.caller && callee === call.callee) ?? call
