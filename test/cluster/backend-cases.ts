@@ -120,7 +120,10 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
     expect(normal.end_ms).toBeLessThanOrEqual(abnormal.start_ms)
     // A replica that dies before it records the ending must not make the next one inject again.
     expect(await follow()).toEqual(ending)
-    expect(written.filter((one) => one.namespace === namespace && one.truth[0]?.hadEffect)).toHaveLength(1)
+    await vi.waitFor(
+      () => expect(written.filter((one) => one.namespace === namespace && one.truth[0]?.hadEffect)).toHaveLength(1),
+      patiently,
+    )
     expect(await left()).toEqual([])
     expect(await usable()).toEqual([namespace])
   })

@@ -95,9 +95,9 @@ export async function startCluster({
   const folder = resolve(stateDir, 'cluster')
   const pointsDir = join(folder, 'points')
   for (const model of models) await writeManifests(pointsDir, model)
-  const traffic = await Traffic.open({ ...trafficOptions, windowMs, file: join(folder, 'traffic.json') })
   const logger = createLogger('sandbox', 'warn', env)
   const failed = (error: unknown): void => logger.warn(`chaos controller: ${messageOf(error)}`)
+  const traffic = await Traffic.open({ ...trafficOptions, windowMs, failed, file: join(folder, 'traffic.json') })
 
   const borrowed = settings.STUMPER_SANDBOX_KUBECONFIG
   const server = await (borrowed ? borrowServer(resolve(borrowed)) : ownServer(join(folder, 'server')))
@@ -135,6 +135,7 @@ export async function startCluster({
     },
     async stop() {
       await stopWatching()
+      await traffic.written()
       await server.stop()
     },
   }

@@ -85,12 +85,12 @@ export class NamespaceController {
     const earlier = resource.metadata.annotations[injectedAt]
     const sinceMs = Number(earlier ?? Date.now())
     if (earlier === undefined) {
-      if (this.#running().length === 0) await traffic.writeBaseline(model, namespace, createdMs(resource), sinceMs)
       const finalizers = resource.metadata.deletionTimestamp ? undefined : [engine.finalizer]
       await patchResource(kubernetes, resource, {
         metadata: { finalizers, annotations: { [injectedAt]: String(sinceMs) } },
       })
       await engine.report(kubernetes, resource, phase, injected)
+      if (this.#running().length === 0) traffic.addBaseline(model, namespace, createdMs(resource), sinceMs)
     }
     const acting = leaf && injected && quirk !== 'no-effect' ? simulated(leaf) : undefined
     const tracked: Tracked = { resource, quirk, injected, fault: acting && { leaf: acting, sinceMs }, done: false }
@@ -100,13 +100,12 @@ export class NamespaceController {
     return tracked
   }
 
-  /** The traffic is written before the status, so whoever sees the fault gone finds its spans. */
   async #end(tracked: Tracked, phase: Phase): Promise<void> {
     if (tracked.done) return
     const { kubernetes, model, namespace, traffic } = this.#around
     clearTimeout(tracked.timer)
     const faults = this.#running().flatMap(({ fault }) => fault ?? [])
-    await traffic.writeOn(model, namespace, Date.now(), faults)
+    traffic.addFaulted(model, namespace, Date.now(), faults)
     tracked.done = true
     if (tracked.quirk === 'stuck-finalizer' && phase === 'stopped') return
     await engineOf(tracked.resource).report(kubernetes, tracked.resource, phase, tracked.injected)

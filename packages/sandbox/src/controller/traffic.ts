@@ -11,6 +11,7 @@ export interface TrafficOptions {
   insert(windows: SimulatedWindow[]): Promise<void>
   /** Where it keeps how far each namespace's traffic has been written. */
   file: string
+  failed(error: unknown): void
 }
 
 export interface LiveFault {
@@ -19,12 +20,13 @@ export interface LiveFault {
 }
 
 /** A fault that nobody ends is simulated for this many windows at most. */
-const longestStretch = 4
+const longestStretch = 8
 
 /** Namespaces are simulated on demand and in arrears, on the wall clock, and no stretch is written twice. */
 export class Traffic {
   readonly #options: TrafficOptions
   readonly #writtenUntilMs: Map<string, number>
+  #writing: Promise<void> = Promise.resolve()
 
   private constructor(options: TrafficOptions, writtenUntilMs: Map<string, number>) {
     this.#options = options
@@ -40,27 +42,33 @@ export class Traffic {
   }
 
   /** Healthy traffic from a window before `createdMs`, and a margin for that time's whole seconds, until `untilMs`. */
-  writeBaseline(model: SystemModel, namespace: string, createdMs: number, untilMs: number): Promise<void> {
+  addBaseline(model: SystemModel, namespace: string, createdMs: number, untilMs: number): void {
     const { windowMs } = this.#options
-    const fromMs = Math.max(
-      this.#writtenUntilMs.get(namespace) ?? 0,
-      createdMs - windowMs - Math.max(1000, windowMs / 4),
-    )
-    return this.#write(model, namespace, fromMs, untilMs, [])
+    this.#queue(() => this.#write(model, namespace, createdMs - windowMs - Math.max(1000, windowMs / 4), untilMs, []))
   }
 
   /** Goes on from the last stretch, under these faults. */
-  writeOn(model: SystemModel, namespace: string, untilMs: number, faults: readonly LiveFault[]): Promise<void> {
-    return this.#write(model, namespace, this.#writtenUntilMs.get(namespace) ?? untilMs, untilMs, faults)
+  addFaulted(model: SystemModel, namespace: string, untilMs: number, faults: readonly LiveFault[]): void {
+    this.#queue(() => this.#write(model, namespace, this.#writtenUntilMs.get(namespace) ?? untilMs, untilMs, faults))
+  }
+
+  written(): Promise<void> {
+    return this.#writing
+  }
+
+  /** Spans arrive a little late, as a collector's do, and no status waits for them. */
+  #queue(write: () => Promise<void>): void {
+    this.#writing = this.#writing.then(write).catch(this.#options.failed)
   }
 
   async #write(
     model: SystemModel,
     namespace: string,
-    fromMs: number,
+    earliestMs: number,
     untilMs: number,
     faults: readonly LiveFault[],
   ): Promise<void> {
+    const fromMs = Math.max(earliestMs, this.#writtenUntilMs.get(namespace) ?? 0)
     if (untilMs <= fromMs) return
     const { seed, windowMs, spansPerWindow, insert, file } = this.#options
     const window = { start_ms: fromMs, end_ms: Math.min(untilMs, fromMs + longestStretch * windowMs) }
