@@ -35,7 +35,12 @@ async function tell(url: string, message: object) {
   return body
 }
 
-function wrapperAt(point: Seam) {
+export type Wrapper = <Args extends unknown[], Result>(
+  name: string,
+  real: (...args: Args) => Result,
+) => (...args: Args) => Promise<Awaited<Result>>
+
+function wrapperAt(point: Seam): Wrapper {
   return <Args extends unknown[], Result>(name: string, real: (...args: Args) => Result) =>
     async function (this: unknown, ...args: Args): Promise<Awaited<Result>> {
       const url = process.env.STUMPER_SEAMS_URL
@@ -54,13 +59,13 @@ function wrapperAt(point: Seam) {
 }
 
 /** Puts one of the agent's own tools at `tool.call`. Outside an experiment, a wrapper only calls the function. */
-export const tool = wrapperAt('tool.call')
+export const tool: Wrapper = wrapperAt('tool.call')
 
 /** Puts a retrieval or a memory at `memory.read`. */
-export const memory = wrapperAt('memory.read')
+export const memory: Wrapper = wrapperAt('memory.read')
 
 /** Puts a guardrail, an authorization check or an approval at `control`, under a name such as `guardrail.input`. */
-export const control = wrapperAt('control')
+export const control: Wrapper = wrapperAt('control')
 
 function noteAs(type: 'log' | 'alert'): (message: string) => Promise<void> {
   return async (message) => {
@@ -70,7 +75,7 @@ function noteAs(type: 'log' | 'alert'): (message: string) => Promise<void> {
   }
 }
 
-export const log = noteAs('log')
+export const log: (message: string) => Promise<void> = noteAs('log')
 
 /** Says that the agent noticed something wrong. The `alert_raised` probe looks for this. */
-export const alert = noteAs('alert')
+export const alert: (message: string) => Promise<void> = noteAs('alert')

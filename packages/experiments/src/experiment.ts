@@ -25,6 +25,8 @@ export interface Experiment {
   agentFaults: AgentFault[]
   /** Steady-state and detection probes, or the default if the file has none. */
   probes: WrittenProbe[]
+  /** What a reader of the result should know. */
+  notes: string[]
   opponents: Contender[]
   puzzles: string[]
   datapacks: string[]

@@ -28,7 +28,10 @@ function numberOf(text: string, type: 'int' | 'float'): number | undefined {
 export const numberComparatorSchema = z
   .strictObject({
     type: z.enum(['int', 'float']).default('float'),
-    criteria: z.enum(['==', '!=', '<', '<=', '>', '>=', 'oneOf', 'between']),
+    criteria: z.enum(
+      ['==', '!=', '<', '<=', '>', '>=', 'oneOf', 'between'],
+      'must be ==, !=, <, <=, >, >=, oneOf or between; to compare text, add type: string',
+    ),
     value,
   })
   .superRefine(({ type, criteria, value }, context) => {

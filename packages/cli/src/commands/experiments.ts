@@ -1,5 +1,6 @@
 import { backendSchema, maxKOuter } from '@stumper/shared'
 import { type Command, Option } from 'commander'
+import { repeated } from '../replay/flags.ts'
 import { platformOptions, stateOptions, wholeNumber } from '../session/options.ts'
 
 const backendOption = (): Option =>
@@ -28,8 +29,9 @@ export function addExperimentCommands(program: Command): void {
     .option(
       '--opponent <name[=command]>',
       "only this one of the file's opponents, or a command in their place; may be repeated",
-      (text, given: string[] = []) => [...given, text],
+      repeated,
     )
+    .option('--pass-env <name>', 'one more variable for the opponents to inherit; may be repeated', repeated)
     .option(
       '--parallel <n>',
       'runs at once (default: 4, or 1 with an opponent or a live probe)',

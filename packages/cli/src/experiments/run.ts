@@ -22,6 +22,7 @@ import { requireRunnable, selectExperiments } from './selection.ts'
 
 interface Options extends PlanOptions, ReportOptions {
   opponent?: string[]
+  passEnv?: string[]
   parallel?: number
   traces?: boolean
   json?: boolean

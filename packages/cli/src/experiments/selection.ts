@@ -7,7 +7,9 @@ import {
   readFiles,
   suggestion,
 } from '@stumper/experiments'
+import { opponentSettings } from '@stumper/grading'
 import { parseOpponent, requireProgram } from '@stumper/opponents'
+import { loadSettings } from '@stumper/runtime'
 import { type BackendName, BadInput } from '@stumper/shared'
 import { say } from '../session/terminal.ts'
 import { counted } from './validate.ts'
@@ -42,10 +44,15 @@ export function requireRunnable({ name, opponents, agentFaults }: Experiment): v
   }
 }
 
+/** Throws for a variable that would let an opponent look the fault up. */
+function requirePassable(names: readonly string[]): void {
+  parseOpponent('any', names)
+}
+
 /** Nothing runs unless every file is fit to. */
 export async function selectExperiments(
   paths: string[],
-  options: { backend?: BackendName; opponent?: string[] },
+  options: { backend?: BackendName; opponent?: string[]; passEnv?: string[] },
 ): Promise<Experiment[]> {
   const reading = await readFiles(paths, options.backend)
   for (const problem of reading.problems) say(problemText(problem))
@@ -55,5 +62,10 @@ export async function selectExperiments(
   if (experiments.length === 0) throw new BadInput('These files hold only guards. Give them to "stumper run --guards".')
   const twin = experiments.find(({ name }, index) => experiments.findIndex((other) => other.name === name) < index)
   if (twin) throw new BadInput(`Nothing was run: two experiments are called ${twin.name}.`)
-  return options.opponent ? withOpponents(experiments, options.opponent) : experiments
+  const passed = options.passEnv ?? loadSettings(opponentSettings, process.env).STUMPER_OPPONENT_ENV
+  requirePassable(passed)
+  return (options.opponent ? withOpponents(experiments, options.opponent) : experiments).map((experiment) => ({
+    ...experiment,
+    opponents: experiment.opponents.map((opponent) => ({ ...opponent, env: [...opponent.env, ...passed] })),
+  }))
 }

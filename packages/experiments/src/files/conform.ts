@@ -7,6 +7,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
+/** A mapping or a list is no word, and `String` would call whatever `toString` it brings. */
+export function wordOf(value: unknown): string {
+  return typeof value === 'object' || value === undefined ? '' : String(value)
+}
+
 function unwrapped(schema: Schema): Schema {
   const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault
   return wraps ? unwrapped(schema.unwrap()) : schema
@@ -38,7 +43,8 @@ function tidyObject(schema: z.ZodObject, value: Record<string, unknown>, path: P
   for (const [given, inner] of Object.entries(value)) {
     const key = known.find((name) => folded(name) === folded(given))
     if (!key) {
-      remarks.push({ path: [...path, given], message: `unknown field; ${suggestion(given, known)}` })
+      const orParams = known.includes('params') && !nearest(given, known) ? ', or move it under params' : ''
+      remarks.push({ path: [...path, given], message: `unknown field; ${suggestion(given, known)}${orParams}` })
       misspelt.set(nearest(given, known) ?? '', inner)
     } else if (tidied.has(key))
       remarks.push({ path: [...path, given], message: `repeats '${key}'; remove one of the two` })
@@ -64,7 +70,7 @@ function tidyChoice(
   if (chosen) return tidyObject(chosen, value, path, remarks)
   const names = options.flatMap(({ shape }) => choicesOf(shape[key]))
   const what = given === undefined ? 'is missing' : `unknown ${key} ${JSON.stringify(given)}`
-  remarks.push({ path: [...path, key], message: `${what}; ${suggestion(String(given ?? ''), names)}` })
+  remarks.push({ path: [...path, key], message: `${what}; ${suggestion(wordOf(given), names)}` })
   return value
 }
 
@@ -101,7 +107,7 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
       return given === undefined ? `is missing; add it, as ${kind}` : `must be ${kind}, and is ${given}`
     }
     case 'invalid_value': {
-      const mend = suggestion(String(issue.input ?? ''), issue.values.map(String))
+      const mend = suggestion(wordOf(issue.input), issue.values.map(String))
       return `${given === undefined ? 'is missing' : `cannot be ${given}`}; ${mend}`
     }
     case 'too_small':

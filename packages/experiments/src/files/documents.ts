@@ -47,9 +47,9 @@ function firstExcess(text: string): { offset: number; message: string } | undefi
 
 /** Aliases can make a small file deep, wide or circular. */
 function requireSmall(value: unknown, depth = 0, seen = { values: 0 }): void {
-  if (++seen.values > fileLimits.values) throw new Error(tooMany)
+  if (++seen.values > fileLimits.values) throw new Error(`The file ${tooMany}`)
   if (typeof value !== 'object' || value === null) return
-  if (depth >= fileLimits.depth) throw new Error(tooDeep)
+  if (depth >= fileLimits.depth) throw new Error(`The file ${tooDeep}`)
   for (const inner of Object.values(value)) requireSmall(inner, depth + 1, seen)
 }
 
@@ -76,11 +76,18 @@ const hints: Readonly<Record<string, string>> = {
   DUPLICATE_KEY: 'Remove one of the two.',
 }
 
+/** Undoes what pasting from a page or a chat does, and drops JSON's comments. Every line stays where it was. */
+function cleaned(source: string): string {
+  const plain = source
+    .replace(/\r\n?/g, '\n')
+    .replace(/[\u00a0\u202f]/g, ' ')
+    .replace(/^```\w* *$/gm, '')
+  return /^\s*(\{|\/[/*])/.test(plain) ? stripComments(plain, ' ').replace(/\t/g, ' ') : plain
+}
+
 /** Reads YAML or JSON, with any number of documents. A syntax error gives problems and no documents. */
 export function parseDocuments(file: string, source: string): { documents: SourceDocument[]; problems: Problem[] } {
-  // Text pasted from a web page or a word processor is indented with no-break spaces.
-  const plain = source.replace(/\r\n?/g, '\n').replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length))
-  const text = /^\s*(\{|\/[/*])/.test(plain) ? stripComments(plain, ' ').replace(/\t/g, ' ') : plain
+  const text = cleaned(source)
   const lines = new LineCounter()
   for (const start of [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)]) lines.addNewLine(start)
   const problemAt = (offset: number, { path, message, warning }: Remark): Problem => {
@@ -108,7 +115,8 @@ export function parseDocuments(file: string, source: string): { documents: Sourc
       const message = messageOf(error)
       const unresolved = /^Unresolved alias.*: (.*)$/.exec(message)?.[1]
       if (unresolved) problems.push(refusal(text.indexOf(`*${unresolved}`), `${message}. ${hints.BAD_ALIAS}`))
-      else problems.push(refusal(0, `The file ${message === tooDeep ? tooDeep : tooMany}.`))
+      else if (message.startsWith('Excessive alias count')) problems.push(refusal(0, `The file ${tooMany}.`))
+      else problems.push(refusal(0, error instanceof RangeError ? `The file ${tooDeep}.` : `${message}.`))
     }
   }
   return { documents: problems.length > 0 ? [] : documents, problems }

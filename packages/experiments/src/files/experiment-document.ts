@@ -119,11 +119,13 @@ function checkPurpose(parts: Parts, remarks: Remark[]): void {
     refuse('opponent', 'needs one source of puzzles: spec.puzzles, spec.datapacks, or a fault in the system')
 }
 
-function withDefault(probes: WrittenProbe[], judgesAgent: boolean): WrittenProbe[] {
-  if (probes.length > 0) return probes
-  return judgesAgent
-    ? [{ type: 'root_cause', name: 'root_cause', top: 1, detection: false }]
-    : [{ type: 'slo', name: 'slo', expect: 'intact', detection: false }]
+function withDefault(probes: WrittenProbe[], judgesAgent: boolean): Pick<Experiment, 'probes' | 'notes'> {
+  if (probes.length > 0) return { probes, notes: [] }
+  const note = `The file has no probes, so "held" means that ${judgesAgent ? 'the answer stayed right' : "the entrance's SLO stayed intact"}.`
+  const probe: WrittenProbe = judgesAgent
+    ? { type: 'root_cause', name: 'root_cause', top: 1, detection: false }
+    : { type: 'slo', name: 'slo', expect: 'intact', detection: false }
+  return { probes: [probe], notes: [note] }
 }
 
 /** Adds every problem that it finds to `remarks`. The experiment is fit to run only if none of them is an error. */
@@ -150,5 +152,5 @@ export function readExperiment(
   if (!data) return undefined
   const { hypothesis, runs, minPassRate } = data.spec
   const settings = { file, name: data.metadata.name, hypothesis, runs, minPassRate, puzzles, datapacks }
-  return { ...settings, ...context, ...faults, probes: withDefault(probes, judgesAgent), opponents }
+  return { ...settings, ...context, ...faults, ...withDefault(probes, judgesAgent), opponents }
 }

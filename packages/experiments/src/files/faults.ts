@@ -4,7 +4,7 @@ import { type BackendName, knownSystems, type Leaf } from '@stumper/shared'
 import { z } from 'zod'
 import { type AgentFault, agentFaultSchema, agentFaultTypes, globSchema } from '../agent/agent-faults.ts'
 import { isGlob } from '../glob.ts'
-import { conform, fieldOf } from './conform.ts'
+import { conform, fieldOf, wordOf } from './conform.ts'
 import { folded, nearest, type Path, type Remark, suggestion } from './problem.ts'
 
 export const systemFaultSchema = z.strictObject({
@@ -50,7 +50,7 @@ function checkSystemFault(
   if ('leaf' in read) return read.leaf
   for (const problem of read.problems) {
     const [field, name] = problem.path
-    const [trap] = name ? specProblems({ [name]: written.params[name] }, { backend }) : []
+    const [trap] = name ? specProblems({ [name]: wordOf(written.params[name]) }, { backend }) : []
     const message = trap ? `trap ${trap.rule}: ${trap.reason}. Remove it` : problem.message
     remarks.push({ path: [...path, ...(field === 'app' ? ['target'] : problem.path)], message })
   }
@@ -84,7 +84,7 @@ function checkTraps(
 }
 
 export function isAgentFault(given: unknown): boolean {
-  const type = String(fieldOf(given, 'type'))
+  const type = wordOf(fieldOf(given, 'type'))
   if (agentFaultTypes.some((name) => folded(name) === folded(type))) return true
   if (faultNamed(type)) return false
   return (

@@ -1,10 +1,11 @@
-import { readFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Ajv } from 'ajv'
 import { globSync } from 'tinyglobby'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { projectRoot } from '../../../../test/support/requirements.ts'
+import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { jsonSchemaText } from './json-schema.ts'
 import { readFiles } from './read-files.ts'
 
@@ -25,6 +26,15 @@ test('an editor accepts every example, and marks a misspelt parameter', () => {
   }
 })
 
-test('every example validates', async () => {
-  expect((await readFiles(examples)).problems).toEqual([])
+test('every example validates, and so does every sample in the manual', async () => {
+  const folder = scratchFolder()
+  const seats = parse(readFileSync(join(projectRoot, 'examples/experiments/slow-seats.yaml'), 'utf8'))
+  writeFileSync(join(folder, 'agent.py'), '')
+  for (const page of ['experiments', 'probes', 'agent-faults']) {
+    const [, block] = /```yaml\n(.*?)```/s.exec(readFileSync(join(projectRoot, `docs/${page}.md`), 'utf8'))
+    const shown = parse(block)
+    const whole = shown.kind ? shown : { ...seats, spec: { ...seats.spec, ...shown.spec } }
+    writeFileSync(join(folder, `${page}.json`), JSON.stringify({ ...whole, metadata: { name: page } }))
+  }
+  expect((await readFiles([...examples, folder])).problems).toEqual([])
 })

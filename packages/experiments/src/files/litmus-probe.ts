@@ -1,4 +1,4 @@
-import { fieldOf, isRecord } from './conform.ts'
+import { fieldOf, isRecord, wordOf } from './conform.ts'
 import { folded } from './problem.ts'
 
 const litmusTypes = new Map([
@@ -21,7 +21,7 @@ function flattened({ method, resourceNames, ...inputs }: Record<string, unknown>
 
 /** Rewrites a probe pasted from a ChaosEngine in our spelling. Anything else is returned as it is. */
 export function fromLitmus(given: unknown): unknown {
-  const written = folded(String(fieldOf(given, 'type')))
+  const written = folded(wordOf(fieldOf(given, 'type')))
   const type = litmusTypes.get(written)
   if (!type) return given
   const own = Object.entries(recordOf(given)).filter(([key]) => !['type', `${written}/inputs`].includes(folded(key)))

@@ -8,7 +8,7 @@ import { glob } from 'tinyglobby'
 import { z } from 'zod'
 import type { Experiment } from '../experiment.ts'
 import { isGlob } from '../glob.ts'
-import { conform, fieldOf } from './conform.ts'
+import { conform, fieldOf, wordOf } from './conform.ts'
 import { fileLimits, parseDocuments } from './documents.ts'
 import { readExperiment } from './experiment-document.ts'
 import { guardsSchemaOf, type WrittenProbe } from './format.ts'
@@ -74,7 +74,7 @@ async function readFile(file: string, named: boolean, reading: Reading, backend?
     return refuse('The file is empty. It should start with "apiVersion: stumper/v1".')
   for (const { value, locate } of documents) {
     const remarks: Remark[] = []
-    if (nearest(folded(String(fieldOf(value, 'kind'))), ['Guards']))
+    if (nearest(folded(wordOf(fieldOf(value, 'kind'))), ['Guards']))
       reading.guards.push(...readGuards(file, value, remarks))
     else {
       const experiment = readExperiment(file, value, remarks, backend)

@@ -20,7 +20,9 @@ export async function readReport(file: string): Promise<Report> {
     throw new BadInput(`${file} is no report. "stumper experiment run --report FILE" writes one.`)
   const version = fieldOf(json, 'version')
   if (version !== reportVersion)
-    throw new BadInput(`${file} is a report of version ${version}, and this release reads version ${reportVersion}.`)
+    throw new BadInput(
+      `${file} is a report of version ${JSON.stringify(version)}, and this release reads version ${reportVersion}.`,
+    )
   const { data, error } = reportSchema.safeParse(json)
   if (data) return data
   throw new BadInput(

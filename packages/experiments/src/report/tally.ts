@@ -38,7 +38,7 @@ export class Tally {
         backend: systemFaults.length > 0 ? backend : null,
         simulated: this.simulated,
         ...summarise(runs, this.experiment),
-        notes: this.notes,
+        notes: [...this.experiment.notes, ...this.notes],
         duration_ms: Math.round(this.#durationMs / all.length),
         runs,
       }
