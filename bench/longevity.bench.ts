@@ -4,6 +4,7 @@ import { startNats } from '@stumper/sandbox/servers'
 import { generateLog } from './regrade/generated-log.ts'
 import { simulatedPuzzles } from './regrade/simulated-puzzles.ts'
 import { buildBundle } from './rig/bundle.ts'
+import { filesWritten, heapArgs, heapMegabytes, restartMs } from './rig/footprint.ts'
 import { Replica } from './rig/replica.ts'
 import { inScratchFolder } from './rig/scratch.ts'
 import { reportTarget } from './targets.ts'
@@ -14,35 +15,13 @@ const restarts = 5
 /** Bounded caches may still be filling at 1,000 puzzles, so growth is judged over the second half. */
 const allowedGrowth = 1.1
 
-const heapOnSignal = `process.on('SIGUSR2', () => { gc(); gc(); console.error('heap=' + process.memoryUsage().heapUsed) })`
-const nodeArgs = ['--expose-gc', '--import', `data:text/javascript,${encodeURIComponent(heapOnSignal)}`]
-
-async function heapMegabytes(replica: Replica): Promise<number> {
-  replica.log = ''
-  if (replica.pid) process.kill(replica.pid, 'SIGUSR2')
-  while (!/heap=\d+\n/.test(replica.log)) await pause(50)
-  return Number(/heap=(\d+)/.exec(replica.log)?.[1]) / 2 ** 20
-}
-
 async function everyoneCaughtUp(log: EventLog, consoleUrl: string | undefined): Promise<void> {
-  // This answers once the console has written the files.
-  await (await fetch(`${consoleUrl}/api/systems/shop/files`)).text()
+  await filesWritten(consoleUrl)
   for (;;) {
     const consumers = await log.manager.consumers.list(streamName).next()
     if (consumers.every((consumer) => consumer.num_pending + consumer.num_ack_pending === 0)) return
     await pause(500)
   }
-}
-
-async function restartMs(service: string, env: Record<string, string>): Promise<number> {
-  const startedAt = performance.now()
-  const replica = new Replica(service, env)
-  const url = await replica.ready
-  if (!url) throw new Error(`The ${service} did not start: ${replica.log}`)
-  if (service === 'console') await (await fetch(`${url}/api/systems/shop/files`)).text()
-  const tookMs = performance.now() - startedAt
-  await replica.stop('SIGKILL')
-  return tookMs
 }
 
 await buildBundle()
@@ -57,7 +36,7 @@ await inScratchFolder(async (folder, defer) => {
     const log = await EventLog.open(env)
     defer(() => log.close())
     await generateLog(log, { puzzles, pool })
-    const replicas = services.map((service) => new Replica(service, env, nodeArgs))
+    const replicas = services.map((service) => new Replica(service, env, heapArgs))
     defer(() => Promise.all(replicas.map((replica) => replica.stop())))
     const urls = await Promise.all(replicas.map((replica) => replica.ready))
     await everyoneCaughtUp(log, urls.at(-1))

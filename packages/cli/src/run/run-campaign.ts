@@ -100,6 +100,8 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
     if (!options.dryRun) await takeOver(stack, system)
     const backend = liveCampaign(stack.systems.get(system))?.config.backend ?? asked.backend ?? 'aegis'
     await preflight(system, backend, stack.env, stack.signal)
+    // An edit to memory.md between two runs must be in the log before the planner starts.
+    if (!options.dryRun) await (await import('@stumper/console')).syncStateFolder(stack.log, system, stack.folder)
   }
   try {
     return await withStack(
