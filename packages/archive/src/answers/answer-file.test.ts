@@ -31,7 +31,7 @@ test.for([
   ["Python's list", `id,causes\nr1p1,"['cart', 'db']"\n`],
   ['a column a place', 'id,Top 2,Top 1,Top 3\nr1p1,db,cart,N/A\n'],
   ['a row a place', 'id,rank,service\nr1p1,2,db\nid,rank,service\nr1p1,1.0,cart\n'],
-  ['markup in a fence', '```csv\nid,causes\nr1p1,"**cart**, <b>db</b>."\n```\n'],
+  ['markup in a fence', '```csv\nid,causes\nr1p1,"**cart**, <b>db</b>&nbsp;"\n```\n'],
   ['a bare NaN in a fence', '```\n{"id": "r1p1", "causes": ["cart", "db"], "score": NaN}\n```'],
   ['a Markdown table', '| id | causes |\n|---|---|\n| r1p1 | cart, db |\n'],
   ['a map with a comment', '// by id\n{"r1p1": ["cart", "db",],}'],

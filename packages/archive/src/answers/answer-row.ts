@@ -51,7 +51,7 @@ const longestCell = 25_000
 function servicesInCell(cell: string): string[] {
   if (cell.length > longestCell) throw new BadInput(`its causes take over ${longestCell} characters`)
   const names = stripVTControlCharacters(cell.normalize('NFKC'))
-    .replace(/<\/?\w+ ?\/?>|[*`]/g, '')
+    .replace(/<\/?\w+ ?\/?>|&nbsp;|[*`]/g, '')
     .split(/[,;|>→\n\t]/)
     .map((name) => name.replace(/^[\s"'“”‘’[(]*(\d{1,3}[.)]\s+|-\s+)?/, '').replace(/[-.\s"'“”‘’\])]{1,20}$/, ''))
     .filter((name) => name && !noAnswer.test(name))
