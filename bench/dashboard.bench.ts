@@ -16,6 +16,7 @@ const pages = {
   'puzzle list': '/systems/shop/puzzles',
   'list of valid puzzles': '/systems/shop/puzzles?outcome=valid',
   'search that finds nothing': '/systems/shop/puzzles?service=absent',
+  'search by service and family': '/systems/shop/puzzles?service=cart&family=dns',
   'old puzzle': '/systems/shop/puzzles/r2p1',
 }
 const [opens, restarts] = [9, 5]

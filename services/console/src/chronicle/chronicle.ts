@@ -62,6 +62,8 @@ export class Chronicle {
 
   /** Reads the log to its present end, takes in what people changed in the folder, and writes the files. */
   async sync(signal?: AbortSignal): Promise<void> {
+    // What is already in hand goes to disk even if NATS has gone.
+    await this.#write()
     for (let appended = true; appended; ) {
       for await (const entry of this.#log.entries({ afterSeq: this.#seq, signal })) await this.#take(entry)
       await this.#write()

@@ -70,6 +70,7 @@ export class Chronicles {
     const complain = (error: unknown): void =>
       logger.warn({ system: chronicle.system }, `the state directory is behind the log: ${messageOf(error)}`)
     for (let failures = 0; !signal.aborted; failures++) {
+      const from = chronicle.seq
       try {
         await withAbort(signal, (attempt) =>
           chronicle.follow(this.watchMs, attempt.signal).finally(() => attempt.abort()),
@@ -82,6 +83,7 @@ export class Chronicles {
           return this.#news.call()
         }
       }
+      if (chronicle.seq > from) failures = 0
       await pause(backoffMs(failures, 250, 15_000), signal)
     }
     await chronicle.idle()

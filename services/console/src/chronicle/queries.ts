@@ -33,7 +33,7 @@ export async function listPuzzles(chronicle: Chronicle, query: PuzzleQuery): Pro
   const [fromRound = Number.POSITIVE_INFINITY, belowPlace = 0] = query.cursor?.split('.').map(Number) ?? []
   const puzzles: PuzzleRow[] = []
   let searched = 0
-  for await (const { round, rows } of chronicle.index.newestFirst(fromRound + 1)) {
+  for await (const { round, rows } of chronicle.index.newestFirst(fromRound + 1, query)) {
     if (searched++ === limits.roundsSearched) return { puzzles, next: `${round + 1}` }
     const left = rows.slice(0, round === fromRound ? belowPlace : undefined)
     for (const [place, row] of [...left.entries()].reverse()) {

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { IndexLost, type StateFolder } from '../state-directory/state-folder.ts'
-import { puzzleRowSchema } from './puzzle-row.ts'
+import { puzzleRowSchema, type RowFilter } from './puzzle-row.ts'
 
 const indexedRoundSchema = z.object({
   round: z.number(),
@@ -27,10 +27,11 @@ export class RoundIndex {
     this.#folder = folder
   }
 
-  async #shard(shard: number): Promise<IndexedRound[]> {
+  async #shard(shard: number, clues: readonly string[] = []): Promise<IndexedRound[]> {
     const unsaved = this.#unsaved.get(shard)
     if (unsaved) return unsaved
     const bytes = await this.#folder.readPrivate(fileOf(shard))
+    if (!clues.every((clue) => bytes?.includes(clue))) return []
     try {
       return bytes ? shardSchema.parse(JSON.parse(bytes.toString())) : []
     } catch (error) {
@@ -59,11 +60,14 @@ export class RoundIndex {
     }
   }
 
-  /** The rounds numbered below `before`, the newest first. */
-  async *newestFirst(before = Number.POSITIVE_INFINITY): AsyncGenerator<IndexedRound> {
+  /** The rounds numbered below `before`, the newest first. Those that plainly cannot pass `filter` may be left out. */
+  async *newestFirst(before = Number.POSITIVE_INFINITY, filter: RowFilter = {}): AsyncGenerator<IndexedRound> {
+    const { campaign, outcome, difficulty, hard, service: app, family } = filter
+    const fields = Object.entries({ campaign, outcome, difficulty, hard, app, family })
+    const clues = fields.flatMap(([name, value]) => (value === undefined ? [] : `"${name}":${JSON.stringify(value)}`))
     const saved = (await this.#folder.listPrivate()).flatMap((name) => /^rounds-(-?\d+)\.json$/.exec(name)?.[1] ?? [])
     const shards = [...new Set([...saved.map(Number), ...this.#unsaved.keys()])].sort((a, b) => b - a)
     for (const shard of shards)
-      if (shard <= shardOf(before)) yield* (await this.#shard(shard)).filter(({ round }) => round < before)
+      if (shard <= shardOf(before)) yield* (await this.#shard(shard, clues)).filter(({ round }) => round < before)
   }
 }

@@ -54,7 +54,7 @@ svg{display:block;width:100%;height:auto}svg text{fill:var(--ink);font-size:12px
 .stages .id{margin-right:8px;display:inline-block}.stages .idle{color:var(--soft);font-weight:400}
 .picks{display:grid;gap:12px;grid-template-columns:repeat(auto-fill,minmax(min(100%,280px),1fr))}
 .pick{display:flex;flex-direction:column;gap:4px;border:1px solid var(--line);border-radius:8px;padding:10px 12px;color:var(--ink)}.pick.stumps{border-color:var(--red)}.pick .facts{margin:0 0 2px}
-a.pick:hover{background:var(--wash);text-decoration:none}.pick .go{color:var(--blue);margin-top:auto}.pick .soft{font-size:12px}
+a.pick:hover{background:var(--wash);text-decoration:none}.pick .go{color:var(--blue);margin-top:auto}.pick .soft{display:block;font-size:12px}
 .meters{display:grid;grid-template-columns:auto 1fr auto;gap:10px 12px;align-items:center}
 .cap{position:relative;display:block}.cap u{position:absolute;top:-4px;bottom:-4px;border-left:2px solid var(--ink)}.track i.over{background:var(--red)}
 .maps{display:grid;gap:8px 28px;grid-template-columns:repeat(auto-fit,minmax(min(100%,520px),1fr));align-items:start}
@@ -65,9 +65,9 @@ form{display:flex;flex-wrap:wrap;gap:8px 14px;align-items:end}label{display:grid
 select,button{font:inherit;font-size:14px;color:var(--ink);background:var(--card);border:1px solid var(--edge);border-radius:6px;padding:4px 10px;height:32px;max-width:260px}
 button{background:var(--blue);border-color:var(--blue);color:var(--card);cursor:pointer}.more{margin:12px 0 0}
 .why{border-left:4px solid var(--edge)}.why.is-puzzling{border-left-color:var(--red)}.why h2{font-size:17px}.why .lead{font-size:16px}
-.steps{display:grid;gap:12px 24px;grid-template-columns:repeat(auto-fit,minmax(min(100%,260px),1fr));margin-top:12px}
+.steps{display:grid;gap:12px 24px;grid-template-columns:repeat(auto-fit,minmax(min(100%,260px),1fr));margin-top:12px}.steps .note{font-size:12px;margin:0}@media(min-width:1100px){.steps:has(>:nth-child(3)){grid-template-columns:3fr 3fr 5fr}}
 .steps h3{margin:0 0 2px;font-size:12px;color:var(--soft);text-transform:uppercase;letter-spacing:.04em}.steps p{margin-bottom:6px}
-b.cause,b.decoy,.word,.fault b{display:inline-block;max-width:100%}b.cause{color:var(--red)}b.decoy{color:var(--amber)}b.path{color:var(--blue)}
+b.cause,b.decoy,.word,.fault b{display:inline-block;max-width:100%}.soft.word{white-space:nowrap}b.cause{color:var(--red)}b.decoy{color:var(--amber)}b.path{color:var(--blue)}
 .graph svg{margin:auto}.edge{fill:none;stroke:var(--edge);stroke-width:1;opacity:.8}.edge.failing{stroke:var(--red);stroke-width:1.3}.tip.failing{fill:var(--red)}.key.failing{height:2px;vertical-align:3px;background:var(--red)}.edge.path{stroke:var(--blue);stroke-width:3;opacity:1}
 .edge.cause{stroke:var(--red);stroke-width:3;opacity:1}.edge.gone{stroke-dasharray:4 4}.tip{fill:var(--edge)}.tip.path{fill:var(--blue)}.tip.cause{fill:var(--red)}
 .node rect{fill:var(--card);stroke:var(--edge)}.node text{text-anchor:middle;fill:var(--soft)}.node .sign{font-size:10.5px}
@@ -77,7 +77,7 @@ b.cause,b.decoy,.word,.fault b{display:inline-block;max-width:100%}b.cause{color
 .node.decoy rect{fill:var(--amber-wash);stroke:var(--amber-line);stroke-width:2;stroke-dasharray:5 3}.node.decoy .role{fill:var(--amber)}
 .node.cause rect{fill:var(--red);stroke:var(--red);stroke-dasharray:none}.node.cause text,.node.cause .role{fill:var(--on-fill)}
 .rank circle{fill:var(--ink);stroke:var(--card);stroke-width:1.5}.rank text{fill:var(--card);font-size:10.5px;font-weight:700;text-anchor:middle}
-.key.cause{background:var(--red)}.key.path{background:var(--blue-wash);border:2px solid var(--blue)}.key.decoy{background:var(--amber-wash);border:2px dashed var(--amber-line)}
+.key.gone{width:20px;height:0;vertical-align:3px;border-radius:0;border-top:2px dashed var(--edge)}.key.cause{background:var(--red)}.key.path{background:var(--blue-wash);border:2px solid var(--blue)}.key.decoy{background:var(--amber-wash);border:2px dashed var(--amber-line)}
 .key.changed{background:var(--wash);border:1px solid var(--soft)}.key.ranked{background:var(--ink);border-radius:50%}
 .normal{fill:var(--soft);stroke:var(--soft)}.abnormal{fill:var(--red);stroke:var(--red)}path.normal,path.abnormal{fill-opacity:.25;stroke-width:1.5;stroke-linejoin:round}
 line.normal,line.abnormal{stroke-dasharray:3 3}svg text.normal{fill:var(--soft);stroke:none;font-size:11px}svg text.abnormal{fill:var(--red);stroke:none;font-size:11px}

@@ -73,8 +73,8 @@ export function capsCard(digest: Digest, campaign: Campaign | undefined): Markup
   const scale = 1.05 * Math.max(1, ...families.flatMap((family) => [used[family], limits[family]]))
   const rows = families.map(
     (family) => html`<span>${family}</span>
-      <span class="cap">${bar(used[family] / scale, used[family] > limits[family] ? 'over' : '')}<u style="left:${(100 * limits[family]) / scale}%"></u></span>
-      <span class="number">${used[family] + limits[family] === 0 ? html`<span class="soft">none</span>` : html`<b>${used[family]}</b> of ${limits[family]}`}</span>`,
+      <span class="cap">${bar(used[family] / scale, limits[family] > 0 && used[family] > limits[family] ? 'over' : '')}<u style="left:${(100 * limits[family]) / scale}%"></u></span>
+      <span class="number"><b>${used[family]}</b>${limits[family] > 0 ? ` of ${limits[family]}` : html`<span class="soft">, unavailable</span>`}</span>`,
   )
   const note = `The system's last ${counted(digest.capWindow.length, 'fault')}. The mark is the most that a family may have in any ${capWindow}.`
   return card('Families against their caps', note, html`<div class="meters">${rows}</div>`)

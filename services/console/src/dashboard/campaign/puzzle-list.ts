@@ -1,8 +1,8 @@
 import { difficultySchema, families, outcomeSchema } from '@stumper/shared'
-import { limits, type PuzzlePage, type PuzzleQuery } from '../../api/wire.ts'
+import type { PuzzlePage, PuzzleQuery } from '../../api/wire.ts'
 import type { Digest } from '../../chronicle/digest.ts'
 import { type Content, html, type Markup } from '../markup.ts'
-import { type Links, link, nothing, puzzleTable, whole } from '../parts.ts'
+import { type Links, link, nothing, puzzleTable } from '../parts.ts'
 
 function choice(
   label: string,
@@ -30,7 +30,7 @@ export function puzzleList(
     ['true', 'yes'],
     ['false', 'no'],
   ])
-  const none = found.next ? `None among these ${whole(limits.roundsSearched)} rounds.` : 'No puzzle fits.'
+  const none = found.next ? 'None among the newer rounds.' : 'No puzzle fits.'
   return html`<h1>Puzzles</h1>
     <section class="card"><form>
       ${choice('Hard', 'hard', query.hard?.toString(), [...yesOrNo.keys()], yesOrNo)}

@@ -16,6 +16,7 @@ interface Box {
 
 const lineHeight = 13
 
+const hasStopped = ({ normal, abnormal }: CallEdge): boolean => abnormal === 0 && normal >= 10
 const isBold = ({ role }: Pick<CallEdge, 'role'>): boolean => role === 'cause' || role === 'path'
 
 /** Each line of a node, with the width of an average character in its font. */
@@ -28,7 +29,13 @@ function linesOf(node: ServiceNode): { className: string; text: string; charWidt
 }
 
 /** Nodes go by their index, as a service may have any name. */
-function place({ nodes, edges }: ServiceGraph): { boxes: Box[]; bends: Point[][]; width: number; height: number } {
+function place({ nodes, edges }: ServiceGraph): {
+  boxes: Box[]
+  bends: Point[][]
+  top: number
+  width: number
+  height: number
+} {
   const graph = new Graph()
   const frame = { rankdir: 'LR', nodesep: 9, edgesep: 5, ranksep: 56, marginx: 12, marginy: 12, width: 0, height: 0 }
   graph.setGraph(frame)
@@ -46,7 +53,12 @@ function place({ nodes, edges }: ServiceGraph): { boxes: Box[]; bends: Point[][]
     return route
   })
   layout(graph)
-  return { boxes, bends: routes.map(({ points }) => points.slice(1, -1)), width: frame.width, height: frame.height }
+  const bends = routes.map(({ points }) => points.slice(1, -1))
+  // The layout's own frame holds the boxes, but not a line that runs above or below them all.
+  const levels = bends.flat().map(({ y }) => y)
+  const top = Math.min(0, ...levels.map((y) => y - frame.marginy))
+  const bottom = Math.max(frame.height, ...levels.map((y) => y + frame.marginy))
+  return { boxes, bends, top, width: frame.width, height: bottom - top }
 }
 
 /** Runs level through each column and bends only between columns, so it passes behind no box. */
@@ -67,7 +79,7 @@ function edgeShape(
     return html`H${start}C${(start + end) / 2} ${last.y} ${(start + end) / 2} ${y} ${end} ${y}`
   })
   const line = html`M${from.x + (way * from.width) / 2} ${from.y}${curves}H${tip.x - way * size}`
-  const gone = edge.abnormal === 0 && edge.normal >= 10 && 'gone'
+  const gone = hasStopped(edge) && 'gone'
   return html`<g><title>${edge.caller} → ${edge.callee}: ${edge.normal} calls, then ${edge.abnormal} with ${edge.errors.abnormal} failed</title>
     <path class="edge ${edge.role} ${gone}" d="${line}"/>
     <path class="tip ${edge.role}" d="M${tip.x} ${tip.y}l${-way * size} ${size / 1.8}v${-size / 0.9}z"/></g>`
@@ -94,7 +106,7 @@ export function graphCard(file: CaseFile, profiles: Profiles): Markup {
   const graph = serviceGraphOf(file, profiles)
   const { nodes, edges, affixes, servicesLeftOut, hubs } = graph
   if (edges.length === 0) return card('Call graph', '', nothing('The spans show no call between two services.'))
-  const { boxes, bends, width, height } = place(graph)
+  const { boxes, bends, top, width, height } = place(graph)
   const boxOf = (service: string): Box | undefined => boxes[nodes.findIndex((node) => node.service === service)]
   const edgeShapes = edges.map((edge, index) => {
     const [from, to] = [boxOf(edge.caller), boxOf(edge.callee)]
@@ -110,7 +122,7 @@ export function graphCard(file: CaseFile, profiles: Profiles): Markup {
   return card(
     'Call graph',
     notes.filter(Boolean).join(' '),
-    html`<div class="scroll"><svg viewBox="0 0 ${width} ${height}" style="max-width:${width * 1.2}px;min-width:${width * 0.7}px" role="img" aria-label="Call graph">
+    html`<div class="scroll"><svg viewBox="0 ${top} ${width} ${height}" style="max-width:${width * 1.2}px;min-width:${width * 0.7}px" role="img" aria-label="Call graph">
       ${edgeShapes.toReversed()}${nodes.map((node, index) => boxes[index] && nodeShape(node, boxes[index]))}</svg></div>
       ${legend([
         ['cause', causesOf(file).landed ? 'true cause' : 'target, not shown to have landed'],
@@ -118,6 +130,7 @@ export function graphCard(file: CaseFile, profiles: Profiles): Markup {
         has('decoy') && ['decoy', 'decoy: looks guilty, and is not'],
         nodes.some(({ roles, change }) => change && roles.length === 0) && ['changed', 'also changed'],
         edges.some(({ role }) => role === 'failing') && ['failing', 'calls that began to fail'],
+        edges.some(hasStopped) && ['gone', 'calls that stopped'],
         nodes.some(({ rank }) => rank > 0) && ['ranked', `first ${ranksShown} suspects of ${judgeOf(file).name}`],
       ])}`,
     'graph',

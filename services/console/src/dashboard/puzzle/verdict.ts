@@ -57,17 +57,23 @@ function stepsOf(grade: Grade): Content {
   )
   const misleads = decoys
     .slice(0, decoysShown)
-    .map(({ service, evidence }) => html`<p><b class="decoy">${service}</b>: ${evidence}</p>`)
+    .map(
+      ({ service, evidence }) =>
+        html`<p><b class="decoy">${service}</b>${grade.path.includes(service) && ', on the way to the fault'}: ${evidence.replace(/\.?$/, '.')}</p>`,
+    )
   const more =
     decoys.length > decoysShown &&
     html`<p class="soft">Also ${decoys
       .slice(decoysShown)
       .map(({ service }) => service)
       .join(', ')}.</p>`
+  const gloss =
+    decoys.slice(0, decoysShown).some(({ evidence }) => evidence.includes('self time')) &&
+    html`<p class="note">Self time is what a service spends outside its own calls, working or queueing.</p>`
   return html`<div class="steps">
     ${leaves.length > 0 && step('What the fault did', did)}
     ${slo.impact && step('What users saw', html`<p>${slo.evidence}</p>`)}
-    ${grade.outcome === 'valid' && step('What points elsewhere', decoys.length > 0 ? [misleads, more] : html`<p class="soft">No other service looks guilty.</p>`)}
+    ${grade.outcome === 'valid' && step('What points elsewhere', decoys.length > 0 ? [misleads, more, gloss] : html`<p class="soft">No other service looks guilty.</p>`)}
   </div>`
 }
 
