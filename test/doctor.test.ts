@@ -1,10 +1,14 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { activeTraces } from '@stumper/aegis'
+import { activeTraces, hittablePoints, resourceNameOf } from '@stumper/aegis'
+import { catalogOfModel } from '@stumper/sandbox'
 import { startNats } from '@stumper/sandbox/servers'
 import { expect, onTestFinished, test } from 'vitest'
+import { kubernetesForFile } from './support/kubernetes.ts'
 import { sandboxInTest } from './support/sandbox.ts'
 import { jsonLines, runStumper, scratchFolder, startStumper } from './support/stumper.ts'
+
+const cluster = kubernetesForFile()
 
 async function doctor(env: Record<string, string>, ...flags: string[]) {
   const result = await runStumper(['doctor', 'shop', '--json', '--state-dir', scratchFolder(), ...flags], { env })
@@ -110,4 +114,36 @@ test('Ctrl-C removes the live fault of a canary', async () => {
   expect((await running.done).code).toBe(130)
   expect(sandbox.record()).toMatchObject([{ faults: [{ live: false }] }])
   expect(await activeTraces(aegis)).toEqual([])
+})
+
+test("with Kubernetes, doctor checks CRDs and rights, and the canary looks for aegis's resources", async (context) => {
+  const { client, kubeconfig, addNamespace } = await cluster(context)
+  await addNamespace('shop0')
+  const { sandbox } = await sandboxInTest()
+  // Only the single leaf gets its resource, as aegis would name it.
+  sandbox.afterCommit(async ({ trace_id: traceId, faults: [{ asked }, second] }) => {
+    const point = hittablePoints(catalogOfModel(sandbox.model)).find(
+      ({ app, chaos_type }) => app === asked.app && chaos_type === asked.chaos_type,
+    )
+    if (second || !point) return
+    const metadata = { name: resourceNameOf({ traceId, pointId: point.point_id, chaosType: point.chaos_type }) }
+    await client.create(
+      { group: 'chaos-mesh.org', version: 'v1alpha1', plural: 'networkchaos', namespace: 'shop0' },
+      {
+        apiVersion: 'chaos-mesh.org/v1alpha1',
+        kind: 'NetworkChaos',
+        metadata,
+        spec: { action: 'delay', mode: 'all', selector: {} },
+      },
+    )
+  })
+  const { of } = await doctor({ ...sandbox.env, STUMPER_KUBECONFIG: kubeconfig, STUMPER_POOL_SIZE: '1' }, '--canary')
+  expect(of['Kubernetes rights'].status).toBe('ok')
+  expect(of['Chaos CRDs'].status).toBe('ok')
+  expect(of['Chaos Mesh runtime']).toBeDefined()
+  expect(of['canary: chaos resources have the names that we compute'].status).toBe('ok')
+  expect(of['canary batch: chaos resources have the names that we compute']).toMatchObject({
+    status: 'fail',
+    detail: '0 of 2 were found.',
+  })
 })

@@ -92,6 +92,11 @@ test.for([
     { observed: observed.replace('"count": 500', '"count": 5e12') },
     /one request would leave .* spans/,
   ],
+  [
+    'a misspelt service',
+    { observed: observed.replace('"target": "loans"', '"target": "Loans"') },
+    /"Loans", which is not among/,
+  ],
   ['broken YAML', { manifest: 'a: [' }, /points\.yaml: .*line 1/],
   ['YAML of another kind', { manifest: 'kind: Pod' }, /points\.yaml: metadata/],
   [

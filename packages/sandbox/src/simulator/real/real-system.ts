@@ -98,12 +98,7 @@ export function realSystem(points: CatalogRow[], observed: Observed, observedFil
   const entrance = entranceOf(observed)
   if (!entrance)
     throw new BadInput(`${observedFile} shows no HTTP traffic into an entrance, so there is nothing to simulate.`)
-  const apps = new Set([
-    ...observed.services,
-    ...[...observed.http_endpoints, ...observed.grpc_operations].map((row) => row.service),
-    ...observed.edges.flatMap((edge) => [edge.source, edge.target]),
-  ])
-  const seen = new Map([...apps].map((app) => [app, operationsOf(serviceOf(app), observed)]))
+  const seen = new Map(observed.services.map((app) => [app, operationsOf(serviceOf(app), observed)]))
   for (const app of new Set(points.map((point) => point.service))) serviceOf(app)
 
   const flows = flowsOf(observed, seen, serviceOf)
@@ -129,7 +124,7 @@ export function realSystem(points: CatalogRow[], observed: Observed, observedFil
   return {
     system,
     entrance,
-    loadGenerator: [...apps].find(isLoadGenerator),
+    loadGenerator: observed.services.find(isLoadGenerator),
     appLabelKey: knownSystems.get(system)?.appLabelKey ?? 'app',
     points,
     workloads: [...services.values()].map(workloadOf),
