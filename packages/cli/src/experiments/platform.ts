@@ -1,6 +1,7 @@
-import { requireDirectSetup } from '@stumper/cluster'
+import { kubernetesIsOn, kubernetesSettings, requireDirectSetup } from '@stumper/cluster'
 import { allowanceFor, applierProbes, type Experiment, type Plan, planExperiment } from '@stumper/experiments'
-import { type BackendName, isLive } from '@stumper/shared'
+import { type Environment, loadSettings } from '@stumper/runtime'
+import { type BackendName, BadInput, isLive } from '@stumper/shared'
 import { refuseMixing } from '../run/campaign-start.ts'
 import { preflight } from '../run/preflight.ts'
 import { withCampaignLog } from '../session/campaign-log.ts'
@@ -35,6 +36,16 @@ export function groupsOf(experiments: readonly Experiment[]): Group[] {
   return groups
 }
 
+/** Such a probe would otherwise show that it cannot run only after a fault had gone in. */
+function requireSources({ name, probes }: Experiment, env: Environment): void {
+  const uses = (type: string): boolean => probes.some((probe) => probe.type === type)
+  if (uses('trace') && !env.CLICKHOUSE_URL) throw new BadInput(`${name} has a trace probe. Set CLICKHOUSE_URL.`)
+  if (uses('kubernetes') && !kubernetesIsOn(loadSettings(kubernetesSettings, env)))
+    throw new BadInput(
+      `${name} has a Kubernetes probe. Set STUMPER_KUBECONFIG, or in the sandbox choose a direct --backend.`,
+    )
+}
+
 /** Every file is resolved before the first fault goes in. */
 export async function plansOf(
   group: Group,
@@ -65,6 +76,7 @@ async function settleLeftovers({ systems }: Stack, system: string): Promise<void
     else if (waiting > 0)
       say(`The campaign ${id} has ${waiting} unfinished puzzles, which go ahead beside the experiment.`)
   }
+  await systems.proposePlanned(system)
 }
 
 /** Starts what the group needs, or joins the run that holds the system's folder. */
@@ -86,7 +98,10 @@ export async function withPlatform(
   let plans = new Map<Experiment, Plan>()
   const prepare = async (stack: Stack): Promise<void> => {
     refuseMixing(stack, system)
-    if (injects) await preflight(system, backend, stack.env, stack.signal)
+    if (injects) {
+      await preflight(system, backend, stack.env, stack.signal)
+      for (const experiment of experiments) requireSources(experiment, stack.env)
+    }
     plans = await plansOf(group, stack, options)
     if (injects) await settleLeftovers(stack, system)
   }

@@ -80,21 +80,21 @@ function readOpponents(given: readonly unknown[], folder: string, remarks: Remar
   return opponents
 }
 
+/** A glob passes over what cannot be a datapack, such as a README beside them. */
+function datapacksAt(pattern: string, folder: string): string[] {
+  if (existsSync(resolve(folder, pattern))) return [resolve(folder, pattern)]
+  const options = { cwd: folder, absolute: true, onlyFiles: false, expandDirectories: false }
+  const found = isGlob(pattern) ? globSync(pattern, options) : []
+  return found.flatMap((path) => (/(\/|\.zip)$/i.test(path) ? resolve(path) : [])).sort()
+}
+
 function readDatapacks(patterns: readonly string[], folder: string, remarks: Remark[]): string[] {
   const found = patterns.flatMap((pattern, index) => {
-    const options = { cwd: folder, absolute: true, onlyFiles: false, expandDirectories: false }
-    const plain = resolve(folder, pattern)
-    const paths = existsSync(plain)
-      ? [plain]
-      : isGlob(pattern)
-        ? globSync(pattern, options)
-            .map((path) => resolve(path))
-            .sort()
-        : []
+    const paths = datapacksAt(pattern, folder)
     if (paths.length === 0)
       remarks.push({
         path: ['spec', 'datapacks', index],
-        message: `nothing is at ${plain}; paths start at this file's folder`,
+        message: `nothing is at ${resolve(folder, pattern)}; paths start at this file's folder`,
       })
     return paths
   })

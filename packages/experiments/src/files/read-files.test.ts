@@ -178,6 +178,14 @@ test("a folder is searched in depth, and other programs' files are passed over",
   })
 })
 
+test('a glob of datapacks finds folders and zips', async () => {
+  const folder = scratchFolder()
+  mkdirSync(join(folder, 'a'))
+  for (const name of ['b.zip', 'README.md']) writeFileSync(join(folder, name), '')
+  const { experiments } = await read(withSpec({ ...agent, puzzles: [], datapacks: `${folder}/*` }))
+  expect(experiments[0].datapacks).toEqual([join(folder, 'a'), join(folder, 'b.zip')])
+})
+
 test('a guards file allows on this machine what it names, and no more', async () => {
   const probes = [
     { name: 'a', type: 'http', url: 'https://web.{namespace}.localhost/up' },

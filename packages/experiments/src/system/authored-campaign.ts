@@ -29,18 +29,21 @@ export type Pose = (leaves: Leaf[], place: number) => Promise<Puzzle>
 /** How long an interrupted run waits for its faults to be removed. */
 const removalPatienceMs = 120_000
 
+/** And then for their grades. A later run on the same log gives those that take longer. */
+const gradePatienceMs = 5000
+
 async function stop({ systems, system }: Pipeline, campaign: string): Promise<void> {
   await systems.command(system, { do: 'stop', campaign, reason: 'the experiment was interrupted' })
-  const faulty = (): boolean =>
-    systems
-      .get(system)
-      .open.some((open) => open.campaign === campaign && !['finished', 'verified'].includes(open.stage))
-  await systems.view
-    .until(() => !faulty(), AbortSignal.timeout(removalPatienceMs))
-    .catch((cause) => {
-      const message = `A fault of campaign ${campaign} may still be on. The next applier on this log removes it.`
-      throw new StumperError(message, exitCodes.checkFailed, { cause })
-    })
+  const allReach = (stages: readonly string[], withinMs: number): Promise<boolean> => {
+    const holds = (): boolean =>
+      systems.get(system).open.every((open) => open.campaign !== campaign || stages.includes(open.stage))
+    return systems.view.until(holds, AbortSignal.timeout(withinMs)).then(holds, holds)
+  }
+  if (!(await allReach(['finished', 'verified'], removalPatienceMs))) {
+    const message = `A fault of campaign ${campaign} may still be on. The next applier on this log removes it.`
+    throw new StumperError(message, exitCodes.checkFailed)
+  }
+  await allReach([], gradePatienceMs)
 }
 
 /**

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { resolveRuns } from './resolve.ts'
+import { isAt, resolveRuns } from './resolve.ts'
 
 const link = (app, target_service) => ({ chaos_type: 'NetworkDelay', app, target: { target_service } })
 const pod = (app) => ({ chaos_type: 'PodFailure', app, target: {} })
@@ -54,4 +54,9 @@ test("the draws follow the seed, and not the catalog's order", () => {
 test('a point that is not in the catalog is refused with what is', () => {
   expect(() => resolved([delay('othr')])).toThrow("did you mean 'other'?")
   expect(() => resolved([delay('ts-b', { target_service: 'z' })])).toThrow('it has NetworkDelay ts-b -> x')
+})
+
+test('letter case matters in a name, and not in a verb', () => {
+  expect(isAt({ target: { http_method: 'GET' } }, { target: { http_method: 'get' } })).toBe(true)
+  expect(isAt({ target: { method: 'Orders' } }, { target: { method: 'orders' } })).toBe(false)
 })

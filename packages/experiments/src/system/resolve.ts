@@ -24,8 +24,10 @@ export interface Points {
 /** Whether the point is the place that `named` means, which may leave fields out. */
 export function isAt(point: Point, named: Pick<Point, 'target'>): boolean {
   const has = new Map(Object.entries(point.target))
+  const spelt = (field: string, value: unknown): string =>
+    field === 'http_method' || field === 'operation' ? String(value).toLowerCase() : String(value)
   return Object.entries(named.target).every(
-    ([field, value]) => String(has.get(field) ?? value).toLowerCase() === String(value).toLowerCase(),
+    ([field, value]) => spelt(field, has.get(field) ?? value) === spelt(field, value),
   )
 }
 
