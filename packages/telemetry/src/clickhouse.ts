@@ -43,10 +43,12 @@ function explained(error: unknown, url: string): StumperError {
 export function connectClickHouse(settings: ClickHouseSettings): Telemetry {
   const url = settings.CLICKHOUSE_URL
   if (!url) throw new BadInput('CLICKHOUSE_URL is not set. Set it to the ClickHouse that holds the traces.')
+  const { username, password } = new URL(url)
   const client = createClient({
     url,
-    username: settings.CLICKHOUSE_USER,
-    password: settings.CLICKHOUSE_PASSWORD,
+    // The client prints a warning when the address overrides these.
+    ...(username ? {} : { username: settings.CLICKHOUSE_USER }),
+    ...(password ? {} : { password: settings.CLICKHOUSE_PASSWORD }),
     application: 'stumper',
     request_timeout: settings.STUMPER_QUERY_TIMEOUT_S * 1000 + replyGraceMs,
     log: { level: ClickHouseLogLevel.OFF },

@@ -64,18 +64,18 @@ class ParquetFile {
   /** The raw layout has JSON text or a map; the normalised one has a column for each attribute. */
   attributes(column: string, isOurs: (key: string) => boolean): string {
     const type = this.#types.get(column)
-    if (type?.startsWith('Map(')) return `mapApply((k, v) -> (toString(k), ifNull(toString(v), '')), f.${column})`
+    if (type?.startsWith('Map(')) return `CAST(f.${column}, 'Map(String, String)')`
     if (type) return `JSONExtract(${this.#text(column)}, 'Map(String, String)')`
     const pairs = [...this.#types.keys()]
       .filter((name) => name.startsWith('attr.') && isOurs(name.slice(5)))
       .map((name) => `${quoted(name.slice(5), "'")}, ${this.#text(name)}`)
-    return `CAST(mapFilter((k, v) -> v != '', map(${["'', ''", ...pairs].join(', ')})), 'Map(String, String)')`
+    return `CAST(map(${pairs.join(', ')}), 'Map(String, String)')`
   }
 
   /** A pack holds one namespace, so rows that name none belong to it. */
   resource(): string {
     const given = this.attributes('ResourceAttributes', isResourceKey)
-    return `mapConcat(${given} AS given, map('k8s.namespace.name', {namespace:String})) AS ResourceAttributes`
+    return `mapConcat(${given}, map('k8s.namespace.name', {namespace:String})) AS ResourceAttributes`
   }
 }
 

@@ -1,0 +1,30 @@
+import { parseArgs } from 'node:util'
+import { loadSystem } from '@stumper/sandbox/simulator'
+import { families } from '@stumper/shared'
+import { scoreRealPacks } from './accuracy/real-packs.ts'
+import { scoreSimulated } from './accuracy/simulated.ts'
+import { reportTarget } from './targets.ts'
+
+const { values } = parseArgs({
+  options: {
+    datapacks: { type: 'string' },
+    system: { type: 'string', default: 'shop' },
+    catalog: { type: 'string' },
+    observed: { type: 'string' },
+    faults: { type: 'string', default: '120' },
+    seed: { type: 'string', default: '2' },
+  },
+})
+
+if (values.datapacks) {
+  console.log(`Real traces, from ${values.datapacks}\n${await scoreRealPacks(values.datapacks)}`)
+} else {
+  const model = await loadSystem({ system: values.system, catalogDir: values.catalog, observedFile: values.observed })
+  const { card, wrong } = await scoreSimulated(model, Number(values.faults), Number(values.seed))
+  console.log(`Simulated: ${values.faults} faults of each family on ${values.system}\n${card}\n\n${wrong.join('\n')}\n`)
+  for (const family of families) {
+    const [withEffect, withNone] = [`${family}, with an effect, confirmed`, `${family}, with no effect, confirmed`]
+    if (card.row(withEffect).of > 0) reportTarget(withEffect, card.share(withEffect), '>=', 0.95)
+    if (card.row(withNone).of > 0) reportTarget(withNone, card.share(withNone), '<=', 0.02)
+  }
+}
