@@ -1,15 +1,15 @@
 /**
- * Compares the strategies on simulated systems: npm run bench -- strategies [system] [seed...]
+ * Compares the strategies on simulated systems: npm run bench -- strategies [system...] [arm...] [seed...]
  * Each finished campaign is kept in bench/results/strategies, so a run can be split among processes, and resumed.
  * Delete that folder after a change to the planner, the simulator or the analysis.
  */
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { windowsKept } from '@stumper/planning'
 import type { SystemSource } from '@stumper/sandbox/simulator'
 import { type Arm, arms, judgeIn, type Played, playArm } from './strategies/arm.ts'
 import { overSeeds, totalOf, written } from './strategies/intervals.ts'
-import { Laboratory, realSystem } from './strategies/laboratory.ts'
+import { Laboratory, realSystem, shelfIn } from './strategies/laboratory.ts'
 import { armLabels, curvesOf } from './strategies/plot.ts'
 import { reportTarget } from './targets.ts'
 
@@ -19,32 +19,30 @@ const puzzles = 150
 const results = join(import.meta.dirname, 'results/strategies')
 const sources: SystemSource[] = [{ system: 'shop' }, realSystem('ts')]
 
-async function playSeeds(source: SystemSource, seeds: readonly number[]): Promise<Seed[]> {
-  const fileOf = (arm: Arm, seed: number): string => join(results, `${source.system}-${arm}-${seed}.json`)
+const fileOf = (system: string, arm: Arm, seed: number): string => join(results, `${system}-${arm}-${seed}.json`)
+
+async function playSeeds(source: SystemSource, seeds: readonly number[], wanted: readonly Arm[]): Promise<void> {
   let laboratory: Laboratory | undefined
   for (const seed of seeds) {
-    const missing = arms.filter((arm) => !existsSync(fileOf(arm, seed)))
+    const missing = wanted.filter((arm) => !existsSync(fileOf(source.system, arm, seed)))
     if (missing.length === 0) continue
-    laboratory ??= await Laboratory.open(source)
-    laboratory.forget()
+    laboratory ??= await Laboratory.open(source, shelfIn(join(results, 'profiles')))
     const normals = await laboratory.normalWindows(seed, windowsKept)
     const judge = judgeIn(laboratory, seed, normals)
     for (const arm of missing) {
       const played = await playArm(laboratory, { arm, seed, puzzles, normals, judge })
-      writeFileSync(fileOf(arm, seed), JSON.stringify(played))
+      writeFileSync(fileOf(source.system, arm, seed), JSON.stringify(played))
       console.error(
         `${source.system}, seed ${seed}, ${armLabels[arm]}: ${played.filter(({ hard }) => hard).length} hard`,
       )
     }
   }
   await laboratory?.close()
-  const read = (arm: Arm, seed: number): Played[] => JSON.parse(readFileSync(fileOf(arm, seed), 'utf8'))
-  return seeds.map((seed) => ({
-    learned: read('learned', seed),
-    unlearning: read('unlearning', seed),
-    genetic: read('genetic', seed),
-    random: read('random', seed),
-  }))
+}
+
+function resultsOf(system: string, seed: number): Seed {
+  const read = (arm: Arm): Played[] => JSON.parse(readFileSync(fileOf(system, arm, seed), 'utf8'))
+  return { learned: read('learned'), unlearning: read('unlearning'), genetic: read('genetic'), random: read('random') }
 }
 
 function report(system: string, seeds: readonly Seed[]): void {
@@ -91,13 +89,27 @@ function report(system: string, seeds: readonly Seed[]): void {
 }
 
 const words = process.argv.slice(2)
-const seeds = words.filter((word) => /^\d+$/.test(word)).map(Number)
-const named = words.filter((word) => !/^\d+$/.test(word))
-const chosen = sources.filter(({ system }) => named.length === 0 || named.includes(system))
-if (chosen.length < named.length) throw new Error('Name shop or ts, and any seeds.')
-mkdirSync(results, { recursive: true })
-for (const source of chosen) {
-  if (source.catalogDir && !existsSync(source.catalogDir))
+const orAll = <Item>(named: readonly Item[], all: readonly Item[]): readonly Item[] => (named.length > 0 ? named : all)
+const seeds = orAll(words.filter((word) => /^\d+$/.test(word)).map(Number), [1, 2, 3, 4, 5])
+const wanted = orAll(
+  arms.filter((arm) => words.includes(arm)),
+  arms,
+)
+const known: string[] = [...sources.map(({ system }) => system), ...arms]
+if (words.some((word) => !/^\d+$/.test(word) && !known.includes(word)))
+  throw new Error(`Name seeds, or any of ${known.join(', ')}.`)
+for (const source of orAll(
+  sources.filter(({ system }) => words.includes(system)),
+  sources,
+)) {
+  if (source.catalogDir && !existsSync(source.catalogDir)) {
     console.error(`${source.system} is left out: it needs ${source.catalogDir}.`)
-  else report(source.system, await playSeeds(source, seeds.length > 0 ? seeds : [1, 2, 3, 4, 5]))
+    continue
+  }
+  await playSeeds(source, seeds, wanted)
+  if (wanted.length === arms.length)
+    report(
+      source.system,
+      seeds.map((seed) => resultsOf(source.system, seed)),
+    )
 }

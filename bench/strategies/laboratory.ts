@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto'
+import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { deserialize, serialize } from 'node:v8'
+import { gunzipSync, gzipSync } from 'node:zlib'
 import { hittablePoints } from '@stumper/aegis'
 import { gradePuzzle, verify } from '@stumper/analysis'
 import { type Catalog, catalogWithin } from '@stumper/planning'
@@ -16,11 +18,29 @@ import {
 } from '@stumper/sandbox/simulator'
 import { type Grade, type Leaf, type Profile, profileVersion } from '@stumper/shared'
 import { buildProfiles, collectorTelemetry, openEmbedded, type Telemetry } from '@stumper/telemetry'
+import writeFileAtomic from 'write-file-atomic'
 
 /** One window to simulate. `draw` seeds its traffic, and no leaves make it a normal one. */
 export interface Specimen {
   draw: string
   leaves: readonly Leaf[]
+}
+
+/** Profiles by the digest of their telemetry. */
+interface Shelf {
+  has(digest: string): boolean
+  get(digest: string): Buffer | undefined
+  set(digest: string, profile: Buffer): unknown
+}
+
+export function shelfIn(folder: string): Shelf {
+  mkdirSync(folder, { recursive: true })
+  return {
+    has: (digest) => existsSync(join(folder, digest)),
+    get: (digest) => gunzipSync(readFileSync(join(folder, digest))),
+    set: (digest, profile) =>
+      writeFileAtomic.sync(join(folder, digest), gzipSync(profile, { level: 1 }), { fsync: false }),
+  }
 }
 
 const window = { start_ms: Date.UTC(2026, 0, 1), end_ms: Date.UTC(2026, 0, 1, 0, 1) }
@@ -38,16 +58,17 @@ export class Laboratory {
   /** As the planner would read it from aegis. */
   readonly catalog: Catalog
   readonly #telemetry: Telemetry
-  readonly #profiled = new Map<string, Buffer>()
+  readonly #profiled: Shelf
 
-  private constructor(model: SystemModel, telemetry: Telemetry) {
+  private constructor(model: SystemModel, telemetry: Telemetry, shelf: Shelf) {
+    this.#profiled = shelf
     const points = catalogOfModel(model)
     this.model = model
     this.catalog = catalogWithin(points, hittablePoints(points))
     this.#telemetry = telemetry
   }
 
-  static async open(source: SystemSource): Promise<Laboratory> {
+  static async open(source: SystemSource, shelf: Shelf = new Map<string, Buffer>()): Promise<Laboratory> {
     const model = await loadSystem(source)
     const telemetry = collectorTelemetry(await openEmbedded(), source.system.replaceAll('-', '_'))
     // The tables hold two windows at a time, so they need neither indexes nor a disk.
@@ -55,7 +76,7 @@ export class Laboratory {
       await telemetry.query(
         table.replace(/,\s*INDEX [\s\S]*GRANULARITY 1/, '').replace(/ENGINE = MergeTree[\s\S]*/, 'ENGINE = Memory'),
       )
-    return new Laboratory(model, telemetry)
+    return new Laboratory(model, telemetry, shelf)
   }
 
   close(): Promise<void> {
@@ -103,11 +124,6 @@ export class Laboratory {
       if (second) this.#profiled.set(second[0], serialize(other))
     }
     return digests.map((digest): Profile => deserialize(this.#profiled.get(digest) ?? Buffer.alloc(0)))
-  }
-
-  /** Another seed has other traffic, so nothing that is kept would be met again. */
-  forget(): void {
-    this.#profiled.clear()
   }
 
   normalWindows(seed: number, count: number): Promise<Profile[]> {

@@ -66,8 +66,9 @@ async function catalogAt(
     const aegis = new Aegis(settings, say)
     try {
       await requireSystem(aegis, system)
-      const points = (await readCatalog(aegis, system)).filter(({ app }) => apps.includes(app))
-      return catalogWithin(points, await confirmedHittablePoints(aegis, system, points))
+      const points = await readCatalog(aegis, system)
+      const asked = points.filter(({ app }) => apps.includes(app))
+      return catalogWithin(points, await confirmedHittablePoints(aegis, system, asked))
     } finally {
       await aegis.close()
     }

@@ -11,7 +11,7 @@ import { z } from 'zod'
 import { axesOf } from '../picking/axes.ts'
 import { percent } from '../picking/proposal.ts'
 import { cautionsOf, checkLeaves, type Refusal, siteOf, type Trap, traps } from '../rules/traps.ts'
-import type { TrapContext } from '../system/survey.ts'
+import { entranceOf, type TrapContext } from '../system/survey.ts'
 
 export const explanationSchema = z.object({
   title: z.string(),
@@ -78,7 +78,7 @@ export function explainFault(
   const refusals = [...checkLeaves(leaves, context), ...more]
   const line = ({ rule, leaf, reason }: Refusal): string =>
     `${rule}${leaf !== null && leaves.length > 1 ? ` (leaf ${leaf + 1})` : ''}: ${reason}.`
-  const entrance = context.entrance ?? context.traffic?.entrance
+  const entrance = entranceOf(context)
   return {
     title: `${leaves.map(describeLeaf).join(' + ')} ${refusals.length > 0 ? 'would be refused' : 'passes the rules'}`,
     refusals,

@@ -23,24 +23,24 @@ const slowOf = ({ leaf }: Candidate): string => (temperaments[leaf.chaos_type].e
 const scale = (value: number): number => Math.floor(Math.log2(Math.max(1, value)))
 
 export const traits: readonly Trait[] = [
-  { name: 'all', spread: [0.5, 0.7, 0.8], of: () => '' },
-  { name: 'kind', spread: [0.5, 0.6, 1.2], of: kindOf },
-  { name: 'type', spread: [0.9, 0.8, 1], of: typeOf },
+  { name: 'all', spread: [0.4, 0.7, 0.4], of: () => '' },
+  { name: 'kind', spread: [0.4, 0.6, 1.5], of: kindOf },
+  { name: 'type', spread: [1.3, 0.9, 1.4], of: typeOf },
   { name: 'size', spread: [0.5, 0.6, 0.6], of: (candidate) => `${typeOf(candidate)} ${sizeKey(candidate.leaf)}` },
-  { name: 'service', spread: [0.5, 0.6, 0.7], of: ({ leaf }) => leaf.app },
+  { name: 'service', spread: [0.4, 0.5, 0.4], of: ({ leaf }) => leaf.app },
   {
     name: 'effect on service',
-    spread: [0.4, 0.8, 0.8],
+    spread: [0.3, 0.7, 0.6],
     of: (candidate) => `${slowOf(candidate)} ${candidate.leaf.app}`,
   },
   {
     name: 'kind on service',
-    spread: [0.9, 0.6, 1.1],
+    spread: [0.6, 0.6, 1.1],
     narrow: true,
     of: (candidate) => `${kindOf(candidate)} ${candidate.leaf.app}`,
   },
-  { name: 'site', spread: [1.2, 0.8, 0.6], narrow: true, of: ({ leaf }) => siteKey(leaf) },
-  { name: 'point', spread: [1, 0.9, 1.1], narrow: true, of: ({ leaf }) => pointKey(leaf) },
+  { name: 'site', spread: [0.9, 0.8, 0.6], narrow: true, of: ({ leaf }) => siteKey(leaf) },
+  { name: 'point', spread: [0.7, 0.9, 1.3], narrow: true, of: ({ leaf }) => pointKey(leaf) },
   { name: 'peer', spread: [0.5, 0.6, 0.8], of: ({ leaf }) => leaf.target.target_service ?? leaf.target.domain },
   {
     name: 'method role',
@@ -49,20 +49,20 @@ export const traits: readonly Trait[] = [
   },
   {
     name: 'endpoint',
-    spread: [0.2, 0.8, 0.4],
+    spread: [0.2, 0.8, 0.2],
     of: (candidate) => candidate.exposure?.worst && `${slowOf(candidate)} ${candidate.exposure.worst.endpoint.name}`,
   },
   {
     name: 'requests',
-    spread: [0.3, 0.7, 0.3],
+    spread: [0.3, 0.7, 0.1],
     of: ({ exposure }) => exposure?.worst && `${scale(exposure.worst.requests)}`,
   },
   {
     name: 'distance from the entrance',
-    spread: [1, 0.6, 0.8],
+    spread: [1.3, 0.6, 0.8],
     of: (candidate) => candidate.exposure && `${kindOf(candidate)} ${isNextToEntrance(candidate.exposure)}`,
   },
-  { name: 'calls', spread: [0.6, 0.4, 0.4], of: ({ exposure }) => exposure && `${scale(exposure.calls)}` },
+  { name: 'calls', spread: [0.6, 0.4, 0.1], of: ({ exposure }) => exposure && `${scale(exposure.calls)}` },
   {
     name: 'depth',
     spread: [0.2, 0.3, 0.6],

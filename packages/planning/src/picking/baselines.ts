@@ -12,7 +12,7 @@ import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import type { Slate } from '../campaign/slate.ts'
 import { leafKey } from '../rules/fingerprint.ts'
 import { sieveOf } from '../rules/traps.ts'
-import type { Survey } from '../system/survey.ts'
+import { entranceOf, type Survey } from '../system/survey.ts'
 import { candidateOf } from './candidate.ts'
 import { type Picker, repeatReason } from './picker.ts'
 
@@ -53,7 +53,7 @@ function anyParams(type: ChaosType, random: Random): Leaf['params'] {
 
 /** The baselines keep off what the platform refuses or would not hit, and are blind to the traffic. */
 function injectablePoints(survey: Survey): Points {
-  const sieve = sieveOf({ ...survey, traffic: undefined, entrance: survey.entrance ?? survey.traffic?.entrance })
+  const sieve = sieveOf({ ...survey, traffic: undefined, entrance: entranceOf(survey) })
   const points: Points = new Map()
   for (const [type, entries] of [...survey.catalog.apps.values()].flatMap((types) => [...types])) {
     const passing = entries.filter((entry) => sieve.passesPoint({ point: entry.point, entry, exposure: undefined }))

@@ -3,7 +3,7 @@ import type { Hurdle } from '../learning/lessons.ts'
 import { leafKey } from '../rules/fingerprint.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
 import { type CodeFindings, findingsOf } from '../system/source-index.ts'
-import type { Survey } from '../system/survey.ts'
+import { entranceOf, type Survey } from '../system/survey.ts'
 import { axesOf, chanceOfUse, isNextToEntrance, roleOf } from './axes.ts'
 import { temperaments } from './temperaments.ts'
 
@@ -50,7 +50,7 @@ function shiftsByCode(point: Point, findings: CodeFindings | undefined): PerHurd
 export function prospectOf(point: Point, survey: Survey): Prospect {
   const exposure = survey.traffic && exposureOf(survey.traffic, point)
   const findings = survey.source && findingsOf(survey.source, point)
-  const axes = axesOf(point, exposure, survey.entrance ?? survey.traffic?.entrance)
+  const axes = axesOf(point, exposure, entranceOf(survey))
   const { effect, shows, misleads } = temperaments[point.chaos_type]
   // A wrong answer shows only where someone reads it, and an entrance often just passes it on.
   const read = effect === 'wrong-answer' && isNextToEntrance(exposure) ? 0.5 : 1

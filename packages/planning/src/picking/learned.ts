@@ -39,9 +39,9 @@ interface Option extends Described {
 }
 
 /** A full posterior draw explores for a far longer campaign than anyone runs. */
-const boldness: Record<Stance, number> = { steady: 0.5, finer: 0.7, hold: 0.35 }
+const boldness: Record<Stance, number> = { steady: 0.6, finer: 0.8, hold: 0.4 }
 /** What a valid puzzle that the opponent solves is worth beside a hard one. It is still a usable case. */
-const worthOfEasy = 0.15
+const worthOfEasy = 0.1
 const discounts = { posedBefore: 0.8, awaitingResult: 0.5, serviceInWindow: 0.9, serviceInRound: 0.3 }
 const preferenceBoost = 8
 
@@ -127,7 +127,8 @@ export class LearnedPicker implements Picker {
     for (const leaf of slate.posed) discount(leaf, discounts.serviceInRound)
     return (option) => {
       const { lands, breaks, misleads } = this.#knowledge.belief.chances(option, weights)
-      return lands * breaks * (worthOfEasy + misleads) * option.appeal * (variety.get(option.group) ?? 1)
+      // A no-op wastes a namespace and says nothing of the other hurdles, so the chance to land counts twice.
+      return lands ** 2 * breaks * (worthOfEasy + misleads) * option.appeal * (variety.get(option.group) ?? 1)
     }
   }
 
@@ -140,9 +141,10 @@ export class LearnedPicker implements Picker {
   ): Candidate | undefined {
     const best = new Map<Family, { candidate: Candidate; worth: number }>()
     for (const option of this.#options) {
-      if (slate.hasPoint(option.point) || !allowed(option)) continue
-      const [{ candidate }, value] = [option, worth(option)]
-      if (value > (best.get(candidate.family)?.worth ?? -1)) best.set(candidate.family, { candidate, worth: value })
+      const { candidate } = option
+      const value = worth(option)
+      if (value > (best.get(candidate.family)?.worth ?? -1) && !slate.hasPoint(option.point) && allowed(option))
+        best.set(candidate.family, { candidate, worth: value })
     }
     const ranked = [...best].sort(([, a], [, b]) => b.worth - a.worth).map(([family]) => family)
     const quotas = quotasOf(ranked, slate.limits)

@@ -2,7 +2,7 @@ import { chaosTypes, type Family, families, familyOf, type Point, type Random } 
 import { sieveOf } from '../rules/traps.ts'
 import type { CatalogEntry } from '../system/catalog.ts'
 import { exposureOf } from '../system/exposure.ts'
-import { cpuBudgetOf, type Survey } from '../system/survey.ts'
+import { cpuBudgetOf, entranceOf, type Survey } from '../system/survey.ts'
 import { axesOf, chanceOfUse, scoreOf } from './axes.ts'
 import { type Candidate, candidateOf, prospectOf } from './candidate.ts'
 import { temperaments } from './temperaments.ts'
@@ -34,7 +34,7 @@ function bestOf(entries: readonly CatalogEntry[], merit: (entry: CatalogEntry) =
 export function shortlistOf(survey: Survey, random: Random, standing: (point: Point) => number = () => 1): Candidate[] {
   const { catalog, traffic, steering } = survey
   const sieve = sieveOf(survey)
-  const entrance = survey.entrance ?? traffic?.entrance
+  const entrance = entranceOf(survey)
   const merit = (entry: CatalogEntry): number => {
     const { point } = entry
     if (!traffic && needsTraffic(point)) return 0

@@ -16,8 +16,10 @@ export type Sizing = (measures: Measures) => Leaf['params'][]
 /** Multiples of the headroom. A delay that only just uses it up is lost in the noise of a short window. */
 const overshoots = [2, 4, 10]
 const unknownHeadroomMs = 400
-/** A call's bytes are not in its span, so a typical message stands in. */
-const messageKilobits = 16
+/** A call's bytes are not in its span, so a typical message stands in. To tc, kbps are kilobytes a second. */
+const messageKilobytes = 1
+/** One packet, so that no burst gets through at full speed. */
+const burstBytes = 1600
 
 const within = (min: number, max: number, value: number): number => Math.round(Math.min(max, Math.max(min, value)))
 const twoDigits = (value: number): number => Number(value.toPrecision(2))
@@ -51,9 +53,9 @@ export function packets(field: string): Sizing {
 
 export const bandwidth: Sizing = (measures) =>
   delaysMs(measures, 10_000).map((ms) => ({
-    rate: within(1, 10_000, (1000 * messageKilobits) / ms),
+    rate: within(1, 10_000, (1000 * messageKilobytes) / ms),
     limit: 20_971_520,
-    buffer: 10_000,
+    buffer: burstBytes,
   }))
 
 /** Without a known limit, all the workers that aegis allows. */

@@ -12,7 +12,7 @@ import {
 } from '@stumper/shared'
 import { type CatalogEntry, entriesLike, entryOf } from '../system/catalog.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
-import { cpuBudgetOf, type TrapContext } from '../system/survey.ts'
+import { cpuBudgetOf, entranceOf, type TrapContext } from '../system/survey.ts'
 import { serviceOf } from '../system/traffic.ts'
 
 /** A point with what is known of it, looked up once for all the rules. */
@@ -132,8 +132,8 @@ export const traps: readonly Trap[] = [
   {
     name: 'entrance-pod',
     reason: 'taking down the entrance is a free win for the opponent, and leaves the window empty',
-    onPoint: ({ point }, { entrance, traffic }) =>
-      familyOf(point) === 'pod' && serviceKey(point.app) === serviceKey(entrance ?? traffic?.entrance ?? ''),
+    onPoint: ({ point }, context) =>
+      familyOf(point) === 'pod' && serviceKey(point.app) === serviceKey(entranceOf(context) ?? ''),
   },
   {
     name: 'load-generator',

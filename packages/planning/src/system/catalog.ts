@@ -1,4 +1,4 @@
-import { type ChaosType, chaosTypes, type Point, pointKey, targetFields } from '@stumper/shared'
+import { type ChaosType, chaosTypes, isLoadGenerator, type Point, pointKey, targetFields } from '@stumper/shared'
 
 export interface CatalogEntry {
   point: Point
@@ -9,7 +9,27 @@ export interface CatalogEntry {
 /** A system's points by app and type, which is also how aegis looks them up. */
 export interface Catalog {
   size: number
+  /** The entrance, as far as the pairs of the network points tell. */
+  entrance: string | undefined
   apps: ReadonlyMap<string, ReadonlyMap<ChaosType, readonly CatalogEntry[]>>
+}
+
+/** Of the apps that no other calls, the one from which the most can be reached. */
+function entranceAmong(apps: Catalog['apps']): string | undefined {
+  const callees = new Map<string, Set<string>>()
+  for (const [app, types] of apps) {
+    const pairs = [...types].flatMap(([type, entries]) => (chaosTypes[type].shape === 'net' ? entries : []))
+    if (!isLoadGenerator(app))
+      callees.set(app, new Set(pairs.flatMap(({ point }) => point.target.target_service ?? [])))
+  }
+  const called = new Set([...callees.values()].flatMap((names) => [...names]))
+  const reach = (app: string): number => {
+    const reached = new Set([app])
+    for (const caller of reached) for (const callee of callees.get(caller) ?? []) reached.add(callee)
+    return reached.size
+  }
+  const roots = [...callees.keys()].filter((app) => !called.has(app)).map((app) => ({ app, reach: reach(app) }))
+  return roots.sort((a, b) => b.reach - a.reach).find((root) => root.reach > 1)?.app
 }
 
 export function catalogOf(entries: readonly CatalogEntry[]): Catalog {
@@ -20,7 +40,7 @@ export function catalogOf(entries: readonly CatalogEntry[]): Catalog {
     const group = types.get(chaos_type) ?? []
     if (group.push(entry) === 1) apps.set(app, types.set(chaos_type, group))
   }
-  return { size: entries.length, apps }
+  return { size: entries.length, entrance: entranceAmong(apps), apps }
 }
 
 export function entriesLike(catalog: Catalog, point: Point): readonly CatalogEntry[] {

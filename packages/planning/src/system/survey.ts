@@ -26,6 +26,11 @@ export interface Survey extends TrapContext {
   source?: SourceIndex
 }
 
+/** As set or known, else as the traffic shows, and on a cold pool as the catalog suggests. */
+export function entranceOf({ entrance, traffic, catalog }: TrapContext): string | undefined {
+  return entrance ?? traffic?.entrance ?? catalog?.entrance
+}
+
 export interface CpuBudget {
   limitCores: number
   usedCores: number

@@ -1,0 +1,97 @@
+import { type Leaf, leafOfSpec } from '@stumper/shared'
+import { beforeAll, expect, test } from 'vitest'
+import { surveyOf } from '../../../../test/support/shop-survey.ts'
+import {
+  catalogOf,
+  cautionsOf,
+  checkLeaves,
+  type Survey,
+  specProblems,
+  steeringOf,
+  type TrapContext,
+  traps,
+} from '../index.ts'
+
+let shop: Survey
+beforeAll(async () => {
+  shop = await surveyOf()
+})
+
+const leaf = (chaos_type: string, app: string, fields: object = {}) =>
+  leafOfSpec({ chaos_type, app, ...fields }) as Leaf
+const rules = (leaves: Leaf[], context: TrapContext = {}) => checkLeaves(leaves, context).map(({ rule }) => rule)
+const inTraffic = () => ({ traffic: shop.traffic })
+const route = (path: string) => leaf('HTTPRequestAbort', 'cart', { http_method: 'GET', route: path })
+const twoRoutes = catalogOf([
+  { point: route('/a'), reachable: true },
+  { point: route('/b'), reachable: false },
+])
+const rpcServer = () =>
+  [...shop.traffic.services.values()].find(({ flows }) =>
+    flows.some((flow) => flow.role === 'inbound' && flow.protocol === 'rpc'),
+  ).name
+
+const sprung: Record<string, () => string[]> = {
+  'refused-type': () => rules([leaf('HTTPStatusCode', 'cart')]),
+  'direct-only': () => rules([{ ...leaf('PodFailure', 'cart'), variant: 'IOLatency' }]),
+  'memory-stress': () => rules([leaf('JVMMemoryStress', 'cart')]),
+  parameters: () => rules([leaf('CPUStress', 'cart', { cpu_load: '80%' })]),
+  'refused-field': () => specProblems({ exception_opt: 'x' }).map(({ rule }) => rule),
+  'pinned-windows': () => specProblems({ duration: 5 }).map(({ rule }) => rule),
+  'inbound-only': () => specProblems({ direction: 'from' }).map(({ rule }) => rule),
+  'mysql-connector': () => specProblems({ mysql_connector: 8 }).map(({ rule }) => rule),
+  'system-type': () => specProblems({ system: 'ts0', system_type: 'ts' }).map(({ rule }) => rule),
+  'entrance-pod': () => rules([leaf('ContainerKill', 'storefront')], inTraffic()),
+  'load-generator': () => rules([leaf('PodFailure', 'load-generator')]),
+  'uncataloged-name': () => rules([leaf('DNSError', 'cart', { domain: 'example.com' })], { catalog: shop.catalog }),
+  'not-in-catalog': () => rules([route('/c')], { catalog: twoRoutes }),
+  'shadowed-point': () => rules([route('/b')], { catalog: twoRoutes }),
+  'no-shell': () => rules([leaf('JVMException', 'cart')], { shellless: new Set(['cart']) }),
+  'not-http-server': () => rules([leaf('HTTPRequestAbort', rpcServer())], inTraffic()).slice(0, 1),
+  'unobserved-pair': () => rules([leaf('NetworkPartition', 'tax', { target_service: 'cart' })], inTraffic()),
+  'cold-table': () =>
+    rules([leaf('JVMMySQLException', 'orders', { table: 'archive', operation: 'select' })], inTraffic()),
+  'unused-route': () => rules([route('/never')], inTraffic()),
+  'uncalled-method': () =>
+    rules([leaf('JVMException', 'promotions', { class: 'a.PromotionController', method: 'never' })], inTraffic()),
+  'idle-service': () => rules([leaf('PodFailure', '__proto__')], inTraffic()),
+  'under-cpu-limit': () =>
+    rules([leaf('CPUStress', 'cart', { cpu_load: 80, cpu_worker: 2 })], { cpuLimits: new Map([['cart', 2]]) }),
+  avoided: () => rules([route('/a')], { steering: steeringOf('avoid: service=cart') }),
+  'one-leaf-per-app': () => rules([route('/a'), route('/b')]),
+  'brief-kill': () => cautionsOf([leaf('PodKill', 'cart')], {}).map(({ rule }) => rule),
+}
+
+test.each(traps.map(({ name }) => name))('the trap %s springs, and no other with it', (name) => {
+  expect(sprung[name]()).toEqual([name])
+})
+
+test('their sound neighbours pass', () => {
+  const sound = [
+    route('/carts/{id}'),
+    leaf('NetworkPartition', 'tax', { target_service: 'tax-rules' }),
+    leaf('JVMMySQLException', 'orders', { table: 'orders', operation: 'select' }),
+    leaf('JVMException', 'promotions', { method: 'active' }),
+    leaf('PodKill', 'pricing'),
+  ]
+  expect(checkLeaves(sound, shop)).toEqual([])
+  expect(rules([route('/b')], { catalog: twoRoutes, exactPoints: true })).toEqual([])
+  expect(
+    rules([leaf('CPUStress', 'cart', { cpu_load: 80, cpu_worker: 3 })], { cpuLimits: new Map([['cart', 2]]) }),
+  ).toEqual([])
+})
+
+test('on a cold pool, the catalog gives the entrance away', () => {
+  expect(rules([leaf('PodFailure', 'storefront')], { catalog: shop.catalog })).toEqual(['entrance-pod'])
+})
+
+test('a shadowed point names the one that aegis would hit', () => {
+  expect(checkLeaves([route('/b')], { catalog: twoRoutes })[0].reason).toContain(
+    'it would inject HTTPRequestAbort cart GET /a',
+  )
+})
+
+test("aegis's own refusals do not bind a direct backend, and the others do", () => {
+  const context = { backend: 'chaos-mesh', entrance: 'storefront' } as const
+  expect(rules([leaf('HTTPStatusCode', 'cart'), leaf('PodFailure', 'storefront')], context)).toEqual(['entrance-pod'])
+})

@@ -1,0 +1,137 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { catalogOf } from '@stumper/planning'
+import { leafOfSpec } from '@stumper/shared'
+import { expect, test } from 'vitest'
+import { PaperCampaign } from '../../../test/support/shop-survey.ts'
+import { scratchFolder } from '../../../test/support/stumper.ts'
+import { readSource } from './source-reader.ts'
+
+const onPricing = { chaos_type: 'HTTPRequestAbort', app: 'pricing', http_method: 'GET', route: '/prices/{sku}' }
+
+/** The proposal for one point, with these files as the source. */
+async function proposed(spec: Record<string, unknown>, files: Record<string, string | Buffer>) {
+  const folder = scratchFolder()
+  for (const [file, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, file)), { recursive: true })
+    writeFileSync(join(folder, file), content)
+  }
+  const points = [spec, { chaos_type: 'MemoryStress', app: 'cart' }].map((each) => ({
+    point: leafOfSpec(each),
+    reachable: true,
+  }))
+  const catalog = catalogOf(points)
+  const source = await readSource(folder, catalog, () => undefined)
+  const { round } = new PaperCampaign('shop', { k_outer: 1 }).plan({ catalog, source })
+  const [puzzle] = round.puzzles
+  const cited = puzzle.code_evidence.map(({ file, lines, what }) => ({
+    what,
+    text: readFileSync(join(folder, file), 'utf8').split('\n')[Number(lines) - 1],
+  }))
+  return { round, puzzle, cited }
+}
+
+const callers = {
+  'cart/src/main/java/shop/Prices.java': [
+    'import io.github.resilience4j.retry.annotation.Retry;',
+    '@Retry(name = "prices")',
+    '@CircuitBreaker(name = "prices")',
+    'Price load(String sku) {',
+    '  factory.setReadTimeout(1500);',
+    '  return rest.getForObject("http://pricing/prices/" + sku, Price.class);',
+    '}',
+  ],
+  'src/cartservice/main.go': [
+    '// retry is described here, in a comment',
+    'ctx, cancel := context.WithTimeout(ctx, 1500*time.Millisecond)',
+    'cb := gobreaker.NewCircuitBreaker(settings)',
+    'err := backoff.Retry(func() error {',
+    '\t_, err := pb.NewPricingServiceClient(conn).Get(ctx, in)',
+  ],
+  'services/cart/prices.js': [
+    'const breaker = new CircuitBreaker(load)',
+    'const load = (sku) => pRetry(() =>',
+    "  got(process.env.PRICING_URL + '/prices/' + sku, {",
+    '    timeout: 1500 }))',
+  ],
+  'cart_service/prices.py': [
+    'breaker = pybreaker.CircuitBreaker(fail_max=5)',
+    '@retry(stop=stop_after_attempt(3))',
+    'def load(sku):',
+    '    return requests.get(f"http://pricing/prices/{sku}",',
+    '                        timeout=1.5)',
+  ],
+  'src/CartService/CartHandler.h': [
+    '#include "retry.h"',
+    'CircuitBreaker breaker;',
+    'for (int retries = 0; retries < 3; retries++) {',
+    '  context.set_deadline(now + std::chrono::milliseconds(1500));',
+    '  pricing_client->GetPrice(&context, request, &reply);',
+  ],
+}
+
+test.each(Object.entries(callers))('cites the call, retry, timeout and breaker in %s', async (file, lines) => {
+  const { round, cited } = await proposed(onPricing, { [file]: lines.join('\n') })
+  const lineOf = (what: RegExp) => cited.find((entry) => what.test(entry.what))?.text
+  expect(round.source).toBe('read')
+  expect(lineOf(/a use of the target; 1 in all, in cart/)).toMatch(/pricing/i)
+  expect(lineOf(/retries/)).toMatch(/^[^/#i].*retr/i)
+  expect(lineOf(/timeout.*\(1500 ms\)/)).toMatch(/1\.?5/)
+  expect(lineOf(/circuit breaker/)).toMatch(/breaker/i)
+})
+
+const call = 'rest.get("http://pricing/prices/" + sku);'
+
+test('config files cover their whole service, and no secret of theirs is quoted', async () => {
+  const { puzzle, cited } = await proposed(onPricing, {
+    'cart/Prices.java': call,
+    'cart/application.yml': 'ribbon:\n  read-timeout: 2s\n',
+    'pricing/application.properties': 'spring.redis.url=redis://user:hunter2@cache\n',
+  })
+  expect(cited.map(({ what }) => what)).toEqual([
+    expect.any(String),
+    expect.stringContaining('2000 ms'),
+    expect.stringContaining('pricing has a shared resource'),
+  ])
+  expect(JSON.stringify(puzzle)).not.toContain('hunter2')
+})
+
+test('findings move the score: a fallback near the call absorbs, and one far from it does not', async () => {
+  const valid = async (text: string) =>
+    (await proposed(onPricing, { 'cart/Prices.java': text })).puzzle.prediction.valid
+  const plain = await valid(call)
+  expect(await valid(`@HystrixCommand(fallbackMethod = "cached")\n${call}`)).toBeLessThan(plain / 2)
+  expect(await valid(`fallback();${'\n'.repeat(50)}${call}`)).toBe(plain)
+})
+
+test('a method that the source calls is likelier to land than one that it only declares', async () => {
+  const spec = { chaos_type: 'JVMException', app: 'pricing', class: 'shop.PriceServiceImpl', method: 'quote' }
+  const landed = async (text: string) => (await proposed(spec, { 'pricing/Price.java': text })).puzzle.prediction.landed
+  expect(await landed('public Price quote(String sku) {}\nreturn service.quote(sku);')).toBeGreaterThan(
+    3 * (await landed('public Price quote(String sku) {}')),
+  )
+})
+
+test('a file reads the same in any encoding and with any line ending', async () => {
+  const text = `\n${call}\n`
+  const evidence = async (content: string | Buffer) =>
+    (await proposed(onPricing, { 'cart/Prices.java': content })).puzzle.code_evidence
+  const saved = [
+    text.replaceAll('\n', '\r\n'),
+    text.replaceAll('\n', '\r'),
+    `\uFEFF${text}`,
+    Buffer.from(`\uFEFF${text}`, 'utf16le'),
+    Buffer.from(`// é${text}`, 'latin1'),
+  ]
+  for (const content of saved)
+    expect(await evidence(content)).toEqual([{ file: 'cart/Prices.java', lines: '2', what: expect.any(String) }])
+})
+
+test('a source directory that gives no evidence makes the round prior-only, and a missing one is named', async () => {
+  expect((await proposed(onPricing, { 'cart/test/Prices.java': call, 'notes/a.py': call })).round.source).toBe(
+    'prior-only',
+  )
+  await expect(readSource(join(scratchFolder(), 'gone'), catalogOf([]), () => undefined)).rejects.toThrow(
+    /gone is not a folder/,
+  )
+})
