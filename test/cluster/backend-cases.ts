@@ -144,7 +144,10 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
       result: 'deferred',
       failure: { detail: `${namespace} is in quarantine.` },
     })
-    await k.client.remove({ group: 'coordination.k8s.io', version: 'v1', plural: 'leases', namespace }, 'stumper')
+    const leases = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases', namespace }
+    await k.client.patch(leases, 'stumper', { metadata: { annotations: { 'stumper.io/state': 'edited by hand' } } })
+    expect(await usable()).toEqual([])
+    await k.client.remove(leases, 'stumper')
     expect(await usable()).toEqual([namespace])
   })
 

@@ -3,10 +3,13 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net'
 import { resourceNameOf } from '@stumper/aegis'
 import { collectionOf, neededRights } from '@stumper/cluster'
 import { loadSettings } from '@stumper/runtime'
-import { chaosTypes, type Leaf } from '@stumper/shared'
+import { campaignConfigSchema, chaosTypes, type Leaf } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { createResourceWatcher, directSettings } from '../../services/applier/src/direct/index.ts'
+import { applierService } from '../../services/applier/src/index.ts'
+import { freshLog, serveInTest } from '../support/event-log.ts'
 import type { kubernetesForFile, TestKubernetes } from '../support/kubernetes.ts'
+import { sandboxInTest } from '../support/sandbox.ts'
 
 const traceId = '11111111-2222-4333-8444-555555555555'
 const patiently = { timeout: 120_000, interval: 20 }
@@ -146,6 +149,29 @@ export function watchCases(cluster: ReturnType<typeof kubernetesForFile>): void 
     expect(problem).toMatch(/403.*cannot list resource "podchaos".*Grant list and watch .* in watch3/)
     expect(resources).toMatchObject([{ leaf: 0, injected: true }])
     expect(leaves[1]).toEqual(kill)
+  })
+
+  test("the applier ends a puzzle on aegis with the resource's status and target", async (context) => {
+    const k = await cluster(context)
+    await k.addNamespace('shop0')
+    const { sandbox } = await sandboxInTest({ STUMPER_SANDBOX_SPANS: '300' })
+    const { env, log, systems } = await freshLog({ ...sandbox.env, STUMPER_KUBECONFIG: k.kubeconfig })
+    await serveInTest(applierService, env)
+    await createAsAegis(k, 'shop0', 'aegis-real', elsewhere, status('Not Injected', 1))
+    onTestFinished(() => k.client.removeAll(collectionOf('HTTPChaos', 'shop0'), {}))
+    await systems.command('shop', {
+      do: 'start',
+      campaign: 'c',
+      config: campaignConfigSchema.parse({ authored: true }),
+    })
+    const puzzles = [{ id: 'r1p1', round: 1, hypothesis: '', leaves: [asked] }]
+    await systems.update('shop', () => ({ type: 'round.planned', data: { campaign: 'c', round: 1, puzzles } }))
+    await systems.proposePlanned('shop')
+    const ending = async () => (await log.loadPuzzle({ system: 'shop', campaign: 'c', puzzle: 'r1p1' })).ending
+    expect(await vi.waitUntil(ending, patiently)).toMatchObject({
+      resources: [{ name: 'aegis-real', injected: true, recovered: true }],
+      leaves: [{ target: { http_method: 'POST', route: '/orders' } }],
+    })
   })
 
   test('KUBECONFIG alone does not turn it on', async (context) => {

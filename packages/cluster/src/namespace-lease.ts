@@ -26,7 +26,13 @@ export type LeaseState = z.infer<typeof leaseStateSchema>
 
 function stateIn(lease: KubeObject | undefined): LeaseState | undefined {
   const text = lease?.metadata.annotations[annotation]
-  return text === undefined ? undefined : leaseStateSchema.parse(JSON.parse(text))
+  if (text === undefined) return undefined
+  try {
+    return leaseStateSchema.parse(JSON.parse(text))
+  } catch {
+    const quarantine = 'the state in its Lease cannot be read, so a fault may still be in'
+    return { run: '', backend: 'chaos-mesh', quiet_from_ms: 0, expires_ms: 0, quarantine }
+  }
 }
 
 export function isFree(state: LeaseState | undefined): boolean {

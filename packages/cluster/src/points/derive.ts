@@ -16,7 +16,8 @@ type Place = [shape: TargetShape, target: Target]
 function* callsIn({ operations, edges }: Profile): Generator<[caller: string, callee: string]> {
   for (const edge of edges) {
     const [from, to] = [operations[edge.from], operations[edge.to]]
-    if (from && to) yield [from.service, to.service]
+    // A message goes through its broker, so producer and consumer share no link.
+    if (from && to && to.kind !== 'consumer') yield [from.service, to.service]
   }
   for (const { service, peer } of operations) if (peer) yield [service, peer.split(/[.:]/)[0] ?? peer]
 }

@@ -23,12 +23,14 @@ test('points are derived only where traffic went, and JVM points only for a JVM'
     { service: 'orders', kind: 'internal', code: 'shop.Orders.find' },
     { service: 'orders', kind: 'client', protocol: 'db', verb: 'select', table: 'items', peer: 'mysql.ts0.svc:3306' },
     { service: 'constructor', kind: 'server', protocol: 'http', route: '/' },
+    { service: 'web', kind: 'consumer' },
   ]
   const profile = {
     operations,
     edges: [
       { from: 0, to: 1 },
       { from: 1, to: 3 },
+      { from: 1, to: 6 },
     ],
   } as Profile
   const workloads = [workload('web'), workload('orders', true), workload('mysql'), workload('load-generator')]

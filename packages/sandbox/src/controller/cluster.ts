@@ -15,7 +15,7 @@ import { BadInput, messageOf, Unreachable } from '@stumper/shared'
 import type { SimulatedWindow, SystemModel } from '../simulator/index.ts'
 import { type ApiServer, startApiServer } from './api-server.ts'
 import { installDefinitions, openDefinition } from './definitions.ts'
-import { deploySystem, writeManifests } from './deployment.ts'
+import { deployChaosMesh, deploySystem, writeManifests } from './deployment.ts'
 import { NamespaceController } from './namespace-controller.ts'
 import { controllerSettings, directWaits } from './settings.ts'
 import { Traffic } from './traffic.ts'
@@ -112,6 +112,7 @@ export async function startCluster({
   try {
     const kinds = [...chaosKinds, 'ChaosResult', 'ChaosExperiment']
     await installDefinitions(kubernetes, new Map(kinds.map((kind) => [kind, openDefinition(kind)])))
+    await deployChaosMesh(kubernetes)
     await Promise.all(places.map(({ model, namespace }) => deploySystem(kubernetes, model, namespace)))
   } catch (error) {
     await server.stop()

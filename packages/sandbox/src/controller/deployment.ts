@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { collectionOf, faults, type Kubernetes, recipeOf, unlessRefused } from '@stumper/cluster'
+import { collectionOf, faults, type Kubernetes, recipeOf, unlessRefused, usualSockets } from '@stumper/cluster'
 import type { SystemModel } from '../simulator/index.ts'
 
 function deploymentsOf({ services, appLabelKey }: SystemModel): object[] {
@@ -26,10 +26,35 @@ function litmusExperiments(): object[] {
   }))
 }
 
+async function addNamespace(kubernetes: Kubernetes, name: string): Promise<void> {
+  await unlessRefused(
+    kubernetes.create({ group: '', version: 'v1', plural: 'namespaces' }, { metadata: { name } }),
+    409,
+  )
+}
+
+/** The parts of a sound Chaos Mesh release that doctor looks for. */
+export async function deployChaosMesh(kubernetes: Kubernetes): Promise<void> {
+  const namespace = 'chaos-mesh'
+  await addNamespace(kubernetes, namespace)
+  const volumes = [{ name: 'socket-path', hostPath: { path: usualSockets.containerd } }]
+  const resources = { limits: { cpu: '500m', memory: '256Mi' } }
+  const components = [
+    { name: 'chaos-daemon', plural: 'daemonsets', args: ['--runtime', 'containerd'] },
+    { name: 'chaos-dns-server', plural: 'deployments', args: [] },
+  ]
+  for (const { name, plural, args } of components) {
+    const labels = { 'app.kubernetes.io/name': 'chaos-mesh', 'app.kubernetes.io/component': name }
+    const pod = { containers: [{ name, image: 'sandbox.invalid/chaos', args, resources }], volumes }
+    const spec = { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } }
+    const at = { group: 'apps', version: 'v1', plural, namespace }
+    await unlessRefused(kubernetes.create(at, { metadata: { name, labels }, spec }), 409)
+  }
+}
+
 /** What a namespace with the system and Litmus's experiments in it looks like from the API server. */
 export async function deploySystem(kubernetes: Kubernetes, model: SystemModel, namespace: string): Promise<void> {
-  const namespaces = { group: '', version: 'v1', plural: 'namespaces' }
-  await unlessRefused(kubernetes.create(namespaces, { metadata: { name: namespace } }), 409)
+  await addNamespace(kubernetes, namespace)
   const deployments = { group: 'apps', version: 'v1', plural: 'deployments', namespace }
   const experiments = collectionOf('ChaosExperiment', namespace)
   // A real system's traces name peers, such as addresses, that can be no Deployment's name.
