@@ -1,10 +1,10 @@
 import { callsOver, type Service, serviceNamed, sumOf } from '../comparison.ts'
-import { gaugeOf, replacedPod, restart, silence } from '../signs/activity.ts'
-import { failureEffect, incidence, increase, unansweredCalls, untracedCalls } from '../signs/failures.ts'
+import { replacedPod, restart, silence } from '../signs/activity.ts'
+import { cpuOf } from '../signs/cpu.ts'
+import { increase, unansweredCalls, untracedCalls } from '../signs/failures.ts'
 import { fact, noSign, type Sign, strongest } from '../signs/sign.ts'
 import { slownessOf } from '../signs/slowdown.ts'
 import type { Symptoms } from '../signs/symptoms.ts'
-import { percent } from '../wording.ts'
 import { type Evidence, numberParam, type Signature, type Trial } from './trial.ts'
 
 function unansweredBy(service: Service, symptoms: Symptoms): Sign {
@@ -14,16 +14,6 @@ function unansweredBy(service: Service, symptoms: Symptoms): Sign {
   return increase(callsOver(links).map(unansweredCalls), symptoms.breakage, label)
 }
 
-export function untracedBy(service: Service, symptoms: Symptoms): Sign {
-  const label = (): string => `calls to ${service.name} did well and yet have no span of its own`
-  const effect = { ...failureEffect(symptoms.rules), share: symptoms.rules.slow_share }
-  return increase(callsOver(service.incoming).map(untracedCalls), effect, label)
-}
-
-export function restartOf(symptoms: Symptoms, name: string): Sign {
-  return strongest([restart(symptoms.comparison, name), replacedPod(symptoms.comparison, name)])
-}
-
 /**
  * Silence alone proves nothing: a service also falls silent when its caller dies, or its spans are lost.
  * With a restart on record, a single call that met the outage is enough.
@@ -31,7 +21,7 @@ export function restartOf(symptoms: Symptoms, name: string): Sign {
 export const outage: Signature = ({ struck: { service, steps }, symptoms }) => {
   const { comparison, rules } = symptoms
   const unanswered = unansweredBy(service, symptoms)
-  const restarted = restartOf(symptoms, service.name)
+  const restarted = strongest([restart(comparison, service.name), replacedPod(comparison, service.name)])
   const callers = service.incoming.map((link) => link.caller)
   const quiet = silence(comparison, service.name, callers)
   if (restarted.p > 0) return { signs: [unanswered], doubts: [quiet] }
@@ -43,28 +33,6 @@ export const outage: Signature = ({ struck: { service, steps }, symptoms }) => {
   const calls = unanswered.samples > 0 ? `, ${felt ? 'and' : 'but'} ${unanswered.describe()}` : ''
   const describe = (): string => restarted.describe() + calls
   return { signs: [{ ...unanswered, p: felt ? 0 : 1, describe }], noop: { cause: 'no-traffic' } }
-}
-
-/** A gauge that is sampled once a minute can miss a fault, so it takes this many samples to deny one. */
-const samplesToDeny = 3
-/** Use must grow by this share of the limit, or by this many cores, to be a stressor's. */
-const leastCpuRise = 0.1
-
-interface CpuReading {
-  state: 'saturated' | 'risen' | 'flat' | 'unknown'
-  text: string
-}
-
-export function cpuOf(symptoms: Symptoms, name: string): CpuReading {
-  const limited = gaugeOf(symptoms.comparison, name, 'cpu_limit')
-  const { before, after } = limited.after ? limited : gaugeOf(symptoms.comparison, name, 'cpu_cores')
-  if (!before || !after) return { state: 'unknown', text: '' }
-  const text = limited.after
-    ? `the CPU use of ${name} went from ${percent(before.mean)} of its limit to a peak of ${percent(after.max)}`
-    : `the CPU use of ${name} went from ${before.mean} cores to a peak of ${after.max}`
-  const risen = after.max > before.max + leastCpuRise && after.max > before.mean * 1.5
-  if (!risen) return { state: after.samples >= samplesToDeny && after.max < 0.5 ? 'flat' : 'unknown', text }
-  return { state: limited.after && after.max >= symptoms.rules.cpu_saturated ? 'saturated' : 'risen', text }
 }
 
 /** A slowdown in opaque spans alone is left in doubt, unless another service slowed down that they may wait for. */
@@ -96,8 +64,8 @@ export const cpuStress: Signature = (trial) => {
   }
   const signs = [...evidence.signs, symptoms.slowSteps(service.name, struck.steps, slight)].map(withCpu)
   const busy = service.steps.some((step) => step.after) || struck.calls.some((call) => call.step.after)
-  const throttled =
-    cpu.state === 'saturated' && busy ? [{ ...fact(cpu.text, struck.steps), p: symptoms.rules.significance / 10 }] : []
+  const unproven = strongest(signs).p > symptoms.rules.significance
+  const throttled = cpu.state === 'saturated' && busy && unproven ? [fact(cpu.text, struck.steps)] : []
   return { signs: [...signs, ...throttled], noop: { cause: 'under-cpu-limit' } }
 }
 
@@ -117,17 +85,11 @@ export const pauses: Signature = (trial) => {
 
 /** The service's spans start outside their parents. A large offset moves them out of the window altogether. */
 export const clockSkew: Signature = ({ leaf, struck: { service }, symptoms }) => {
-  const skewed = (of: Service, links: Service['incoming']): Sign => {
-    const hops = callsOver(links).flatMap((call) => call.hops)
-    const counts = hops.map((hop) =>
-      incidence(hop.to, (side) => ({ hits: hop[side]?.skewed ?? 0, n: hop[side]?.count ?? 0 })),
+  const skewed = (of: Service, links: Service['incoming']): Sign =>
+    symptoms.skewed(
+      of.name,
+      callsOver(links).flatMap((call) => call.hops),
     )
-    return increase(
-      counts,
-      failureEffect(symptoms.rules),
-      () => `calls to or from ${of.name} have a callee span outside the caller's`,
-    )
-  }
   // A caller with a skewed clock also shows against its own callers, or against all that it calls.
   const straight = service.incoming.filter((link) => {
     const caller = serviceNamed(symptoms.comparison, link.caller)
@@ -135,6 +97,6 @@ export const clockSkew: Signature = ({ leaf, struck: { service }, symptoms }) =>
   })
   const { start_ms, end_ms } = symptoms.comparison.abnormal.window
   const offsetMs = Math.abs(numberParam(leaf, 'time_offset') ?? 0) * 1000
-  const moved = offsetMs > (end_ms - start_ms) * symptoms.rules.slow_share ? untracedBy(service, symptoms) : noSign
+  const moved = offsetMs > (end_ms - start_ms) * symptoms.rules.slow_share ? symptoms.untraced(service) : noSign
   return { signs: [skewed(service, service.incoming.length > 0 ? straight : service.outgoing), moved] }
 }

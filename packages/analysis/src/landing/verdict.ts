@@ -4,7 +4,6 @@ import { missingTelemetry } from '../signs/activity.ts'
 import { type Sign, strongest } from '../signs/sign.ts'
 import type { Symptoms } from '../signs/symptoms.ts'
 import { counted, formatChance } from '../wording.ts'
-import { untracedBy } from './process.ts'
 import { signatures } from './signatures.ts'
 import { type Struck, struckBy } from './target.ts'
 
@@ -38,10 +37,12 @@ function landed(sign: Sign): Finding {
   const traces = operations.flatMap(({ slowest_trace, failed_trace = slowest_trace }) =>
     sign.addedMs > 0 ? [slowest_trace] : [failed_trace],
   )
-  const text = sign.describe()
+  // A sentence may also start with a name, which keeps its case.
+  const text = sign.describe().replace(/^(the|on) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))
+  const isTested = sign.p > 0 || sign.addedMs > 0
   return {
     verdict: 'landed',
-    evidence: `${text.replace(/^(the|on) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}${sign.p > 0 || sign.addedMs > 0 ? ` (${formatChance(sign.p)})` : ''}.`,
+    evidence: isTested ? `${text} (${formatChance(sign.p)}).` : `${text}.`,
     example_trace_ids: [...new Set(traces)].slice(0, examplesKept),
   }
 }
@@ -73,7 +74,7 @@ export function judgeLeaf(leaf: Leaf, symptoms: Symptoms, resources: readonly Re
   const uninjected = neverInjected(resources)
   if (uninjected) return uninjected
   if (missing) return inconclusive(missing)
-  const untraced = untracedBy(struck.service, symptoms)
+  const untraced = symptoms.untraced(struck.service)
   if (untraced.p <= rules.significance) return inconclusive(`${untraced.describe()}, so its spans were lost`)
   if (sign.p <= rules.suggestive)
     return inconclusive(`${sign.describe()}, which may be chance (${formatChance(sign.p)})`)
@@ -81,7 +82,12 @@ export function judgeLeaf(leaf: Leaf, symptoms: Symptoms, resources: readonly Re
   if (doubt.p <= rules.significance) return inconclusive(`${doubt.describe()}, which may have another cause`)
 
   const traffic = trafficOf(struck, 'after')
-  if (traffic === 0 || struck.coldCause === 'not-http-server') {
+  if (struck.coldCause === 'not-http-server')
+    return noop(
+      'not-http-server',
+      `none of the ${counted(struck.service.steps.length, 'operation')} of ${struck.service.name} serves HTTP`,
+    )
+  if (traffic === 0) {
     const before = trafficOf(struck, 'before')
     const reason = `${struck.label} had no spans (${before} before) while the namespace reported ${comparison.abnormal.spans}`
     return noop(struck.coldCause, reason)

@@ -1,9 +1,9 @@
 import { isLoadGenerator, type Operation } from '@stumper/shared'
 import { callsOver, type Link, type Service, serviceNamed, sumOf, unnamedStore } from '../comparison.ts'
-import { cpuOf, untracedBy } from '../landing/process.ts'
 import type { Rules } from '../rules.ts'
 import { replacedPod, restart } from '../signs/activity.ts'
-import { failureEffect, incidence, increase, unansweredCalls } from '../signs/failures.ts'
+import { cpuOf } from '../signs/cpu.ts'
+import { unansweredCalls } from '../signs/failures.ts'
 import { fact, type Sign } from '../signs/sign.ts'
 import type { Symptoms } from '../signs/symptoms.ts'
 
@@ -78,27 +78,20 @@ function failureClues(service: Service, symptoms: Symptoms): Clue[] {
   return suspects.map((suspect, place) => ({ service: suspect, kind: 'failing', sign, blame: 0.5 ** place }))
 }
 
-function skewOf(service: Service, symptoms: Symptoms): Sign {
-  const counts = callsOver(service.incoming)
-    .flatMap((call) => call.hops)
-    .filter((hop) => hop.after?.skewed)
-    .map((hop) => incidence(hop.to, (side) => ({ hits: hop[side]?.skewed ?? 0, n: hop[side]?.count ?? 0 })))
-  return increase(counts, failureEffect(symptoms.rules), () => `spans of ${service.name} lie outside their callers'`)
-}
-
 function serviceClues(service: Service, symptoms: Symptoms): Clue[] {
   const { name } = service
   const { comparison } = symptoms
   const clue = (kind: ClueKind, sign: Sign, blame = 1): Clue => ({ service: name, kind, sign, blame })
   const cpu = cpuOf(symptoms, name)
   const missed = service.incoming.some((link) => symptoms.brokenLink(link).p <= symptoms.rules.suggestive)
+  const skewedHops = callsOver(service.incoming).flatMap((call) => call.hops.filter((hop) => hop.after?.skewed))
   const stops = symptoms.stops(service).filter((stop) => stop.sign.p < 1)
   return [
     clue('slow', symptoms.slowWork(service)),
     clue('slow', symptoms.slowOpaque(service), opaqueBlame),
     ...failureClues(service, symptoms),
-    clue('stopped', untracedBy(service, symptoms)),
-    clue('stopped', skewOf(service, symptoms)),
+    clue('stopped', symptoms.untraced(service)),
+    clue('stopped', symptoms.skewed(name, skewedHops)),
     clue('resource', restart(comparison, name)),
     clue('resource', replacedPod(comparison, name), missed ? 1 : idleBlame),
     ...(cpu.state === 'saturated' || cpu.state === 'risen'

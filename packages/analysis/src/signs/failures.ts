@@ -102,8 +102,11 @@ export function brokenCalls(call: Call): Incidence {
 export function untracedCalls(call: Call): Incidence {
   return incidence(call.step, (side) => {
     const op = call.step[side]
-    if (!op || call.shared || call.hops.length === 0) return { hits: 0, n: 0 }
-    return { hits: Math.max(0, op.childless - failedAlone(call.step, side)), n: op.self.n }
+    if (!op || !call.step.isCall || call.hops.length === 0) return { hits: 0, n: 0 }
+    const untraced = Math.max(0, op.childless - failedAlone(call.step, side))
+    if (!call.shared) return { hits: untraced, n: op.self.n }
+    const hits = Math.round(untraced * shareOfUnanswered(call))
+    return { hits, n: hits + sumOf(call.hops, (hop) => hop[side]?.count) }
   })
 }
 

@@ -1,8 +1,17 @@
 import { isLoadGenerator } from '@stumper/shared'
-import { type Comparison, callsOver, type Link, type Service, type Step, serviceNamed, workOf } from '../comparison.ts'
+import {
+  type Comparison,
+  callsOver,
+  type Hop,
+  type Link,
+  type Service,
+  type Step,
+  serviceNamed,
+  workOf,
+} from '../comparison.ts'
 import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
-import { breakageOf, brokenCalls, failureEffect, increase, ownFailures } from './failures.ts'
+import { breakageOf, brokenCalls, failureEffect, incidence, increase, ownFailures, untracedCalls } from './failures.ts'
 import type { Effect } from './rise.ts'
 import { type Sign, strongest } from './sign.ts'
 import { type Slowness, selfTiming, slowdown, slownessOf, transitTimings } from './slowdown.ts'
@@ -74,6 +83,25 @@ export class Symptoms {
       () => `calls from ${link.caller} to ${link.callee} failed on the way`,
     ),
   )
+
+  readonly untraced = once((service: Service) =>
+    increase(
+      callsOver(service.incoming).map(untracedCalls),
+      { ...failureEffect(this.rules), share: this.rules.slow_share },
+      () => `calls to ${service.name} did well and yet have no span of its own`,
+    ),
+  )
+
+  skewed(name: string, hops: readonly Hop[]): Sign {
+    const counts = hops.map((hop) =>
+      incidence(hop.to, (side) => ({ hits: hop[side]?.skewed ?? 0, n: hop[side]?.count ?? 0 })),
+    )
+    return increase(
+      counts,
+      failureEffect(this.rules),
+      () => `calls to or from ${name} have a callee span outside the caller's`,
+    )
+  }
 
   readonly stops = once((service: Service): Stop[] => service.steps.flatMap((step) => stopOf(step, this.rules) ?? []))
 

@@ -98,7 +98,7 @@ export async function readClaim({ folder, identities }: PackFiles): Promise<Clai
   const specs = identities.has('injection.json') ? await readSpecs(folder) : []
   const named = specs[0]?.system_type ?? specs[0]?.system
   return {
-    system: (typeof named === 'string' && named ? named : env.NAMESPACE).replace(/\d+$/, ''),
+    system: (typeof named === 'string' && named ? named : env.NAMESPACE).trim().toLowerCase().replace(/\d+$/, ''),
     namespace: env.NAMESPACE,
     windows: {
       normal: { start_ms: env.NORMAL_START, end_ms: env.NORMAL_END },
