@@ -22,12 +22,16 @@ const newErrors = ({ normal, abnormal }) =>
 const errorMs = 1000
 
 for (const endpoint of endpoints) if (endpoint.kind !== 'client') blame(endpoint.service, addedMs(endpoint, 'self_ms'))
+const traced = new Set(endpoints.map((endpoint) => endpoint.service))
 for (const call of calls) {
-  // A store has no spans of its own, so the whole call counts against it.
-  blame(call.callee, addedMs(call, call.normal.transit_ms === null ? 'mean_ms' : 'transit_ms'))
-  // Failures that a service only passes on are not its own.
-  blame(call.callee, newErrors(call) * errorMs)
-  blame(call.caller, -newErrors(call) * errorMs)
+  if (traced.has(call.callee)) {
+    blame(call.callee, addedMs(call, 'transit_ms') + newErrors(call) * errorMs)
+    // Failures that a service only passes on are not its own.
+    blame(call.caller, -newErrors(call) * errorMs)
+  } else {
+    // A store has no spans of its own, so trouble with it counts against the service that uses it.
+    blame(call.caller, addedMs(call, 'mean_ms'))
+  }
 }
 
 const causes = [...suspicion].sort((a, b) => b[1] - a[1]).map(([service]) => service)

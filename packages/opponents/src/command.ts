@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process'
+import { type ChildProcess, spawn } from 'node:child_process'
 import { codeOf, messageOf } from '@stumper/shared'
 
 export interface Exit {
@@ -12,6 +12,17 @@ const charactersKept = 1_000_000
 /** A helper that left the process group may hold the pipes open for ever. */
 const pipeGraceMs = 2000
 
+/** Ends the group when its input closes, as it does if this process is killed. */
+function watchOver(group: number): ChildProcess {
+  const script = 'read _; kill -s KILL -- "-$0"'
+  const watchdog = spawn('/bin/sh', ['-c', script, String(group)], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+    env: {},
+  })
+  return watchdog.on('error', messageOf)
+}
+
 /** Never rejects. Of each output it keeps the end. */
 export function runCommand(
   [program = '', ...args]: readonly string[],
@@ -23,6 +34,7 @@ export function runCommand(
     const exit: Exit = { output: '', stderr: '', error: null, timedOut: false }
     // A process group of its own, so that whatever it starts ends with it.
     const child = spawn(program, args, { ...place, detached: true })
+    const watchdog = child.pid ? watchOver(child.pid) : undefined
     const end = (): void => {
       try {
         if (child.pid) process.kill(-child.pid, 'SIGKILL')
@@ -56,6 +68,7 @@ export function runCommand(
       }, pipeGraceMs).unref()
     })
     child.on('close', () => {
+      watchdog?.kill()
       clearTimeout(timer)
       signal?.removeEventListener('abort', end)
       resolve(exit)

@@ -3,6 +3,7 @@ import { type Environment, type EventLog, loadSettings } from '@stumper/runtime'
 import { BadInput, currentGrade, leavesThatRan, type Profiles, type Puzzle, type Slo } from '@stumper/shared'
 import { buildProfiles, checkSchema, openDatapack, openEmbedded } from '@stumper/telemetry'
 import { type Case, type OpenCase, symptomOf } from './case.ts'
+import { detachedTelemetry } from './detached-telemetry.ts'
 import { applicationServices, profileTools } from './profile-tools.ts'
 import { landedCulprits } from './scoring.ts'
 import { type Confinement, metricsTool, spanTools } from './span-tools.ts'
@@ -35,11 +36,12 @@ export async function openDatapackCase(
   let close = (): Promise<void> => engine.close()
   try {
     const pack = await openDatapack(path, engine)
-    close = () => pack.close().finally(() => engine.close())
-    const profiles = await buildProfiles(pack.telemetry, pack, options.signal)
+    const telemetry = await detachedTelemetry(engine, pack.telemetry, pack.namespace).finally(pack.close)
+    close = () => telemetry.close().finally(() => engine.close())
+    const profiles = await buildProfiles(telemetry, pack, options.signal)
     const { system = pack.system, entrance, rules } = options
     const { leaves, slo } = verify({ system, leaves: pack.leaves, profiles, entrance }, rules)
-    return { ...caseOf(pack, profiles, slo), culprits: landedCulprits(pack.leaves, leaves), close }
+    return { ...caseOf({ ...pack, telemetry }, profiles, slo), culprits: landedCulprits(pack.leaves, leaves), close }
   } catch (error) {
     await close()
     throw error
@@ -56,7 +58,10 @@ export async function caseOfPuzzle(
   const profiles = await loadProfiles(log, puzzle)
   if (!grade || !profiles || !puzzle.ending) throw new BadInput(`${puzzle.puzzle} has no telemetry to solve it from.`)
   const opened = await sources.open(puzzle.ending, undefined, signal)
-  const { gauges } = await checkSchema(opened.telemetry, signal)
+  const { gauges } = await checkSchema(opened.telemetry, signal).catch(async (error) => {
+    await opened.close()
+    throw error
+  })
   const telemetry = gauges ? opened.telemetry : { ...opened.telemetry, gaugeTable: null }
   const culprits = landedCulprits(leavesThatRan(puzzle), grade.leaves)
   return { ...caseOf({ ...opened, telemetry }, profiles, grade.slo), culprits, close: opened.close }

@@ -16,14 +16,17 @@ const printedSchema = z.object({
 
 export type PrintedAnswer = Pick<Answer, 'causes' | 'root_causes' | 'version' | 'details'>
 
-function parsed(text: string): PrintedAnswer | undefined {
-  let json: unknown
+function jsonOf(text: string): unknown {
   try {
-    json = JSON.parse(text)
+    // Written out again, so that a value nested too deeply for that is no answer either.
+    return JSON.parse(JSON.stringify(JSON.parse(text)))
   } catch {
     return undefined
   }
-  const { data } = printedSchema.safeParse(json)
+}
+
+function parsed(text: string): PrintedAnswer | undefined {
+  const { data } = printedSchema.safeParse(jsonOf(text.trim()))
   if (!data) return undefined
   const details = typeof data.details === 'string' ? data.details : (JSON.stringify(data.details ?? undefined) ?? '')
   return {
@@ -36,26 +39,16 @@ function parsed(text: string): PrintedAnswer | undefined {
 
 /** The last JSON object with `causes` that starts a line, whether it takes one line or is indented over several. */
 export function printedAnswer(output: string): PrintedAnswer | undefined {
-  const lines = output.split(/\r?\n/)
-  let closedAt: number | undefined
+  const lines = output.replace(/^\uFEFF/, '').split(/\r\n?|\n/)
+  let blockEnd = lines.length
   for (let index = lines.length - 1; index >= 0; index--) {
     const line = lines[index] ?? ''
-    if (line.trimEnd() === '}') closedAt = index
-    const text = line.trimStart()
-    if (!text.startsWith('{')) continue
-    const opensBlock = closedAt !== undefined && /^\uFEFF?\{/.test(line)
-    const answer =
-      parsed(text) ??
-      (opensBlock
-        ? parsed(
-            lines
-              .slice(index, (closedAt ?? 0) + 1)
-              .join('\n')
-              .trim(),
-          )
-        : undefined)
+    if (line.trimEnd() === '}') blockEnd = index + 1
+    if (!line.trimStart().startsWith('{')) continue
+    const opensBlock = line.startsWith('{')
+    const answer = parsed(line) ?? (opensBlock ? parsed(lines.slice(index, blockEnd).join('\n')) : undefined)
     if (answer) return answer
-    if (opensBlock) closedAt = undefined
+    if (opensBlock) blockEnd = index
   }
   return undefined
 }

@@ -1,0 +1,46 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { decodeEntry } from '@stumper/runtime'
+import { expect, test } from 'vitest'
+import { freshLog } from './support/event-log.ts'
+import { jsonLines, runStumper, scratchFolder } from './support/stumper.ts'
+
+// Each file is what `stumper export shop --log` wrote in that release, from a simulated campaign. Add files; never rewrite one.
+const folder = join(import.meta.dirname, 'fixtures/logs')
+
+/** Facts that no change of rules should touch. Newer rules may well change the other grades. */
+const recorded = {
+  'shop-0.1.0.jsonl.gz': {
+    events: 69,
+    puzzles: 10,
+    facts: {
+      r1p1: { outcome: 'valid', hard_by: 'example', offline_rca: { named_cause: 'accounts', correct: true } },
+      r1p2: { outcome: 'environment-failure', failure: { cause: 'restart-failed' } },
+      r1p3: { excluded: true },
+      r1p4: { outcome: 'injection-noop' },
+      r2p3: { picked_faults: [{ app: 'cart' }, { app: 'inventory' }], injection_landed: true },
+    },
+  },
+}
+
+test.each(readdirSync(folder))('%s is restored, read whole and replayed', async (file) => {
+  const { events, puzzles, facts } = recorded[file]
+  const { env, log } = await freshLog()
+  const state = scratchFolder()
+  const stumper = async (...args: string[]) => {
+    const { code, stdout, stderr } = await runStumper([...args, '--state-dir', state, '--json'], { env })
+    expect(code, stdout + stderr).toBe(0)
+    return jsonLines(stdout)
+  }
+
+  await stumper('import', 'shop', join(folder, file))
+  const problems = []
+  for await (const entry of log.entries()) problems.push(decodeEntry(entry).problem)
+  expect(problems).toEqual(new Array(events).fill(undefined))
+
+  expect((await stumper('regrade', 'shop')).at(-1).puzzles).toBe(puzzles)
+  expect(await stumper('regrade', 'shop')).toEqual([{ puzzles, changed: 0 }])
+  const rounds = join(state, 'shop/rounds')
+  const onDisk = readdirSync(rounds).flatMap((name) => JSON.parse(readFileSync(join(rounds, name), 'utf8')).puzzles)
+  expect(Object.fromEntries(onDisk.map((puzzle) => [puzzle.id, puzzle]))).toMatchObject(facts)
+})
