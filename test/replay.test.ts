@@ -62,6 +62,8 @@ test('a campaign with no ClickHouse is verified from datapacks, answered, rebuil
   await sandbox.done
 
   expect(await stumper('regrade')).toEqual([{ puzzles: 6, changed: 0 }])
+  await stumper('regrade --judge second')
+  expect(puzzlesOnDisk(state).filter(({ hard_by }) => hard_by === 'second')).toHaveLength(valid.length)
   await stumper('regrade', { STUMPER_RULES: '{"significance": 0}' })
   const regraded = puzzlesOnDisk(state)
   expect(regraded.filter(({ outcome }) => outcome === 'valid').length).toBeLessThan(valid.length)

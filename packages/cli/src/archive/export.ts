@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { Aegis, aegisSettings } from '@stumper/aegis'
 import { countOf, type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/archive'
 import { loadSettings, withCleanups } from '@stumper/runtime'
 import { type Difficulty, type ExitCode, exitCodes, type Outcome } from '@stumper/shared'
 import type { ServerOptions } from '../console/options.ts'
+import { hasEndedSandbox, reopenSandbox } from '../session/ended-sandbox.ts'
 import { printJson, say } from '../session/terminal.ts'
 import { type OpenArchive, withArchive } from './with-archive.ts'
 
@@ -26,14 +26,7 @@ function lendAegis(
   work: (aegis: Aegis) => Promise<void>,
 ): Promise<void> {
   return withCleanups(async (defer) => {
-    const stateDir = folder && join(folder, '.sandbox')
-    let addresses = env
-    if (stateDir && env.STUMPER_SIMULATED !== '1' && (flags.sandbox || existsSync(stateDir))) {
-      const { startSandbox } = await import('@stumper/sandbox')
-      const sandbox = await startSandbox({ system: 'shop', seed: 1, stateDir, env, readOnly: true })
-      defer(() => sandbox.stop())
-      addresses = sandbox.env
-    }
+    const addresses = folder && hasEndedSandbox(folder, env, flags) ? await reopenSandbox(folder, env, defer) : env
     const aegis = new Aegis(loadSettings(aegisSettings, addresses), say)
     defer(() => aegis.close())
     await work(aegis)

@@ -9,7 +9,8 @@ export function askPuzzles(
   flags: CampaignFlags & AskOptions,
   named: Record<string, string>,
 ): Promise<void> {
-  return changingLog(system, flags, async (log, { env, signal }) => {
+  const needs = (named.STUMPER_LATER_ALGORITHMS ?? process.env.STUMPER_LATER_ALGORITHMS) ? 'aegis' : 'telemetry'
+  return changingLog(system, { ...flags, needs }, async (log, { env, signal }) => {
     const attempts = await printAttempts(ask(log, system, flags, { env: { ...env, ...named }, signal }), flags.json)
     if (attempts === 0 && !process.exitCode) say('No valid puzzle is waiting for an answer from these opponents.')
   })

@@ -1,28 +1,32 @@
+import { dirname } from 'node:path'
 import { syncStateFolder } from '@stumper/console'
 import type { Surroundings } from '@stumper/grading'
 import type { EventLog } from '@stumper/runtime'
-import { exitCodes, StumperError } from '@stumper/shared'
+import { BadInput, exitCodes, StumperError } from '@stumper/shared'
 import { withCampaignLog } from '../session/campaign-log.ts'
 import { withCleanups } from '../session/cleanups.ts'
+import { hasEndedSandbox, reopenSandbox } from '../session/ended-sandbox.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import type { StateOptions } from '../session/options.ts'
 
 /** Runs work that may append to a system's log, and then brings the state directory up to date, also after Ctrl-C. */
 export function changingLog(
   system: string,
-  options: StateOptions & { dryRun?: boolean },
+  options: StateOptions & { dryRun?: boolean; needs?: 'telemetry' | 'aegis' },
   work: (log: EventLog, surroundings: Surroundings) => Promise<void>,
 ): Promise<void> {
   return withCleanups((defer) => {
     const { signal } = watchInterruption(defer)
     return withCampaignLog(system, options, ({ log, systems, env, folder, attached }) =>
       withCleanups(async (defer) => {
-        requireHistory(
-          systems.all().map((state) => state.system),
-          system,
-        )
+        requireHistory(systems.view.systems(), system)
         if (!options.dryRun && !attached) defer(() => syncStateFolder(log, system, folder))
-        await work(log, { env, signal }).catch((error) => {
+        const reopens = options.needs !== undefined && hasEndedSandbox(folder, env, options)
+        if (reopens && options.needs === 'aegis')
+          throw new BadInput(
+            `This needs the sandbox at work. Start it first: stumper sandbox ${system} --state-dir ${dirname(folder)}`,
+          )
+        await work(log, { env: reopens ? await reopenSandbox(folder, env, defer) : env, signal }).catch((error) => {
           if (!signal.aborted) throw error
           throw new StumperError(
             'Interrupted. What was done is kept, and the same command does the rest.',
@@ -36,8 +40,5 @@ export function changingLog(
 
 export function requireHistory(known: readonly string[], system: string): void {
   if (!known.includes(system))
-    throw new StumperError(
-      `The log holds nothing of ${system}. Its systems: ${known.join(', ') || 'none'}.`,
-      exitCodes.badInput,
-    )
+    throw new BadInput(`The log holds nothing of ${system}. Its systems: ${known.join(', ') || 'none'}.`)
 }

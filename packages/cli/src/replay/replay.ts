@@ -12,6 +12,7 @@ import {
 import { BadInput } from '@stumper/shared'
 import { consoleClient, systemPath } from '../console/client.ts'
 import type { ServerOptions } from '../console/options.ts'
+import { requireJudge } from './calibration.ts'
 import { changingLog } from './changing-log.ts'
 import type { CampaignFlags } from './flags.ts'
 import { printChanges, showProgress } from './print-changes.ts'
@@ -38,8 +39,14 @@ export async function replay(
     )
   if (client)
     return printChanges(client.lines({ path: systemPath(system, name), body: options }, reportLineSchema), flags)
-  return changingLog(system, flags, (log, { env, signal }) => {
-    const judged = flags.judge ? { ...env, STUMPER_JUDGE: flags.judge } : env
-    return printChanges(run(log, system, options, { env: judged, signal, onProgress: showProgress }), flags)
-  })
+  const source = flags.source === 'datapack' ? 'aegis' : 'telemetry'
+  return changingLog(
+    system,
+    { ...flags, needs: name === 'reverify' ? source : undefined },
+    async (log, { env, signal }) => {
+      if (flags.judge) await requireJudge(log, system, flags.judge)
+      const judged = flags.judge ? { ...env, STUMPER_JUDGE: flags.judge } : env
+      return printChanges(run(log, system, options, { env: judged, signal, onProgress: showProgress }), flags)
+    },
+  )
 }
