@@ -37,8 +37,12 @@ async function* foldsOf(
     const { event } = decodeEntry(entry)
     const puzzle = event?.puzzle === undefined ? before : evolvePuzzle(before, event)
     if (!puzzle || !isSelected(selection, puzzle)) continue
-    if (puzzle.stage === 'graded') open.delete(subject)
-    ;(puzzle.stage === 'graded' ? graded : open).set(subject, puzzle)
+    if (puzzle.stage !== 'graded') {
+      open.set(subject, puzzle)
+      continue
+    }
+    open.delete(subject)
+    graded.set(subject, puzzle)
     for (const [oldest, fold] of graded) {
       if (graded.size <= gradedKept) break
       graded.delete(oldest)
