@@ -75,7 +75,10 @@ test('pages of puzzles and rounds give each one once, and the sums follow new gr
     }
   }
   expect(await everything('puzzles?limit=7', 'puzzles')).toEqual(ids.toReversed())
-  expect(await everything('puzzles?limit=1&hard=true&service=cart', 'puzzles')).toEqual(['r18p3', 'r17p1'])
+  expect(await everything('puzzles?limit=1&hard=true&service=cart&family=network', 'puzzles')).toEqual([
+    'r18p3',
+    'r17p1',
+  ])
   expect(await everything('rounds?limit=5', 'rounds')).toEqual(Array.from({ length: 18 }, (_, index) => 18 - index))
 
   await script.regrade('r1p2')

@@ -18,6 +18,12 @@ const roundsPerShard = 16
 const shardOf = (round: number): number => Math.floor(round / roundsPerShard)
 const fileOf = (shard: number): string => `rounds-${shard}.json`
 
+/** Text that the JSON of a passing row must hold. A leaf's `family` stands straight after its `app`. */
+function cluesOf({ campaign, outcome, difficulty, hard, service: app, family }: RowFilter): string[] {
+  const parts = [{ campaign }, { outcome }, { difficulty }, { hard }, { app, family }]
+  return parts.map((part) => JSON.stringify(part).slice(1, -1)).filter(Boolean)
+}
+
 /** The rounds on disk, a few to a file, so that a page of a long campaign reads only what it shows. */
 export class RoundIndex {
   readonly #folder: StateFolder
@@ -62,9 +68,7 @@ export class RoundIndex {
 
   /** The rounds numbered below `before`, the newest first. Those that plainly cannot pass `filter` may be left out. */
   async *newestFirst(before = Number.POSITIVE_INFINITY, filter: RowFilter = {}): AsyncGenerator<IndexedRound> {
-    const { campaign, outcome, difficulty, hard, service: app, family } = filter
-    const fields = Object.entries({ campaign, outcome, difficulty, hard, app, family })
-    const clues = fields.flatMap(([name, value]) => (value === undefined ? [] : `"${name}":${JSON.stringify(value)}`))
+    const clues = cluesOf(filter)
     const saved = (await this.#folder.listPrivate()).flatMap((name) => /^rounds-(-?\d+)\.json$/.exec(name)?.[1] ?? [])
     const shards = [...new Set([...saved.map(Number), ...this.#unsaved.keys()])].sort((a, b) => b - a)
     for (const shard of shards)
