@@ -37,21 +37,25 @@ export function gradeDatapacks(paths: readonly string[], options: GradeOptions):
     let broken = 0
     const bar = progressBar(paths.length)
     defer(() => bar.stop())
-    const print = (write: () => void): void => {
-      if (process.stderr.isTTY) process.stderr.write('\r\x1b[K')
+    // The bar wipes the line on which it started, so it makes way for anything else on the terminal.
+    const print = (stream: NodeJS.WriteStream, write: () => void): void => {
+      const done = Math.round(bar.getProgress() * paths.length)
+      if (stream.isTTY) bar.stop()
       write()
+      if (stream.isTTY) bar.start(paths.length, done)
     }
     for (const datapack of paths) {
       try {
         const { system, leaves, grade } = await gradeDatapack(reader, datapack, { rules, entranceOf, signal })
-        if (options.json) print(() => printJson({ datapack, system, slo_impact: grade.slo.impact, ...grade }))
+        if (options.json)
+          print(process.stdout, () => printJson({ datapack, system, slo_impact: grade.slo.impact, ...grade }))
         else rows.push({ datapack, leaves, grade })
       } catch (error) {
         if (signal.aborted) break
         if (!(error instanceof BadInput)) throw error
         broken += 1
-        print(() => say(`error: ${datapack}: ${error.message}`))
-        if (options.json) printJson({ datapack, error: error.message })
+        print(process.stderr, () => say(`error: ${datapack}: ${error.message}`))
+        if (options.json) print(process.stdout, () => printJson({ datapack, error: error.message }))
       }
       if (signal.aborted) break
       bar.increment()
