@@ -1,26 +1,33 @@
 /** Planning ten puzzles, against merely reading the catalog and against a catalog of ten times the points. */
 import { catalogPageSchema, targetOfPoint } from '@stumper/aegis'
 import { catalogWithin, planRound, trafficOf } from '@stumper/planning'
-import { chaosTypes, type Point } from '@stumper/shared'
-import { judgeIn } from './strategies/arm.ts'
+import { chaosTypes, gradeSchema, type Point } from '@stumper/shared'
 import { Laboratory, realSystem } from './strategies/laboratory.ts'
 import { PaperCampaign } from './strategies/paper-campaign.ts'
 import { reportTarget } from './targets.ts'
 
 const system = 'ts'
 const pageSize = 500
-const repeats = 7
+const repeats = 5
 
 const laboratory = await Laboratory.open(realSystem(system))
 const normals = await laboratory.normalWindows(1, 6)
-const paper = new PaperCampaign(system, { k_outer: 10 })
-const judge = judgeIn(laboratory, 1, normals)
-for (let round = 0; round < 5; round++) {
-  const puzzles =
-    paper.plan({ catalog: laboratory.catalog, traffic: trafficOf(normals, { system }) }).round?.puzzles ?? []
-  for (const [index, grade] of (await judge(puzzles, [])).entries()) paper.grade(puzzles[index]?.id ?? '', grade)
-}
 await laboratory.close()
+
+/** A history of 200 puzzles. What the grades say does not change the time that fitting them takes. */
+const paper = new PaperCampaign(system, { k_outer: 20, strategy: 'random' })
+for (let round = 0; round < 10; round++)
+  for (const { id, leaves } of paper.plan({ catalog: laboratory.catalog }).round?.puzzles ?? []) {
+    const grade = gradeSchema.parse({
+      outcome: 'valid',
+      leaves: leaves.map(({ app, chaos_type }) => ({ app, chaos_type, verdict: 'landed', evidence: '' })),
+      slo: { impact: 'violated', evidence: '' },
+      retro_grade: { detector_verdict: 'fired', slo_impact: 'violated', notes: null },
+    })
+    paper.grade(id, grade)
+  }
+paper.append({ type: 'campaign.finished', data: { campaign: paper.campaign.id } })
+paper.start('c2', { k_outer: 10 })
 
 /** The manifests' points, and as many more on further classes, which is how aegis's own catalog reached 32,000. */
 function pointsOf(count: number): Point[] {

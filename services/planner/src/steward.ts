@@ -17,6 +17,7 @@ import {
   type CampaignCommand,
   decideCampaign,
   liveCampaign,
+  maxKOuter,
   messageOf,
   type NewSystemEvent,
   type Proposal,
@@ -61,7 +62,11 @@ export class Steward {
     this.#histories = histories
     this.#onPlanned = onPlanned
     this.#logger = context.logger.child({ system })
-    this.#surveyor = new Surveyor(system, { ...context, warn: (message) => this.#logger.warn(message) })
+    this.#surveyor = new Surveyor(system, {
+      ...context,
+      warn: (message) => this.#logger.warn(message),
+      noteGap: (gap) => context.systems.noteGap(system, gap),
+    })
   }
 
   async run(): Promise<void> {
@@ -119,8 +124,9 @@ export class Steward {
     })
     if (step.do === 'wait') return Math.min(idleMs, (step.untilMs ?? Number.POSITIVE_INFINITY) - Date.now())
     const event = await this.#eventFor(step, { state, campaign, history })
+    const waitMs = event ? await this.#append(state, event) : idleMs
     this.#failures = 0
-    return event ? this.#append(state, event) : idleMs
+    return waitMs
   }
 
   async #append(state: SystemState, event: NewSystemEvent): Promise<0> {
@@ -154,7 +160,7 @@ export class Steward {
   async #lost({ campaign, history }: Moment): Promise<Proposal[]> {
     const load = ({ id }: { id: string }) =>
       this.#context.log.loadPuzzle({ system: this.#system, campaign: campaign.id, puzzle: id })
-    const puzzles = await Promise.all(lostPuzzles(history, campaign).slice(0, campaign.config.k_outer).map(load))
+    const puzzles = await Promise.all(lostPuzzles(history, campaign).slice(-maxKOuter).map(load))
     return puzzles.flatMap((puzzle) => puzzle?.proposal ?? [])
   }
 

@@ -24,6 +24,7 @@ import {
   type BackendName,
   type Campaign,
   capWindow,
+  type Gap,
   knownSystems,
   messageOf,
   type Profile,
@@ -31,6 +32,7 @@ import {
   type SystemState,
 } from '@stumper/shared'
 import { buildProfile, connectClickHouse, type Telemetry } from '@stumper/telemetry'
+import { gaps } from './gaps.ts'
 import type { PlanningSettings } from './settings.ts'
 import { readSource } from './source-reader.ts'
 
@@ -39,6 +41,8 @@ export interface Surroundings {
   log?: EventLog
   signal?: AbortSignal
   warn(message: string): void
+  /** Records a workaround that has just taken place. */
+  noteGap?(gap: Gap): Promise<void>
 }
 
 /** What changes rarely, and takes long to read. */
@@ -110,6 +114,7 @@ export class Surveyor {
     if (this.#recent?.campaign !== campaign.id) {
       const injections = await recentInjections(this.#client, this.#system, capWindow, this.#around.signal)
       this.#recent = { campaign: campaign.id, injections }
+      if (injections.length > 0) await this.#around.noteGap?.(gaps.tallyByRow)
     }
     return this.#recent.injections
   }
@@ -157,10 +162,11 @@ export class Surveyor {
       )
     await requireSystem(this.#client, system, signal)
     const points = await readCatalog(this.#client, system, signal)
-    return catalogWithin(
-      points,
-      settings.STUMPER_EXACT_POINTS ? points : await confirmedHittablePoints(this.#client, system, points, signal),
-    )
+    const hittable = settings.STUMPER_EXACT_POINTS
+      ? points
+      : await confirmedHittablePoints(this.#client, system, points, signal)
+    if (hittable.length < points.length) await this.#around.noteGap?.(gaps.shadowedPoints)
+    return catalogWithin(points, hittable)
   }
 
   async #read(campaign: Campaign, history: History, profiles: Profile[]): Promise<Reading> {

@@ -121,6 +121,7 @@ test('batches turn themselves off after three refusals in a row, which are no pl
   expect(batchesRefused(paper.history, paper.campaign)).toBeUndefined()
   times(2, () => lose(batch(), 'batch-refused'))
   expect(batchesRefused(paper.history, paper.campaign)?.key).toBe('batches-refused')
+  expect(lostPuzzles(paper.history, paper.campaign)).toEqual([])
   expect(step().do).toBe('plan')
 })
 

@@ -1,7 +1,7 @@
 import type { Campaign, Pause, SystemState } from '@stumper/shared'
 import type { History } from './history.ts'
 import type { PastPuzzle } from './past-puzzle.ts'
-import { pauseForDamage, pauseForResults, puzzlesOf } from './pauses.ts'
+import { batchesRefused, pauseForDamage, pauseForResults, puzzlesOf } from './pauses.ts'
 
 export type Step =
   | { do: 'plan' | 'trial' | 'resume' }
@@ -22,10 +22,11 @@ const mostRetries = 2
 
 /** The puzzles that were lost to the environment and are still to be posed again. */
 export function lostPuzzles(history: History, campaign: Campaign): PastPuzzle[] {
-  return puzzlesOf(history, campaign).filter(
+  const lost = puzzlesOf(history, campaign).filter(
     ({ result, retried, retry_count = 0, origin }) =>
       result?.outcome === 'environment-failure' && !retried && retry_count < mostRetries && origin !== 'trial',
   )
+  return batchesRefused(history, campaign) ? lost.filter(({ leaves }) => leaves.length === 1) : lost
 }
 
 function whileDamaged(state: SystemState, campaign: Campaign, history: History, { nowMs, trialEveryMs }: Pacing): Step {

@@ -4,9 +4,9 @@ import { clipped } from './event-size.ts'
 import type { History } from './history.ts'
 import type { PastPuzzle, Result } from './past-puzzle.ts'
 
-/** A planner whose picks miss three times in ten would reach this in 1 of 5,000 stretches. */
+/** A planner whose picks miss three times in ten would reach this in 1 of 6,000 stretches. */
 const noops = { judged: 30, least: 19 }
-/** The playbook's noise floor is 15%. A detector that fires on 37% stays above it in all but 1 of 7,000 stretches. */
+/** The playbook's noise floor is 15%. A detector that fires on 37% stays above it in all but 1 of 6,000 stretches. */
 const noiseFloor = { judged: 60, mostFired: 9 }
 const batchRefusals = 3
 

@@ -43,7 +43,7 @@ const boldness: Record<Stance, number> = { steady: 0.6, finer: 0.8, hold: 0.4 }
 /** What a valid puzzle that the opponent solves is worth beside a hard one. It is still a usable case. */
 const worthOfEasy = 0.1
 const discounts = { posedBefore: 0.8, awaitingResult: 0.5, serviceInWindow: 0.9, serviceInRound: 0.3 }
-const preferenceBoost = 8
+const preferenceBoost = 30
 
 const groupOf = (leaf: Leaf): string => `${familyOf(leaf)} ${leaf.app}`
 

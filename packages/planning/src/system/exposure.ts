@@ -113,20 +113,21 @@ function measure(traffic: Traffic, point: Point): Exposure {
   const calls = total('count')
   let worst: Exposure['worst']
   let [users, harm] = [0, 0]
-  const endpoints: Endpoint[] = []
-  for (const endpoint of traffic.endpoints) {
-    const reaches = flows.flatMap((flow) => flow.reach.get(endpoint) ?? [])
-    if (reaches.length === 0) continue
-    const requests = Math.min(
-      endpoint.requests,
-      reaches.reduce((sum, reach) => sum + reach.requests, 0),
-    )
+  const reached = new Map<Endpoint, { requests: number; calls: number }>()
+  for (const flow of flows)
+    for (const [endpoint, { requests, calls }] of flow.reach) {
+      const sum = reached.get(endpoint) ?? { requests: 0, calls: 0 }
+      reached.set(endpoint, { requests: sum.requests + requests, calls: sum.calls + calls })
+    }
+  const endpoints = traffic.endpoints.filter((endpoint) => reached.has(endpoint))
+  for (const endpoint of endpoints) {
+    const sum = reached.get(endpoint) ?? { requests: 0, calls: 0 }
+    const requests = Math.min(endpoint.requests, sum.requests)
     users += requests
-    endpoints.push(endpoint)
     // A breach shows when it takes many of an endpoint's requests, and a large share of them.
     if (requests ** 2 / endpoint.requests <= harm) continue
     harm = requests ** 2 / endpoint.requests
-    worst = { endpoint, requests, callsPerRequest: reaches.reduce((sum, reach) => sum + reach.calls, 0) / requests }
+    worst = { endpoint, requests, callsPerRequest: sum.calls / requests }
   }
   const outward = shape === 'net' || shape === 'dns' || shape === 'db'
   return {
