@@ -14,7 +14,7 @@ const manifestSchema = z.object({
 })
 
 function yamlDocuments(source: string): unknown[] {
-  return parseAllDocuments(source)
+  return parseAllDocuments(source.replace(/\r\n?/g, '\n'))
     .map((document): unknown => {
       if (document.errors[0]) throw document.errors[0]
       return document.toJS()
