@@ -7,7 +7,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { windowsKept } from '@stumper/planning'
 import type { SystemSource } from '@stumper/sandbox/simulator'
-import { type Arm, arms, judgeIn, type Played, playArm } from './strategies/arm.ts'
+import { type Arm, arms, judgeIn, type Played, playArm, type Trial } from './strategies/arm.ts'
 import { overSeeds, totalOf, written } from './strategies/intervals.ts'
 import { Laboratory, realSystem, shelfIn } from './strategies/laboratory.ts'
 import { armLabels, curvesOf } from './strategies/plot.ts'
@@ -19,19 +19,25 @@ const puzzles = 150
 const results = join(import.meta.dirname, 'results/strategies')
 const sources: SystemSource[] = [{ system: 'shop' }, realSystem('ts')]
 
-const fileOf = (system: string, arm: Arm, seed: number): string => join(results, `${system}-${arm}-${seed}.json`)
+/** The planner was tuned on seeds 1 to 5 among others, so its two arms are measured on the five after them. */
+const heldOut = (arm: Arm, seed: number): number => (arm === 'learned' || arm === 'unlearning' ? seed + 5 : seed)
+const fileOf = (system: string, arm: Arm, seed: number): string =>
+  join(results, `${system}-${arm}-${heldOut(arm, seed)}.json`)
 
 async function playSeeds(source: SystemSource, seeds: readonly number[], wanted: readonly Arm[]): Promise<void> {
   let laboratory: Laboratory | undefined
-  for (const seed of seeds) {
-    const missing = wanted.filter((arm) => !existsSync(fileOf(source.system, arm, seed)))
-    if (missing.length === 0) continue
-    laboratory ??= await Laboratory.open(source, shelfIn(join(results, 'profiles')))
-    const normals = await laboratory.normalWindows(seed, windowsKept)
-    const judge = judgeIn(laboratory, seed, normals)
-    for (const arm of missing) {
-      const played = await playArm(laboratory, { arm, seed, puzzles, normals, judge })
-      writeFileSync(fileOf(source.system, arm, seed), JSON.stringify(played))
+  const worlds = new Map<number, Pick<Trial, 'normals' | 'judge'>>()
+  for (const place of seeds) {
+    worlds.clear()
+    for (const arm of wanted) {
+      const [file, seed] = [fileOf(source.system, arm, place), heldOut(arm, place)]
+      if (existsSync(file)) continue
+      laboratory ??= await Laboratory.open(source, shelfIn(join(results, 'profiles')))
+      const normals = worlds.get(seed)?.normals ?? (await laboratory.normalWindows(seed, windowsKept))
+      const world = worlds.get(seed) ?? { normals, judge: judgeIn(laboratory, seed, normals) }
+      worlds.set(seed, world)
+      const played = await playArm(laboratory, { arm, seed, puzzles, ...world })
+      writeFileSync(file, JSON.stringify(played))
       console.error(
         `${source.system}, seed ${seed}, ${armLabels[arm]}: ${played.filter(({ hard }) => hard).length} hard`,
       )

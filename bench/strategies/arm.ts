@@ -37,8 +37,8 @@ const kOuter = 5
 const endedBeforeSecondRound = 2
 
 /**
- * All arms of a seed meet the same traffic: a fault's first run is in one draw, its second in another, and so on.
- * That pairs the comparison, and a run that two arms share is graded once.
+ * Arms with one seed meet the same traffic: a fault's first run is in one draw, its second in another, and so on.
+ * So a run that two arms share is graded once.
  */
 export function judgeIn(laboratory: Laboratory, seed: number, normals: readonly Profile[]): Trial['judge'] {
   const grades = new Map<string, Grade>()

@@ -1,10 +1,11 @@
 import { type Survey, trafficOf } from '@stumper/planning'
 import type { SystemSource } from '@stumper/sandbox/simulator'
-import type { Leaf } from '@stumper/shared'
+import type { Leaf, Proposal } from '@stumper/shared'
 import { Laboratory } from '../../bench/strategies/laboratory.ts'
+import { PaperCampaign } from '../../bench/strategies/paper-campaign.ts'
 import { gradeOf } from './scripted-campaign.ts'
 
-export { PaperCampaign } from '../../bench/strategies/paper-campaign.ts'
+export { PaperCampaign }
 
 /** What the planner would read of a simulated system: its catalog, and the traffic of two healthy windows. */
 export async function surveyOf(source: SystemSource = { system: 'shop' }) {
@@ -23,3 +24,20 @@ export function gradeFor(leaves: readonly Leaf[], outcome: string, changes: obje
   const verdicts = leaves.map(({ app, chaos_type }) => ({ app, chaos_type, verdict, evidence: '' }))
   return gradeOf(leaves[0]?.app ?? '', { outcome, leaves: verdicts, ...changes })
 }
+
+/** Plans some rounds, and grades each at once if told how. */
+export function play(
+  paper: PaperCampaign,
+  survey: Survey,
+  rounds: number,
+  grade?: (puzzle: Proposal) => ReturnType<typeof gradeFor>,
+) {
+  return Array.from({ length: rounds }, () => {
+    const puzzles = paper.plan(survey).round?.puzzles ?? []
+    for (const puzzle of grade ? puzzles : []) paper.grade(puzzle.id, grade(puzzle))
+    return puzzles
+  }).flat()
+}
+
+export const leavesOf = (puzzles: Proposal[]) => puzzles.flatMap(({ leaves }) => leaves)
+export const outage = (app: string): Leaf => ({ chaos_type: 'PodFailure', app, target: {}, params: {} })

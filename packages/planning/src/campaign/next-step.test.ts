@@ -1,11 +1,9 @@
-import type { Leaf } from '@stumper/shared'
 import { expect, test } from 'vitest'
-import { gradeFor, PaperCampaign } from '../../../../test/support/shop-survey.ts'
+import { gradeFor, outage, PaperCampaign } from '../../../../test/support/shop-survey.ts'
 import { lostPuzzles, nextStep } from './next-step.ts'
 import { batchesRefused } from './pauses.ts'
 import { inFlightLimit } from './stance.ts'
 
-const outage = (app: string): Leaf => ({ chaos_type: 'PodFailure', app, target: {}, params: {} })
 const pacing = { mostFailures: 4, trialEveryMs: 60_000 }
 
 function given(config: object = {}) {

@@ -20,7 +20,7 @@ export type Weights = readonly number[]
 const sweeps = 12
 const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
 /** Takes up what batches have in common, such as more right answers, so that their leaves are not blamed for it. */
-const batchTrait: Trait = { name: 'batch', spread: [0.3, 1, 1], narrow: true, of: () => '' }
+const batchTrait: Trait = { name: 'batch', spread: [0.3, 1, 1], undrawn: true, of: () => '' }
 
 /**
  * A Bayesian logistic regression for each hurdle. The survey gives each candidate its prior odds, and results move a
@@ -91,7 +91,7 @@ export class Belief {
   /** A Thompson draw: one way that the world may be. `boldness` scales how far it strays from the best guess. */
   draw(random: Random, boldness: number): Weights {
     return this.mean.map((mean, at) =>
-      this.#traitOfSlot[Math.floor(at / 3)]?.narrow
+      this.#traitOfSlot[Math.floor(at / 3)]?.undrawn
         ? mean
         : mean + boldness * (this.#deviation[at] ?? 0) * normalDraw(random),
     )

@@ -10,15 +10,15 @@ export interface Trait {
   name: string
   /** How far, in log odds, it is expected to move `lands`, `breaks` and `misleads`. */
   spread: readonly [number, number, number]
-  /** Few candidates share it. Drawing its weight would make the luckiest of thousands win each pick. */
-  narrow?: true
+  /** Its weight is learned and never drawn: with many fine traits drawn, the luckiest of thousands wins each pick. */
+  undrawn?: true
   of(candidate: Candidate): string | undefined
 }
 
 const typeOf = ({ leaf }: Candidate): string => leaf.chaos_type
 /** Types that act in one way at one kind of place, such as the two HTTP aborts. */
-const kindOf = ({ leaf }: Candidate): string =>
-  `${chaosTypes[leaf.chaos_type].shape} ${temperaments[leaf.chaos_type].effect}`
+const kindOf = ({ leaf, timesOut }: Candidate): string =>
+  `${chaosTypes[leaf.chaos_type].shape} ${timesOut ? 'timeout' : temperaments[leaf.chaos_type].effect}`
 const slowOf = ({ leaf }: Candidate): string => (temperaments[leaf.chaos_type].effect === 'delay' ? 'slow' : 'failing')
 const scale = (value: number): number => Math.floor(Math.log2(Math.max(1, value)))
 
@@ -36,25 +36,33 @@ export const traits: readonly Trait[] = [
   {
     name: 'kind on service',
     spread: [0.6, 0.6, 1.1],
-    narrow: true,
+    undrawn: true,
     of: (candidate) => `${kindOf(candidate)} ${candidate.leaf.app}`,
   },
-  { name: 'site', spread: [0.9, 0.8, 0.6], narrow: true, of: ({ leaf }) => siteKey(leaf) },
-  { name: 'point', spread: [0.7, 0.9, 1.3], narrow: true, of: ({ leaf }) => pointKey(leaf) },
-  { name: 'peer', spread: [0.5, 0.6, 0.8], of: ({ leaf }) => leaf.target.target_service ?? leaf.target.domain },
+  { name: 'site', spread: [0.9, 0.8, 0.6], undrawn: true, of: ({ leaf }) => siteKey(leaf) },
+  { name: 'point', spread: [0.7, 0.9, 1.3], undrawn: true, of: ({ leaf }) => pointKey(leaf) },
+  {
+    name: 'peer',
+    spread: [0.5, 0.6, 0.8],
+    undrawn: true,
+    of: ({ leaf }) => leaf.target.target_service ?? leaf.target.domain,
+  },
   {
     name: 'method role',
     spread: [0.9, 0.4, 0.4],
+    undrawn: true,
     of: ({ leaf, exposure }) => roleOf(leaf) && `${roleOf(leaf)} ${exposure?.sighting}`,
   },
   {
     name: 'endpoint',
     spread: [0.2, 0.8, 0.2],
+    undrawn: true,
     of: (candidate) => candidate.exposure?.worst && `${slowOf(candidate)} ${candidate.exposure.worst.endpoint.name}`,
   },
   {
     name: 'requests',
     spread: [0.3, 0.7, 0.1],
+    undrawn: true,
     of: ({ exposure }) => exposure?.worst && `${scale(exposure.worst.requests)}`,
   },
   {
@@ -62,16 +70,23 @@ export const traits: readonly Trait[] = [
     spread: [1.3, 0.6, 0.8],
     of: (candidate) => candidate.exposure && `${kindOf(candidate)} ${isNextToEntrance(candidate.exposure)}`,
   },
-  { name: 'calls', spread: [0.6, 0.4, 0.1], of: ({ exposure }) => exposure && `${scale(exposure.calls)}` },
+  {
+    name: 'calls',
+    spread: [0.6, 0.4, 0.1],
+    undrawn: true,
+    of: ({ exposure }) => exposure && `${scale(exposure.calls)}`,
+  },
   {
     name: 'depth',
     spread: [0.2, 0.3, 0.6],
+    undrawn: true,
     of: (candidate) => candidate.exposure && `${kindOf(candidate)} ${candidate.exposure.path.length}`,
   },
   {
     // With one caller, blame is easily split between the two ends; with several, they point at the callee together.
     name: 'neighbours',
     spread: [0.2, 0.3, 0.8],
+    undrawn: true,
     of: (candidate) =>
       candidate.exposure &&
       `${kindOf(candidate)} ${candidate.exposure.above.length > 1} ${candidate.exposure.below.length > 0}`,

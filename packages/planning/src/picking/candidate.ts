@@ -5,6 +5,7 @@ import { type Exposure, exposureOf } from '../system/exposure.ts'
 import { type CodeFindings, findingsOf } from '../system/source-index.ts'
 import { entranceOf, type Survey } from '../system/survey.ts'
 import { axesOf, chanceOfUse, isNextToEntrance, roleOf } from './axes.ts'
+import { outlastsCaller } from './sizing.ts'
 import { temperaments } from './temperaments.ts'
 
 export type PerHurdle = Record<Hurdle, number>
@@ -23,6 +24,7 @@ export interface Prospect {
 export interface Candidate extends Prospect {
   leaf: Leaf
   key: string
+  timesOut: boolean
 }
 
 export function logOdds(chance: number): number {
@@ -72,5 +74,7 @@ export function prospectOf(point: Point, survey: Survey): Prospect {
 
 export function candidateOf(leaf: Leaf, survey: Survey, prospect = prospectOf(leaf, survey)): Candidate {
   const { family, exposure, findings, axes, prior, preferred } = prospect
-  return { family, exposure, findings, axes, prior, preferred, leaf, key: leafKey(leaf) }
+  const timesOut = outlastsCaller(leaf, findings?.guards.timeout?.timeoutMs)
+  const odds = timesOut ? { ...prior, misleads: prior.misleads + 0.7 } : prior
+  return { family, exposure, findings, axes, prior: odds, preferred, leaf, key: leafKey(leaf), timesOut }
 }

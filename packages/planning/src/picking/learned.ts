@@ -39,7 +39,7 @@ interface Option extends Described {
 }
 
 /** A full posterior draw explores for a far longer campaign than anyone runs. */
-const boldness: Record<Stance, number> = { steady: 0.6, finer: 0.8, hold: 0.4 }
+const boldness: Record<Stance, number> = { steady: 0.5, finer: 0.6, hold: 0.35 }
 /** What a valid puzzle that the opponent solves is worth beside a hard one. It is still a usable case. */
 const worthOfEasy = 0.1
 const discounts = { posedBefore: 0.8, awaitingResult: 0.5, serviceInWindow: 0.9, serviceInRound: 0.3 }

@@ -14,7 +14,9 @@ export interface Measures {
 export type Sizing = (measures: Measures) => Leaf['params'][]
 
 /** Multiples of the headroom. A delay that only just uses it up is lost in the noise of a short window. */
-const overshoots = [2, 4, 10]
+const overshoots = [2.5, 8]
+/** About where callers give up, as far as anyone can tell without their source. */
+const usualTimeoutMs = 3000
 const unknownHeadroomMs = 400
 /** A call's bytes are not in its span, so a typical message stands in. To tc, kbps are kilobytes a second. */
 const messageKilobytes = 1
@@ -32,8 +34,13 @@ export function breakingDelayMs(exposure: Exposure | undefined): number {
 
 function delaysMs({ exposure, timeoutMs }: Measures, mostMs: number): number[] {
   const sizes = overshoots.map((overshoot) => overshoot * breakingDelayMs(exposure))
-  if (timeoutMs && timeoutMs < mostMs) sizes.push(1.25 * timeoutMs)
+  sizes.push(1.25 * (timeoutMs ?? usualTimeoutMs))
   return sizes.map((ms) => within(20, mostMs, twoDigits(ms)))
+}
+
+/** A delay past the caller's timeout shows as the caller's own failure, which is another puzzle than slowness. */
+export function outlastsCaller({ params }: Leaf, timeoutMs = usualTimeoutMs): boolean {
+  return Number(params.delay_duration ?? params.latency_duration ?? params.latency) > timeoutMs
 }
 
 /** `mostMs` is the most that aegisctl's own resolver takes. */
