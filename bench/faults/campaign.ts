@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { EventLog, Systems } from '@stumper/runtime'
 import { startSandbox } from '@stumper/sandbox'
 import { campaignConfigSchema, liveCampaign, messageOf, seededRandom } from '@stumper/shared'
+import { filesWritten } from '../rig/footprint.ts'
 import { startNatsNodes } from '../rig/nats-nodes.ts'
 import { Replica } from '../rig/replica.ts'
 import { inScratchFolder } from '../rig/scratch.ts'
@@ -126,7 +127,9 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
       acts[name] = (acts[name] ?? 0) + 1
     }
     await until(hasEnded)
-    await Promise.all(replicas.map((replica) => replica.ready.then(() => replica.stop())))
+    // The files follow the log, and a console whose NATS node has just died takes seconds to find another.
+    await filesWritten(await replicas.at(-1)?.whenReady())
+    await Promise.all(replicas.map((replica) => replica.stop()))
     const folders = { live: join(folder, 'live', system), rebuilt: join(folder, 'rebuilt', system) }
     const found = await audit(log, system, sandbox.record(), folders)
     return { ...found, acts, killedAtCommit, repliesDropped: aegis.dropped + clickHouse.dropped }

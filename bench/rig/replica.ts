@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
+import { pause } from '@stumper/runtime'
 import { z } from 'zod'
 import { stumperScript } from './bundle.ts'
 
@@ -44,6 +45,15 @@ export class Replica {
     })
     // As an orchestrator would, for one that could not start while NATS was away.
     child.once('exit', () => setTimeout(() => this.#child === child && this.#start(), 200).unref())
+  }
+
+  /** Waits through any number of failed starts. */
+  async whenReady(): Promise<string> {
+    for (;;) {
+      const url = await this.ready
+      if (url) return url
+      await pause(100)
+    }
   }
 
   get pid(): number | undefined {

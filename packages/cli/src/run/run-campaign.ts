@@ -10,6 +10,7 @@ import {
   liveCampaign,
   messageOf,
   parseSystemName,
+  type RecordedEvent,
   type SystemState,
 } from '@stumper/shared'
 import { takeOver } from '../archive/take-over.ts'
@@ -36,6 +37,11 @@ function isOver(state: SystemState, campaign: Campaign): boolean {
   return pausedItself(campaign) && open.every(({ stage }) => stage === 'planned' || stage === 'proposed')
 }
 
+function campaignOfEvent(event: RecordedEvent): string | undefined {
+  if (event.puzzle !== undefined) return event.campaign
+  return 'campaign' in event.data ? event.data.campaign : undefined
+}
+
 /** Shows the campaign until it is over or we are interrupted, and gives its last state. */
 async function watch(stack: Stack, system: string, begin: () => Promise<string>, json: boolean): Promise<Campaign> {
   const { systems, log, signal } = stack
@@ -48,7 +54,7 @@ async function watch(stack: Stack, system: string, begin: () => Promise<string>,
   const progress = new Progress()
   let printing = Promise.resolve()
   const stopListening = systems.view.onEvent((event) => {
-    if (event?.system !== system || (event.puzzle !== undefined && event.campaign !== id)) return
+    if (event?.system !== system || campaignOfEvent(event) !== id) return
     progress.show(event, systems.get(system), current())
     if (!json || event.type !== 'puzzle.graded') return
     printing = printing
@@ -72,14 +78,16 @@ async function watch(stack: Stack, system: string, begin: () => Promise<string>,
 
 function closingWords(stack: Stack, system: string, campaign: Campaign, options: RunOptions): number {
   const where = `${system}${options.sandbox ? ' --sandbox' : ''}${options.stateDir ? ` --state-dir ${options.stateDir}` : ''}`
+  // Under `npm start` or npx, the command is not on the user's PATH.
+  const stumper = process.env.npm_command ? 'npx stumper' : 'stumper'
   if (pausedItself(campaign)) {
     say(
-      `The campaign is paused: ${campaign.pause?.reason} See ${stack.folder}/PAUSED.md, then: stumper campaign resume ${where}`,
+      `The campaign is paused: ${campaign.pause?.reason} See ${stack.folder}/PAUSED.md, then: ${stumper} campaign resume ${where}`,
     )
     return exitCodes.checkFailed
   }
   if (!isLive(campaign)) {
-    say(`To browse the puzzles: stumper dashboard ${where}`)
+    say(`To browse the puzzles: ${stumper} dashboard ${where}`)
     return exitCodes.done
   }
   say('Interrupted. The same command resumes the campaign.')
