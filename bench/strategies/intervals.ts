@@ -1,5 +1,5 @@
 import { seededRandom } from '@stumper/shared'
-import { quantile, sum } from 'simple-statistics'
+import { sum } from 'simple-statistics'
 
 export interface Estimate {
   value: number
@@ -15,7 +15,10 @@ export function overSeeds<Seed>(seeds: readonly Seed[], statistic: (sample: read
   const resampled = Array.from({ length: resamples }, () =>
     statistic(seeds.flatMap(() => seeds[Math.floor(random() * seeds.length)] ?? [])),
   )
-  return { value: statistic(seeds), low: quantile(resampled, 0.025), high: quantile(resampled, 0.975) }
+  // No interpolation: a ratio is infinite in a sample whose baseline found nothing.
+  const sorted = Float64Array.from(resampled).sort()
+  const at = (share: number): number => sorted[Math.floor(share * resamples)] ?? Number.NaN
+  return { value: statistic(seeds), low: at(0.025), high: at(0.975) }
 }
 
 export function totalOf<Seed>(count: (seed: Seed) => number): (sample: readonly Seed[]) => number {
@@ -23,5 +26,6 @@ export function totalOf<Seed>(count: (seed: Seed) => number): (sample: readonly 
 }
 
 export function written({ value, low, high }: Estimate, digits = 0, unit = ''): string {
-  return `${value.toFixed(digits)}${unit} (${low.toFixed(digits)} to ${high.toFixed(digits)})`
+  const upper = Number.isFinite(high) ? `to ${high.toFixed(digits)}` : 'or more'
+  return `${value.toFixed(digits)}${unit} (${low.toFixed(digits)} ${upper})`
 }

@@ -30,7 +30,7 @@ export function chanceOfUse(point: Point, exposure: Exposure | undefined): numbe
 }
 
 /** The entrance counts as one, and what lies inside or behind a service as one more. */
-export function hopsTo(point: Point, exposure: Exposure | undefined): number | undefined {
+function depthOf(point: Point, exposure: Exposure | undefined): number | undefined {
   if (!exposure || exposure.path.length === 0) return undefined
   return exposure.path.length + (chaosTypes[point.chaos_type].rung > 2 ? 1 : 0)
 }
@@ -60,7 +60,7 @@ export function axesOf(point: Point, exposure: Exposure | undefined, entrance: s
   return {
     granularity: rung / 7,
     user_impact: temperaments[point.chaos_type].bites * reachOfUsers(exposure),
-    inference_distance: onEntrance && !outward ? 0 : Math.min(1, ((hopsTo(point, exposure) ?? 2.5) - 1) / 4),
+    inference_distance: onEntrance && !outward ? 0 : Math.min(1, ((depthOf(point, exposure) ?? 2.5) - 1) / 4),
     blast_radius: exposure ? Math.max(exposure.calls > 0 ? unlinked : 0, Math.sqrt(exposure.userShare)) : onColdPool,
   }
 }

@@ -5,7 +5,6 @@ import { cautionsOf } from '../rules/traps.ts'
 import type { Sighting } from '../system/exposure.ts'
 import { codeEvidenceOf } from '../system/source-index.ts'
 import { cpuBudgetOf, type Survey } from '../system/survey.ts'
-import { hopsTo } from './axes.ts'
 import { type Interaction, meetingPointOf } from './batches.ts'
 import type { Candidate } from './candidate.ts'
 import type { Choice } from './picker.ts'
@@ -104,7 +103,7 @@ function axesOfPuzzle(candidates: readonly Candidate[]): Axes {
 
 function reasonsFor(candidate: Candidate, survey: Survey, belief: Belief): string[] {
   const { leaf, exposure, preferred } = candidate
-  const hops = hopsTo(leaf, exposure)
+  const hops = exposure?.path.length
   const learned = belief.lessonsAbout(belief.describe(candidate)).slice(0, 3)
   const shifts = learned.map(
     ({ trait, shift }) => `${shift > 0 ? 'for' : 'against'} its ${trait} (${shift > 0 ? '+' : ''}${shift.toFixed(1)})`,
