@@ -10,9 +10,12 @@ if (major < 20 || (major === 20 && minor < 19)) {
 
 const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0
 
+/** Says nothing unless it fails. */
 function npm(...args) {
-  const { status } = spawnSync('npm', args, { stdio: ['ignore', 2, 2] })
-  if (status !== 0) process.exit(status ?? 1)
+  const { status, stdout, stderr, error } = spawnSync('npm', args, { encoding: 'utf8' })
+  if (status === 0) return
+  console.error(error?.message ?? stdout + stderr)
+  process.exit(status ?? 1)
 }
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {

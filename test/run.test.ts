@@ -150,8 +150,11 @@ test('against a separate sandbox: bad settings, a dry run, services one by one, 
     expect((await service.done).code, name).toBe(0)
   }
 
-  const logged = await runStumper(run('shop', '--aegisctl-bin', 'x'), { env: { ...env, STUMPER_LOG_LEVEL: 'info' } })
+  const logged = await runStumper(run('shop', '--aegisctl-bin', 'x', '--judge', 'typo'), {
+    env: { ...env, STUMPER_LOG_LEVEL: 'info' },
+  })
   expect(logged.stderr).toContain('--aegisctl-bin is ignored')
+  expect(logged.stderr).toContain("The judge typo is not among this run's opponents")
   for (const name of ['applier', 'verifier', 'grader'])
     expect(logged.stderr).toMatch(new RegExp(`"service":"${name}".*"campaign":"c\\d+-\\w+","puzzle":"r1p1"`))
   expect(logged.stderr).not.toContain(env.AEGIS_KEY_SECRET)

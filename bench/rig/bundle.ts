@@ -4,5 +4,5 @@ import { build } from 'tsdown'
 export const stumperScript = resolve(import.meta.dirname, '../../dist/stumper.js')
 
 export async function buildBundle(): Promise<void> {
-  await build()
+  await build({ logLevel: 'warn' })
 }

@@ -2,5 +2,5 @@ import { build } from 'tsdown'
 
 /** Tests that start `stumper` run the bundle, as users do. */
 export default async function setup(): Promise<void> {
-  await build()
+  await build({ logLevel: 'warn' })
 }

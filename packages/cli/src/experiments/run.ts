@@ -9,9 +9,9 @@ import {
   Tally,
   titleOf,
 } from '@stumper/experiments'
+import { withCleanups } from '@stumper/runtime'
 import { exitCodes } from '@stumper/shared'
 import { highestRoundOnDisk } from '../run/campaign-start.ts'
-import { withCleanups } from '../session/cleanups.ts'
 import { Interrupted, watchInterruption } from '../session/interruption.ts'
 import type { Stack } from '../session/stack.ts'
 import { printJson, say } from '../session/terminal.ts'

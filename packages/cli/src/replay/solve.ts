@@ -9,11 +9,10 @@ import {
   type Skipped,
 } from '@stumper/grading'
 import { openDatapackCase, runOpponent } from '@stumper/opponents'
-import { loadSettings } from '@stumper/runtime'
+import { loadSettings, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, StumperError } from '@stumper/shared'
 import { openEmbedded } from '@stumper/telemetry'
 import pLimit from 'p-limit'
-import { withCleanups } from '../session/cleanups.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import { type OpponentFlags, opponentEnv } from './flags.ts'
 import { printAttempts } from './print-scores.ts'

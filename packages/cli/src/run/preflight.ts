@@ -1,5 +1,6 @@
 import { Aegis, aegisSettings, requireSystem } from '@stumper/aegis'
 import { directPreflight } from '@stumper/cluster'
+import { gradingSettings, opponentSettings, opponentsOf } from '@stumper/grading'
 import { type Environment, loadSettings } from '@stumper/runtime'
 import type { BackendName } from '@stumper/shared'
 import { checkSchema, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'
@@ -33,4 +34,15 @@ export async function preflight(
   } finally {
     await telemetry.close()
   }
+}
+
+/** Refuses a command that cannot run. A judge who is no opponent is only pointed out, as its answers may be imported. */
+export function checkOpponents(env: Environment): void {
+  const settings = loadSettings(opponentSettings, env)
+  const commands = opponentsOf(settings).map(({ name }) => name)
+  const names = [...commands, ...settings.STUMPER_SUBMIT_ALGORITHMS, ...settings.STUMPER_LATER_ALGORITHMS]
+  for (const judge of loadSettings(gradingSettings, env).STUMPER_JUDGE.filter((name) => !names.includes(name)))
+    say(
+      `The judge ${judge} is not among this run's opponents (${names.join(', ') || 'none'}), so it decides only where its answers are imported.`,
+    )
 }

@@ -1,5 +1,4 @@
-import { opponentSettings, opponentsCaughtUp, opponentsOf } from '@stumper/grading'
-import { loadSettings } from '@stumper/runtime'
+import { opponentsCaughtUp } from '@stumper/grading'
 import {
   type Campaign,
   type CampaignConfig,
@@ -18,7 +17,7 @@ import { Interrupted } from '../session/interruption.ts'
 import { type Stack, withStack } from '../session/stack.ts'
 import { printJson, say } from '../session/terminal.ts'
 import { refuseMixing, startOrResume } from './campaign-start.ts'
-import { preflight } from './preflight.ts'
+import { checkOpponents, preflight } from './preflight.ts'
 import { Progress } from './progress.ts'
 import { printResults, puzzleLine, readResults } from './results.ts'
 import { askedConfig, ignoredFlags, type RunOptions, serviceEnvironment } from './run-options.ts'
@@ -100,7 +99,7 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
   const guards = options.guards ? await (await import('@stumper/experiments')).loadGuards(options.guards) : undefined
   const asked: Partial<CampaignConfig> = { ...askedConfig(options), ...(guards && { probes: guards.probes }) }
   const env = { ...serviceEnvironment(options), ...guards?.env }
-  opponentsOf(loadSettings(opponentSettings, { ...process.env, ...env }))
+  checkOpponents({ ...process.env, ...env })
   for (const notice of ignoredFlags(options)) say(notice)
 
   const prepare = async (stack: Stack): Promise<void> => {

@@ -1,1 +1,0 @@
-export { type Defer, withCleanups } from '@stumper/runtime'
