@@ -1,4 +1,4 @@
-import { type FaultParameter, faults, parametersOf } from '@stumper/cluster'
+import { type FaultParameter, faultNamed, faults, parametersOf, recipeOf } from '@stumper/cluster'
 import { z } from 'zod'
 import { agentFaultSchema } from '../agent/agent-faults.ts'
 import { systemFaultSchema } from './faults.ts'
@@ -16,7 +16,9 @@ const typedFaults = faults.map((fault) => {
   const params = z
     .strictObject(Object.fromEntries(parameters.map(([name, one]) => [name, valueSchemaOf(one)])))
     .partial()
-  return systemFaultSchema.extend({ type: z.literal(fault.name), params: params.optional() }).describe(fault.mechanism)
+  const litmusName = recipeOf(fault, 'litmus')?.kind
+  const names = litmusName && faultNamed(litmusName) === fault ? [fault.name, litmusName] : [fault.name]
+  return systemFaultSchema.extend({ type: z.literal(names), params: params.optional() }).describe(fault.mechanism)
 })
 
 /** The text of schema/stumper.v1.schema.json. */
