@@ -71,6 +71,7 @@ test('docs/settings.md lists every setting', async () => {
     ['`STUMPER_CONSOLE_URL`', '', 'A deployed console to work against, as `--server` names one.'],
     ['`STUMPER_CACHE_DIR`', '`~/.cache/stumper`', 'Where a fetched `nats-server` is kept.'],
     ['`STUMPER_NATS_SERVER`', '', 'The `nats-server` program to run, in place of the one on PATH.'],
+    ['`STUMPER_CONTAINERS`', '', "`1` takes NATS and the sandbox's ClickHouse from containers."],
     ['`STUMPER_DEBUG`', '', 'Any value prints the stack trace of an error.'],
   ]
   const sections = [...groups, ['the command line', commandLine]].map(

@@ -33,7 +33,7 @@ async function startContainer(dataDir: string): Promise<LocalClickHouse> {
 /** A real ClickHouse on loopback, with no password: chdb in this process, or with STUMPER_CONTAINERS=1 a container. */
 export async function startClickHouse(options: ClickHouseOptions): Promise<LocalClickHouse> {
   const { dataDir, port = 0, env = process.env } = options
-  if (env.STUMPER_CONTAINERS === '1')
+  if ((env.STUMPER_CONTAINERS ?? process.env.STUMPER_CONTAINERS) === '1')
     return startContainer(dataDir).catch((error) => {
       throw new Unreachable(`STUMPER_CONTAINERS is set, but no container starts: ${messageOf(error).split('\n')[0]}.`)
     })
