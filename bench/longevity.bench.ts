@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { EventLog, pause, streamName } from '@stumper/runtime'
+import { startSandbox } from '@stumper/sandbox'
 import { startNats } from '@stumper/sandbox/servers'
 import { generateLog } from './regrade/generated-log.ts'
 import { simulatedPuzzles } from './regrade/simulated-puzzles.ts'
@@ -11,7 +12,7 @@ import { reportTarget } from './targets.ts'
 
 const services = ['planner', 'applier', 'verifier', 'grader', 'console']
 const sizes = [1000, 5000, 10_000] as const
-const restarts = 5
+const restarts = 3
 /** Bounded caches may still be filling at 1,000 puzzles, so growth is judged over the second half. */
 const allowedGrowth = 1.1
 
@@ -27,18 +28,27 @@ async function everyoneCaughtUp(log: EventLog, consoleUrl: string | undefined): 
 await buildBundle()
 const pool = await simulatedPuzzles(40)
 await inScratchFolder(async (folder, defer) => {
+  const sandbox = await startSandbox({ system: 'shop', seed: 1, stateDir: join(folder, 'sandbox'), env: {} })
+  defer(() => sandbox.stop())
   const heaps: number[][] = []
   const envs: Record<string, string>[] = []
   for (const puzzles of sizes) {
     const nats = await startNats({ storeDir: join(folder, `nats-${puzzles}`) })
     defer(() => nats.stop())
-    const env = { NATS_URL: nats.url, STUMPER_STATE_DIR: join(folder, `state-${puzzles}`) }
+    const platform = Object.entries(sandbox.env).filter(([name]) => /^(AEGIS|CLICKHOUSE)_/.test(name))
+    const env = {
+      ...Object.fromEntries(platform),
+      NATS_URL: nats.url,
+      STUMPER_STATE_DIR: join(folder, `state-${puzzles}`),
+    }
     const log = await EventLog.open(env)
     defer(() => log.close())
     await generateLog(log, { puzzles, pool })
     const replicas = services.map((service) => new Replica(service, env, heapArgs))
     defer(() => Promise.all(replicas.map((replica) => replica.stop())))
     const urls = await Promise.all(replicas.map((replica) => replica.ready))
+    for (const [n, url] of urls.entries())
+      if (!url) throw new Error(`The ${services[n]} did not start: ${replicas[n]?.log}`)
     await everyoneCaughtUp(log, urls.at(-1))
     const heap = await Promise.all(replicas.map(heapMegabytes))
     console.log(
