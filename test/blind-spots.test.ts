@@ -7,7 +7,7 @@ import { projectRoot } from './support/requirements.ts'
 import { runStumper, scratchFolder } from './support/stumper.ts'
 
 const spots = { east: ['accounts', 'cart', 'payments'], west: ['catalog', 'search', 'orders'] }
-const rounds = 18
+const rounds = 30
 
 /** The example opponent, except that it never suspects some services. */
 const blindOpponent = (blindTo: string[]) => `
