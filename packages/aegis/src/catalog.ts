@@ -75,11 +75,6 @@ export function readCatalog(aegis: Aegis, system: string, signal?: AbortSignal):
 
 const filterOf = ({ app, chaos_type }: Slot): Query => ({ service: app, capability: chaosTypes[chaos_type].capability })
 
-/** The points of one type in the service's newest import, retired ones too. */
-export function servicePoints(aegis: Aegis, system: string, slot: Slot, signal?: AbortSignal): Promise<CatalogPoint[]> {
-  return readAll(aegis, system, filterOf(slot), signal)
-}
-
 /** The very query from which aegis takes the point to inject, whatever target the spec names. */
 export async function firstRow(
   aegis: Aegis,

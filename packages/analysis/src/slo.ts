@@ -1,4 +1,5 @@
 import type { Operation, Slo } from '@stumper/shared'
+import { counted } from '@stumper/shared'
 import { type Comparison, type Step, sumOf } from './comparison.ts'
 import { entranceSteps, type SystemHint } from './entrance.ts'
 import { quantile } from './histogram.ts'
@@ -9,7 +10,6 @@ import { failureEffect, incidenceOf, increase } from './signs/failures.ts'
 import { testRise } from './signs/rise.ts'
 import { noSign, type Sign, strongest } from './signs/sign.ts'
 import { limitOf, slowdown, wholeTiming } from './signs/slowdown.ts'
-import { counted } from './wording.ts'
 
 /** Keeps the event small on a system with hundreds of endpoints. */
 const breachesKept = 20

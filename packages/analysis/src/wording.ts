@@ -3,14 +3,6 @@ export function formatMs(ms: number): string {
   return `${Number(ms.toPrecision(2))} ms`
 }
 
-export function percent(share: number): string {
-  return `${Math.round(share * 100)}%`
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`
-}
-
 export function formatChance(p: number): string {
   return p < 1e-9 ? 'p < 1e-9' : `p = ${p < 0.001 ? p.toExponential(0) : Number(p.toPrecision(1))}`
 }

@@ -9,7 +9,7 @@ export * from './benchmark/write-benchmark.ts'
 export * from './call.ts'
 export * from './import-path.ts'
 export { readPlaybookFolder } from './playbook/directory.ts'
-export { countOf, importPlaybook, pauseSummary } from './playbook/import-playbook.ts'
+export { importPlaybook, pauseSummary } from './playbook/import-playbook.ts'
 export { restoreLog, saveLog } from './saved-log/log-file.ts'
 
 /** What a console has to serve for `import` and `export` to work against it. */

@@ -1,5 +1,5 @@
 import type { Ending, Grade, Outcome, Prediction, Verification } from '@stumper/shared'
-import { percent } from '../wording.ts'
+import { percent } from '@stumper/shared'
 
 export type EndingFacts = Partial<Pick<Ending, 'failure' | 'cancelled' | 'detector'>>
 

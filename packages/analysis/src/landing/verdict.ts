@@ -1,9 +1,10 @@
 import type { Leaf, LeafVerdict, NoopCause, ResourceSighting } from '@stumper/shared'
+import { counted } from '@stumper/shared'
 import { callCount, sumOf } from '../comparison.ts'
 import { missingTelemetry } from '../signs/activity.ts'
 import { type Sign, strongest } from '../signs/sign.ts'
 import type { Symptoms } from '../signs/symptoms.ts'
-import { counted, formatChance } from '../wording.ts'
+import { formatChance } from '../wording.ts'
 import { signatures } from './signatures.ts'
 import { type Struck, struckBy } from './target.ts'
 

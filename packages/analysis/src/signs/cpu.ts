@@ -1,4 +1,4 @@
-import { percent } from '../wording.ts'
+import { percent } from '@stumper/shared'
 import { gaugeOf } from './activity.ts'
 import type { Symptoms } from './symptoms.ts'
 

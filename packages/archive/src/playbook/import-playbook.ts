@@ -1,5 +1,5 @@
 import { decodeEntry } from '@stumper/runtime'
-import { gapSchema, type ImportedRound, importedRoundSchema, liveCampaign } from '@stumper/shared'
+import { counted, gapSchema, type ImportedRound, importedRoundSchema, liveCampaign } from '@stumper/shared'
 import { z } from 'zod'
 import { type ArchiveCall, type ImportLine, importLineSchema, type LogAccess } from '../call.ts'
 
@@ -16,10 +16,6 @@ type Request = z.infer<typeof requestSchema>
 
 /** What an event has room for. */
 const maxMemoryBytes = 60_000
-
-export function countOf(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`
-}
 
 export function pauseSummary(text: string): string {
   return (
@@ -84,11 +80,11 @@ async function* importRounds(
     const outcomes = [...new Set(puzzles.map(({ outcome }) => outcome ?? 'no outcome'))]
     const summary = [
       `round ${round.round}`,
-      countOf(puzzles.length, 'puzzle'),
-      countOf(faults, 'fault'),
+      counted(puzzles.length, 'puzzle'),
+      counted(faults, 'fault'),
       ...outcomes,
     ].join(', ')
-    const remarks = [...notes, ...(repeated > 0 ? [`${countOf(repeated, 'trace')} counted from another file`] : [])]
+    const remarks = [...notes, ...(repeated > 0 ? [`${counted(repeated, 'trace')} counted from another file`] : [])]
     yield { ...line, result: 'imported', detail: [summary, ...remarks].join('; ') }
   }
 }
@@ -116,7 +112,7 @@ async function* importNotes({ systems }: LogAccess, system: string, request: Req
           type: 'memory.edited',
           data: { text: withMemory(state.memory, memory) ?? state.memory },
         }))
-      yield { ...line, result: 'imported', detail: countOf(memory.trim().split('\n').length, 'line') }
+      yield { ...line, result: 'imported', detail: counted(memory.trim().split('\n').length, 'line') }
     }
   }
   const fresh = gaps.filter(({ key }) => !systems.get(system).gap_keys.includes(key))
@@ -126,7 +122,7 @@ async function* importNotes({ systems }: LogAccess, system: string, request: Req
       kind: 'gap',
       source: 'aegisctl_gaps.md',
       result: fresh.length > 0 ? 'imported' : 'known',
-      detail: countOf(fresh.length, 'new line'),
+      detail: counted(fresh.length, 'new line'),
     }
   if (paused === undefined) return
   const reason = `The playbook's loop left a PAUSED.md: ${pauseSummary(paused)}`

@@ -2,9 +2,8 @@ import { createReadStream } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { pipeline, type Readable } from 'node:stream'
 import { createGunzip } from 'node:zlib'
-import { BadInput, messageOf } from '@stumper/shared'
+import { BadInput, counted, messageOf } from '@stumper/shared'
 import type { Archive, ImportLine } from '../call.ts'
-import { countOf } from '../playbook/import-playbook.ts'
 import { cannotWrite, writeWholeFile } from '../whole-file.ts'
 import { checkEvent, checkedBytes, listEvents, readLog, restoreRecords } from './calls.ts'
 import { endSchema, headSchema, identityOf, recordSchema, type SavedRecord, savedLogVersion } from './lines.ts'
@@ -118,10 +117,10 @@ export async function* restoreLog(
   const line = { kind: 'log', source: path } as const
   if (missing > 0 && others.size > 0)
     throw new BadInput(
-      `The log already holds ${countOf(others.size, 'other event')} of ${system}. Restore into a new --state-dir or NATS server.`,
+      `The log already holds ${counted(others.size, 'other event')} of ${system}. Restore into a new --state-dir or NATS server.`,
     )
   if (missing === 0 || dryRun) {
-    yield { ...line, result: missing > 0 ? 'imported' : 'known', detail: countOf(missing, 'event') }
+    yield { ...line, result: missing > 0 ? 'imported' : 'known', detail: counted(missing, 'event') }
     return
   }
   let records: SavedRecord[] = []
@@ -139,7 +138,7 @@ export async function* restoreLog(
     characters += 200 + ('object' in record ? record.gzip_base64 : record.body).length
   }
   await send(true)
-  yield { ...line, result: 'imported', detail: countOf(missing, 'event') }
+  yield { ...line, result: 'imported', detail: counted(missing, 'event') }
   for (const id of paused)
     yield {
       kind: 'pause',

@@ -1,8 +1,8 @@
 import { join } from 'node:path'
 import { Aegis, aegisSettings } from '@stumper/aegis'
-import { countOf, type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/archive'
+import { type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/archive'
 import { loadSettings, withCleanups } from '@stumper/runtime'
-import { type Difficulty, type ExitCode, exitCodes, type Outcome } from '@stumper/shared'
+import { counted, type Difficulty, type ExitCode, exitCodes, type Outcome } from '@stumper/shared'
 import type { ServerOptions } from '../console/options.ts'
 import { hasEndedSandbox, reopenSandbox } from '../session/ended-sandbox.ts'
 import { printJson, say } from '../session/terminal.ts'
@@ -36,8 +36,8 @@ function lendAegis(
 function describe(manifest: Manifest, folder: string, wantsDatapacks: boolean): void {
   const { puzzles, hard, datapacks, simulated, problems, filter } = manifest
   for (const { puzzle, problem } of problems) say(`Not exported whole: ${puzzle}: ${problem}`)
-  const packs = wantsDatapacks || datapacks > 0 ? `, with ${countOf(datapacks, 'datapack')},` : ''
-  say(`Wrote ${countOf(puzzles, simulated ? 'simulated puzzle' : 'puzzle')} (${hard} hard)${packs} to ${folder}.`)
+  const packs = wantsDatapacks || datapacks > 0 ? `, with ${counted(datapacks, 'datapack')},` : ''
+  say(`Wrote ${counted(puzzles, simulated ? 'simulated puzzle' : 'puzzle')} (${hard} hard)${packs} to ${folder}.`)
   if (puzzles === 0) say(`No puzzle passes the filter (outcome ${filter.outcomes.join(', ')}). Try --outcome all.`)
   else say(`Give an opponent only ${join(folder, 'questions')}.`)
 }
@@ -49,7 +49,7 @@ export function exportSystem(system: string, flags: ExportFlags): Promise<ExitCo
       if (flags.json) printJson({ file: flags.log, ...saved })
       else
         say(
-          `Saved ${countOf(saved.events, 'event')} and the profiles of ${countOf(saved.objects, 'puzzle')} to ${flags.log}.`,
+          `Saved ${counted(saved.events, 'event')} and the profiles of ${counted(saved.objects, 'puzzle')} to ${flags.log}.`,
         )
       return exitCodes.done
     }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
-import { countOf, type ImportLine, importPath, kindOf } from '@stumper/archive'
-import { BadInput, type ExitCode, exitCodes } from '@stumper/shared'
+import { type ImportLine, importPath, kindOf } from '@stumper/archive'
+import { BadInput, counted, type ExitCode, exitCodes } from '@stumper/shared'
 import type { ServerOptions } from '../console/options.ts'
 import { stateFolder } from '../session/options.ts'
 import { plainText, printJson, say } from '../session/terminal.ts'
@@ -42,7 +42,7 @@ export async function importPaths(system: string, given: string[], flags: Import
   if (json) printJson({ ...counts, dry_run: dryRun })
   else
     say(
-      `${dryRun ? 'Would import' : 'Imported'} ${countOf(counts.imported, 'item')}; ${counts.known} known already, ${counts.refused} left out.`,
+      `${dryRun ? 'Would import' : 'Imported'} ${counted(counts.imported, 'item')}; ${counts.known} known already, ${counts.refused} left out.`,
     )
   return counts.refused > 0 ? exitCodes.badInput : exitCodes.done
 }

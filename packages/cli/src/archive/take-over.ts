@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { countOf, importPlaybook, localArchive, pauseSummary, readPlaybookFolder } from '@stumper/archive'
-import { exitCodes, StumperError } from '@stumper/shared'
+import { importPlaybook, localArchive, pauseSummary, readPlaybookFolder } from '@stumper/archive'
+import { counted, exitCodes, StumperError } from '@stumper/shared'
 import type { CampaignLog } from '../session/campaign-log.ts'
 import { say } from '../session/terminal.ts'
 
@@ -16,7 +16,7 @@ export async function takeOver({ folder, ...access }: Omit<CampaignLog, 'attache
   }))
     if (result === 'imported') rounds++
   if (rounds > 0)
-    say(`Took over ${countOf(rounds, 'round file')} of the playbook's loop. Make sure that loop.sh has ended.`)
+    say(`Took over ${counted(rounds, 'round file')} of the playbook's loop. Make sure that loop.sh has ended.`)
   if (playbook.paused === undefined) return
   throw new StumperError(
     `The playbook's loop paused ${system} (${pauseSummary(playbook.paused)}). Once that is mended, delete or rename ${join(folder, 'PAUSED.md')}.`,

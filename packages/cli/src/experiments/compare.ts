@@ -7,10 +7,9 @@ import {
   readReport,
   titleOf,
 } from '@stumper/experiments'
-import { BadInput, type ExitCode, exitCodes } from '@stumper/shared'
+import { BadInput, counted, type ExitCode, exitCodes } from '@stumper/shared'
 import { printJson, say } from '../session/terminal.ts'
 import { printTable } from './results.ts'
-import { counted } from './validate.ts'
 
 function wordsOf({ change, p_value }: Change): string {
   if (change === 'lost') return 'NOW INCONCLUSIVE'

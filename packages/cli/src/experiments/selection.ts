@@ -10,9 +10,8 @@ import {
 import { opponentSettings } from '@stumper/grading'
 import { parseOpponent, requireProgram } from '@stumper/opponents'
 import { loadSettings } from '@stumper/runtime'
-import { type BackendName, BadInput } from '@stumper/shared'
+import { type BackendName, BadInput, counted } from '@stumper/shared'
 import { say } from '../session/terminal.ts'
-import { counted } from './validate.ts'
 
 /** A command takes its time-out and its variables from the file's opponent of that name, or else from its first. */
 function chosenOpponents({ opponents }: Experiment, asked: readonly string[]): Contender[] {

@@ -1,8 +1,6 @@
 import { errorsOf, problemText, readFiles } from '@stumper/experiments'
-import { type BackendName, type ExitCode, exitCodes } from '@stumper/shared'
+import { type BackendName, counted, type ExitCode, exitCodes } from '@stumper/shared'
 import { plainText, printJson, say } from '../session/terminal.ts'
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
 
 export async function validate(paths: string[], options: { backend?: BackendName; json?: boolean }): Promise<ExitCode> {
   const reading = await readFiles(paths, options.backend)

@@ -2,7 +2,14 @@ import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { newCampaignId } from '@stumper/runtime'
-import { BadInput, type Campaign, type CampaignConfig, campaignConfigSchema, liveCampaign } from '@stumper/shared'
+import {
+  BadInput,
+  type Campaign,
+  type CampaignConfig,
+  campaignConfigSchema,
+  counted,
+  liveCampaign,
+} from '@stumper/shared'
 import type { Stack } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
 
@@ -31,7 +38,7 @@ async function resume(
 ): Promise<void> {
   const { rounds = null, k_outer = live.config.k_outer, sleep_s = live.config.sleep_s, ...fixed } = asked
   const changes = { rounds, k_outer, sleep_s }
-  say(`Resuming campaign ${live.id} after ${live.rounds_planned} planned round${live.rounds_planned === 1 ? '' : 's'}.`)
+  say(`Resuming campaign ${live.id} after ${counted(live.rounds_planned, 'planned round')}.`)
   if (!isDeepStrictEqual({ ...live.config, ...fixed }, live.config))
     say(
       `It keeps the seed, strategy, caps, batches, backend and guards that it began with. For others, first: stumper campaign stop ${system}`,

@@ -1,5 +1,5 @@
 import { type DeadLetter, deadLetterSchema, listDeadLetters, retryDeadLetters } from '@stumper/runtime'
-import { BadInput, parseSystemName } from '@stumper/shared'
+import { BadInput, counted, parseSystemName } from '@stumper/shared'
 import { z } from 'zod'
 import { type ConsoleClient, consoleClient } from '../console/client.ts'
 import type { ServerOptions } from '../console/options.ts'
@@ -39,7 +39,7 @@ async function show(
   for (const letter of letters)
     if (json) printJson(letter)
     else console.log(plainText(`${letter.seq}  ${letter.worker}  ${letter.type}  ${letter.subject}  ${letter.reason}`))
-  say(`${letters.length} dead letter${letters.length === 1 ? '' : 's'}${retry ? ' handed back' : ''}.`)
+  say(`${counted(letters.length, 'dead letter')}${retry ? ' handed back' : ''}.`)
 }
 
 export async function showDeadLetters(name: string, options: DeadLetterOptions): Promise<void> {

@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import type { EventLog } from '@stumper/runtime'
 import {
   type Campaign,
+  counted,
   currentGrade,
   describeLeaf,
   evolvePuzzle,
@@ -116,7 +117,7 @@ export function printResults(results: Results, campaign: Campaign, folder: strin
     .map((outcome) => `${outcomes[outcome]} ${outcome}`)
   const shown = graded > rows.length ? ` The table shows the last ${rows.length}.` : ''
   console.log(
-    `${graded} puzzle${graded === 1 ? '' : 's'}${simulated ? ' (simulated)' : ''}: ${[...counts, `${hard} hard`].join(', ')}.${shown}`,
+    `${counted(graded, 'puzzle')}${simulated ? ' (simulated)' : ''}: ${[...counts, `${hard} hard`].join(', ')}.${shown}`,
   )
   console.log(`Round files: ${rounds_dir}`)
 }

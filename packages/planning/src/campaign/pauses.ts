@@ -1,5 +1,4 @@
-import { type Campaign, describeLeaf, families, familyOf, type Gap, type Pause } from '@stumper/shared'
-import { percent } from '../picking/proposal.ts'
+import { type Campaign, describeLeaf, families, familyOf, type Gap, type Pause, percent } from '@stumper/shared'
 import { clipped } from './event-size.ts'
 import type { History } from './history.ts'
 import type { PastPuzzle, Result } from './past-puzzle.ts'

@@ -6,10 +6,10 @@ import {
   type Leaf,
   type Prediction,
   type Puzzle,
+  percent,
 } from '@stumper/shared'
 import { z } from 'zod'
 import { axesOf } from '../picking/axes.ts'
-import { percent } from '../picking/proposal.ts'
 import { cautionsOf, checkLeaves, type Refusal, siteOf, type Trap, traps } from '../rules/traps.ts'
 import { entranceOf, type TrapContext } from '../system/survey.ts'
 

@@ -1,4 +1,4 @@
-import { type Axes, chaosTypes, describeLeaf, type Prediction, type Proposal } from '@stumper/shared'
+import { type Axes, chaosTypes, describeLeaf, type Prediction, type Proposal, percent } from '@stumper/shared'
 import type { Belief } from '../learning/belief.ts'
 import { fingerprintOf } from '../rules/fingerprint.ts'
 import { cautionsOf } from '../rules/traps.ts'
@@ -14,7 +14,6 @@ import { type Effect, temperaments } from './temperaments.ts'
 /** A proposal before it has a place in a round. */
 export type Draft = Omit<Proposal, 'id' | 'round' | 'probes'>
 
-export const percent = (share: number): string => `${Math.round(100 * share)}%`
 const figure = (value: number): number => Number(value.toPrecision(2))
 const rounded = (value: number): number => Math.round(1000 * value) / 1000
 

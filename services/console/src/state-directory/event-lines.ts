@@ -1,12 +1,8 @@
-import { describeLeaf, type EventData, type Gap, type Grade, type RecordedEvent } from '@stumper/shared'
+import { counted, describeLeaf, type EventData, type Gap, type Grade, type RecordedEvent } from '@stumper/shared'
 
 /** Names come from telemetry and reasons from servers. Neither may break a line or steer a terminal. */
 export function oneLine(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029]+/gu, ' ').trim()
-}
-
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`
 }
 
 export function describeGrade({ outcome, hard, hard_by, simulated_rca: rca }: Grade): string {

@@ -1,7 +1,6 @@
-import { chaosTypes, families } from '@stumper/shared'
+import { chaosTypes, counted, families } from '@stumper/shared'
 import { countOf, type Experience, type Finding, type Shape } from '../chronicle/experience.ts'
 import { slot } from '../chronicle/scoreboard.ts'
-import { counted } from './event-lines.ts'
 import { markdownText } from './paused-file.ts'
 
 export const themes = ['templates', 'quirks', 'antiPatterns', 'questions'] as const

@@ -1,6 +1,5 @@
-import { families } from '@stumper/shared'
+import { counted, families } from '@stumper/shared'
 import { type Cell, type Scoreboard, slot } from '../../chronicle/scoreboard.ts'
-import { counted } from '../../state-directory/event-lines.ts'
 import { html, type Markup } from '../markup.ts'
 import { card, faultText, type Links, legend, link, nothing, percent, resultPill, table, whole } from '../parts.ts'
 

@@ -1,7 +1,6 @@
 import { loadProfiles } from '@stumper/opponents'
 import type { EventLog } from '@stumper/runtime'
-import { currentGrade, describeLeaf, leavesThatRan, messageOf, type Puzzle } from '@stumper/shared'
-import { counted } from '../../state-directory/event-lines.ts'
+import { counted, currentGrade, describeLeaf, leavesThatRan, messageOf, type Puzzle } from '@stumper/shared'
 import { type Content, html, joinedBy } from '../markup.ts'
 import { card, faultText, type Links, link, nothing, resultPill } from '../parts.ts'
 import type { CaseFile } from './case-file.ts'

@@ -1,5 +1,5 @@
 import type { Grade, Outcome, Puzzle } from '@stumper/shared'
-import { counted } from '../../state-directory/event-lines.ts'
+import { counted } from '@stumper/shared'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
 import { outcomeMeanings } from '../parts.ts'
 import { type CaseFile, causesOf, judgeOf, placeOfCause } from './case-file.ts'

@@ -1,0 +1,7 @@
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`
+}
+
+export function percent(share: number): string {
+  return `${Math.round(share * 100)}%`
+}
