@@ -23,6 +23,7 @@ x-settings: &settings
   # A sandbox puzzle takes seconds, and the default waits suit one that takes minutes.
   STUMPER_POLL_S: "0.5"
   STUMPER_SUBMIT_RETRY_S: "0.5"
+  STUMPER_TELEMETRY_LAG_S: "0"
   STUMPER_TELEMETRY_POLL_S: "0.5"
   STUMPER_TELEMETRY_DEADLINE_S: "10"
   STUMPER_PLAN_RETRY_S: "2"

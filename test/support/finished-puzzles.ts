@@ -28,10 +28,10 @@ export async function finishedPuzzles(extraEnv: Record<string, string> = {}) {
   const campaign = 'c1'
   await systems.command('shop', { do: 'start', campaign, config: campaignConfigSchema.parse({}) })
 
-  const finish = async (leaves: Leaf[], { reported = true, ending = {} } = {}) => {
+  const finish = async (leaves: Leaf[], { reported = true, ending = {}, from_ms = 0 } = {}) => {
     const round = systems.get('shop').last_round + 1
     const ref = { system: 'shop', campaign, puzzle: `r${round}p1` }
-    const start_ms = Date.UTC(2020, 0, 1) + round * 3_600_000
+    const start_ms = from_ms || Date.UTC(2020, 0, 1) + round * 3_600_000
     const windows = {
       normal: { start_ms, end_ms: start_ms + 60_000 },
       abnormal: { start_ms: start_ms + 60_000, end_ms: start_ms + 120_000 },

@@ -77,6 +77,7 @@ export function sandboxWaits(settings: SandboxSettings): Record<string, string> 
     STUMPER_SUBMIT_DEADLINE_S: 30 + 4 * (restart + fault + build),
     STUMPER_SUBMIT_RETRY_S: 0.2,
     STUMPER_LEASE_S: 4,
+    STUMPER_TELEMETRY_LAG_S: 0,
     STUMPER_TELEMETRY_POLL_S: 0.2,
     STUMPER_TELEMETRY_DEADLINE_S: 10,
     STUMPER_VERIFY_DEADLINE_S: 120,

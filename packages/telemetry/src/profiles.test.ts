@@ -150,6 +150,12 @@ describe('gives the same profile with', () => {
     expect(await buildProfiles(telemetry, { namespace, windows })).toEqual(clean)
   })
 
+  test.each(['24.8', '25.7'])('the default settings of ClickHouse %s, which aegis deploys', async (version) => {
+    const telemetry = connect('otel', `?ch_compatibility=${version}`)
+    expect(await telemetry.query("SELECT getSetting('compatibility') AS version")).toEqual([{ version }])
+    expect(await buildProfiles(telemetry, { namespace, windows })).toEqual(clean)
+  })
+
   test("a window across the server's midnight", async () => {
     const shiftMs = 4 * 3_600_000 - 90_000
     const telemetry = await variant(`* REPLACE (Timestamp + INTERVAL ${shiftMs / 1000} SECOND AS Timestamp)`)

@@ -44,6 +44,19 @@ test('a puzzle whose telemetry is late holds no worker, and is verified when it 
   expect(await metricsOf(verifier)).toMatch(/stumper_verify_waits_total\{system="shop",reason="late"\} [1-9]/)
 })
 
+test('a window that has just ended is not read while its slowest spans may be on their way', async () => {
+  const waits = { STUMPER_VERIFY_CONCURRENCY: '1', STUMPER_TELEMETRY_LAG_S: '300' }
+  const { env, log, finish, when } = await finishedPuzzles(waits)
+  const verifier = await serveInTest(verifierService, { ...env, STUMPER_TELEMETRY_POLL_S: '0.2' })
+  const fresh = await finish(leaves, { from_ms: Date.now() - 120_000 })
+  await when(await finish(leaves), isVerified)
+  expect((await log.loadPuzzle(fresh)).verification).toBeNull()
+
+  await verifier.stop()
+  await serveInTest(verifierService, { ...env, STUMPER_TELEMETRY_LAG_S: '0' })
+  expect((await when(fresh, isVerified)).verification.leaves[0].verdict).toBe('landed')
+})
+
 test('telemetry that never comes is inconclusive at the deadline, and two replicas verify a puzzle once', async () => {
   const { env, log, finish, when } = await finishedPuzzles({ STUMPER_TELEMETRY_DEADLINE_S: '0.3' })
   const replicas = [await serveInTest(verifierService, env), await serveInTest(verifierService, env)]

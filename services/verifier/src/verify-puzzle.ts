@@ -23,9 +23,13 @@ async function read(verifier: Verifier, ending: Ending, endedMs: number, logger:
   const { namespace, windows } = ending
   try {
     const mayStillArrive = Date.now() - endedMs < settings.STUMPER_TELEMETRY_DEADLINE_S * 1000
-    if (sources.clickHouse && namespace && windows && mayStillArrive)
+    if (sources.clickHouse && namespace && windows && mayStillArrive) {
+      // The platform's clock may run ahead of ours, but no window ends after its puzzle.
+      const sinceWindowMs = Date.now() - Math.min(windows.abnormal.end_ms, endedMs)
+      if (sinceWindowMs < settings.STUMPER_TELEMETRY_LAG_S * 1000) return { wait: 'late' }
       if (!(await hasArrived(sources.clickHouse, { namespace, window: windows.abnormal }, signal)))
         return { wait: 'late' }
+    }
     const source = sources.clickHouse ? 'clickhouse' : 'datapack'
     const timed = metrics.profileSeconds.startTimer({ source })
     const profiles = await readProfiles(sources, ending, source, signal)
