@@ -67,6 +67,8 @@ test('nothing that an opponent can reach names the fault, or lies outside its na
   const attributes = `'http.route': '/visible', 'fault.type': 'PodFailure', 'exception.stacktrace': 'at org.jboss.byteman.Rule', 'puzzle': 'r1p1'`
   for (const statement of [
     plantedSpan(during, 'planted', { message: 'thrown by Chaos Mesh', attributes }),
+    plantedSpan(during, 'planted', { name: 'planted throw', message: 'java.io.IOException: BOOM' }),
+    plantedSpan(during, 'planted', { name: 'planted BOOM' }),
     plantedSpan(during, 'planted', { service: 'chaos-daemon', name: 'helper PodFailure' }),
     plantedSpan(during, 'elsewhere', { name: 'planted in another namespace', namespace: 'shop1' }),
     plantedSpan(ref.windows.abnormal.end_ms, 'later', { name: 'planted after the window' }),
@@ -86,10 +88,21 @@ test('nothing that an opponent can reach names the fault, or lies outside its na
   const run = await runOpponent(parseOpponent(`node ${script}`), incident, { timeoutMs: 120_000 })
 
   expect([run.error, run.evidenceFailure, run.stderr]).toEqual([null, null, ''])
-  for (const evidence of ['"alerts"', '"callee":"cart"', '"self_ms"', '/visible', 'k8s.pod.cpu'])
+  for (const evidence of ['"alerts"', '"callee":"cart"', '"self_ms"', '/visible', 'planted throw', 'k8s.pod.cpu'])
     expect(run.output).toContain(evidence)
   const faultNames = chaosTypeNames.flatMap((type) => [type, chaosTypes[type].capability, chaosTypes[type].resourceTag])
-  const giveaways = ['chaos', 'byteman', 'aegis', 'inject', 'pod-failure', 'hypothesis', 'culprit', 'r1p1', 'landed']
+  const giveaways = [
+    'chaos',
+    'byteman',
+    'boom',
+    'aegis',
+    'inject',
+    'pod-failure',
+    'hypothesis',
+    'culprit',
+    'r1p1',
+    'landed',
+  ]
   const outside = ['another namespace', 'after the window', env.NATS_URL, env.CLICKHOUSE_URL, '/state/of/shop']
   const reached = run.output.replaceAll(process.env.PATH, '').toLowerCase()
   expect(run.output.length).toBeLessThan(1_000_000)

@@ -20,11 +20,17 @@ test("the questions' side keeps the evidence and loses all that names the fault 
     spans,
     `('cart', 'thrown by org.jboss.Byteman', '{"http.route":"/cart","note":"chaos-mesh"}', 2), ('web', 'timeout', '{}', 3)`,
   )
-  await table('abnormal_logs', 'Body String', `('Applied NetworkChaos to cart'), ('slow query')`)
+  const logs = 'Body String, LogAttributes String'
+  await table(
+    'abnormal_logs',
+    logs,
+    `('Applied NetworkChaos to cart', '{}'), ('java.io.IOException: BOOM', '{}'), ('a boomerang was slow', '{}')`,
+  )
+  await table('normal_logs', logs, `('Container cart definition changed', '{"event.domain":"k8s"}'), ('up', '{}')`)
   await table(
     'abnormal_metrics',
     'ResourceAttributes String, Value Float64',
-    `('{"k8s.pod.name":"chaos-daemon-x"}', 1), ('{"k8s.pod.name":"cart-0","k8s.cluster.name":"aegis"}', 2)`,
+    `('{"k8s.pod.name":"chaos-daemon-x"}', 1), ('{"k8s.pod.name":"cart-0","k8s.cluster.name":"aegis","container.image.name":"pause"}', 2)`,
   )
   for (const name of ['injection.json', 'k8s.json', 'conclusion.csv', 'ts0-cart-delay.txt'])
     writeFileSync(join(whole, name), 'cart')
@@ -34,17 +40,21 @@ test("the questions' side keeps the evidence and loses all that names the fault 
   )
 
   const scrubbed = await writeBlindDatapack(engine, whole, blind)
-  expect(scrubbed).toEqual(['abnormal_logs.parquet', 'abnormal_metrics.parquet', 'abnormal_traces.parquet'])
-  expect(readdirSync(blind).sort()).toEqual([...scrubbed, 'env.json', 'normal_traces.parquet', 'sha256sum.txt'])
+  expect(scrubbed).toEqual(
+    ['abnormal_logs', 'abnormal_metrics', 'abnormal_traces', 'normal_logs'].map((name) => `${name}.parquet`),
+  )
+  expect(readdirSync(blind).sort()).toEqual([...scrubbed, 'env.json', 'normal_traces.parquet', 'sha256sum.txt'].sort())
   expect(JSON.parse(readFileSync(join(blind, 'env.json'), 'utf8'))).toEqual({ NAMESPACE: 'ts0', NORMAL_START: '1' })
-  const rowsOf = (name: string) => engine.query(`SELECT * FROM file('${blind}/abnormal_${name}.parquet')`)
+  const rowsOf = (name: string, window = 'abnormal') =>
+    engine.query(`SELECT * FROM file('${blind}/${window}_${name}.parquet')`)
   expect(await rowsOf('traces')).toEqual([
     { ServiceName: 'cart', StatusMessage: 'error', SpanAttributes: '{"http.route":"/cart"}', Duration: 2 },
     { ServiceName: 'web', StatusMessage: 'timeout', SpanAttributes: '{}', Duration: 3 },
   ])
-  expect(await rowsOf('logs')).toEqual([{ Body: 'slow query' }])
+  expect(await rowsOf('logs')).toMatchObject([{ Body: 'a boomerang was slow' }])
+  expect(await rowsOf('logs', 'normal')).toMatchObject([{ Body: 'up' }])
   expect(await rowsOf('metrics')).toEqual([{ ResourceAttributes: '{"k8s.pod.name":"cart-0"}', Value: 2 }])
   const checksums = parseChecksums(readFileSync(join(blind, 'sha256sum.txt'), 'utf8'))
-  expect(checksums.size).toBe(5)
+  expect(checksums.size).toBe(6)
   for (const [name, hash] of checksums) expect(await sha256Of(join(blind, name))).toBe(hash)
 })

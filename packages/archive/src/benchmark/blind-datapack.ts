@@ -10,14 +10,22 @@ import { z } from 'zod'
 const telemetryFile = /^(ab)?normal_(traces|trace_id_ts|logs|metrics(_sum|_histogram)?)\.parquet$/
 const windowKeys = /^(NAMESPACE|DB_TIMEZONE|TIMEZONE|(AB)?NORMAL_(START|END))$/
 
+/** A pod failure swaps a container's image for a pause image. */
+const imageAttribute = 'container\\.image\\.'
+/** The attributes by which the collector's receivers mark a Kubernetes event among the logs. */
+const kubernetesEvent = '"k8s\\.event\\.|"event\\.domain": ?"k8s"'
+
 const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }))
 const source = "file({source:String}, 'Parquet')"
 const quotedName = (name: string): string => `\`${name.replace(/[\\`]/g, '\\$&')}\``
-const namesTooling = (expression: string): string => `match(ifNull(toString(${expression}), ''), {tooling:String})`
+const matches = (expression: string, pattern: string): string =>
+  `match(ifNull(toString(${expression}), ''), {${pattern}:String})`
+const namesTooling = (expression: string): string => matches(expression, 'tooling')
 
 /**
  * How to copy a table without the tooling's traces. A span keeps its row, since its failure is evidence, and loses
- * only the words. Any other row that names the tooling, such as a log line or a helper pod's metric, goes.
+ * only the words. Any other row that names the tooling, such as a log line or a helper pod's metric, goes, and so
+ * does a Kubernetes event.
  */
 function scrubbing(columns: z.infer<typeof columnsSchema>): { select: string; dirty: string; dropped: string } {
   const texts = columns.filter(({ type }) => /String|JSON/.test(type))
@@ -32,12 +40,13 @@ function scrubbing(columns: z.infer<typeof columnsSchema>): { select: string; di
       // Every row is written anew, or the cleaned ones would stand out by their spelling.
       value = `toJSONString(mapFilter((key, value) -> NOT ${namesTooling("key || ' ' || value")}, ${attributes}))`
       dropped.push(
+        matches(cell, 'event'),
         `(${namesTooling(cell)} AND ${namesTooling(`${attributes}['k8s.pod.name'] || ${attributes}['k8s.container.name']`)})`,
       )
     } else if (texts.includes(column)) dropped.push(namesTooling(cell))
     return `${value} AS ${quotedName(column.name)}`
   })
-  const dirty = ['0', ...texts.map(({ name }) => namesTooling(quotedName(name)))].join(' OR ')
+  const dirty = ['0', ...texts.map(({ name }) => matches(quotedName(name), 'either'))].join(' OR ')
   return { select: select.join(', '), dirty, dropped: dropped.join(' OR ') }
 }
 
@@ -48,7 +57,9 @@ async function copyTable(engine: SqlSource, from: string, to: string, scratch: s
   const params = {
     source: join(folder, 'in.parquet'),
     target: join(folder, 'out.parquet'),
-    tooling: `(?i)${toolingPattern}`,
+    tooling: `(?i)${toolingPattern}|${imageAttribute}`,
+    event: kubernetesEvent,
+    either: `(?i)${toolingPattern}|${imageAttribute}|${kubernetesEvent}`,
   }
   await symlink(resolve(from), params.source)
   const { select, dirty, dropped } = scrubbing(columnsSchema.parse(await engine.query(`DESCRIBE ${source}`, params)))
