@@ -5,7 +5,7 @@ import { decodeText } from '@stumper/runtime'
 import { BadInput, messageOf } from '@stumper/shared'
 import { z } from 'zod'
 import { rowsOfJson } from '../answers/answer-file.ts'
-import { type Fields, parseFreehandJson, textOf } from '../freehand.ts'
+import { type Fields, parseFreehandJson, pick, textOf } from '../freehand.ts'
 import { readTable } from '../spreadsheet.ts'
 
 export const formats = ['jsonl', 'csv'] as const
@@ -35,7 +35,7 @@ export function isBenchmark(folder: string): boolean {
 
 async function readRows(path: string | undefined): Promise<Fields[]> {
   try {
-    const text = path ? await decodeText(await readFile(path)) : ''
+    const text = path ? decodeText(await readFile(path)) : ''
     if (!text.trim()) return []
     const rows = path?.endsWith('.csv')
       ? readTable(text, (keys) => keys.length > 1 && keys.includes('id'))?.rows
@@ -45,6 +45,12 @@ async function readRows(path: string | undefined): Promise<Fields[]> {
   } catch (error) {
     throw new BadInput(`${path}: ${messageOf(error)}`, { cause: error })
   }
+}
+
+/** The trace behind each puzzle of the export that the folder holds, if it holds one. */
+export async function readTraceIds(folder: string): Promise<Map<string, string>> {
+  const path = formats.map((format) => join(folder, tableOf('answers', format))).find((path) => existsSync(path))
+  return new Map((await readRows(path)).map((fields) => [textOf(fields.get('id')), textOf(pick(fields, 'trace_id'))]))
 }
 
 export interface BenchmarkEntry {

@@ -9,7 +9,7 @@ import { csvText } from '../spreadsheet.ts'
 import { cannotWrite, writeWholeFile } from '../whole-file.ts'
 import { writeBlindDatapack } from './blind-datapack.ts'
 import { type BenchmarkCase, type Filter, questionSchema, readCases, solutionSchema } from './cases.ts'
-import { datapackOf, type Format, formats, manifestName, type Side, tableOf } from './layout.ts'
+import { datapackOf, type Format, formats, manifestName, readTraceIds, type Side, tableOf } from './layout.ts'
 
 export interface BenchmarkOptions {
   system: string
@@ -102,12 +102,16 @@ async function fetchDatapacks(
   return new Set(blinded.map(({ question }) => question.id))
 }
 
-async function clearStale(folder: string, format: Format, ids: ReadonlySet<string>): Promise<void> {
+/** Another log has puzzles of the same ids, so a datapack stays only while its id stands for the same trace. */
+async function clearStale(folder: string, format: Format, cases: readonly BenchmarkCase[]): Promise<void> {
+  const earlier = await readTraceIds(folder)
+  const isSame = ({ id, trace_id }: BenchmarkCase['solution']): boolean => (earlier.get(id) ?? trace_id) === trace_id
+  const ids = new Set(cases.flatMap(({ solution }) => (isSame(solution) ? solution.id : [])))
   for (const side of sides) {
-    for (const other of formats) if (other !== format) await rm(join(folder, tableOf(side, other)), { force: true })
     const packs = join(folder, side, datapackOf(''))
     for (const name of existsSync(packs) ? await readdir(packs) : [])
       if (!ids.has(name)) await rm(join(packs, name), { recursive: true })
+    for (const other of formats) if (other !== format) await rm(join(folder, tableOf(side, other)), { force: true })
   }
 }
 
@@ -132,7 +136,7 @@ async function write(archive: Archive, options: BenchmarkOptions): Promise<Manif
     else cases.push(line)
   cases.sort((a, b) => a.question.id.localeCompare(b.question.id, 'en', { numeric: true }))
   await claimFolder(options)
-  await clearStale(folder, format, new Set(cases.map(({ question }) => question.id)))
+  await clearStale(folder, format, cases)
   const isThere = (id: string): boolean => existsSync(join(folder, 'questions', datapackOf(id)))
   const fetched = await fetchDatapacks(options, cases, problems)
   const packed = new Set(cases.map(({ question }) => question.id).filter((id) => fetched.has(id) || isThere(id)))

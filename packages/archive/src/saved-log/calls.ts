@@ -27,7 +27,17 @@ export const readLog: ArchiveCall<Nothing, SavedRecord> = {
   },
 }
 
-const identitySchema = z.object({ identity: z.string(), type: z.string() })
+const restoredReason =
+  'It was restored from a saved log. Make sure that it is not still running where the log was saved.'
+
+/** A console appends the first two by itself, and a restore the last. None of them parts one history from another. */
+function isIncidental({ type, body }: SavedEvent): boolean {
+  return (
+    ['memory.edited', 'gap.noticed'].includes(type) || (type === 'campaign.paused' && body.includes(restoredReason))
+  )
+}
+
+const identitySchema = z.object({ identity: z.string(), incidental: z.boolean() })
 
 export const listEvents: ArchiveCall<Nothing, z.infer<typeof identitySchema>> = {
   name: 'list-events',
@@ -35,7 +45,8 @@ export const listEvents: ArchiveCall<Nothing, z.infer<typeof identitySchema>> = 
   request: nothing,
   line: identitySchema,
   async *run({ log, signal }, system) {
-    for await (const entry of log.entries({ system, signal })) yield { identity: identityOf(entry), type: entry.type }
+    for await (const entry of log.entries({ system, signal }))
+      yield { identity: identityOf(entry), incidental: isIncidental(entry) }
     signal?.throwIfAborted()
   },
 }
@@ -99,9 +110,8 @@ export const restoreRecords: ArchiveCall<z.infer<typeof restoreSchema>, z.infer<
     }
     if (!is_last) return
     await systems.view.caughtUp()
-    const reason = 'It was restored from a saved log. Make sure that it is not still running where the log was saved.'
+    const pause = { kind: 'command' as const, reason: restoredReason, tried: [] }
     for (const { id } of systems.get(system).campaigns.filter(isLive))
-      if (await systems.command(system, { do: 'pause', campaign: id, pause: { kind: 'command', reason, tried: [] } }))
-        yield { paused: id }
+      if (await systems.command(system, { do: 'pause', campaign: id, pause })) yield { paused: id }
   },
 }

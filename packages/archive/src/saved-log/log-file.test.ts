@@ -31,11 +31,11 @@ async function saved() {
   await saveLog(localArchive(source, 'shop'), 'shop', file)
   const target = await freshLog()
   const restore = (path = file) => all(restoreLog(localArchive(target, 'shop'), 'shop', path, false))
-  return { source, target, profiles, file, restore }
+  return { source, campaign, target, profiles, file, restore }
 }
 
-test('a log comes back with its profiles, after an interruption too, and its unfinished campaign is paused', async () => {
-  const { source, target, profiles, restore } = await saved()
+test('a log comes back with its profiles, after an interruption too, its unfinished campaign is paused, and a later file tops it up', async () => {
+  const { source, campaign, target, profiles, file, restore } = await saved()
   const entries = await entriesOf(source.log)
   await target.log.appendEntry(entries[0], 0)
   expect(await restore()).toMatchObject([
@@ -47,6 +47,12 @@ test('a log comes back with its profiles, after an interruption too, and its unf
   expect(liveCampaign(target.systems.get('shop'))?.status).toBe('paused')
   expect(target.systems.all()).toHaveLength(1)
   expect(await restore()).toMatchObject([{ result: 'known' }])
+
+  await campaign.play('stock')
+  await saveLog(localArchive(source, 'shop'), 'shop', file)
+  expect(await restore()).toMatchObject([{ result: 'imported', detail: '5 events' }])
+  await target.systems.view.caughtUp()
+  expect(target.systems.get('shop')).toMatchObject({ last_round: 2, campaigns: [{ status: 'paused' }] })
 })
 
 test('a damaged file, a running service and another history are each refused before anything is written', async () => {

@@ -10,8 +10,6 @@ import { endSchema, headSchema, identityOf, recordSchema, type SavedRecord, save
 
 const longestLine = 32 * 2 ** 20
 const batchCharacters = 8 * 2 ** 20
-/** A console appends these by itself to a log that is otherwise empty. */
-const harmlessEvents = ['memory.edited', 'gap.noticed']
 
 export async function saveLog(
   archive: Archive,
@@ -102,9 +100,11 @@ export async function* restoreLog(
   path: string,
   dryRun: boolean,
 ): AsyncGenerator<ImportLine> {
-  const present = new Map<string, string>()
-  for await (const { identity, type } of archive(listEvents, {})) present.set(identity, type)
-  const others = new Map([...present].filter(([, type]) => !harmlessEvents.includes(type)))
+  const [present, others] = [new Set<string>(), new Set<string>()]
+  for await (const { identity, incidental } of archive(listEvents, {})) {
+    present.add(identity)
+    if (!incidental) others.add(identity)
+  }
   let missing = 0
   for await (const record of recordsOf(path, system))
     if ('object' in record) checkedBytes(record)
