@@ -61,7 +61,10 @@ export class AppendOnlyFile {
     // A line with no end is our own, cut by a kill, or else someone's last line.
     const ours = text.subarray(0, unended.length).equals(unended)
     const rest = ours ? text.subarray(unended.length) : Buffer.concat([Buffer.from('\n'), text])
+    // A full disk may take some of the lines, and the next try has to look which.
+    this.#standing = undefined
     await appendFile(this.#folder.pathOf(this.#name), rest, { flush: true })
+    this.#standing = standing
     this.#pending = []
     if (this.#settled) this.offset = await this.#size()
   }
