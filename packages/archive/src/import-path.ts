@@ -9,7 +9,13 @@ import { importAnswers } from './answers/import-answers.ts'
 import type { Archive, ImportLine } from './call.ts'
 import { cannotRead, readSmallFile } from './freehand.ts'
 import { copyIntoStateFolder } from './playbook/copies.ts'
-import { type PlaybookFiles, playbookFolderOf, readPlaybookFolder, readRoundFiles } from './playbook/directory.ts'
+import {
+  ownRoundsRefusal,
+  type PlaybookFiles,
+  playbookFolderOf,
+  readPlaybookFolder,
+  readRoundFiles,
+} from './playbook/directory.ts'
 import { importPlaybook } from './playbook/import-playbook.ts'
 import { isSavedLog, restoreLog } from './saved-log/log-file.ts'
 
@@ -18,8 +24,7 @@ export interface ImportOptions extends AnswerDefaults {
   dryRun: boolean
   /** The system's state directory, when that is on this machine. */
   folder?: string
-  /** No grader is running, so answered puzzles are graded anew at once. */
-  grade: boolean
+  grade?: boolean
 }
 
 export type SourceKind = 'playbook' | 'round' | 'log' | 'answers'
@@ -30,7 +35,7 @@ export async function kindOf(path: string): Promise<SourceKind> {
     const info = await stat(path)
     if (info.isDirectory()) return 'playbook'
     if (info.isFile() && (await isSavedLog(path))) return 'log'
-    const text = await decodeText(await readSmallFile(path, maxAnswersMiB))
+    const text = decodeText(await readSmallFile(path, maxAnswersMiB))
     return /"picked[ _]?faults?"\s*:/i.test(text) || /^round-\d+-\d+\.json$/i.test(basename(path)) ? 'round' : 'answers'
   } catch (error) {
     throw new BadInput(`${path}: ${cannotRead(error).message}`, { cause: error })
@@ -63,16 +68,15 @@ async function* importFile(
   kind: SourceKind,
   options: ImportOptions,
 ): AsyncGenerator<ImportLine> {
-  const { system, dryRun, grade } = options
+  const { system, dryRun } = options
   if (kind === 'log') yield* restoreLog(archive, system, path, dryRun)
   else if (kind === 'round') {
     const files = await readRoundFiles([path], system)
-    if (files.paths.size + files.refused.length === 0)
-      throw new BadInput('stumper wrote this round file. To move its rounds, use stumper export --log.')
-    yield* takeIn(archive, files, undefined, options)
+    if (files.own > 0) yield ownRoundsRefusal(path, files.own)
+    else yield* takeIn(archive, files, undefined, options)
   } else {
-    const answers = readAnswers(await decodeText(await readSmallFile(path, maxAnswersMiB)), options)
-    yield* archive(importAnswers, { file: basename(path), answers, dry_run: dryRun, grade })
+    const answers = readAnswers(decodeText(await readSmallFile(path, maxAnswersMiB)), options)
+    yield* archive(importAnswers, { file: basename(path), answers, dry_run: dryRun })
   }
 }
 

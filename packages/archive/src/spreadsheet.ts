@@ -64,7 +64,7 @@ function rowsOf(header: string[], records: { cells: string[]; line: number }[], 
   if (twice) throw new BadInput(`Its header has the column "${twice}" twice.`)
   const isData = (cells: string[]): boolean =>
     cells.some((cell) => /[^\s:-]/.test(cell)) &&
-    !cells[0]?.startsWith('#') &&
+    !/^#(?!\d|N\/A)/.test(cells[0] ?? '') &&
     !keys.every((key, index) => keyOf(cells[index] ?? '') === key)
   return records
     .filter(({ cells }) => isData(cells))

@@ -23,13 +23,13 @@ async function validPuzzle(algorithms: string[] = []) {
   }
   const step = (algorithm, more = {}) =>
     algorithmStep({ log, aegis, deadlineMs: 600_000, sinceMs: Date.now(), ...more }, puzzle, algorithm, true)
-  const answer = (algorithm) =>
-    vi.waitUntil(async () => [await step(algorithm)].find((result) => result !== 'waiting'), patiently)
+  const answer = (algorithm, more = {}) =>
+    vi.waitUntil(async () => [await step(algorithm, more)].find((result) => result !== 'waiting'), patiently)
   const runsOf = async (algorithm) => {
     const rows = await aegis.list('/api/v2/executions', {}, z.object({ id: z.number(), algorithm_name: z.string() }))
     return rows.filter((row) => row.algorithm_name === algorithm).length
   }
-  return { sandbox, aegis, step, answer, runsOf }
+  return { sandbox, aegis, puzzle, step, answer, runsOf }
 }
 
 test('a run that was named at submit is collected, and another is started once however many ask', async () => {
@@ -46,7 +46,7 @@ test('a run that was named at submit is collected, and another is started once h
 })
 
 test('a run whose reply is lost is found by its label, and one that fails or is refused is no answer', async () => {
-  const { sandbox, aegis, step, answer, runsOf } = await validPuzzle()
+  const { sandbox, aegis, puzzle, step, answer, runsOf } = await validPuzzle()
   const write = aegis.write.bind(aegis)
   const lost = vi.spyOn(aegis, 'write').mockImplementationOnce(async (...call) => {
     await write(...call)
@@ -57,7 +57,10 @@ test('a run whose reply is lost is found by its label, and one that fails or is 
   expect([lost.mock.calls.length, await runsOf('random')]).toEqual([1, 1])
 
   sandbox.failures.next('algorithm-failed')
-  expect(await answer('traceback')).toMatchObject({ status: 'crashed', causes: [] })
+  puzzle.answers.push(await answer('traceback'))
+  expect(puzzle.answers).toMatchObject([{ status: 'crashed', causes: [] }])
+  expect(await step('traceback')).toBe('none')
+  expect(await answer('traceback', { retries: true })).toMatchObject({ status: 'answered' })
   expect(await step('unheard-of')).toMatchObject({
     status: 'crashed',
     details: expect.stringContaining('aegis answered'),

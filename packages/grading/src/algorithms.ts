@@ -19,6 +19,8 @@ export interface AlgorithmContext {
   deadlineMs: number
   /** When the wait for a run that was named at submit began. */
   sinceMs: number
+  /** An algorithm that crashed or timed out gets another run. */
+  retries?: boolean
   signal?: AbortSignal
 }
 
@@ -76,7 +78,8 @@ async function laterStep(context: AlgorithmContext, puzzle: Puzzle, algorithm: s
   const { log, aegis, signal } = context
   const datapack = puzzle.ending?.datapack
   if (!datapack?.built) return 'none'
-  const label = `${puzzle.campaign}-${puzzle.puzzle}-${createHash('sha256').update(algorithm).digest('hex').slice(0, 8)}`
+  const attempt = `${algorithm} ${answersBy(puzzle, algorithm).length}`
+  const label = `${puzzle.campaign}-${puzzle.puzzle}-${createHash('sha256').update(attempt).digest('hex').slice(0, 8)}`
   const run = await findExecution(aegis, label, signal)
   const answer = run && answerOf(run)
   if (answer) return answer
@@ -114,8 +117,11 @@ export async function algorithmStep(
   algorithm: string,
   mayStart: boolean,
 ): Promise<AlgorithmStep> {
-  if (answersBy(puzzle, algorithm).length > 0) return 'none'
-  const step = await submittedStep(context, puzzle, algorithm)
+  const earlier = answersBy(puzzle, algorithm)
+  if (earlier.some(({ status }) => status === 'answered' || !context.retries)) return 'none'
+  const own = await submittedStep(context, puzzle, algorithm)
+  const isSpent = earlier.length > 0 && (typeof own === 'string' || own.status !== 'answered')
+  const step = isSpent ? 'none' : own
   const starts = step === 'none' && mayStart && currentGrade(puzzle)?.outcome === 'valid'
   return starts ? laterStep(context, puzzle, algorithm) : step
 }

@@ -5,7 +5,7 @@ import { type AlgorithmContext, algorithmStep } from './algorithms.ts'
 import { answersBy, commandAnswers, recordAnswer } from './answers.ts'
 import type { Surroundings } from './regrade.ts'
 import type { Skipped } from './report-lines.ts'
-import { gradeAnswered } from './revisions.ts'
+import { answerGrading } from './revisions.ts'
 import { eachPuzzle, type Selection } from './selection.ts'
 import { opponentSettings, opponentsOf } from './settings.ts'
 
@@ -52,6 +52,7 @@ export async function* ask(
   const opponents = opponentsOf(settings)
   const algorithms = settings.STUMPER_LATER_ALGORITHMS
   if (opponents.length + algorithms.length === 0) throw new BadInput('Name an opponent with --opponent or --algorithm.')
+  const grade = await answerGrading(log, env)
   const sources = new TelemetrySources(settings)
 
   async function* answersTo(puzzle: Puzzle): AsyncGenerator<Answer> {
@@ -62,7 +63,7 @@ export async function* ask(
     for await (const { answer } of commandAnswers({ log, sources, timeoutMs, signal }, puzzle, unanswered)) yield answer
     if (!sources.aegis) return
     const deadlineMs = settings.STUMPER_ALGORITHM_DEADLINE_S * 1000
-    const context = { log, aegis: sources.aegis, deadlineMs, sinceMs: Date.now(), signal }
+    const context = { log, aegis: sources.aegis, deadlineMs, sinceMs: Date.now(), retries: true, signal }
     for (const algorithm of algorithms) {
       const answer = await algorithmAnswer(context, puzzle, algorithm, settings.STUMPER_ALGORITHM_POLL_S * 1000)
       if (answer) yield answer
@@ -70,13 +71,13 @@ export async function* ask(
   }
 
   async function attemptsAt(puzzle: Puzzle): Promise<Attempt[]> {
-    const grade = currentGrade(puzzle)
-    if (grade?.outcome !== 'valid' || puzzle.excluded) return []
+    const standing = currentGrade(puzzle)
+    if (standing?.outcome !== 'valid' || puzzle.excluded) return []
     const attempts: Attempt[] = []
     for await (const answer of answersTo(puzzle)) {
       await recordAnswer(log, puzzle, answer)
-      await gradeAnswered(log, puzzle, env)
-      attempts.push(attemptOf(puzzle.puzzle, answer, landedCulprits(leavesThatRan(puzzle), grade.leaves)))
+      await grade(puzzle)
+      attempts.push(attemptOf(puzzle.puzzle, answer, landedCulprits(leavesThatRan(puzzle), standing.leaves)))
     }
     return attempts
   }

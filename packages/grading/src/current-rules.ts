@@ -37,6 +37,12 @@ function calibratedOf(puzzle: Puzzle, grade: Grade, basisOf?: BasisOf): Grade['c
   return basis ? { ...corrected(grade.simulated_rca.estimated_difficulty, basis), basis } : null
 }
 
+/** Lays the puzzle's answers over a grade. No threshold plays a part in that. */
+export function withAnswers(puzzle: Puzzle, unjudged: Grade, judges: readonly string[]): Grade {
+  const grade = judged(unjudged, landedCulprits(leavesThatRan(puzzle), unjudged.leaves), puzzle.answers, judges)
+  return { ...grade, prediction: predictionResult(puzzle.proposal.prediction, grade) }
+}
+
 export function gradeOf(
   puzzle: Puzzle,
   profiles: Profiles | null,
@@ -48,9 +54,8 @@ export function gradeOf(
   const { entrance } = settingsOfSystem(settings, system)
   const known = { ending: puzzle.ending ?? undefined, prediction: proposal.prediction, entrance }
   const byPanel = gradePuzzle({ system, leaves, verification, profiles, ...known }, settings.STUMPER_RULES)
-  const grade = judged(byPanel, landedCulprits(leaves, byPanel.leaves), puzzle.answers, settings.STUMPER_JUDGE)
-  const prediction = predictionResult(proposal.prediction, grade)
-  return { ...grade, prediction, calibrated: calibratedOf(puzzle, grade, basisOf) }
+  const grade = withAnswers(puzzle, byPanel, settings.STUMPER_JUDGE)
+  return { ...grade, calibrated: calibratedOf(puzzle, grade, basisOf) }
 }
 
 /** A command that names no judge leaves the choice as it was made for the puzzle's latest grade. */

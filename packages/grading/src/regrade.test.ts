@@ -8,7 +8,7 @@ import { freshLog, serveInTest } from '../../../test/support/event-log.ts'
 import { opponentsCaughtUp } from './caught-up.ts'
 import { exclude, ranDuring } from './exclude.ts'
 import { regrade } from './regrade.ts'
-import { gradeAnswered } from './revisions.ts'
+import { answerGrading } from './revisions.ts'
 import { eachPuzzle } from './selection.ts'
 
 let pool = []
@@ -100,10 +100,23 @@ test('an answer that came long after the grade is seen, and a judge stays until 
   await answer('b')
   expect(await replay()).toMatchObject([{ puzzle: puzzle.puzzle }, { puzzles: 140, changed: 1 }])
   await answer('a')
-  await gradeAnswered(log, puzzle, {})
+  const grade = await answerGrading(log, {})
+  await grade(puzzle)
   expect(currentGrade(await log.loadPuzzle(puzzle)).hard_by).toBe('b')
   const [line] = await replay({ puzzles: [puzzle.puzzle] }, { STUMPER_JUDGE: 'a' })
   expect(line.changes).toEqual([{ what: 'hard_by', from: 'b', to: 'a' }])
+})
+
+test('an answer leaves a grade under the rules that it was made by', async () => {
+  const { log, load, replay } = await history(10)
+  const strict = { STUMPER_RULES: '{"decoy_score": 0}' }
+  const [changed] = (await replay({}, strict)).filter(({ fields }) => fields?.includes('decoys'))
+  const [puzzle] = await load({ puzzles: [changed.puzzle] })
+  await log.updatePuzzle(puzzle, () => ({ type: 'puzzle.answered', data: { opponent: 'late', causes: ['x'] } }))
+  const grade = await answerGrading(log, {})
+  await grade(puzzle)
+  expect(currentGrade(await log.loadPuzzle(puzzle)).scores.at(-1).opponent).toBe('late')
+  expect(await replay({}, strict)).toEqual([{ puzzles: 10, changed: 0 }])
 })
 
 test('a puzzle whose profiles are gone keeps its grade and is named, and the rest go on', async () => {

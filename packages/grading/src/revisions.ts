@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { loadProfiles } from '@stumper/opponents'
-import { type Environment, type EventLog, loadSettings } from '@stumper/runtime'
+import { type Environment, type EventLog, loadSettings, runningServices } from '@stumper/runtime'
 import {
   currentGrade,
   type Grade,
@@ -10,7 +10,7 @@ import {
   type PuzzleRef,
 } from '@stumper/shared'
 import type { z } from 'zod'
-import { type BasisOf, gradeOf, keepingJudge } from './current-rules.ts'
+import { type BasisOf, gradeOf, keepingJudge, withAnswers } from './current-rules.ts'
 import { type GradingSettings, gradingSettings } from './settings.ts'
 
 /** Whether the log would hold the same, once it has checked, redacted and written `fresh`. */
@@ -42,23 +42,36 @@ export interface Grading {
   isDue?: (puzzle: Puzzle) => boolean
 }
 
+/** An answer changes who is stumped and nothing else, so the grade stays under the rules that it was made by. */
+async function dueGrade(log: EventLog, puzzle: Puzzle, settings: GradingSettings, basisOf?: BasisOf): Promise<Grade> {
+  const [standing, { verification }] = [currentGrade(puzzle), puzzle]
+  const hasNewVerdicts =
+    verification && !isDeepStrictEqual([verification.leaves, verification.slo], [standing?.leaves, standing?.slo])
+  if (standing && !hasNewVerdicts) return withAnswers(puzzle, standing, settings.STUMPER_JUDGE)
+  return gradeOf(puzzle, await loadProfiles(log, puzzle), settings, basisOf)
+}
+
 /** Grades the puzzle if that is due. Gives the grade when it made a revision. */
 export async function gradeIfDue(log: EventLog, ref: PuzzleRef, grading: Grading): Promise<Grade | undefined> {
   const { settings, basisOf, isDue = needsGrade } = grading
   let grade: Grade | undefined
   const appended = await log.updatePuzzle(ref, async (puzzle) => {
     if (!puzzle || !isDue(puzzle)) return undefined
-    grade = gradeOf(puzzle, await loadProfiles(log, puzzle), settings, basisOf)
+    grade = await dueGrade(log, puzzle, settings, basisOf)
     return revisionOf(log, puzzle, grade)
   })
   return appended ? grade : undefined
 }
 
-/** For a command that has appended an answer, since no grader may be running. It does no harm beside one. */
-export function gradeAnswered(log: EventLog, ref: PuzzleRef, env: Environment): Promise<boolean> {
+/** For a command that appends answers. It leaves them to a grader where one runs, since that knows the campaign's judge. */
+export async function answerGrading(log: EventLog, env: Environment): Promise<(ref: PuzzleRef) => Promise<void>> {
   const settings = loadSettings(gradingSettings, env)
-  return log.updatePuzzle(ref, async (puzzle) => {
-    if (!puzzle || puzzle.grades.length === 0 || !puzzle.stale) return undefined
-    return revisionOf(log, puzzle, gradeOf(puzzle, await loadProfiles(log, puzzle), keepingJudge(settings, puzzle)))
-  })
+  const hasGrader = (await runningServices(log)).includes('grader')
+  return async (ref) => {
+    if (hasGrader) return
+    await log.updatePuzzle(ref, async (puzzle) => {
+      if (!puzzle || puzzle.grades.length === 0 || !puzzle.stale) return undefined
+      return revisionOf(log, puzzle, await dueGrade(log, puzzle, keepingJudge(settings, puzzle)))
+    })
+  }
 }

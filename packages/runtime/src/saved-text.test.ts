@@ -1,23 +1,20 @@
-import iconv from 'iconv-lite'
 import { expect, test } from 'vitest'
-import { decodeText } from './saved-text.ts'
+import { decodeText, encodingProblem } from './saved-text.ts'
 
-const western = 'The café service – “checkout” – has a fallback.\n'
+const text = 'The café service – 订单 – has a fallback.\n'
 
 test.each([
-  ['utf-8', false],
-  ['utf-8', true],
-  ['utf-16le', true],
-  ['utf-16le', false],
-  ['utf-16be', true],
-  ['utf-16be', false],
-  ['utf-32le', true],
-  ['windows-1252', false],
-])('text saved as %s (BOM: %s) reads as it was typed', async (encoding, addBOM) => {
-  expect(await decodeText(iconv.encode(western, encoding, { addBOM }))).toBe(western)
+  ['UTF-8', Buffer.from(text)],
+  ['UTF-8 with a BOM', Buffer.from(`\uFEFF${text}`)],
+  ['UTF-16LE', Buffer.from(`\uFEFF${text}`, 'utf16le')],
+  ['UTF-16BE', Buffer.from(`\uFEFF${text}`, 'utf16le').swap16()],
+])('text saved as %s reads as it was typed', (_, bytes) => {
+  expect(decodeText(bytes)).toBe(text)
+  expect(encodingProblem(decodeText(bytes))).toBeUndefined()
 })
 
-test('Chinese text saved as GBK reads as it was typed', async () => {
-  const text = '这个服务有一个缓存，所以我们不要在这里注入故障。数据库的连接是和订单服务共用的，可以在下一轮试一下。\n'
-  expect(await decodeText(iconv.encode(text, 'gbk'))).toBe(text)
+test('a code page keeps its ASCII, and the place of what it loses is named', () => {
+  expect(encodingProblem(decodeText(Buffer.from('one\nthe café, two\nthree', 'latin1')))).toBe(
+    'It is not saved as UTF-8, near "the caf\uFFFD, two". Save it as UTF-8.',
+  )
 })

@@ -31,6 +31,9 @@ test.for([
   ["Python's list", `id,causes\nr1p1,"['cart', 'db']"\n`],
   ['a column a place', 'id,Top 2,Top 1,Top 3\nr1p1,db,cart,N/A\n'],
   ['a row a place', 'id,rank,service\nr1p1,2,db\nid,rank,service\nr1p1,1.0,cart\n'],
+  ['a rank first, with its sign', 'rank,id,service\n#1,r1p1,cart\n#2,r1p1,db\n#2,r1p1,db\n'],
+  ['a question beside the id, and the truth beside the causes', 'id,question,answer,causes\nr1p1,Why?,auth,cart|db\n'],
+  ['objects in a cell', 'id,causes\nr1p1,"[{""service"":""cart"",""score"":0.9},{""service"":""db""}]"\n'],
   ['markup in a fence', '```csv\nid,causes\nr1p1,"**cart**, <b>db</b>&nbsp;"\n```\n'],
   ['a bare NaN in a fence', '```\n{"id": "r1p1", "causes": ["cart", "db"], "score": NaN}\n```'],
   ['a Markdown table', '| id | causes |\n|---|---|\n| r1p1 | cart, db |\n'],
@@ -45,7 +48,7 @@ test.for([
 })
 
 test('an empty cell is no answer, and an empty list is one', () => {
-  expect(causesIn('id,causes\nr1p1,\nr1p2,[]\n')).toEqual([
+  expect(causesIn('id,causes,answer\nr1p1,,cart\nr1p2,[],cart\n')).toEqual([
     ['r1p1', undefined],
     ['r1p2', []],
   ])
@@ -55,6 +58,12 @@ test.for([
   ['r1p1,cart\n', /no header/],
   ['id,answer\nr1p1,I think it is cart\n', /line 2: "I think it is cart" is no service name/],
   ['id,causes\nr1p1,cart\nr1p1,db\n', /line 2 and line 3 both answer r1p1/],
+  ['id,answer,prediction\nr1p1,cart,db\n', /line 2: both "answer" and "prediction" could be/],
+  ['id,root cause,top1\nr1p1,cart,db\n', /line 2: both "root_cause" and "top1" could be/],
+  ['id,rank,service\nr1p1,1,cart\nr1p1,1,db\n', /line 2 and line 3 both have rank 1/],
+  ['id,causes\nr1p1,cart:0.9|db:0.1\n', /"cart:0.9" is no service name/],
+  [`id,causes\nr1p1,"[('cart', 0.9), ('db', 0.1)]"\n`, /"0.9" is no service name/],
+  ['id,agent,causes\nr1p1,caf\uFFFD,cart\n', /line 2: It is not saved as UTF-8/],
   ['id,causes,status\nr1p1,cart,db,ok\n', /line 2: .*(more cells|status)/],
   ['id,causes\nr1p1,"cart\n', /not valid CSV/],
   ['id,causes,Causes\nr1p1,a,b\n', /"causes" twice/],

@@ -46,7 +46,7 @@ export function rowsOfJson(text: string): Row[] {
 
 function rowsOf(text: string): Row[] {
   if (text.includes('\0') || text.startsWith('PK\u0003'))
-    throw new BadInput('It is not a text file. Save a workbook as CSV first.')
+    throw new BadInput('It is not UTF-8 text. Save a workbook as CSV first.')
   if (!text.trim()) throw new BadInput('It is empty.')
   const start = text.split(/[\r\n]+/, 50).find((line) => line.trim() && !/^\s*(\/\/|#)/.test(line)) ?? ''
   if (/^\s*([[{]|\/\*)/.test(start)) return rowsOfJson(text)
@@ -59,7 +59,6 @@ function rowsOf(text: string): Row[] {
 
 /** Rows with a rank are one answer together. Without one, a second row for a puzzle must say the same. */
 function joined([first, ...others]: [RankedAnswer, ...RankedAnswer[]]): AnswerEntry {
-  const all = [first, ...others]
   const { rank: _rank, ...entry } = first
   const clash = others.find((other) =>
     first.rank === undefined ? !isDeepStrictEqual(other.answer, first.answer) : other.rank === undefined,
@@ -69,7 +68,14 @@ function joined([first, ...others]: [RankedAnswer, ...RankedAnswer[]]): AnswerEn
       `${first.place} and ${clash.place} both answer ${first.puzzle} for ${first.answer?.opponent}. Keep one, or order them in a column named rank.`,
     )
   if (first.rank === undefined || !first.answer) return entry
-  const causes = all.sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0)).flatMap(({ answer }) => answer?.causes ?? [])
+  const ranked = new Map<number | undefined, RankedAnswer>()
+  for (const row of [first, ...others].sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0))) {
+    const tied = ranked.get(row.rank) ?? row
+    if (!isDeepStrictEqual(tied.answer?.causes, row.answer?.causes))
+      throw new BadInput(`${tied.place} and ${row.place} both have rank ${row.rank} for ${row.puzzle}. Keep one.`)
+    ranked.set(row.rank, tied)
+  }
+  const causes = [...ranked.values()].flatMap(({ answer }) => answer?.causes ?? [])
   return { ...entry, answer: { ...first.answer, causes: causes.slice(0, 100) } }
 }
 

@@ -1,10 +1,11 @@
 import { stripVTControlCharacters } from 'node:util'
+import { encodingProblem } from '@stumper/runtime'
 import { type Answer, answerSchema, BadInput } from '@stumper/shared'
-import { type Fields, fieldsOf, isObject, keyOf, listOf, pick, textOf } from '../freehand.ts'
+import { type Fields, fieldsOf, isObject, keyOf, listOf, parseFreehandJson, pick, textOf } from '../freehand.ts'
 import { overflow, type Row } from '../spreadsheet.ts'
 import type { AnswerEntry } from './import-answers.ts'
 
-/** The names under which each field is looked for, the first that is filled winning. */
+/** The names under which each field is looked for. */
 export const columns = {
   puzzle: ['puzzle', 'puzzle_id', 'question', 'question_id', 'id', 'case', 'case_id', 'datapack', 'trace_id'],
   opponent: ['opponent', 'opponent_name', 'agent', 'algorithm', 'model'],
@@ -50,13 +51,14 @@ const longestCell = 25_000
 /** A list in JSON or Python, or names with any separator between them, less any markup. */
 function servicesInCell(cell: string): string[] {
   if (cell.length > longestCell) throw new BadInput(`its causes take over ${longestCell} characters`)
+  if (/^\[\s*[{[]/.test(cell)) return servicesOf(parseFreehandJson(cell, 'its list of causes'))
   const names = stripVTControlCharacters(cell.normalize('NFKC'))
     .replace(/<\/?\w+ ?\/?>|&nbsp;|[*`]/g, '')
     .split(/[,;|>→\n\t]/)
     .map((name) => name.replace(/^[\s"'“”‘’[(]*(\d{1,3}[.)]\s+|-\s+)?/, '').replace(/[-.\s"'“”‘’\])]{1,20}$/, ''))
     .filter((name) => name && !noAnswer.test(name))
-  // Prose would match no service, and so pass for a wrong answer.
-  const prose = names.find((name) => /\s/.test(name))
+  // Prose or a score would match no service, and so pass for a wrong answer.
+  const prose = names.find((name) => /[\s{}()="]|:\d*\.\d|^[\d.%]+$/.test(name))
   if (prose)
     throw new BadInput(`${JSON.stringify(prose.slice(0, 60))} is no service name. List names, with commas between them`)
   return names
@@ -78,8 +80,13 @@ function causesOf(fields: Fields): string[] | undefined {
   const places = [...fields].flatMap(([key, value]) =>
     placeColumn.test(key) ? { place: Number(placeColumn.exec(key)?.[1]), value } : [],
   )
-  const listed = pick(fields, ...columns.causes)
-  const cells = listed === undefined ? places.sort((a, b) => a.place - b.place).map(({ value }) => value) : [listed]
+  const named = fields.has('causes') ? ['causes'] : columns.causes.filter((name) => fields.has(keyOf(name)))
+  // Results often stand beside the truth, under names such as `answer` and `prediction`.
+  const rivals = [...named, ...(fields.has('causes') ? [] : [...fields.keys()].filter((key) => placeColumn.test(key)))]
+  if (named.length > 0 && rivals.length > 1)
+    throw new BadInput(`both "${rivals[0]}" and "${rivals[1]}" could be the opponent's answer. Name its own "causes"`)
+  const listed = pick(fields, ...named)
+  const cells = named.length > 0 ? [listed] : places.sort((a, b) => a.place - b.place).map(({ value }) => value)
   const extra = listOf(fields.get(overflow))
   const lastColumn = [...fields.keys()].at(-2) ?? ''
   if (extra.length > 0 && !holdsCauses(lastColumn))
@@ -108,6 +115,9 @@ function answerOf(fields: Fields, defaults: AnswerDefaults): Answer | null {
     source: 'import',
     details: textOf(pick(fields, ...columns.details)).slice(0, 2000),
   })
+  // A letter lost from the details changes no score.
+  const unreadable = encodingProblem([opponent, ...(causes ?? []), ...roots].join('\n'))
+  if (unreadable) throw new BadInput(unreadable.slice(0, -1))
   if (parsed.success) return parsed.data
   throw new BadInput(`${parsed.error.issues[0]?.path[0]?.toString()}: ${parsed.error.issues[0]?.message}`)
 }
@@ -115,10 +125,8 @@ function answerOf(fields: Fields, defaults: AnswerDefaults): Answer | null {
 export function answerOfRow({ place, fields }: Row, defaults: AnswerDefaults): RankedAnswer {
   try {
     // A datapack may be given by its path, which ends in the puzzle's id or the datapack's name.
-    const puzzle = textOf(pick(fields, ...columns.puzzle))
-      .split(/[\\/]/)
-      .findLast(Boolean)
-      ?.slice(0, 200)
+    const names = columns.puzzle.flatMap((name) => textOf(pick(fields, name)).split(/[\\/]/).findLast(Boolean) ?? [])
+    const puzzle = (names.find((name) => /^r\d+p\d+$/i.test(name)) ?? names[0])?.slice(0, 200)
     if (!puzzle) throw new BadInput('it names no puzzle in "id"')
     const rank = textOf(pick(fields, 'rank')).replace(/^#|[.,]0*$/g, '')
     if (!/^\d*$/.test(rank)) throw new BadInput(`the rank ${JSON.stringify(rank.slice(0, 40))} must be a whole number`)

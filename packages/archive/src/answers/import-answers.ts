@@ -1,8 +1,16 @@
 import { isDeepStrictEqual } from 'node:util'
-import { gradeAnswered } from '@stumper/grading'
-import { landedCulprits, panelName, scoreAnswer } from '@stumper/opponents'
-import { decodeEntry } from '@stumper/runtime'
-import { type Answer, answerSchema, currentGrade, leavesThatRan, type Puzzle, type PuzzleRef } from '@stumper/shared'
+import { answerGrading } from '@stumper/grading'
+import { applicationServices, landedCulprits, loadProfiles, panelName, scoreAnswer } from '@stumper/opponents'
+import { decodeEntry, type EventLog } from '@stumper/runtime'
+import {
+  type Answer,
+  answerSchema,
+  currentGrade,
+  leavesThatRan,
+  type Puzzle,
+  type PuzzleRef,
+  serviceKey,
+} from '@stumper/shared'
 import { z } from 'zod'
 import { type ArchiveCall, type ImportLine, importLineSchema, type LogAccess } from '../call.ts'
 
@@ -20,8 +28,6 @@ const requestSchema = z.object({
   file: z.string(),
   answers: z.array(entrySchema),
   dry_run: z.boolean(),
-  /** Grade each puzzle anew here, since no grader is there to do it. */
-  grade: z.boolean(),
 })
 type Request = z.infer<typeof requestSchema>
 type Result = Pick<ImportLine, 'result' | 'detail'>
@@ -44,19 +50,30 @@ async function puzzlesNamed(
   return found
 }
 
-function describe(puzzle: Puzzle, answer: Answer): string {
+/** A pod's name or another spelling is scored as wrong, and would make every puzzle look hard unnoticed. */
+async function isStranger(log: EventLog, puzzle: Puzzle, name: string): Promise<boolean> {
+  const isAmong = (services: Iterable<string>): boolean => [...services].map(serviceKey).includes(serviceKey(name))
+  if (isAmong(currentGrade(puzzle)?.suspects ?? [])) return false
+  const profiles = await loadProfiles(log, puzzle).catch(() => null)
+  return profiles !== null && !isAmong(applicationServices(profiles))
+}
+
+async function describe(log: EventLog, puzzle: Puzzle, answer: Answer): Promise<string> {
   const grade = currentGrade(puzzle)
   const who = `${answer.opponent} on ${puzzle.puzzle}`
   if (answer.status !== 'answered') return `${who}: ${answer.status}`
   if (grade?.outcome !== 'valid') return `${who}: kept, but the puzzle is ${grade?.outcome ?? 'not graded yet'}`
   const { reciprocal_rank } = scoreAnswer(answer, landedCulprits(leavesThatRan(puzzle), grade.leaves))
   if (reciprocal_rank === 1) return `${who}: right`
-  return `${who}: wrong${reciprocal_rank > 0 ? `, with the cause in place ${Math.round(1 / reciprocal_rank)}` : ''}`
+  const [first] = answer.causes
+  const place = reciprocal_rank > 0 ? `, with the cause in place ${Math.round(1 / reciprocal_rank)}` : ''
+  const doubt = first && (await isStranger(log, puzzle, first)) ? `; its spans show no service ${first}` : ''
+  return `${who}: wrong${place}${doubt}`
 }
 
 async function record({ log }: LogAccess, ref: PuzzleRef, answer: Answer, dryRun: boolean): Promise<Result> {
   let outcome: Result = { result: 'refused', detail: `${ref.puzzle} cannot be read from the log.` }
-  await log.updatePuzzle(ref, (puzzle) => {
+  await log.updatePuzzle(ref, async (puzzle) => {
     if (!puzzle) return undefined
     const last = puzzle.answers.findLast(
       ({ opponent, version }) => opponent === answer.opponent && version === answer.version,
@@ -65,7 +82,7 @@ async function record({ log }: LogAccess, ref: PuzzleRef, answer: Answer, dryRun
       { ...last, source: answer.source },
       JSON.parse(log.redact(JSON.stringify(answer))),
     )
-    outcome = { result: isKnown ? 'known' : 'imported', detail: describe(puzzle, answer) }
+    outcome = { result: isKnown ? 'known' : 'imported', detail: await describe(log, puzzle, answer) }
     return isKnown || dryRun ? undefined : { type: 'puzzle.answered', data: answer }
   })
   return outcome
@@ -76,7 +93,8 @@ export const importAnswers: ArchiveCall<Request, ImportLine> = {
   summary: "Record opponents' answers",
   request: requestSchema,
   line: importLineSchema,
-  async *run(access, system, { file, answers, dry_run, grade }) {
+  async *run(access, system, { file, answers, dry_run }) {
+    const grade = dry_run ? undefined : await answerGrading(access.log, access.env)
     const refs = await puzzlesNamed(access, system, new Set(answers.map(({ puzzle }) => puzzle.toLowerCase())))
     for (const { place, puzzle, system: stated = system, answer } of answers) {
       access.signal?.throwIfAborted()
@@ -90,7 +108,7 @@ export const importAnswers: ArchiveCall<Request, ImportLine> = {
       else if (answer.opponent === panelName) yield refused(`"${panelName}" is the name of the built-in judge.`)
       else {
         const result = await record(access, ref, answer, dry_run)
-        if (grade && !dry_run) await gradeAnswered(access.log, ref, access.env)
+        await grade?.(ref)
         yield { ...line, ...result }
       }
     }

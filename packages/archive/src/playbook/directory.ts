@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import { decodeText } from '@stumper/runtime'
-import { BadInput, isOwnRoundFile, messageOf } from '@stumper/shared'
+import { decodeText, encodingProblem } from '@stumper/runtime'
+import { BadInput, counted, isOwnRoundFile, messageOf } from '@stumper/shared'
 import type { ImportLine } from '../call.ts'
 import { parseFreehandJson, readSmallFile } from '../freehand.ts'
 import { readGaps } from './gaps.ts'
@@ -18,6 +18,8 @@ export interface PlaybookFiles {
   paths: Map<string, string>
   /** The files that cannot be read. */
   refused: ImportLine[]
+  /** How many round files stumper wrote itself. */
+  own: number
 }
 
 async function namesIn(folder: string): Promise<string[]> {
@@ -45,7 +47,7 @@ async function orRefused<Value>(
 ): Promise<Value | undefined> {
   try {
     const bytes = await readSmallFile(path, maxFileMiB)
-    return read(bytes, await decodeText(bytes))
+    return read(bytes, decodeText(bytes))
   } catch (error) {
     refused.push({ kind: 'file', source: path, result: 'refused', detail: messageOf(error) })
     return undefined
@@ -54,10 +56,10 @@ async function orRefused<Value>(
 
 /** Passes over the files that stumper wrote itself. */
 export async function readRoundFiles(files: readonly string[], system: string): Promise<PlaybookFiles> {
-  const found: PlaybookFiles = { playbook: { rounds: [], gaps: [] }, paths: new Map(), refused: [] }
+  const found: PlaybookFiles = { playbook: { rounds: [], gaps: [] }, paths: new Map(), refused: [], own: 0 }
   for (const path of files)
     await orRefused(path, found.refused, (bytes, text) => {
-      if (isOwnRoundFile(text)) return
+      if (isOwnRoundFile(text)) return void found.own++
       if (!text.trim()) throw new BadInput('It is empty.')
       const file = basename(path)
       const sha256 = createHash('sha256').update(bytes).digest('hex')
@@ -65,6 +67,18 @@ export async function readRoundFiles(files: readonly string[], system: string): 
       found.paths.set(file, path)
     })
   return found
+}
+
+/** A round file holds too little to grade from, so stumper's own rounds travel as a log. */
+export function ownRoundsRefusal(source: string, count: number): ImportLine {
+  const detail = `stumper wrote ${counted(count, 'round file')} here. To move such rounds, use stumper export --log.`
+  return { kind: 'file', source, result: 'refused', detail }
+}
+
+function wholeText(_bytes: Buffer, text: string): string {
+  const problem = encodingProblem(text)
+  if (problem) throw new BadInput(problem)
+  return text
 }
 
 /** With `inPlace` this is the state directory itself, whose notes stay where they are. */
@@ -75,11 +89,12 @@ export async function readPlaybookFolder(folder: string, system: string, inPlace
     ...(await namesIn(folder)).filter((name) => /^round.*\.json$/i.test(name)).map((name) => join(folder, name)),
   ]
   const found = await readRoundFiles(files, system)
-  const textOfFile = async (name: string): Promise<string | undefined> =>
-    existsSync(join(folder, name)) ? orRefused(join(folder, name), found.refused, (_, text) => text) : undefined
-  const paused = await textOfFile('PAUSED.md')
+  const textOfFile = async (name: string, read = wholeText): Promise<string | undefined> =>
+    existsSync(join(folder, name)) ? orRefused(join(folder, name), found.refused, read) : undefined
+  const paused = await textOfFile('PAUSED.md', (_, text) => text)
   if (!paused?.includes('<!-- written by stumper -->')) found.playbook.paused = paused
   if (inPlace) return found
+  if (found.own > 0) found.refused.push(ownRoundsRefusal(rounds, found.own))
   found.playbook.memory = await textOfFile('memory.md')
   found.playbook.gaps = readGaps((await textOfFile('aegisctl_gaps.md')) ?? '')
   return found

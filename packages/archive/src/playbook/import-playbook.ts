@@ -2,6 +2,7 @@ import { decodeEntry } from '@stumper/runtime'
 import { counted, gapSchema, type ImportedRound, importedRoundSchema, liveCampaign } from '@stumper/shared'
 import { z } from 'zod'
 import { type ArchiveCall, type ImportLine, importLineSchema, type LogAccess } from '../call.ts'
+import { withMemory } from './memory.ts'
 
 const playbookSchema = z.object({
   rounds: z.array(importedRoundSchema.extend({ notes: z.array(z.string()) })),
@@ -87,15 +88,6 @@ async function* importRounds(
     const remarks = [...notes, ...(repeated > 0 ? [`${counted(repeated, 'trace')} counted from another file`] : [])]
     yield { ...line, result: 'imported', detail: [summary, ...remarks].join('; ') }
   }
-}
-
-/** Adds the text under what people have written already, without the lines that stand there. */
-function withMemory(own: string, added: string): string | undefined {
-  const standing = new Set(own.split('\n').map((line) => line.trim()))
-  const isNew = (line: string): boolean => line.trim() !== '' && !standing.has(line.trim())
-  const lines = added.trimEnd().split(/\r*\n|\r/)
-  if (!lines.some(isNew)) return undefined
-  return `${[own.trimEnd(), lines.filter((line) => isNew(line) || !line.trim()).join('\n')].join('\n\n').trim()}\n`
 }
 
 async function* importNotes({ systems }: LogAccess, system: string, request: Request): AsyncGenerator<ImportLine> {

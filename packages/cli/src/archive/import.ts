@@ -22,15 +22,8 @@ export async function importPaths(system: string, given: string[], flags: Import
   const kinds = await Promise.all(paths.map(kindOf))
   const counts: Record<ImportLine['result'], number> = { imported: 0, known: 0, refused: 0 }
   const access = { create: kinds.some((kind) => kind !== 'answers'), writes: !dryRun }
-  await withArchive(system, flags, access, async ({ archive, folder, attached }) => {
-    const options = {
-      system,
-      dryRun,
-      folder,
-      grade: !attached,
-      opponent: flags.opponent,
-      version: flags.opponentVersion,
-    }
+  await withArchive(system, flags, access, async ({ archive, folder }) => {
+    const options = { system, dryRun, folder, opponent: flags.opponent, version: flags.opponentVersion }
     for (const path of paths)
       for await (const line of importPath(archive, path, options)) {
         counts[line.result]++

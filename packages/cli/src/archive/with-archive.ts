@@ -18,8 +18,6 @@ export interface OpenArchive {
   signal: AbortSignal
   /** The state directory, unless the log is behind a deployed console. */
   folder?: string
-  /** A run holds that folder. */
-  attached: boolean
 }
 
 export interface Access {
@@ -46,7 +44,7 @@ export function withArchive<Result>(
     if (client) {
       const archive: Archive = (call, body) =>
         client.lines({ path: systemPath(system, 'archive', call.name), body, signal }, call.line)
-      return interruptible({ archive, env: process.env, attached: false })
+      return interruptible({ archive, env: process.env })
     }
     const folder = stateFolder(system, options)
     // A dry run must not leave even an empty log behind.
@@ -69,7 +67,7 @@ export function withArchive<Result>(
               if (systems.get(system).seq > 0)
                 await (await import('@stumper/console')).syncStateFolder(log, system, folder)
             })
-          return interruptible({ archive: localArchive({ log, systems, env, signal }, system), env, folder, attached })
+          return interruptible({ archive: localArchive({ log, systems, env, signal }, system), env, folder })
         }),
     )
   })

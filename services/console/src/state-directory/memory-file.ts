@@ -1,4 +1,4 @@
-import { decodeText, type EventLog } from '@stumper/runtime'
+import { decodeText, type EventLog, encodingProblem } from '@stumper/runtime'
 import type { Digest } from '../chronicle/digest.ts'
 import { lessonsOf } from './lessons.ts'
 import { memoryFileOf, memorySizeProblem, mergeEdits, ownTextOf, withThemes } from './memory-text.ts'
@@ -32,8 +32,9 @@ export async function syncMemory(
   const bytes = await folder.read(fileName)
   const logged = withThemes(system, memory)
   const agreed = (await folder.readPrivate(agreedName))?.toString() ?? withThemes(system, '')
-  const own = bytes && ownTextOf(await decodeText(bytes))
-  if (own?.includes('\0')) return { problem: 'memory.md is not a text file. Save it as UTF-8.' }
+  const own = bytes && ownTextOf(decodeText(bytes))
+  const unreadable = own && encodingProblem(own)
+  if (unreadable) return { problem: `memory.md: ${unreadable}` }
   const written = own === undefined ? agreed : withThemes(system, own)
   if (written !== agreed && written !== logged) {
     if (stat && Math.abs(Date.now() - stat.mtimeMs) < quietMs) return {}

@@ -162,7 +162,8 @@ test('a round file that someone else writes pauses the campaign, once', async ()
   const { script, serve, sync, folder, systems, read } = await setUp()
   const running = await serve()
   await script.play('cart')
-  writeFileSync(join(folder, 'rounds/round-9-1700000000.json'), '{"round": 9}')
+  const imitation = '{\n  "round": 9,\n  "written_by": "stumper"\n}'
+  writeFileSync(join(folder, 'rounds/round-9-1700000000.json'), imitation)
   const campaign = () => liveCampaign(systems.get('shop'))
   await systems.view.until(() => campaign()?.status === 'paused')
   expect(campaign()?.pause).toMatchObject({ kind: 'state-directory', reason: expect.stringContaining('round-9-') })
@@ -171,7 +172,7 @@ test('a round file that someone else writes pauses the campaign, once', async ()
   await sync()
   await systems.view.caughtUp()
   expect(campaign()?.status).toBe('running')
-  expect(read('rounds/round-9-1700000000.json')).toBe('{"round": 9}')
+  expect(read('rounds/round-9-1700000000.json')).toBe(imitation)
 })
 
 test('a real answer corrects a lesson, and a hand edit becomes an event and outlives it', async () => {
@@ -202,12 +203,14 @@ test('an edit of the file and one in the log, made at the same time, are both ke
   expect(read('memory.md')).toMatch(/- from the log\n.*- from the file\n/s)
 })
 
-test('notes too long for an event stay in the file as they are', async () => {
-  const notes = '- a long note\n'.repeat(6000)
-  const { sync, read, systems } = await setUp((folder) => writeFileSync(join(folder, 'memory.md'), notes))
+test.each([
+  ['too long for an event', Buffer.from('- a long note\n'.repeat(6000))],
+  ['in a code page', Buffer.from('- the café has a cache\n', 'latin1')],
+])('notes %s stay in the file as they are', async (_, notes) => {
+  const { sync, folder, systems } = await setUp((folder) => writeFileSync(join(folder, 'memory.md'), notes))
   await sync()
   await systems.view.caughtUp()
-  expect([read('memory.md'), systems.get('shop').memory]).toEqual([notes, ''])
+  expect([readFileSync(join(folder, 'memory.md')), systems.get('shop').memory]).toEqual([notes, ''])
 })
 
 test('a checkpoint from another log is not trusted', async () => {

@@ -119,14 +119,16 @@ export class StateFiles {
     return false
   }
 
-  /** A file from before the campaign started or resumed is history, which `import` takes in. */
+  /**
+   * A file from before the campaign started or resumed is history, which `import` takes in. Our mark in a file proves
+   * nothing here: the old loop's agent models its file on the latest one.
+   */
   async #firstIntruder(names: readonly string[]): Promise<string | undefined> {
     const { folder, digest } = this.#sources
     const sinceMs = Math.max(...[digest.last_started_at, digest.last_resumed_at].map((at) => Date.parse(at ?? '0')))
     for (const name of names) {
       const stat = await folder.stat(`rounds/${name}`)
-      if (digest.importedFiles.has(name) || !stat?.isFile() || stat.ctimeMs < sinceMs) continue
-      if (!isOwnRoundFile((await folder.read(`rounds/${name}`))?.toString() ?? '')) return name
+      if (!digest.importedFiles.has(name) && stat?.isFile() && stat.ctimeMs >= sinceMs) return name
     }
     return undefined
   }
