@@ -74,7 +74,7 @@ test.each(Object.entries(callers))('cites the call, retry, timeout and breaker i
   const { round, cited } = await proposed(onPricing, { [file]: lines.join('\n') })
   const lineOf = (what: RegExp) => cited.find((entry) => what.test(entry.what))?.text
   expect(round.source).toBe('read')
-  expect(lineOf(/a use of the target; 1 in all, in cart/)).toMatch(/pricing/i)
+  expect(lineOf(/a use of the target; 1 found, in cart/)).toMatch(/pricing/i)
   expect(lineOf(/retries/)).toMatch(/^[^/#i].*retr/i)
   expect(lineOf(/timeout.*\(1500 ms\)/)).toMatch(/1\.?5/)
   expect(lineOf(/circuit breaker/)).toMatch(/breaker/i)
@@ -96,6 +96,46 @@ test('config files cover their whole service, and no secret of theirs is quoted'
   expect(JSON.stringify(puzzle)).not.toContain('hunter2')
 })
 
+test('only calls count as callers: not objects, messages, imports, generated stubs or the making of a client', async () => {
+  const { cited } = await proposed(
+    { chaos_type: 'PodFailure', app: 'pricing' },
+    {
+      'cart/a.go':
+        'import (\n  pb "example.org/shop/pricing-service/proto"\n)\npricingSvcClient pb.PricingServiceClient',
+      'cart/b.go':
+        'log.Warnf("pricingClient.Get( will retry")\ns.pricingSvcClient.Get(ctx)\nfail("no pricing-service")',
+      'cart/c.java': 'private LocalPrices pricingService;\nreturn pricingService.quote(sku);',
+      'cart/d.ts': '// Code generated. DO NOT EDIT.\npricingClient.get()',
+    },
+  )
+  expect(cited).toEqual([{ what: 'a use of the target; 1 found, in cart', text: 's.pricingSvcClient.Get(ctx)' }])
+})
+
+const timeoutIn = async (files: Record<string, string>, spec: Record<string, unknown> = onPricing) =>
+  (await proposed(spec, { 'cart/Prices.java': call, ...files })).cited.flatMap(({ what }) =>
+    /timeout/.test(what) ? (/\((\d+) ms/.exec(what)?.[1] ?? 'unknown') : [],
+  )[0]
+
+test.each([
+  ['config/all.json', '{\n "cart": {\n  "timeout_ms": 70\n },\n "pricing": {\n  "timeout_ms": 80\n }\n}', '80'],
+  ['cart/app.yml', 'timeout: 9s\nclients:\n  pricing:\n    timeout_seconds: 60', '60000'],
+  ['cart/app.yml', 'timeout: 120', 'unknown'],
+  ['cart/app.yml', 'tracing:\n  collector:\n    timeout: 0.5s\nlivenessProbe:\n  timeoutSeconds: 2', undefined],
+  ['compose.yml', 'pricing:\n  healthcheck:\n    timeout: 5s', undefined],
+  ['cart/a.go', `${call}\nkeepalive.Options{\n\tTimeout: 90 * time.Second,\n}`, undefined],
+  ['cart/a.go', `${call}\nclient.Timeout = time.Second * 4`, '4000'],
+  ['cart/a.js', `${call}\nsetTimeout(draw, 500)`, undefined],
+  ['cart/a.js', `${call}\nconst timeout = 60 * 1000 // on k8s`, '60000'],
+])('the timeout of a call, given %s with %j, is %s', async (file, content, timeout) => {
+  expect(await timeoutIn({ [file]: content })).toBe(timeout)
+})
+
+test("a delay in a method meets the timeout of the service's clients, and not that of its own calls", async () => {
+  const spec = { chaos_type: 'JVMLatency', app: 'pricing', class: 'shop.PriceServiceImpl', method: 'quote' }
+  const own = { 'pricing/Price.java': 'service.quote(sku);', 'pricing/app.yml': 'timeout: 1s' }
+  expect(await timeoutIn({ ...own, 'cart/app.yml': 'timeout: 2s' }, spec)).toBe('2000')
+})
+
 test('findings move the score: a fallback near the call absorbs, and one far from it does not', async () => {
   const valid = async (text: string) =>
     (await proposed(onPricing, { 'cart/Prices.java': text })).puzzle.prediction.valid
@@ -108,7 +148,7 @@ test('a method that the source calls is likelier to land than one that it only d
   const spec = { chaos_type: 'JVMException', app: 'pricing', class: 'shop.PriceServiceImpl', method: 'quote' }
   const landed = async (text: string) => (await proposed(spec, { 'pricing/Price.java': text })).puzzle.prediction.landed
   expect(await landed('public Price quote(String sku) {}\nreturn service.quote(sku);')).toBeGreaterThan(
-    3 * (await landed('public Price quote(String sku) {}')),
+    3 * (await landed('public List<Price> quote(String sku) {}')),
   )
 })
 

@@ -7,6 +7,7 @@ import {
   configExtensions,
   emptySourceIndex,
   indexSourceFile,
+  isConfigFile,
   type SourceIndex,
 } from '@stumper/planning'
 import { decodeText } from '@stumper/runtime'
@@ -17,10 +18,11 @@ const mostFiles = 20_000
 const mostBytesPerFile = 512 * 1024
 const deepestFolder = 24
 
-/** Tests, dependencies and generated code say nothing of how the system runs. */
+/** Tests, dependencies and their lists, and generated code say nothing of how the system runs. */
 const ignore = [
   '**/{node_modules,vendor,third_party,target,build,dist,test,tests,__tests__,gen-*,genproto}/**',
   '**/*{_test.go,.test.*,.spec.*,.min.js,.pb.*,_pb2*.py,-lock.json,-lock.yaml}',
+  '**/{pom.xml,package.json}',
 ]
 
 export async function requireSourceFolder(folder: string): Promise<void> {
@@ -39,8 +41,9 @@ export async function readSource(
   const index = emptySourceIndex(catalog)
   const pattern = `**/*.{${[...codeExtensions, ...configExtensions].join()}}`
   const found = await glob(pattern, { cwd: folder, ignore, deep: deepestFolder, followSymbolicLinks: false, signal })
-  const files = found.filter((file) => appOfFile(index, file)).sort()
-  if (files.length === 0) warn(`No source file under ${folder} lies in a folder that is named after a service.`)
+  const ofApps = found.filter((file) => appOfFile(index, file)).sort()
+  const files = [...ofApps, ...found.filter((file) => isConfigFile(file) && !appOfFile(index, file)).sort()]
+  if (ofApps.length === 0) warn(`No source file under ${folder} lies in a folder that is named after a service.`)
   if (files.length > mostFiles) warn(`Only ${mostFiles} of the ${files.length} source files under ${folder} are read.`)
   for (const file of files.slice(0, mostFiles)) {
     signal?.throwIfAborted()

@@ -2,7 +2,7 @@ import { type Axes, type Family, familyOf, type Leaf, type Point } from '@stumpe
 import type { Hurdle } from '../learning/lessons.ts'
 import { leafKey } from '../rules/fingerprint.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
-import { type CodeFindings, findingsOf } from '../system/source-index.ts'
+import { type CodeFindings, findingsOf } from '../system/source-findings.ts'
 import { entranceOf, type Survey } from '../system/survey.ts'
 import { axesOf, chanceOfUse, isNextToEntrance, roleOf } from './axes.ts'
 import { outlastsCaller } from './sizing.ts'

@@ -1,26 +1,34 @@
-import { type CodeEvidence, chaosTypes, type Point, serviceKey } from '@stumper/shared'
+import { serviceKey } from '@stumper/shared'
 import type { Catalog } from './catalog.ts'
 import {
-  configExtensions,
+  isConfigFile,
+  isGenerated,
+  isHousekeeping,
   isInert,
   type Mechanism,
   mechanismPatterns,
   mechanisms,
   timeoutMsOf,
 } from './source-patterns.ts'
-import { hostService } from './traffic.ts'
 
 export interface SourceLine {
-  /** The catalog's app that the file belongs to. */
+  /** The catalog's app that the file belongs to, or `sharedConfig`. */
   app: string
   file: string
   line: number
+}
+
+export interface Use extends SourceLine {
+  /** False where the line only names the target, as when it builds a client or reads an address. */
+  calls: boolean
 }
 
 export interface Guard extends SourceLine {
   mechanism: Mechanism
   /** It stands in a config file, and so covers the whole service. */
   serviceWide: boolean
+  /** The services that its line or section names. It guards the calls to those alone, or to any when there are none. */
+  callees: string[]
   timeoutMs?: number
 }
 
@@ -33,27 +41,21 @@ export interface SourceIndex {
   /** Apps of which any code was read. */
   apps: Set<string>
   /** Keyed by `service <app>`, `method <app> <name>`, `table <app> <name>` and `route <last word>`. */
-  uses: Map<string, SourceLine[]>
+  uses: Map<string, Use[]>
   guards: Map<string, Guard[]>
 }
 
-export interface CodeFindings {
-  /** The places that call the point. Undefined when its service's code was not found. */
-  callers: readonly SourceLine[] | undefined
-  /** The nearest of each mechanism around those calls. */
-  guards: Partial<Record<Mechanism, Guard>>
-}
+/** Stands for the app of a config file that lies in no service's folder. */
+export const sharedConfig = ''
 
-const usesKept = 40
-const guardsKept = 400
-/** About a method's length: a guard this near a call is taken to be around it. */
-const nearLines = 12
+const usesKeptPerApp = 40
+const guardsKeptPerApp = 400
 const longestLine = 400
 
-function spellingsOf(app: string): string[] {
-  const key = serviceKey(app)
-  const unprefixed = serviceKey(app.replace(/^[^-]+-(?=[^-]+-|(?!service))/, ''))
-  return [key, `${key}service`, key.replace(/service$/, ''), unprefixed].filter((spelling) => spelling.length > 1)
+/** What most of the apps' names begin with, such as `ts-`. Source often leaves it out. */
+function commonPrefixOf(apps: readonly string[]): string | undefined {
+  const prefixes = apps.flatMap((app) => /^[^-]+-/.exec(app)?.[0] ?? [])
+  return prefixes.find((prefix) => 2 * prefixes.filter((other) => other === prefix).length > Math.max(2, apps.length))
 }
 
 export function emptySourceIndex(catalog: Catalog): SourceIndex {
@@ -61,7 +63,12 @@ export function emptySourceIndex(catalog: Catalog): SourceIndex {
   const targets = [...catalog.apps.values()].flatMap((types) =>
     [...types.values()].flat().map(({ point }) => point.target),
   )
-  const loose = apps.flatMap((app) => spellingsOf(app).map((spelling) => [spelling, app] as const))
+  const prefix = commonPrefixOf(apps)
+  const loose = apps.flatMap((app) => {
+    const key = serviceKey(app)
+    const unprefixed = prefix && app.startsWith(prefix) ? serviceKey(app.slice(prefix.length)) : key
+    return [`${key}service`, key.replace(/(?<=..)service$/, ''), unprefixed].map((spelling) => [spelling, app] as const)
+  })
   return {
     aliases: new Map([...loose, ...apps.map((app) => [serviceKey(app), app] as const)]),
     wantedMethods: new Set(targets.flatMap((target) => target.method ?? [])),
@@ -78,109 +85,91 @@ export function appOfFile(index: SourceIndex, file: string): string | undefined 
   return names.map((name) => index.aliases.get(serviceKey(name.slice(name.lastIndexOf('.') + 1)))).find(Boolean)
 }
 
-function keep<Item>(lists: Map<string, Item[]>, key: string, item: Item, most: number): void {
-  const list = lists.get(key) ?? []
-  if (list.length < most && list.at(-1) !== item) lists.set(key, [...list, item])
+export function routeKey(route: string): string {
+  const words = route.match(/(?<=\/)[a-z][\w-]*(?=\/|$)/gi)
+  return `route ${words?.at(-1)?.toLowerCase()}`
 }
 
-function routeKey(route: string): string {
-  return `route ${route
-    .match(/(?<=\/)[a-z][\w-]*(?=\/|$)/gi)
-    ?.at(-1)
-    ?.toLowerCase()}`
+const routesIn = (text: string): string[] => text.match(/(?<=["'`}\w])(?:\/[\w{}$:-]+)+/g) ?? []
+
+/** A name that follows a type or a keyword such as `def` is being declared. */
+function methodsCalledIn(text: string): string[] {
+  const declared = /(?:\w|[\w?>]>|\])\s+$/
+  return [...text.matchAll(/\b([A-Za-z_]\w*)\s*\(|::(\w+)/g)].flatMap(({ 1: name, 2: referred = '', index }) => {
+    const before = text.slice(0, index)
+    return name && declared.test(before) && !/\b(?:return|await|new|else)\s+$/.test(before) ? [] : (name ?? referred)
+  })
 }
 
-function keysOfLine(index: SourceIndex, app: string, text: string): string[] {
-  const keys: string[] = []
-  for (const [, before = '', name = ''] of text.matchAll(/(\S*?\s*)\b([A-Za-z_]\w*)\s*\(/g)) {
-    const declares = /^[\w>\]]+\s+$/.test(before) && !/^(?:return|await|new|else)\s/.test(before)
-    if (index.wantedMethods.has(name) && !declares) keys.push(`method ${app} ${name}`)
+function tablesIn(text: string): string[] {
+  const names = text.matchAll(/\b(?:from|into|update|join|table)\b\W+(?:name\W+)?(?:\w+\.)?(\w+)/gi)
+  return [...names].map(([, name = '']) => name.toLowerCase())
+}
+
+const clientSuffix = /(?:svc)?(?:client|stub|addr(?:ess)?|url|host)$/
+
+/** The services that a line names, and whether it calls each. */
+function servicesIn(index: SourceIndex, text: string, inConfig: boolean): Map<string, boolean> {
+  const services = new Map<string, boolean>()
+  for (const { 0: word, index: at } of text.matchAll(/[A-Za-z]\w*(?:-\w+)*/g)) {
+    const key = serviceKey(word)
+    const bare = key.replace(clientSuffix, '')
+    const callee = index.aliases.get(bare) ?? index.aliases.get(bare.replace(/^new/, ''))
+    if (!callee) continue
+    const [before, after] = [text.slice(0, at), text.slice(at + word.length)]
+    const isHost = before.endsWith('//') || (before.endsWith('"') && after.startsWith(':'))
+    // In code, `orderService` is an object of the same process and `order` a plain word, unless they form an address.
+    const isAddress = key.endsWith('service') && (inConfig || /["'`/]$/.test(before))
+    if (!isHost && !isAddress && !clientSuffix.test(key)) continue
+    const calls = !inConfig && (/^(?:\.|->)\w+\(/.test(after) || routesIn(text).length > 0)
+    services.set(callee, calls || services.get(callee) === true)
   }
-  for (const [route] of text.matchAll(/(?<=["'`}\w])(?:\/[\w{}$:-]+)+/g)) keys.push(routeKey(route))
-  for (const [word] of text.matchAll(/[A-Za-z][\w-]+/g)) {
-    if (index.wantedTables.has(word.toLowerCase()) && /\b(?:from|into|update|join|table)\b/i.test(text))
-      keys.push(`table ${app} ${word.toLowerCase()}`)
-    const bare = serviceKey(word).replace(/^new|(?:client|stub|addr(?:ess)?|url|host)$/g, '')
-    const callee = index.aliases.get(bare)
-    // A plain word such as `order` names a service only where it is a host.
-    const addressed =
-      /client|stub|addr|url|host|service/i.test(word) || text.includes(`//${word}`) || text.includes(`"${word}:`)
-    if (callee && callee !== app && addressed) keys.push(`service ${callee}`)
+  return services
+}
+
+function addUses(index: SourceIndex, at: SourceLine, text: string, services: Map<string, boolean>): void {
+  const add = (key: string, calls = true): void => {
+    const uses = index.uses.get(key) ?? []
+    const own = uses.filter(({ app }) => app === at.app)
+    if (own.length < usesKeptPerApp && !own.some(({ file, line }) => file === at.file && line === at.line))
+      index.uses.set(key, [...uses, { ...at, calls }])
   }
-  return keys
+  for (const name of methodsCalledIn(text)) if (index.wantedMethods.has(name)) add(`method ${at.app} ${name}`)
+  for (const name of tablesIn(text)) if (index.wantedTables.has(name)) add(`table ${at.app} ${name}`)
+  for (const route of routesIn(text)) add(routeKey(route))
+  for (const [callee, calls] of services) if (callee !== at.app) add(`service ${callee}`, calls)
+}
+
+/** The lines that say something, each with those that enclose it, as their indentation shows. */
+function* linesOf(content: string): Generator<{ line: number; text: string; parents: string[] }> {
+  let open: string[] = []
+  for (const [place, text] of content.split(/\r\n|\r|\n/).entries()) {
+    if (text.length > longestLine || !text.trim() || isInert(text)) continue
+    const parents = open.filter((parent) => parent.search(/\S/) < text.search(/\S/))
+    open = [...parents, text]
+    yield { line: place + 1, text, parents }
+  }
 }
 
 /** Adds one file, named from the source directory down with forward slashes. */
 export function indexSourceFile(index: SourceIndex, file: string, content: string): void {
-  const app = appOfFile(index, file)
-  if (!app) return
-  const serviceWide = configExtensions.includes(file.slice(file.lastIndexOf('.') + 1).toLowerCase())
+  const serviceWide = isConfigFile(file)
+  const app = appOfFile(index, file) ?? sharedConfig
+  if ((app === sharedConfig && !serviceWide) || isGenerated(content)) return
   if (!serviceWide) index.apps.add(app)
-  for (const [place, raw] of content.split(/\r\n|\r|\n/).entries()) {
-    if (raw.length > longestLine || isInert(raw)) continue
-    const line: SourceLine = { app, file, line: place + 1 }
-    for (const key of keysOfLine(index, app, raw)) keep(index.uses, key, line, usesKept)
+  const guards = index.guards.get(app) ?? []
+  index.guards.set(app, guards)
+  for (const { line, text, parents } of linesOf(content)) {
+    const services = servicesIn(index, text, serviceWide)
+    if (app !== sharedConfig) addUses(index, { app, file, line }, text, services)
+    const section = serviceWide && index.aliases.get(serviceKey(parents.at(-1)?.replace(/[\s"':{]/g, '') ?? ''))
+    const callees = (section ? [section] : [...services.keys()]).filter((callee) => callee !== app)
+    if (app === sharedConfig && callees.length === 0) continue
     for (const mechanism of mechanisms) {
-      if (!mechanismPatterns[mechanism].test(raw)) continue
-      const timeoutMs = mechanism === 'timeout' ? timeoutMsOf(raw, file) : undefined
-      keep(index.guards, app, { ...line, mechanism, serviceWide, timeoutMs }, guardsKept)
+      if (guards.length >= guardsKeptPerApp || !mechanismPatterns[mechanism].test(text)) continue
+      if (mechanism !== 'shared' && isHousekeeping([...parents.slice(serviceWide ? 0 : -1), text].join('\n'))) continue
+      const timeoutMs = mechanism === 'timeout' ? timeoutMsOf(text, file) : undefined
+      guards.push({ app, file, line, mechanism, serviceWide, callees, timeoutMs })
     }
   }
-}
-
-function callersOf(index: SourceIndex, { app, chaos_type, target }: Point): readonly SourceLine[] {
-  const uses = (key: string): SourceLine[] => index.uses.get(key) ?? []
-  const peer = target.target_service ?? target.domain
-  if (peer) return uses(`service ${index.aliases.get(serviceKey(hostService(peer)))}`).filter((use) => use.app === app)
-  if (target.method) return uses(`method ${app} ${target.method}`)
-  if (target.table) return uses(`table ${app} ${target.table.toLowerCase()}`)
-  const clients = uses(`service ${app}`)
-  if (chaosTypes[chaos_type].shape !== 'http' || !target.route) return clients
-  const ofRoute = uses(routeKey(target.route)).filter((use) => clients.some((client) => client.app === use.app))
-  return ofRoute.length > 0 ? ofRoute : clients
-}
-
-export function findingsOf(index: SourceIndex, point: Point): CodeFindings {
-  const callers = callersOf(index, point)
-  const guards: CodeFindings['guards'] = {}
-  const distances = new Map<Mechanism, number>()
-  const apps = new Set([...callers.map((caller) => caller.app), point.app])
-  for (const guard of [...apps].flatMap((app) => index.guards.get(app) ?? [])) {
-    const inFile = callers.filter(({ file }) => file === guard.file).map(({ line }) => Math.abs(line - guard.line))
-    const nearest = Math.min(...inFile)
-    // A pool or a cache is shared by all of the faulted service. The other mechanisms guard a caller.
-    const covers =
-      guard.mechanism === 'shared'
-        ? guard.app === point.app
-        : guard.serviceWide && callers.some((caller) => caller.app === guard.app)
-    if (nearest > nearLines && !covers) continue
-    const distance = Math.min(nearest, nearLines + 1) + (guard.mechanism === 'timeout' && !guard.timeoutMs ? 100 : 0)
-    if (distance >= (distances.get(guard.mechanism) ?? Number.POSITIVE_INFINITY)) continue
-    distances.set(guard.mechanism, distance)
-    guards[guard.mechanism] = guard
-  }
-  return { callers: callers.length > 0 || index.apps.has(point.app) ? callers : undefined, guards }
-}
-
-const guardMeaning: Record<Mechanism, string> = {
-  retry: 'retries, which hide a partial fault and multiply a slow one',
-  timeout: 'a timeout, which turns a long delay into an error in the caller',
-  breaker: 'a circuit breaker, which moves the symptom into the caller',
-  fallback: 'a fallback, which may absorb a failure',
-  shared: 'a shared resource, through which other requests suffer too',
-}
-
-/** Says what a line does and never quotes it, as config files hold secrets. */
-export function codeEvidenceOf({ callers = [], guards }: CodeFindings): CodeEvidence[] {
-  const [first] = callers
-  const apps = [...new Set(callers.map((caller) => caller.app))]
-  const fanIn = `${callers.length}${callers.length < usesKept ? '' : ' or more'} in all, in ${apps.slice(0, 4).join(', ')}`
-  return [
-    ...(first ? [{ file: first.file, lines: `${first.line}`, what: `a use of the target; ${fanIn}` }] : []),
-    ...Object.values(guards).map(({ app, file, line, mechanism, timeoutMs }) => ({
-      file,
-      lines: `${line}`,
-      what: `${app} has ${guardMeaning[mechanism]}${timeoutMs ? ` (${timeoutMs} ms)` : ''}`,
-    })),
-  ]
 }
