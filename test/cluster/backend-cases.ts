@@ -71,13 +71,8 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
     }
     const submission = { trace_id: runNameOf(attempt.label), namespace, adopted: false }
     const gaps: Gap[] = []
-    const follow = (signal = never(), faultStarted = () => {}) =>
-      replica().follow(
-        attempt,
-        submission,
-        { faultStarted, faultEnded() {}, gapNoticed: (gap) => gaps.push(gap) },
-        signal,
-      )
+    const follow = (signal = never(), faultStarted = () => {}, faultEnded = () => {}) =>
+      replica().follow(attempt, submission, { faultStarted, faultEnded, gapNoticed: (gap) => gaps.push(gap) }, signal)
     const left = async () =>
       (
         await Promise.all(
@@ -110,7 +105,11 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
 
     await followIntoFault()
     const { normal, abnormal } = await new NamespaceLease(k.client, namespace).read()
-    const ending = await follow()
+    let leftAtTheEnd: ReturnType<typeof left> | undefined
+    const ending = await follow(never(), undefined, () => {
+      leftAtTheEnd ??= left()
+    })
+    expect(await leftAtTheEnd).toEqual([])
     expect(ending).toMatchObject({
       failure: null,
       windows: { normal, abnormal: { start_ms: abnormal.start_ms } },

@@ -4,7 +4,7 @@ const goDuration = /^[+-]?(\d+(\.\d+)?(ns|us|ms|s|m|h))+$/
 const percent = (text) => typeof text === 'string' && /^\d+(\.\d+)?$/.test(text) && Number(text) <= 100
 const positive = (value) => Number.isInteger(value) && value > 0
 const narrow = (selector) => selector.namespaces?.length === 1 && Object.keys(selector.labelSelectors).length === 1
-const bounded = (resources) => ['requests', 'limits'].every((key) => resources?.[key]?.cpu && resources[key].memory)
+const amounts = (given) => given?.cpu && given.memory
 
 const rules = {
   PodChaos: (spec) => ({
@@ -66,9 +66,16 @@ const rules = {
     'the action has its block': spec[spec.action],
     'machines are selected one way': !spec.address && spec.selector.physicalMachines,
   }),
-  ChaosEngine: ({ components, experiments: [{ spec }], appinfo, chaosServiceAccount }) => ({
-    'runner and experiment have resources': bounded(components.runner.resources) && bounded(spec.components.resources),
-    'it has a duration': spec.components.env.some(({ name, value }) => name === 'TOTAL_CHAOS_DURATION' && value > 0),
+  ChaosEngine: ({ components, experiments: [{ name, spec }], appinfo, chaosServiceAccount }) => ({
+    'the runner has resources':
+      amounts(components.runner.resources.requests) && amounts(components.runner.resources.limits),
+    'the experiment has requests': amounts(spec.components.resources.requests),
+    'it has limits, unless they would cap a hog of the node':
+      !amounts(spec.components.resources.limits) === /^node-.*(hog|stress)$/.test(name),
+    'its targets are hit together': spec.components.env.some(
+      (one) => one.name === 'SEQUENCE' && one.value === 'parallel',
+    ),
+    'it has a duration': spec.components.env.some((one) => one.name === 'TOTAL_CHAOS_DURATION' && one.value > 0),
     'the target is whole': appinfo.appns && /^\S+=\S+$/.test(appinfo.applabel) && /^[a-z]+$/.test(appinfo.appkind),
     'it has an account': chaosServiceAccount,
   }),

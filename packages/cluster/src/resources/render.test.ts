@@ -49,7 +49,7 @@ test('Chaos Mesh gets the exact pair, route and table', () => {
 })
 
 test("a ChaosEngine names the workload's kind and the system's own label", () => {
-  const more = { system: 'otel-demo', workloadKinds: new Map([['orders', 'statefulset']]) }
+  const more = { system: 'otel-demo', workloads: [{ app: 'orders', kind: 'statefulset' }] }
   const spec = specOf('litmus', 'NetworkLoss', { target_service: 'seat', loss: 30 }, more)
   expect(spec.appinfo).toEqual({ appns: 'ts0', applabel: 'app.kubernetes.io/name=orders', appkind: 'statefulset' })
   expect(spec.experiments[0].name).toBe('pod-network-loss')
@@ -59,6 +59,16 @@ test("a ChaosEngine names the workload's kind and the system's own label", () =>
     DESTINATION_HOSTS: 'seat.ts0.svc.cluster.local',
     SOCKET_PATH: '/run/containerd/containerd.sock',
   })
+})
+
+test("a fault enters the workload's main container, unless it names another", () => {
+  const more = { workloads: [{ app: 'orders', kind: 'deployment', container: 'server' }] }
+  const entered = (type: string, params: Record<string, unknown>) =>
+    specOf('chaos-mesh', type, params, more).containerNames
+  expect(entered('CPUStress', { cpu_load: 50 })).toEqual(['server'])
+  expect(entered('ContainerKill', {})).toEqual(['server'])
+  expect(entered('ContainerKill', { container: 'envoy' })).toEqual(['envoy'])
+  expect(entered('PodKill', {})).toBeUndefined()
 })
 
 test.for(['chaos-mesh', 'litmus'] as const)(

@@ -4,6 +4,7 @@ import type { DirectBackendName, Fault } from '../faults/fault.ts'
 import { faultNamed, faultNameOf, parametersOf, recipeOf } from '../faults/table.ts'
 import { faultOfLeaf, leafOfFault } from '../faults/written-fault.ts'
 import { appLabelOf, type ClusterSettings, usualSockets } from '../settings.ts'
+import type { Workload } from '../workloads.ts'
 import { podSelector } from './chaos-mesh-recipes.ts'
 import { apiGroups, managedByLabel, runLabel } from './kinds.ts'
 import type { Recipe, Site } from './recipe.ts'
@@ -21,8 +22,8 @@ export interface Placement {
   /** From `runNameOf`. */
   run: string
   settings: ClusterSettings
-  /** Each app's kind of workload, in lower case, for Litmus. `deployment` where it is not known. */
-  workloadKinds?: ReadonlyMap<string, string>
+  /** What runs in the namespace. A preview goes without. */
+  workloads?: readonly Workload[]
 }
 
 /** Says nothing of the fault, since an RCA agent may see it in an event or in the name of a pod. */
@@ -32,10 +33,19 @@ export function runNameOf(label: string): string {
 
 type Entries = [path: string, value: unknown][]
 
-function entriesOf(fault: Fault, recipe: Recipe, leaf: Leaf, backend: DirectBackendName, site: Site): Entries {
+/** Left to themselves the engines take a pod's first container, which may be a sidecar. A kill must name one. */
+function usualContainer(fault: Fault, app: string, workload: Workload | undefined): string | undefined {
+  return workload?.container ?? (fault.name === 'ContainerKill' ? app : undefined)
+}
+
+function entriesOf(
+  fault: Fault,
+  recipe: Recipe,
+  values: Partial<Leaf['params']>,
+  backend: DirectBackendName,
+  site: Site,
+): Entries {
   const parameters = parametersOf(fault, backend)
-  // A container kill must name its container, and charts mostly name it after the service.
-  const values = { ...(fault.name === 'ContainerKill' ? { container: leaf.app } : {}), ...faultOfLeaf(leaf).params }
   const given = new Map(Object.entries(values))
   const fields = Object.entries(recipe.fields).flatMap(([path, field]): Entries => {
     const value = given.get(field.name) ?? parameters[field.name]?.fallback
@@ -62,6 +72,7 @@ interface Parts {
   entries: Entries
   site: Site
   placement: Placement
+  workload: Workload | undefined
 }
 
 /**
@@ -85,15 +96,21 @@ export function litmusDurationS(settings: ClusterSettings): number {
   return Math.ceil(settings.STUMPER_WINDOW_S * 1.1)
 }
 
-function litmusBody({ recipe, entries, site, placement }: Parts): Pick<Resource, 'kind' | 'spec'> {
-  const { settings, workloadKinds } = placement
+/** A helper pod inherits the experiment's resources. Where the stress runs inside it, a limit would cap the fault. */
+const stressesFromHelper = /^node-(cpu-hog|memory-hog|io-stress)$/
+
+function litmusBody({ recipe, entries, site, placement, workload }: Parts): Pick<Resource, 'kind' | 'spec'> {
+  const { settings } = placement
   const amounts = { cpu: settings.STUMPER_LITMUS_CPU, memory: settings.STUMPER_LITMUS_MEMORY }
-  const resources = (): object => ({ requests: { ...amounts }, limits: { ...amounts } })
+  const bounded = (): object => ({ requests: { ...amounts }, limits: { ...amounts } })
+  const resources = stressesFromHelper.test(recipe.kind) ? { requests: { ...amounts } } : bounded()
   const duration = litmusDurationS(settings)
   const variables: Entries = [
     ['TOTAL_CHAOS_DURATION', duration],
     // A kill is repeated at this interval, and we want one.
     ...(['pod-delete', 'container-kill'].includes(recipe.kind) ? Object.entries({ CHAOS_INTERVAL: duration }) : []),
+    // In series each pod would have the fault for a whole duration in turn. pod-fio-stress has no default at all.
+    ['SEQUENCE', 'parallel'],
     ['CONTAINER_RUNTIME', settings.STUMPER_CONTAINER_RUNTIME],
     ['SOCKET_PATH', settings.STUMPER_RUNTIME_SOCKET ?? usualSockets[settings.STUMPER_CONTAINER_RUNTIME]],
     ...entries,
@@ -106,10 +123,10 @@ function litmusBody({ recipe, entries, site, placement }: Parts): Pick<Resource,
     appinfo: {
       appns: site.namespace,
       applabel: `${site.appLabel}=${site.app}`,
-      appkind: workloadKinds?.get(site.app) ?? 'deployment',
+      appkind: workload?.kind ?? 'deployment',
     },
-    components: { runner: { resources: resources() } },
-    experiments: [{ name: recipe.kind, spec: { components: { env, resources: resources() } } }],
+    components: { runner: { resources: bounded() } },
+    experiments: [{ name: recipe.kind, spec: { components: { env, resources } } }],
   }
   return { kind: 'ChaosEngine', spec }
 }
@@ -127,8 +144,10 @@ export function renderResources(backend: DirectBackendName, leaves: readonly Lea
     if (!recipe) throw new Error(`${faultNameOf(leaf)} has no recipe for ${backend}.`)
     const name = `${run}-${index}`
     const site = { namespace, appLabel: appLabelOf(settings, system), app: leaf.app }
-    const entries = entriesOf(fault, recipe, read.leaf, backend, site)
-    const { kind, spec } = bodies[backend]({ name, recipe, entries, site, placement })
+    const workload = placement.workloads?.find(({ app }) => app === leaf.app)
+    const values = { container: usualContainer(fault, leaf.app, workload), ...faultOfLeaf(read.leaf).params }
+    const entries = entriesOf(fault, recipe, values, backend, site)
+    const { kind, spec } = bodies[backend]({ name, recipe, entries, site, placement, workload })
     const metadata = { name, namespace, labels: { [managedByLabel]: 'stumper', [runLabel]: run } }
     return { apiVersion: `${apiGroups[backend]}/v1alpha1`, kind, metadata, spec }
   })

@@ -14,6 +14,7 @@ import {
   renderResources,
   runNameOf,
   setupProblem,
+  type Workload,
 } from '@stumper/cluster'
 import type { Logger } from '@stumper/runtime'
 import { BadInput, type FailureCause, messageOf, type Submission, Unreachable } from '@stumper/shared'
@@ -48,22 +49,14 @@ class DirectBackend implements Backend {
     return { kubernetes: await this.#connect(), backend: this.#name, namespace, settings: this.#settings, signal }
   }
 
-  #render({ puzzle, label }: Attempt, namespace: string, workloadKinds?: ReadonlyMap<string, string>): Resource[] {
-    const placement = {
-      system: puzzle.system,
-      namespace,
-      run: runNameOf(label),
-      settings: this.#settings,
-      workloadKinds,
-    }
+  #render({ puzzle, label }: Attempt, namespace: string, workloads?: readonly Workload[]): Resource[] {
+    const placement = { system: puzzle.system, namespace, run: runNameOf(label), settings: this.#settings, workloads }
     return renderResources(this.#name, puzzle.proposal.leaves, placement)
   }
 
-  /** Litmus finds pods through their workload, and so must be told its kind. */
   async #renderToCreate(attempt: Attempt, { kubernetes, namespace, signal }: Site): Promise<Resource[]> {
     const appLabel = appLabelOf(this.#settings, attempt.puzzle.system)
-    const workloads = this.#name === 'litmus' ? await readWorkloads(kubernetes, appLabel, [namespace], signal) : []
-    return this.#render(attempt, namespace, new Map(workloads.map(({ app, kind }) => [app, kind])))
+    return this.#render(attempt, namespace, await readWorkloads(kubernetes, appLabel, [namespace], signal))
   }
 
   #problemWith({ puzzle }: Attempt, namespace: string): string | undefined {

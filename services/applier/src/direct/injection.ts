@@ -59,10 +59,11 @@ export class Injection {
       const cause = error instanceof LeaseLost ? 'trace-lost' : 'injection-failed'
       ending = this.#ending({ failure: { cause, detail: error.message } })
     }
-    progress.faultEnded()
     for (const sighting of ending.resources)
       if (!sighting.injected) progress.gapNoticed(neverInjectedGap(this.#site.backend, sighting))
     const closed = await this.#close(ending)
+    // The fault outlasts its window, and a probe that looks for recovery must not run while it is in.
+    progress.faultEnded()
     if (closed.failure?.cause === 'removal-failed')
       progress.gapNoticed(quarantineGap(this.#site.namespace, closed.failure.detail))
     return closed
@@ -111,7 +112,6 @@ export class Injection {
     }
     progress.faultStarted(this.#site.namespace)
     const abnormal = await this.#hold(planned)
-    progress.faultEnded()
     // Litmus ends the fault itself, a little after the window, and only then writes its verdict.
     if (this.#site.backend === 'litmus')
       await pollUntil(this.#site, removalDeadline(this.#site), async () =>
