@@ -79,8 +79,9 @@ async function campaignWithHardPuzzle(env: Record<string, string> = {}) {
   await script.append(id, { type: 'puzzle.verified', data: { ...gradeOf('cart'), profiles } })
   await script.append(id, {
     type: 'puzzle.answered',
-    data: { opponent: 'sleuth', causes: [markupName, 'web', 'cart'] },
+    data: { opponent: 'sleuth', causes: [markupName, 'web', 'WEB', 'cart'], details: markupName },
   })
+  await script.append(id, { type: 'puzzle.answered', data: { opponent: 'sleuth', causes: [], status: 'crashed' } })
   await script.regrade(id, {
     ...hard,
     path: path.slice(0, -1),
@@ -141,7 +142,7 @@ test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and
 
   await page.getByText('See why it is hard').click()
   expect(await page.locator('.why .lead').textContent()).toBe(
-    `The fault is between cart and db, 4 hops from what users saw. From the telemetry alone, sleuth blamed ${markupName} and put the true cause only 3rd.`,
+    `The fault is between cart and db, 4 hops from what users saw. From the telemetry alone, the opponent sleuth blamed ${markupName} and put the true cause only 3rd.`,
   )
   const marked = (role: string) =>
     page.locator(`.node.${role}`).evaluateAll((nodes) => nodes.map((node) => node.dataset.service))
@@ -153,6 +154,13 @@ test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and
     .evaluateAll((rects) => rects.map((rect) => rect.getBoundingClientRect().toJSON()))
   const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom
   expect([boxes.length, boxes.some((a) => boxes.some((b) => overlap(a, b)))]).toEqual([40, false])
+  const middles = (nodes) => nodes.map((node) => Math.round(node.getBBox().y + node.getBBox().height / 2))
+  const lane = await page.locator('.node.path rect').evaluateAll(middles)
+  expect(new Set(lane).size).toBe(1)
+  expect(Math.min(...(await page.locator('.node:not(.path) rect').evaluateAll(middles)))).toBeGreaterThan(lane[0])
+  expect(await page.locator('.steps').textContent()).toMatch(/Its pool ran dry.*db itself looks healthy/s)
+  expect(await page.locator('.steps').textContent()).not.toContain('cart itself')
+  expect(await page.locator('tr:has(b)', { hasText: 'sleuth' }).locator('.wrong').textContent()).toBe('3rd')
   for (const title of ['At the target: cart and db', 'At the entrance'])
     expect(
       await page.locator('.card', { hasText: title }).locator('text.normal, text.abnormal').allTextContents(),
@@ -178,8 +186,8 @@ test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and
   expect(troubles).toEqual([])
 })
 
-test('the overview follows a campaign live, and says why it paused', async (context) => {
-  const { url, script, systems } = await campaignWithHardPuzzle()
+test('the overview follows a campaign live, says why it paused, and says when the console has gone', async (context) => {
+  const { url, script, systems, stop } = await campaignWithHardPuzzle()
   const { page, troubles } = await openPage(context, url)
   await page.goto(url)
   await script.plan('stock')
@@ -189,9 +197,12 @@ test('the overview follows a campaign live, and says why it paused', async (cont
   })
   await page.locator('.stages', { hasText: 'r3p1' }).waitFor()
   expect(await page.locator('.alert').textContent()).toMatch(
-    /Why it paused.*Nothing lands.*DNSError on cart.*campaign resume shop/s,
+    /Why it paused.*Nothing lands.*DNSError on cart.*campaign resume shop --server http/s,
   )
   expect(troubles).toEqual([])
+  expect(await page.locator('#offline').isVisible()).toBe(false)
+  await stop()
+  await page.getByText('stumper dashboard shop --sandbox').waitFor()
 })
 
 test('a report shows the same pages from one file', async (context) => {

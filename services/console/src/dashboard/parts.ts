@@ -1,4 +1,4 @@
-import type { Outcome } from '@stumper/shared'
+import { chaosTypeSchema, chaosTypes, type Outcome } from '@stumper/shared'
 import type { PuzzleRow, RowFilter } from '../chronicle/puzzle-row.ts'
 import { type Content, html, joinedBy, type Markup } from './markup.ts'
 
@@ -7,6 +7,8 @@ export interface Links {
   overview(campaign?: string): string | undefined
   puzzles(filter?: RowFilter): string | undefined
   puzzle(id: string): string | undefined
+  /** The flag that takes a command to this console. */
+  serverFlag?: string
 }
 
 export function link(href: string | undefined, content: Content, className = ''): Markup {
@@ -54,6 +56,13 @@ export function duration(ms: number): string {
   return ms >= 1000 ? `${short(ms / 1000)} s` : `${short(ms)} ms`
 }
 
+/** Keeps a figure on one line with its unit. */
+export function prose(text: string): Content {
+  return text
+    .split(/(\b[\d.]+ (?:µs|ms|s)\b|\(p [<=] \S+\))/)
+    .map((part, index) => (index % 2 === 1 ? html`<span class="figure">${part}</span>` : part))
+}
+
 export function moment(at: string): Markup {
   return html`<time datetime="${at}">${at.slice(0, 19).replace('T', ' ')} UTC</time>`
 }
@@ -82,9 +91,25 @@ export function resultPill({
 /** A leaf's description begins with its type and its service. */
 export function faultText(fault: string, app: string): Markup {
   const type = fault.slice(0, fault.indexOf(' '))
-  const rest = fault.slice(`${type} ${app}`.length).replace(' -> ', ' → ')
+  const known = chaosTypeSchema.safeParse(type).data
+  const withUnit = (whole: string, name: string): string => {
+    const parameter = known && chaosTypes[known].params[name]
+    if (parameter?.kind !== 'integer') return whole
+    return parameter.unit === '%'
+      ? `${whole}%`
+      : /^(ms|s|MiB)$/.test(parameter.unit)
+        ? `${whole}\u00a0${parameter.unit}`
+        : whole
+  }
+  const rest = fault
+    .slice(`${type} ${app}`.length)
+    .replace(' -> ', ' → ')
+    .replace(/ (\w+)=-?\d+(?= |$)/g, withUnit)
   return html`<span class="fault">${type} on <b>${app}</b><span class="soft">${rest}</span></span>`
 }
+
+export const columnMeanings =
+  'Hops are the services from the entrance to the fault. A decoy is a service that looks guilty and is not. Difficulty is an estimate from both, while “hard” means that the judge really blamed a wrong service.'
 
 export function puzzleTable(rows: readonly PuzzleRow[], links: Links): Markup {
   return table(

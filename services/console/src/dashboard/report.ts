@@ -6,7 +6,7 @@ import { findPuzzle, listPuzzles } from '../chronicle/queries.ts'
 import { overview } from './campaign/overview.ts'
 import { documentOf, page } from './document.ts'
 import { type Content, html } from './markup.ts'
-import { card, type Links, puzzleTable, whole } from './parts.ts'
+import { card, columnMeanings, type Links, puzzleTable, whole } from './parts.ts'
 import type { CaseFile } from './puzzle/case-file.ts'
 import { caseFileOf, puzzlePage } from './puzzle/puzzle-page.ts'
 
@@ -48,7 +48,7 @@ export async function campaignReport(log: EventLog, chronicle: Chronicle, option
   const cut = rows.length === limit && `This report holds at most ${whole(limit)}; the overview's figures cover all.`
   const pages = [
     page(overview(digest, campaign, links), 'overview'),
-    page(card('Puzzles', html`Hard ones come first. ${cut}`, puzzleTable(rows, links)), 'puzzles'),
+    page(card('Puzzles', html`Hard ones come first. ${columnMeanings} ${cut}`, puzzleTable(rows, links)), 'puzzles'),
   ]
   for (const [index, { id }] of rows.entries()) {
     signal.throwIfAborted()
@@ -87,7 +87,7 @@ export async function datapackReport(
     failures.length > 0 &&
     card('Not read', '', html`<ul>${failures.map((line) => html`<li>${line}</li>`)}</ul>`, 'alert')
   const list = page(
-    [unread, card('Datapacks', sums, puzzleTable(rows, linksWithin(rows.map(({ id }) => id))))],
+    [unread, card('Datapacks', `${sums} ${columnMeanings}`, puzzleTable(rows, linksWithin(rows.map(({ id }) => id))))],
     'puzzles',
   )
   const frame = {

@@ -25,6 +25,11 @@ function address(path: string, query: object = {}): string {
   return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path
 }
 
+function serverFlagOf({ request }: FastifyReply): string {
+  const secure = request.headers['x-forwarded-proto'] === 'https'
+  return `--server ${secure ? 'https' : 'http'}://${request.host}`
+}
+
 function linksOf(system: string, campaign?: string): Links {
   return {
     overview: (id) => address(`/systems/${system}`, { campaign: id }),
@@ -72,7 +77,9 @@ async function systemsPage(context: Console, reply: FastifyReply): Promise<Fasti
     const name = html`${link(`/systems/${system}`, html`<b>${system}</b>`)} ${digest.simulated && html`<span class="pill simulated">simulated</span>`}`
     return [name, status, ...[digest.system.open.length, graded, valid, hard].map(whole)]
   })
-  const none = nothing(html`No campaign yet. Start one with <code>stumper campaign start &lt;system&gt;</code>.`)
+  const none = nothing(
+    html`No campaign yet. Start one with <code>stumper campaign start &lt;system&gt; ${serverFlagOf(reply)}</code>.`,
+  )
   const content = card(
     'Systems',
     '',
@@ -100,7 +107,7 @@ function addPages(context: Console, routes: Routes): void {
       const files = (await filesOf(chronicle)).map(({ name }) => link(`/api/systems/${system}/files/${name}`, name))
       const campaign = campaignFor(digest, query.campaign)
       const content = [
-        overview(digest, campaign, linksOf(system, campaign?.id)),
+        overview(digest, campaign, { ...linksOf(system, campaign?.id), serverFlag: serverFlagOf(reply) }),
         html`<p class="soft">The state directory: ${joinedBy(' · ', files)}</p>`,
       ]
       return send(reply, frameOf(chronicle, system, 'Overview', campaign?.config.simulated), content)

@@ -24,11 +24,12 @@ header>div{display:flex;flex-wrap:wrap;gap:0 22px;align-items:center;min-height:
 .brand{font-weight:700;font-size:16px;color:var(--ink)}
 header nav{display:flex;flex-wrap:wrap;gap:0 18px;flex:1}header nav a{color:var(--soft);padding:14px 0 12px;border-bottom:2px solid transparent}
 header nav a[aria-current]{color:var(--ink);border-color:var(--blue)}
-#live{font-size:12px;color:var(--soft)}footer{color:var(--soft);font-size:12px;padding-block:4px 28px}
+#offline{margin:0;padding:8px 24px;text-align:center;background:var(--amber-wash)}#live{font-size:12px;color:var(--soft)}footer{color:var(--soft);font-size:12px;padding-block:4px 28px}
 main{padding-block:22px 16px}.page{display:grid;gap:16px;grid-template-columns:minmax(0,1fr)}
 .title{display:flex;flex-wrap:wrap;gap:6px 12px;align-items:center}.facts{color:var(--soft);margin:4px 0 0;overflow-wrap:anywhere}
 .row{display:grid;gap:16px;grid-template-columns:repeat(auto-fit,minmax(min(100%,380px),1fr))}
-.row.charts{grid-template-columns:repeat(auto-fill,minmax(min(100%,480px),1fr))}
+.row.charts{grid-template-columns:repeat(auto-fit,minmax(min(100%,400px),1fr))}.charts:has(>:nth-child(4):last-child){grid-template-columns:repeat(auto-fit,minmax(min(100%,480px),1fr))}
+.charts .card{container-type:inline-size}@container(max-width:460px){.charts svg.latency text{font-size:16px}}
 .row.wide-left{grid-template-columns:minmax(0,5fr) minmax(0,3fr)}.stack{display:grid;gap:16px;align-content:start;grid-template-columns:minmax(0,1fr)}
 .card{background:var(--card);border:1px solid var(--line);border-radius:10px;padding:16px 18px;min-width:0;overflow-wrap:anywhere}
 .card.alert{border-color:var(--amber-line);background:var(--amber-wash)}
@@ -39,7 +40,7 @@ main{padding-block:22px 16px}.page{display:grid;gap:16px;grid-template-columns:m
 .scroll{overflow-x:auto;position:relative}table{width:100%;border-collapse:collapse}
 th{font-size:12px;font-weight:600;color:var(--soft);text-align:left;white-space:nowrap}
 th,td{padding:6px 14px 6px 0;vertical-align:top}td{border-top:1px solid var(--line);overflow-wrap:normal}th:last-child,td:last-child{padding-right:0}
-td .fault{overflow-wrap:anywhere}.puzzles td:nth-child(2){min-width:280px}
+td .fault{overflow-wrap:anywhere}.puzzles td:nth-child(2){min-width:170px}table .number+:not(.number){padding-left:18px}
 .number{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}
 .track{display:block;height:8px;border-radius:4px;background:var(--wash);overflow:hidden}.track i{display:block;height:100%;background:var(--blue)}
 .legend{display:flex;flex-wrap:wrap;gap:2px 16px;list-style:none;padding:0;margin:8px 0 0;font-size:12px;color:var(--soft)}
@@ -55,20 +56,24 @@ svg{display:block;width:100%;height:auto}svg text{fill:var(--ink);font-size:12px
 .picks{display:grid;gap:12px;grid-template-columns:repeat(auto-fill,minmax(min(100%,280px),1fr))}
 .pick{display:flex;flex-direction:column;gap:4px;border:1px solid var(--line);border-radius:8px;padding:10px 12px;color:var(--ink)}.pick.stumps{border-color:var(--red)}.pick .facts{margin:0 0 2px}
 a.pick:hover{background:var(--wash);text-decoration:none}.pick .go{color:var(--blue);margin-top:auto}.pick .soft{display:block;font-size:12px}
+.yield{display:flex;gap:6px;height:170px;margin:18px 0 42px;font-size:11px;color:var(--soft)}.yield p{display:grid;align-content:space-between;text-align:right;margin:-8px 0}
+.columns{flex:1;display:flex;border-block:1px solid var(--line);background:linear-gradient(var(--line),var(--line)) 0 50%/100% 1px no-repeat}
+.columns div{position:relative;flex:1;max-width:100px}.columns i{position:absolute;inset:auto 12% 0}
+.columns span{position:absolute;top:calc(100% + 4px);left:50%;translate:-50%;text-align:center;white-space:nowrap;line-height:1.3}
 .meters{display:grid;grid-template-columns:auto 1fr auto;gap:10px 12px;align-items:center}
 .cap{position:relative;display:block}.cap u{position:absolute;top:-4px;bottom:-4px;border-left:2px solid var(--ink)}.track i.over{background:var(--red)}
-.maps{display:grid;gap:8px 28px;grid-template-columns:repeat(auto-fit,minmax(min(100%,520px),1fr));align-items:start}
-.map{table-layout:fixed;min-width:480px}.map td,.map th{padding:1px;border:0;text-align:center}.map :is(td,th):first-child{width:36%;text-align:left;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}
+.maps{display:grid;gap:8px 28px;grid-template-columns:repeat(auto-fill,minmax(min(100%,520px),1fr));align-items:start}.map tbody tr:hover{background:var(--wash)}
+.map{table-layout:fixed}.map td,.map th{padding:1px;border:0;text-align:center}.map :is(td,th):first-child{width:36%;text-align:left;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}
 .cell{display:block;border-radius:4px;font-size:12px;line-height:22px;color:var(--ink);white-space:nowrap}.cell.is-hard{color:var(--on-fill);font-weight:600}
 .cell.some-hard,.key.some-hard{background:color-mix(in srgb,var(--red) 42%,var(--card))}.cell.untried{color:var(--edge)}
 form{display:flex;flex-wrap:wrap;gap:8px 14px;align-items:end}label{display:grid;font-size:12px;color:var(--soft)}
 select,button{font:inherit;font-size:14px;color:var(--ink);background:var(--card);border:1px solid var(--edge);border-radius:6px;padding:4px 10px;height:32px;max-width:260px}
 button{background:var(--blue);border-color:var(--blue);color:var(--card);cursor:pointer}.more{margin:12px 0 0}
 .why{border-left:4px solid var(--edge)}.why.is-puzzling{border-left-color:var(--red)}.why h2{font-size:17px}.why .lead{font-size:16px}
-.steps{display:grid;gap:12px 24px;grid-template-columns:repeat(auto-fit,minmax(min(100%,260px),1fr));margin-top:12px}.steps .note{font-size:12px;margin:0}@media(min-width:1100px){.steps:has(>:nth-child(3)){grid-template-columns:3fr 3fr 5fr}}
+.steps{display:flex;flex-wrap:wrap;gap:12px 28px;margin-top:14px}.steps>div{flex-basis:270px;min-width:0}.gloss{font-size:12px;color:var(--soft);margin:4px 0 0}.trail{color:var(--soft)}
 .steps h3{margin:0 0 2px;font-size:12px;color:var(--soft);text-transform:uppercase;letter-spacing:.04em}.steps p{margin-bottom:6px}
-b.cause,b.decoy,.word,.fault b{display:inline-block;max-width:100%}.soft.word{white-space:nowrap}b.cause{color:var(--red)}b.decoy{color:var(--amber)}b.path{color:var(--blue)}
-.graph svg{margin:auto}.edge{fill:none;stroke:var(--edge);stroke-width:1;opacity:.8}.edge.failing{stroke:var(--red);stroke-width:1.3}.tip.failing{fill:var(--red)}.key.failing{height:2px;vertical-align:3px;background:var(--red)}.edge.path{stroke:var(--blue);stroke-width:3;opacity:1}
+b.cause,b.decoy,b.path,.word,.fault b{display:inline-block;max-width:100%}.soft.word{white-space:nowrap}b.cause{color:var(--red)}b.decoy{color:var(--amber)}b.path{color:var(--blue)}
+.graph svg{margin:auto}.graph .note{margin-bottom:0}.graph .legend{margin:4px 0 10px}.edge{fill:none;stroke:var(--edge);stroke-width:1;opacity:.8}.edge.failing{stroke:var(--red);stroke-width:1.3}.tip.failing{fill:var(--red)}.key.failing{height:2px;vertical-align:3px;background:var(--red)}.edge.path{stroke:var(--blue);stroke-width:3;opacity:1}
 .edge.cause{stroke:var(--red);stroke-width:3;opacity:1}.edge.gone{stroke-dasharray:4 4}.tip{fill:var(--edge)}.tip.path{fill:var(--blue)}.tip.cause{fill:var(--red)}
 .node rect{fill:var(--card);stroke:var(--edge)}.node text{text-anchor:middle;fill:var(--soft)}.node .sign{font-size:10.5px}
 .node.changed rect{fill:var(--wash);stroke:var(--soft)}.node.changed text{fill:var(--ink)}
@@ -82,8 +87,10 @@ b.cause,b.decoy,.word,.fault b{display:inline-block;max-width:100%}.soft.word{wh
 .normal{fill:var(--soft);stroke:var(--soft)}.abnormal{fill:var(--red);stroke:var(--red)}path.normal,path.abnormal{fill-opacity:.25;stroke-width:1.5;stroke-linejoin:round}
 line.normal,line.abnormal{stroke-dasharray:3 3}svg text.normal{fill:var(--soft);stroke:none;font-size:11px}svg text.abnormal{fill:var(--red);stroke:none;font-size:11px}
 .key.normal{background:var(--soft)}.key.abnormal{background:var(--red)}
-time{white-space:nowrap}.history td:first-child{width:1%;color:var(--soft)}.faults{font-size:16px;overflow-wrap:anywhere}
+time,.figure{white-space:nowrap}.history td:first-child{width:1%;color:var(--soft)}.faults{font-size:16px;overflow-wrap:anywhere}
 .right{color:var(--green);font-weight:600}.wrong{color:var(--red);font-weight:600}
 .report .page{display:none}.report .page:target,.report:not(:has(.page:target)) .page:first-child{display:grid}.page{scroll-margin-top:100px}
 @media(max-width:900px){.row.wide-left{grid-template-columns:minmax(0,1fr)}.funnel{grid-template-columns:1fr 1fr}header>div,main,footer{padding-inline:14px}}
+@media(max-width:600px){header>div{gap:0 12px;padding-top:10px}.brand{flex:1}header nav{order:1;flex-basis:100%}header nav a{padding-block:8px}
+  .card{padding:14px 12px}.puzzles .fault .soft{display:none}.map th,.yield{font-size:9px}.map :is(td,th):first-child{width:28%}.map .cell{font-size:11px}}
 </style>`

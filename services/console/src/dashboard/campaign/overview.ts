@@ -1,4 +1,4 @@
-import type { Campaign } from '@stumper/shared'
+import { type Campaign, counted } from '@stumper/shared'
 import type { Digest } from '../../chronicle/digest.ts'
 import { type Content, html, joinedBy } from '../markup.ts'
 import { card, type Links, link, moment, nothing, whole } from '../parts.ts'
@@ -12,7 +12,7 @@ function factsOf({ id, config, rounds_planned, started_at }: Campaign): Content[
   return [
     html`<span class="id">${id}</span>`,
     `${whole(rounds_planned)}${config.rounds === null ? '' : ` of ${whole(config.rounds)}`} rounds planned`,
-    `K_outer ${config.k_outer}`,
+    `${counted(config.k_outer, 'puzzle')} a round`,
     config.authored ? 'an experiment' : `${config.strategy} strategy`,
     html`started ${moment(started_at)}`,
   ]
@@ -36,7 +36,7 @@ export function overview(digest: Digest, campaign: Campaign | undefined, links: 
     return card(
       `No campaign on ${system} yet`,
       '',
-      nothing(html`Start one with <code>stumper campaign start ${system}</code>.`),
+      nothing(html`Start one with <code>stumper campaign start ${system} ${links.serverFlag}</code>.`),
     )
   const board = (campaign && digest.campaigns.get(campaign.id)) ?? digest.overall
   const flying = open.filter((puzzle) => !campaign || puzzle.campaign === campaign.id)
@@ -47,7 +47,7 @@ export function overview(digest: Digest, campaign: Campaign | undefined, links: 
         ${campaign && html`<span class="pill ${campaign.status}">${campaign.status}</span>`}</div>
       <p class="facts">${joinedBy(' · ', [...facts, lastOutcome && html`last outcome ${moment(last_outcome_at)}`])}</p>
     </div>
-    ${(campaign ? [campaign] : campaigns).map((one) => pauseCard(system, one))}
+    ${(campaign ? [campaign] : campaigns).map((one) => pauseCard(system, one, links))}
     <div class="row wide-left">${funnelCard(board, links)}${inFlightCard(flying, links)}</div>
     ${hardestCard(board, links)}
     <div class="row wide-left">${yieldCard(board)}${capsCard(digest, campaign)}</div>

@@ -2,19 +2,25 @@ import { baseLimits, type Campaign, capWindow, counted, families, familyTally, t
 import type { Digest } from '../../chronicle/digest.ts'
 import type { RowFilter } from '../../chronicle/puzzle-row.ts'
 import type { Scoreboard } from '../../chronicle/scoreboard.ts'
-import { pauseAdvice, resumeCommand } from '../../state-directory/paused-file.ts'
+import { pauseAdvice } from '../../state-directory/paused-file.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
-import { bar, card, type Links, link, moment, percent, whole } from '../parts.ts'
+import { bar, card, type Links, link, moment, outcomeMeanings, percent, whole } from '../parts.ts'
 
-export function pauseCard(system: string, campaign: Campaign): Content {
+export function pauseCard(system: string, campaign: Campaign, { serverFlag }: Links): Content {
   const { pause } = campaign
   if (!pause) return false
+  const resume = [
+    'stumper campaign resume',
+    system,
+    campaign.config.authored && `--campaign ${campaign.id}`,
+    serverFlag,
+  ]
   return card(
     'Why it paused',
     html`${pause.kind} · ${moment(pause.at)}`,
     html`<p><b>${pause.reason}</b></p>
       ${pause.tried.length > 0 && html`<h3>What was tried</h3><ul>${pause.tried.map((line) => html`<li>${line}</li>`)}</ul>`}
-      <h3>What to do</h3><p>${pauseAdvice[pause.kind]} To go on, run <code>${resumeCommand(system, campaign)}</code>.</p>`,
+      <h3>What to do</h3><p>${pauseAdvice[pause.kind]} To go on, run <code>${joinedBy(' ', resume)}</code>.</p>`,
     'alert',
   )
 }
@@ -36,10 +42,19 @@ export function funnelCard({ total, outcomes, excluded }: Scoreboard, links: Lin
   )
   const others = [...outcomes]
     .filter(([outcome]) => outcome !== 'valid')
-    .map(([outcome, count]) => link(links.puzzles({ outcome }), `${whole(count)} ${outcome}`))
+    .map(([outcome, count]) =>
+      link(
+        links.puzzles({ outcome }),
+        html`<span title="${outcomeMeanings[outcome]}">${whole(count)} ${outcome}</span>`,
+      ),
+    )
   const rest = joinedBy(' · ', [...others, excluded > 0 && `${whole(excluded)} excluded from these figures`])
   const note = `Of ${whole(total.graded)} graded. The aim is hard puzzles: faults that hurt users and mislead root-cause analysis (RCA).`
-  return card('From injected to hard', note, html`<div class="funnel">${steps}</div><p class="more soft">${rest}</p>`)
+  return card(
+    'From injected to hard',
+    note,
+    html`<div class="funnel">${steps}</div><p class="more soft">${others.length > 0 && 'Not valid: '}${rest}</p>`,
+  )
 }
 
 const stageNames: [string, OpenPuzzle['stage'][]][] = [

@@ -2,7 +2,7 @@ import { difficultySchema, families, outcomeSchema } from '@stumper/shared'
 import type { PuzzlePage, PuzzleQuery } from '../../api/wire.ts'
 import type { Digest } from '../../chronicle/digest.ts'
 import { type Content, html, type Markup } from '../markup.ts'
-import { type Links, link, nothing, puzzleTable } from '../parts.ts'
+import { columnMeanings, type Links, link, nothing, puzzleTable } from '../parts.ts'
 
 function choice(
   label: string,
@@ -31,7 +31,7 @@ export function puzzleList(
     ['false', 'no'],
   ])
   const none = found.next ? 'None among the newer rounds.' : 'No puzzle fits.'
-  return html`<h1>Puzzles</h1>
+  return html`<div><h1>Puzzles</h1><p class="facts">${columnMeanings}</p></div>
     <section class="card"><form>
       ${choice('Hard', 'hard', query.hard?.toString(), [...yesOrNo.keys()], yesOrNo)}
       ${choice('Outcome', 'outcome', query.outcome, outcomeSchema.options)}

@@ -19,7 +19,7 @@ export function hardestCard({ hardest, total }: Scoreboard, links: Links): Marku
     return link(links.puzzle(row.id), body, `pick ${row.hard ? 'stumps' : ''}`)
   })
   const all = total.hard > picks.length && link(links.puzzles({ hard: true }), `All ${whole(total.hard)} hard puzzles`)
-  const note = total.hard === 0 && 'None has stumped its judge so far. These came closest.'
+  const note = total.hard === 0 && 'None has stumped its judge so far. These are the likeliest to.'
   return card(title, note, html`<div class="picks">${picks}</div>${all && html`<p class="more">${all}</p>`}`)
 }
 
@@ -86,7 +86,7 @@ export function opponentsCard({ opponents }: Scoreboard): Markup {
       percent(agreed, answered),
     ])
   const none = html`No RCA agent has answered yet, so a built-in panel of blind methods judges what is hard.
-    Add one with <code>stumper run --opponent name=command</code>.`
+    A run takes one with <code>--opponent name=command</code>.`
   if (rows.length === 0) return card('Opponents', '', nothing(none))
   const headings = [
     'Opponent',

@@ -1,4 +1,4 @@
-import { culpritsOf, type Grade, type Leaf, type Profiles, type Puzzle, serviceKey } from '@stumper/shared'
+import { type Answer, culpritsOf, type Grade, type Leaf, type Profiles, type Puzzle, serviceKey } from '@stumper/shared'
 
 /** All that a puzzle's page is drawn from. A datapack has no `puzzle`, and a puzzle that is still open has no `grade`. */
 export interface CaseFile {
@@ -29,11 +29,20 @@ export function placeOfCause(ranking: readonly string[], causes: readonly string
   return ranking.findIndex((service) => isAmong(causes, service)) + 1
 }
 
-/** The ranking that decided whether the puzzle is hard: a real opponent's latest, or else the panel's. */
-export function judgeOf({ grade, puzzle }: CaseFile): { name: string; real: boolean; ranking: string[] } {
-  const answer = puzzle?.answers.findLast(
-    ({ opponent, status }) => opponent === grade?.hard_by && status === 'answered',
-  )
-  if (answer) return { name: answer.opponent, real: true, ranking: answer.causes }
-  return { name: 'the built-in panel', real: false, ranking: grade?.suspects ?? [] }
+/** As it is scored: a service that is listed again, however spelt, takes no second place. */
+export function rankingOf({ causes, root_causes = [] }: Answer): string[] {
+  const listed = causes.length > 0 ? causes : root_causes
+  return listed.filter((service, place) => serviceKey(service) && !isAmong(listed.slice(0, place), service))
+}
+
+/** An opponent's latest answer. A later crash does not take it back. */
+export function standingAnswer({ puzzle }: CaseFile, name: string | null | undefined): Answer | undefined {
+  return puzzle?.answers.findLast(({ opponent, status }) => opponent === name && status === 'answered')
+}
+
+/** The ranking that decided whether the puzzle is hard: a real opponent's, or else the panel's. */
+export function judgeOf(file: CaseFile): { name: string; answer?: Answer; ranking: string[] } {
+  const answer = standingAnswer(file, file.grade?.hard_by)
+  if (answer) return { name: `the opponent ${answer.opponent}`, answer, ranking: rankingOf(answer) }
+  return { name: 'the built-in panel', ranking: file.grade?.suspects ?? [] }
 }

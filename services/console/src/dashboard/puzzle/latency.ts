@@ -6,7 +6,8 @@ import type { CaseFile } from './case-file.ts'
 import { type Spot, spotsOf } from './traffic.ts'
 
 const [width, height] = [560, 150]
-const margin = { side: 22, top: 30, bottom: 20 }
+const margin = { side: 28, top: 34, bottom: 20 }
+const labelWidth = 110
 const floor = height - margin.bottom
 const windows = ['normal', 'abnormal'] as const
 /** Bins on the axis at least: a factor of sixteen. */
@@ -33,11 +34,15 @@ function chart(spot: Spot): Markup {
       floor - (count && Math.max(1.5, (count / n / tallest) * (floor - margin.top)))
     return html`M${xOf(from)} ${floor}${counts.map((count, bin) => html`V${yOf(count)}H${xOf(from + bin + 1)}`)}V${floor}`
   }
+  const p95s = histograms.map((histogram) => quantile(histogram, 0.95))
   const shapes = filled.map((name, index) => {
-    const p95 = quantile(spot[name].duration, 0.95)
-    const [x, y] = [xOf(placeOf(p95)), 11 + 13 * index]
-    const before = x > width * 0.7
-    return html`<path class="${name}" d="${outline(spot[name].duration)}"/><line class="${name}" x1="${x}" x2="${x}" y1="${y - 9}" y2="${floor}"/>
+    const p95 = p95s[index] ?? 0
+    const x = xOf(placeOf(p95))
+    // The labels point away from each other where there is room, and the inner one stands higher.
+    const isLeft = index === p95s.indexOf(Math.min(...p95s))
+    const before = isLeft ? x > labelWidth : x > width - labelWidth
+    const y = isLeft === before ? 28 : 13
+    return html`<path class="${name}" d="${outline(spot[name].duration)}"/><line class="${name}" x1="${x}" x2="${x}" y1="${y - 10}" y2="${floor}"/>
       <text class="${name}" x="${before ? x - 4 : x + 4}" y="${y}" text-anchor="${before ? 'end' : 'start'}">p95 ${duration(p95)}</text>`
   })
   const ticks = ticksOf(low - pad, high + pad).map(

@@ -1,8 +1,8 @@
 import { type Axes, describeLeaf, type Grade, type Puzzle, stages } from '@stumper/shared'
 import { describeGrade } from '../../state-directory/event-lines.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
-import { bar, card, moment, percent, table } from '../parts.ts'
-import { type CaseFile, causesOf, isAmong, placeOfCause } from './case-file.ts'
+import { bar, card, moment, percent, prose, table } from '../parts.ts'
+import { type CaseFile, causesOf, isAmong, placeOfCause, rankingOf, standingAnswer } from './case-file.ts'
 import { ordinal } from './verdict.ts'
 
 const suspectsShown = 3
@@ -24,16 +24,20 @@ export function rankingsCard(file: CaseFile, grade: Grade): Content {
     ]
   }
   const latest = new Map(file.puzzle?.answers.map((answer) => [answer.opponent, answer]))
-  const opponents = [...latest.values()].map(({ opponent, version, status, causes }) => {
+  const opponents = [...latest.values()].map((last) => {
+    const answer = standingAnswer(file, last.opponent) ?? last
+    const { opponent, version, status } = answer
     const who = html`<b>${opponent}</b> <span class="soft">${version}</span>`
-    return status === 'answered' ? rowOf(who, causes) : [who, `${status}, which does not count as stumped`, '']
+    return status === 'answered'
+      ? rowOf(who, rankingOf(answer))
+      : [who, `${status}, which does not count as stumped`, '']
   })
   const methods = Object.entries(grade.panel).map(([method, ranking]) =>
-    rowOf(html`<span class="soft word">by ${method}</span>`, ranking),
+    rowOf(html`<span class="soft word">↳ ${method}</span>`, ranking),
   )
   return card(
     'Who blamed what',
-    'None of them sees the fault. The panel is a set of built-in RCA methods, and judges until a real opponent answers.',
+    'None of them sees the fault. The panel combines the built-in RCA methods below it, and judges until a real opponent answers.',
     table(
       ['Who', 'First suspects', '#True cause'],
       [...opponents, rowOf(html`<b>panel</b>`, grade.suspects), ...methods],
@@ -53,14 +57,13 @@ function listOf(title: string, items: readonly Content[]): Content {
 }
 
 export function evidenceCard({ puzzle }: CaseFile, grade: Grade): Markup {
-  const { axes, retro_grade, calibrated, path } = grade
+  const { axes, retro_grade, calibrated } = grade
   const traces = grade.leaves.flatMap((leaf) => leaf.example_trace_ids).map((id) => html`<code>${id}</code>`)
   const meters = axisNames.map(
     ([axis, name]) =>
       html`<span>${name}</span>${bar(axes?.[axis] ?? 0)}<span class="number">${axes?.[axis].toFixed(2)}</span>`,
   )
   const facts = [
-    path.length > 0 && `Path from the entrance: ${path.join(' → ')}.`,
     `aegis's detector: ${retro_grade.detector_verdict ?? 'no verdict'}. SLO: ${retro_grade.slo_impact ?? 'unknown'}.`,
     retro_grade.notes,
     grade.control && 'A control experiment: it strikes a whole pod or container.',
@@ -75,7 +78,7 @@ export function evidenceCard({ puzzle }: CaseFile, grade: Grade): Markup {
       ${listOf('Findings', facts.filter(Boolean))}
       ${listOf(
         'Endpoints that broke the SLO',
-        grade.slo.breaches.map(({ endpoint, evidence }) => html`<code>${endpoint}</code> ${evidence}`),
+        grade.slo.breaches.map(({ endpoint, evidence }) => html`<code>${endpoint}</code> ${prose(evidence)}`),
       )}
       ${listOf('Probes', puzzle?.ending?.probes.map(({ name, phase, status, detail }) => `${name} (${phase}): ${status}. ${detail}`) ?? [])}
       ${traces.length > 0 && html`<h3>Example traces</h3><p>${joinedBy(' ', traces)}</p>`}`,

@@ -27,6 +27,8 @@ export interface CallEdge {
 export interface ServiceGraph {
   nodes: ServiceNode[]
   edges: CallEdge[]
+  /** From the entrance to the fault. */
+  path: string[]
   /** What most names begin or end with, and their labels leave out. */
   affixes: string[]
   servicesLeftOut: number
@@ -36,7 +38,7 @@ export interface ServiceGraph {
 
 export const ranksShown = 3
 /** Laying out more would take seconds, and nobody could read it. */
-const [mostServices, mostEdges] = [80, 240]
+export const [mostServices, mostEdges] = [80, 240]
 const hubCalls = 10
 const longestLabel = 26
 
@@ -58,7 +60,7 @@ function labelsOf(services: readonly string[]): { labels: string[]; affixes: str
   return { labels: short, affixes: [prefix, suffix].filter(Boolean) }
 }
 
-function crossesFault(leaf: Leaf, caller: string, callee: string): boolean {
+export function crossesFault(leaf: Leaf, caller: string, callee: string): boolean {
   const { target_service: peer, domain } = leaf.target
   if (familyOf(leaf) === 'network' && peer)
     return isAmong([leaf.app, peer], caller) && isAmong([leaf.app, peer], callee)
@@ -119,7 +121,8 @@ export function serviceGraphOf(file: CaseFile, profiles: Profiles): ServiceGraph
   const weightOf = ({ role }: CallEdge): number => ['', 'failing', 'path', 'cause'].indexOf(role)
   const busiestFirst = edgesOf(file, profiles).sort((a, b) => weightOf(b) - weightOf(a) || b.normal - a.normal)
   const seen = busiestFirst.flatMap(({ caller, callee }) => [caller, callee])
-  const marked = [...path, ...causes.services, ...decoys].map(
+  const ranked = suspects.filter((suspect) => isAmong(seen, suspect))
+  const marked = [...path, ...causes.services, ...decoys, ...ranked].map(
     (name) => seen.find((service) => isAmong([name], service)) ?? name,
   )
   const all = [...new Set([...marked, ...seen])]
@@ -151,6 +154,7 @@ export function serviceGraphOf(file: CaseFile, profiles: Profiles): ServiceGraph
   const edges = busiestFirst.filter(({ caller, callee }) => services.includes(caller) && services.includes(callee))
   return {
     nodes,
+    path: marked.slice(0, path.length),
     ...withoutHubCalls(edges.slice(0, mostEdges), marked),
     affixes,
     servicesLeftOut: all.length - services.length,

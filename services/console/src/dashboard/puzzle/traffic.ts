@@ -79,6 +79,13 @@ export function changeOf(contrast: Contrast): string | undefined {
   return signs.filter(Boolean).join(' · ') || undefined
 }
 
+/** Enough traffic to tell, and no sign of trouble in it. Stricter than the absence of a plain change. */
+export function looksHealthy(contrast: Contrast): boolean {
+  const { normal, abnormal } = contrast
+  const enough = Math.min(normal.count, abnormal.count) >= fewestSpans
+  return enough && slowdownOf(contrast) < 1.25 && failureRate(abnormal) <= failureRate(normal) + 0.01
+}
+
 export function serviceContrast(profiles: Profiles, service: string): Contrast {
   return contrastOf(
     profiles,
@@ -104,7 +111,8 @@ function spotsOfLeaf(leaf: Leaf, profiles: Profiles): Spot[] {
     operationsHit(leaf, profile),
   )
   const callers = spotOf(`Calls to the target: ${leaf.app}`, profiles, (profile) => callersOf(leaf, profile))
-  const callersTellMore = changeOf(callers) && (!changeOf(own) || own.abnormal.count === 0)
+  const callersTellMore =
+    callers.abnormal.count > 0 && changeOf(callers) && (!changeOf(own) || own.abnormal.count === 0)
   return callersTellMore ? [own, callers] : [own]
 }
 

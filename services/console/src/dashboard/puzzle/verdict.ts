@@ -1,8 +1,10 @@
-import type { Grade, Outcome, Puzzle } from '@stumper/shared'
-import { counted } from '@stumper/shared'
+import { quantile } from '@stumper/analysis'
+import { counted, type Grade, type Outcome, type Puzzle } from '@stumper/shared'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
-import { outcomeMeanings } from '../parts.ts'
-import { type CaseFile, causesOf, judgeOf, placeOfCause } from './case-file.ts'
+import { duration, outcomeMeanings, percent, prose } from '../parts.ts'
+import { type CaseFile, causesOf, isAmong, judgeOf, placeOfCause } from './case-file.ts'
+import { crossesFault } from './service-graph.ts'
+import { looksHealthy, serviceContrast } from './traffic.ts'
 
 const decoysShown = 3
 
@@ -26,8 +28,10 @@ export function ordinal(place: number): string {
   return `${place}${ordinals.get(ordinalRules.select(place)) ?? 'th'}`
 }
 
-function step(title: string, body: Content): Markup {
-  return html`<div><h3>${title}</h3>${body}</div>`
+/** A step with more paragraphs gets more of the width. */
+function step(title: string, paragraphs: readonly Content[]): Markup {
+  const said = paragraphs.filter(Boolean)
+  return html`<div style="flex-grow:${Math.min(3, said.length)}"><h3>${title}</h3>${said}</div>`
 }
 
 function leadOf(file: CaseFile, grade: Grade): Markup {
@@ -50,31 +54,64 @@ function leadOf(file: CaseFile, grade: Grade): Markup {
   return html`${where} From the telemetry alone, ${name} blamed <b class="decoy">${first}</b> and ${found}.${spared}`
 }
 
-function stepsOf(grade: Grade): Content {
+function trailOf(file: CaseFile, { path, decoys }: Grade): Content {
+  const { services } = causesOf(file)
+  const roleOf = (service: string): string =>
+    isAmong(services, service) ? 'cause' : decoys.some((decoy) => decoy.service === service) ? 'decoy' : 'path'
+  const stops = path.map((service) => html`<b class="${roleOf(service)}">${service}</b>`)
+  return path.length > 1 && html`<p class="trail">From the entrance: ${joinedBy(' → ', stops)}</p>`
+}
+
+/** A fault in a proxy or on the wire leaves the service's own spans as they were, which is often the whole trick. */
+function healthyCauses(file: CaseFile): Content[] {
+  const { profiles } = file
+  return causesOf(file).services.map((service) => {
+    const contrast = profiles && serviceContrast(profiles, service)
+    if (!contrast || !looksHealthy(contrast)) return false
+    const { normal, abnormal } = contrast
+    const [before, during] = [normal, abnormal].map((sample) => duration(quantile(sample.duration, 0.95)))
+    const figures = `p95 ${during} against ${before} before, and ${percent(abnormal.errors, abnormal.count)} failed`
+    return html`<p><b class="cause">${service}</b> itself looks healthy: its own spans have ${prose(figures)}.</p>`
+  })
+}
+
+function whatMisleads(file: CaseFile, grade: Grade): Content[] {
+  const { decoys, path, panel_hard } = grade
+  const [shown, others] = [decoys.slice(0, decoysShown), decoys.slice(decoysShown)]
+  const { name, answer, ranking } = judgeOf(file)
+  const [blamed = ''] = ranking
+  const across = grade.hard && causesOf(file).leaves.some((leaf) => crossesFault(leaf, leaf.app, blamed))
+  const stumped = grade.hard && answer
+  return [
+    ...shown.map(
+      ({ service, evidence }) =>
+        html`<p><b class="decoy">${service}</b>${path.includes(service) && ', on the way to the fault'}: ${prose(evidence.replace(/\.?$/, '.'))}</p>`,
+    ),
+    others.length > 0 && html`<p class="soft">Also ${others.map(({ service }) => service).join(', ')}.</p>`,
+    across &&
+      html`<p><b class="decoy">${blamed}</b> is where the faulted calls were going, so it seems to be the one that fails.</p>`,
+    ...(grade.hard ? healthyCauses(file) : []),
+    stumped && !panel_hard && html`<p>The built-in panel was not stumped, so the traces do hold the answer.</p>`,
+    stumped && answer.details && html`<p class="soft">From ${name}: “${answer.details}”</p>`,
+    decoys.length === 0 && !grade.hard && html`<p class="soft">No other service looks guilty.</p>`,
+  ].filter(Boolean)
+}
+
+function stepsOf(file: CaseFile, grade: Grade): Content {
   const { leaves, slo, decoys } = grade
   const did = leaves.map(
-    ({ app, verdict, evidence }) => html`<p>${leaves.length > 1 && html`<b>${app}</b> (${verdict}): `}${evidence}</p>`,
+    ({ app, verdict, evidence }) =>
+      html`<p>${leaves.length > 1 && html`<b>${app}</b> (${verdict}): `}${prose(evidence)}</p>`,
   )
-  const misleads = decoys
-    .slice(0, decoysShown)
-    .map(
-      ({ service, evidence }) =>
-        html`<p><b class="decoy">${service}</b>${grade.path.includes(service) && ', on the way to the fault'}: ${evidence.replace(/\.?$/, '.')}</p>`,
-    )
-  const more =
-    decoys.length > decoysShown &&
-    html`<p class="soft">Also ${decoys
-      .slice(decoysShown)
-      .map(({ service }) => service)
-      .join(', ')}.</p>`
-  const gloss =
-    decoys.slice(0, decoysShown).some(({ evidence }) => evidence.includes('self time')) &&
-    html`<p class="note">Self time is what a service spends outside its own calls, working or queueing.</p>`
+  const misleads = grade.outcome === 'valid' ? whatMisleads(file, grade) : []
+  const said = [...leaves, ...(misleads.length > 0 ? decoys.slice(0, decoysShown) : [])]
+  const gloss = said.some(({ evidence }) => evidence.includes('self time'))
   return html`<div class="steps">
-    ${leaves.length > 0 && step('What the fault did', did)}
-    ${slo.impact && step('What users saw', html`<p>${slo.evidence}</p>`)}
-    ${grade.outcome === 'valid' && step('What points elsewhere', decoys.length > 0 ? [misleads, more, gloss] : html`<p class="soft">No other service looks guilty.</p>`)}
-  </div>`
+      ${leaves.length > 0 && step('What the fault did', did)}
+      ${slo.impact && step('What users saw', [html`<p>${prose(slo.evidence)}</p>`])}
+      ${misleads.length > 0 && step('What misleads', misleads)}
+    </div>
+    ${gloss && html`<p class="gloss">Self time is what a service spends outside its own calls, working or queueing.</p>`}`
 }
 
 function troubleOf(puzzle: Puzzle | undefined): Content {
@@ -94,5 +131,5 @@ export function verdictCard(file: CaseFile): Markup {
   const heading = grade.hard ? 'Why it is hard' : headings[grade.outcome]
   const lead = grade.outcome === 'valid' ? leadOf(file, grade) : outcomeMeanings[grade.outcome]
   return html`<section class="card why ${grade.hard && 'is-puzzling'}"><h2>${heading}</h2>
-    <p class="lead">${lead}</p>${troubleOf(puzzle)}${stepsOf(grade)}</section>`
+    <p class="lead">${lead}</p>${troubleOf(puzzle)}${trailOf(file, grade)}${stepsOf(file, grade)}</section>`
 }
