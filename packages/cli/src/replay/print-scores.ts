@@ -89,6 +89,7 @@ export function printAgreement(rows: readonly Agreement[]): void {
   )
   process.stdout.write(
     'low, medium, high: puzzles that stumped it, of those with that estimate.\n' +
-      'estimate, panel, corrected: how often each agreed with the real answer on whether a puzzle is hard.\n',
+      'estimate, panel, corrected: how often each agreed with the real answer on whether a puzzle is hard.\n' +
+      'corrected covers fewer puzzles: those graded once the judge had answered five of their family.\n',
   )
 }

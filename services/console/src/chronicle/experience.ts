@@ -3,6 +3,7 @@ import {
   currentGrade,
   describeLeaf,
   type Grade,
+  type Leaf,
   type LeafVerdict,
   leavesThatRan,
   type NoopCause,
@@ -13,22 +14,46 @@ import { bump, type Sign, slot } from './scoreboard.ts'
 
 const landed = (leaf: LeafVerdict | undefined): boolean => leaf?.verdict === 'landed'
 
+const isBatch = (grade: Grade): boolean => grade.leaves.filter(landed).length > 1
+/** What a batch does to the SLO or to its judge says nothing of any one of its faults. */
+const alone = (grade: Grade, leaf: LeafVerdict | undefined): boolean => landed(leaf) && !isBatch(grade)
+/** Another fault of the batch may have cut off its traffic. */
+const masked = (grade: Grade, leaf: LeafVerdict | undefined): boolean => !landed(leaf) && grade.leaves.some(landed)
+
 /** What can be said of one leaf of a graded puzzle. */
 const findings = {
-  tried: () => true,
-  valid: (grade, leaf) => landed(leaf) && grade.outcome === 'valid',
-  hard: (grade, leaf) => landed(leaf) && grade.hard,
-  inBatch: (grade, leaf) => landed(leaf) && grade.hard && grade.leaves.length > 1,
-  confirmed: (grade, leaf) => landed(leaf) && grade.hard && judgedByOpponent(grade),
-  overrated: (grade, leaf) => landed(leaf) && judgedByOpponent(grade) && grade.panel_hard && !grade.hard,
-  underrated: (grade, leaf) => landed(leaf) && judgedByOpponent(grade) && !grade.panel_hard && grade.hard,
+  tried: (grade, leaf) => !masked(grade, leaf),
+  valid: (grade, leaf) => alone(grade, leaf) && grade.outcome === 'valid',
+  hard: (grade, leaf) => alone(grade, leaf) && grade.hard,
+  hardInBatch: (grade, leaf) => landed(leaf) && isBatch(grade) && grade.hard,
+  confirmed: (grade, leaf) => alone(grade, leaf) && grade.hard && judgedByOpponent(grade),
+  overrated: (grade, leaf) => alone(grade, leaf) && judgedByOpponent(grade) && grade.panel_hard && !grade.hard,
+  underrated: (grade, leaf) => alone(grade, leaf) && judgedByOpponent(grade) && !grade.panel_hard && grade.hard,
   absorbed: (grade, leaf) => landed(leaf) && grade.outcome === 'absorbed',
-  missed: (grade, leaf) => landed(leaf) && grade.outcome === 'valid' && grade.retro_grade.detector_verdict === 'silent',
-  noop: (_grade, leaf) => leaf?.verdict === 'noop',
-  unclear: (grade) => grade.outcome === 'inconclusive',
+  missed: (grade, leaf) =>
+    alone(grade, leaf) && grade.outcome === 'valid' && grade.retro_grade.detector_verdict === 'silent',
+  noop: (grade, leaf) => leaf?.verdict === 'noop' && !masked(grade, leaf),
+  unclear: (grade, leaf) => grade.outcome === 'inconclusive' && !masked(grade, leaf),
   lost: (grade) => grade.outcome === 'environment-failure',
 } satisfies Record<string, (grade: Grade, leaf: LeafVerdict | undefined) => boolean>
 export type Finding = keyof typeof findings
+
+/** A puzzle that misled its judge, to reuse. */
+export interface Example {
+  puzzle: string
+  faults: string
+  hops: number
+  /** The judge's first suspect. */
+  blamed: string | undefined
+}
+
+/** A batch that was hard for its judge or for the panel. */
+export interface Batch extends Example, Pick<Grade, 'hard' | 'hard_by' | 'panel_hard'> {
+  at: string
+}
+
+/** Batches hardly ever repeat, so only the latest are kept. */
+const batchesKept = 10
 
 /** One type of fault on one service. */
 export interface Shape {
@@ -40,31 +65,50 @@ export interface Shape {
   judges: Map<string, number>
   noopCauses: Map<NoopCause, number>
   /** The latest puzzle in which it was hard. */
-  example?: { puzzle: string; fault: string; hops: number; decoys: string[] }
+  example?: Example
 }
 
 /** What the lessons in `memory.md` are distilled from. Its size follows the catalog, not the log's length. */
 export interface Experience {
   at: string
   shapes: Map<string, Shape>
+  batches: Batch[]
   decoys: Map<string, number>
   priorOnlyRounds: number
 }
 
 export function emptyExperience(): Experience {
-  return { at: '', shapes: new Map(), decoys: new Map(), priorOnlyRounds: 0 }
+  return { at: '', shapes: new Map(), batches: [], decoys: new Map(), priorOnlyRounds: 0 }
 }
 
 export function countOf(shape: Shape, finding: Finding): number {
   return shape.counts.get(finding) ?? 0
 }
 
+function exampleOf({ puzzle }: Puzzle, grade: Grade, leaves: readonly Leaf[]): Example {
+  return {
+    puzzle,
+    faults: leaves.map(describeLeaf).join(' + '),
+    hops: grade.simulated_rca?.inference_chain_length ?? 0,
+    blamed: grade.offline_rca ? grade.offline_rca.named_cause : grade.suspects[0],
+  }
+}
+
+function learnFromBatch(experience: Experience, puzzle: Puzzle, grade: Grade, sign: Sign, at: string): void {
+  const { hard, hard_by, panel_hard } = grade
+  const batches = experience.batches.filter((batch) => batch.puzzle !== puzzle.puzzle)
+  const leaves = leavesThatRan(puzzle).filter((_, index) => landed(grade.leaves[index]))
+  if (sign > 0 && (hard || panel_hard))
+    batches.push({ ...exampleOf(puzzle, grade, leaves), hard, hard_by, panel_hard, at })
+  experience.batches = batches.slice(-batchesKept)
+}
+
 export function learnFrom(experience: Experience, puzzle: Puzzle, sign: Sign, at: string): void {
   const grade = currentGrade(puzzle)
   if (!grade || puzzle.excluded || grade.outcome === 'cancelled') return
   experience.at = at
-  const decoys = grade.decoys.map(({ service }) => service)
-  if (grade.outcome === 'valid') for (const service of decoys) bump(experience.decoys, service, sign)
+  if (grade.outcome === 'valid') for (const { service } of grade.decoys) bump(experience.decoys, service, sign)
+  if (isBatch(grade)) learnFromBatch(experience, puzzle, grade, sign, at)
   for (const [index, leaf] of leavesThatRan(puzzle).entries()) {
     const { chaos_type: type, app } = leaf
     const shape = slot(
@@ -75,11 +119,10 @@ export function learnFrom(experience: Experience, puzzle: Puzzle, sign: Sign, at
     const verdict = grade.leaves[index]
     shape.at = at
     for (const [name, holds] of Object.entries(findings)) if (holds(grade, verdict)) bump(shape.counts, name, sign)
-    if (verdict?.noop_cause) bump(shape.noopCauses, verdict.noop_cause, sign)
-    if (grade.hard_by && landed(verdict)) bump(shape.judges, grade.hard_by, sign)
+    if (verdict?.noop_cause && findings.noop(grade, verdict)) bump(shape.noopCauses, verdict.noop_cause, sign)
+    if (grade.hard_by && alone(grade, verdict)) bump(shape.judges, grade.hard_by, sign)
     if (!findings.hard(grade, verdict)) continue
-    const hops = grade.simulated_rca?.inference_chain_length ?? 0
-    if (sign > 0) shape.example = { puzzle: puzzle.puzzle, fault: describeLeaf(leaf), hops, decoys }
+    if (sign > 0) shape.example = exampleOf(puzzle, grade, [leaf])
     else if (shape.example?.puzzle === puzzle.puzzle) shape.example = undefined
   }
 }

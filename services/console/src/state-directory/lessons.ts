@@ -1,5 +1,12 @@
 import { chaosTypes, counted, families } from '@stumper/shared'
-import { countOf, type Experience, type Finding, type Shape } from '../chronicle/experience.ts'
+import {
+  type Batch,
+  countOf,
+  type Example,
+  type Experience,
+  type Finding,
+  type Shape,
+} from '../chronicle/experience.ts'
 import { slot } from '../chronicle/scoreboard.ts'
 import { markdownText } from './paused-file.ts'
 
@@ -36,21 +43,36 @@ function opponentsOf(shapes: readonly Shape[]): string {
     .join(', ')
 }
 
+function describeExample({ puzzle, faults, hops, blamed }: Example): string {
+  return `${faults} (${puzzle}, ${counted(hops, 'hop')}${blamed ? `, blamed on ${blamed}` : ''})`
+}
+
 /** Each is worth a line of its own, with an example to reuse. */
 function templateOf(shape: Shape): Lesson[] {
   const count = sumsOf([shape])
   if (count('hard') === 0 || (count('confirmed') === 0 && count('overrated') > 0)) return []
   const { type, app, at, example } = shape
-  const judge = count('confirmed') > 0 ? `${count('confirmed')} against ${opponentsOf([shape])}` : 'judged by the panel'
-  const batches = count('inBatch') > 0 ? `; ${count('inBatch')} in a batch` : ''
-  const decoys = example?.decoys.length ? `, decoys ${example.decoys.slice(0, 3).join(', ')}` : ''
+  const real = count('confirmed') < count('hard') ? `${count('confirmed')} of them for` : 'for'
+  const judge = count('confirmed') > 0 ? `${real} opponent ${opponentsOf([shape])}` : 'for the panel'
   const sentences = [
-    `${type} on ${app} was hard in ${count('hard')} of ${counted(count('valid'), 'valid puzzle')} (${judge}${batches}).`,
-    count('underrated') > 0 && `Corrected: the panel had found ${count('underrated')} of them easy.`,
-    example && `As in ${example.puzzle}: ${example.fault}, ${counted(example.hops, 'hop')}${decoys}.`,
+    `${type} on ${app} was hard in ${count('hard')} of ${counted(count('valid'), 'valid puzzle')}, ${judge}.`,
+    count('underrated') > 0 && `Corrected: the panel had solved ${count('underrated')}.`,
+    example && `Latest: ${describeExample(example)}.`,
   ]
   const weight = count('confirmed') * realAnswer + count('hard') ** 2 / count('valid')
   return [{ theme: 'templates', at, weight, text: sentences.filter(Boolean).join(' ') }]
+}
+
+function lessonOfBatch(batch: Batch): Lesson {
+  const { at, hard, hard_by, panel_hard, puzzle, faults } = batch
+  if (!hard) {
+    const text = `Corrected: the batch ${faults} (${puzzle}) only looked hard. It misled the panel, and ${hard_by} solved it.`
+    return { theme: 'antiPatterns', at, weight: realAnswer, text }
+  }
+  const isReal = hard_by !== 'panel'
+  const corrected = panel_hard ? '' : ' Corrected: the panel had solved it.'
+  const text = `A batch was hard for ${isReal ? `opponent ${hard_by}` : 'the panel'}: ${describeExample(batch)}.${corrected}`
+  return { theme: 'templates', at, weight: (isReal ? realAnswer : 0) + 1, text }
 }
 
 /** The services on which one type of fault teaches the same thing share a line. */
@@ -152,7 +174,7 @@ function lessonsOfSystem({ at, shapes, decoys, priorOnlyRounds }: Experience): L
     say('antiPatterns', realAnswer, `${counted(priorOnlyRounds, 'round')} prior-only: the source gave no evidence.`)
   const barren = families.flatMap((family) => {
     const sum = sumsOf([...shapes.values()].filter(({ type }) => chaosTypes[type].family === family))
-    return sum('tried') >= triesOfFamily && sum('hard') === 0 ? `${family} (${tries(sum)})` : []
+    return sum('tried') >= triesOfFamily && sum('hard') + sum('hardInBatch') === 0 ? `${family} (${tries(sum)})` : []
   })
   if (barren.length > 0)
     say('questions', realAnswer, `Can these families give a hard puzzle? None so far: ${barren.join(', ')}.`)
@@ -165,6 +187,7 @@ export function lessonsOf(experience: Experience, simulated: boolean): Lessons {
   const all = [
     ...lessonsOfSystem(experience),
     ...shapes.flatMap(templateOf),
+    ...experience.batches.map(lessonOfBatch),
     ...rules.flatMap((rule) => lessonsOfRule(rule, shapes)),
   ]
   all.sort((a, b) => b.weight - a.weight || (a.text < b.text ? -1 : 1))

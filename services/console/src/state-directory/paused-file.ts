@@ -22,7 +22,7 @@ export const pauseAdvice: Record<Pause['kind'], string> = {
 
 export function resumeCommand(system: string, campaign: Campaign): string {
   const which = campaign.config.authored ? ` --campaign ${campaign.id}` : ''
-  return `stumper campaign resume ${system}${which}${campaign.config.simulated ? ' --sandbox' : ''}`
+  return `stumper campaign resume ${system}${which}`
 }
 
 /** Markdown shows HTML, so a name from telemetry must not open a tag. */
@@ -40,7 +40,7 @@ function sectionOf(system: string, campaign: Campaign): string[] {
     markdownText(pause.reason),
     ...(tried ? ['## What was tried', tried] : []),
     '## What to do',
-    `${pauseAdvice[pause.kind]} To go on, run \`${resumeCommand(system, campaign)}\`. Deleting this file does not resume it.`,
+    `${pauseAdvice[pause.kind]} To go on, run \`${resumeCommand(system, campaign)}\` with this campaign's \`--state-dir\`, \`--sandbox\` or \`--server\`, if it has one. Deleting this file does not resume it.`,
   ]
 }
 
