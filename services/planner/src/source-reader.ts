@@ -49,8 +49,7 @@ export async function readSource(
     signal?.throwIfAborted()
     const path = join(folder, file)
     try {
-      if ((await stat(path)).size <= mostBytesPerFile)
-        indexSourceFile(index, file, await decodeText(await readFile(path)))
+      if ((await stat(path)).size <= mostBytesPerFile) indexSourceFile(index, file, decodeText(await readFile(path)))
     } catch (error) {
       warn(`${path} is left out: ${messageOf(error)}`)
     }

@@ -42,7 +42,7 @@ const housekeeping = [
   /(?:connect|connection|session)\W*_?timeout/i,
   /(?<![.\w])(?:window\.)?(?:set|clear)Timeout\(/,
   // Zero turns it off.
-  /(?:timeout|retries)["']?\s*[:=]\s*0s?(?![\w.])/i,
+  /timeout["']?\s*[:=]\s*0s?(?![\w.])/i,
 ]
 
 /** Timeouts and retries of these kinds guard no request. `context` is a line with the lines that enclose it. */
