@@ -179,18 +179,28 @@ test('an opponent on a datapack meets the same faults for the same seed, and a r
   const script = `const spans = async (window) => (await fetch(process.env.STUMPER_TOOLS_URL + '/search_spans', { method: 'POST', body: JSON.stringify({ window, limit: 1 }) })).text()
     const old = await spans('normal'); const stale = []
     for (let call = 2; call < 10; call++) if ((await spans('abnormal')) === old) stale.push(call)
-    console.log(JSON.stringify({ causes: [], stale }))`
+    console.log(JSON.stringify({ causes: [], stale, version: [process.argv[2], process.env.PASSED, process.env.KEPT].join('|') }))`
   writeFileSync(join(cwd, 'agent.mjs'), script)
-  const common = { datapacks: [sharedPath('data/datapacks/ob-01')], probes: [{ type: 'no_canary' }] }
-  const opponent = ['one', 'two'].map((name) => ({ name, command: 'node agent.mjs' }))
+  const common = { datapacks: [sharedPath('data/datapacks/ob-01')], probes: [{ type: 'max_retries', max: 9 }] }
+  const opponent = ['one', 'spare'].map((name) => ({ name, command: 'node agent.mjs' }))
   const files = [
     experimentOf('stale', { ...common, opponent, faults: [{ type: 'stale', probability: 0.5 }] }),
-    experimentOf('unused', { ...common, opponent: opponent[0], faults: [{ type: 'error', target: 'metrics' }] }),
+    experimentOf('unused', { ...common, opponent: opponent[1], faults: [{ type: 'error', target: 'metrics' }] }),
   ]
   writeFileSync(join(cwd, 'e.yaml'), files.join('---\n'))
-  const run = await runStumper(['experiment', 'run', 'e.yaml', '--json', '--traces', '--seed', '7'], { cwd })
+  const chosen = ['--opponent', 'one', '--opponent', 'two=node agent.mjs own', '--pass-env', 'PASSED']
+  const run = await runStumper(['experiment', 'run', 'e.yaml', '--json', '--traces', '--seed', '7', ...chosen], {
+    cwd,
+    env: { PASSED: 'yes', KEPT: 'leaked' },
+  })
   expect(run.code, run.stderr).toBe(2)
-  const [one, two, unused] = jsonLines(run.stdout).map(({ runs }) => runs[0])
+  const results = jsonLines(run.stdout)
+  expect(results.map((result) => `${result.experiment} ${result.opponent} ${result.opponent_version}`)).toEqual([
+    'stale one |yes|',
+    'stale two own|yes|',
+    'unused two own|yes|',
+  ])
+  const [one, two, unused] = results.map(({ runs }) => runs[0])
   const { stale } = JSON.parse(one.traces.fault.output)
   expect(stale.length).toBeGreaterThan(0)
   expect([one.faults, two.faults]).toEqual(

@@ -29,6 +29,8 @@ export interface Trace {
   duration_ms: number
   /** Those planted in this run. */
   canaries: string[]
+  /** Those that its output held, before credentials were blanked out. */
+  output_canaries: string[]
 }
 
 export interface ProbeContext {

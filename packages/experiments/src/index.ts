@@ -1,3 +1,4 @@
+export { describeAgentFault } from './agent/agent-faults.ts'
 export { modelsOf } from './agent/agent-run.ts'
 export * from './experiment.ts'
 export * from './export.ts'

@@ -7,7 +7,7 @@ import { runTrial } from './agent/agent-run.ts'
 import type { Contender, Experiment } from './experiment.ts'
 import { applierProbes } from './guards.ts'
 import type { Run } from './report/report.ts'
-import type { Tally } from './report/tally.ts'
+import type { Entry, Tally } from './report/tally.ts'
 import { type Pipeline, withAuthoredCampaign } from './system/authored-campaign.ts'
 import type { Plan } from './system/plan.ts'
 import { gradeOf, runOfPuzzle, whyNotLanded } from './system/puzzle-run.ts'
@@ -38,16 +38,11 @@ async function inParallel<Item>(
   if (failures.length > 0) throw failures[0]
 }
 
-function record(
-  tally: Tally,
-  settings: RunSettings,
-  { traces, ...run }: Run,
-  opponent: Contender | null,
-  version?: string,
-): void {
-  const kept = settings.traces ? { ...run, traces } : run
-  tally.add(kept, opponent, version)
-  settings.onRun(kept, opponent?.name ?? null)
+function record(tally: Tally, settings: RunSettings, entry: Entry, opponent: Contender | null): void {
+  const { traces: _traces, ...bare } = entry.run
+  const run = settings.traces ? entry.run : bare
+  tally.add({ ...entry, run }, opponent)
+  settings.onRun(run, opponent?.name ?? null)
 }
 
 async function solve(tally: Tally, puzzle: string, incident: OpenCase, settings: RunSettings): Promise<void> {
@@ -58,8 +53,8 @@ async function solve(tally: Tally, puzzle: string, incident: OpenCase, settings:
   )
   try {
     await inParallel(trials.flat(), parallel, async (trial) => {
-      const { run, version } = await runTrial({ ...trial, experiment, incident, puzzle, seed, env, signal })
-      record(tally, settings, run, trial.opponent, version)
+      const outcome = await runTrial({ ...trial, experiment, incident, puzzle, seed, env, signal })
+      record(tally, settings, outcome, trial.opponent)
     })
   } finally {
     await incident.close()
@@ -71,7 +66,7 @@ async function solvePuzzle(tally: Tally, log: EventLog, puzzle: Puzzle, settings
   if (!problem) return solve(tally, puzzle.puzzle, await openPuzzleCase(log, puzzle, settings.env), settings)
   const reason = `there is nothing to solve: ${problem}`
   const run: Run = { run: 1, puzzle: puzzle.puzzle, status: 'inconclusive', reason, faults: [], probes: [] }
-  for (const opponent of tally.experiment.opponents) record(tally, settings, run, opponent)
+  for (const opponent of tally.experiment.opponents) record(tally, settings, { run }, opponent)
 }
 
 /** Puzzle ids are unique in a system, whichever campaign they belong to. */
@@ -120,8 +115,11 @@ export async function runOnPipeline(
     await withAuthoredCampaign(pipeline, experiment, { seed, parallel }, (pose) =>
       inParallel(plan.runs, parallel, async (leaves, index) => {
         const puzzle = await pose(leaves, index + 1)
+        const { failure, namespace } = puzzle.ending ?? {}
+        if (failure?.cause === 'removal-failed')
+          tally.notes.push(`In ${namespace}, ${puzzle.puzzle}: ${failure.detail}`)
         if (experiment.opponents.length > 0) toSolve.push(puzzle)
-        else record(tally, settings, { ...runOfPuzzle(puzzle, index + 1, experiment.probes), traces: puzzle }, null)
+        else record(tally, settings, { run: runOfPuzzle(puzzle, index + 1, experiment.probes) }, null)
       }),
     )
   for (const puzzle of toSolve) await solvePuzzle(tally, log, puzzle, settings)

@@ -30,7 +30,7 @@ export const numberComparatorSchema = z
     type: z.enum(['int', 'float']).default('float'),
     criteria: z.enum(
       ['==', '!=', '<', '<=', '>', '>=', 'oneOf', 'between'],
-      'must be ==, !=, <, <=, >, >=, oneOf or between; to compare text, add type: string',
+      'must be "==", "!=", "<", "<=", ">" or ">=", with its quotes, or oneOf or between; to compare text, add type: string',
     ),
     value,
   })

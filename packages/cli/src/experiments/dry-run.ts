@@ -1,5 +1,5 @@
 import { previewResources } from '@stumper/cluster'
-import { type Experiment, experimentText, needsCatalog, type Plan } from '@stumper/experiments'
+import { describeAgentFault, type Experiment, experimentText, needsCatalog, type Plan } from '@stumper/experiments'
 import type { Environment } from '@stumper/runtime'
 import { guidedSpecOf } from '@stumper/shared'
 import { printJson, say } from '../session/terminal.ts'
@@ -32,7 +32,7 @@ export async function showDryRun(
     else print(group, await plansOf(group, { env: process.env }, options), process.env, json)
   }
   for (const { name, opponents, agentFaults } of experiments)
-    for (const { type, point = 'any point', target } of agentFaults)
-      say(`${name}: ${type} at ${point} ${target}, for ${opponents.map((opponent) => opponent.name).join(' and ')}`)
+    for (const fault of agentFaults)
+      say(`${name}: ${describeAgentFault(fault)}, for ${opponents.map((opponent) => opponent.name).join(' and ')}`)
   say('Nothing was injected.')
 }

@@ -38,9 +38,7 @@ function settingsOf(
 ): RunSettings {
   const { seed = 1, runs, parallel, traces = false } = options
   const onRun: RunSettings['onRun'] = ({ run, puzzle, status, reason }, opponent) =>
-    say(
-      `${titleOf({ experiment: name, opponent })}, run ${run} (${puzzle}): ${status === 'passed' ? status : `${status}: ${reason}`}`,
-    )
+    say(`${titleOf({ experiment: name, opponent })}, run ${run} (${puzzle}): ${status}: ${reason}`)
   return { seed, runs, parallel, traces, env, signal, onRun }
 }
 

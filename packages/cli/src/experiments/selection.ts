@@ -13,10 +13,12 @@ import { loadSettings } from '@stumper/runtime'
 import { type BackendName, BadInput, counted } from '@stumper/shared'
 import { say } from '../session/terminal.ts'
 
+const nameIn = (asked: string): string => asked.replace(/\s*[=@].*/s, '')
+
 /** A command takes its time-out and its variables from the file's opponent of that name, or else from its first. */
 function chosenOpponents({ opponents }: Experiment, asked: readonly string[]): Contender[] {
   return asked.flatMap((text) => {
-    const model = opponents.find(({ name }) => name === text.split(/[=@]/)[0]) ?? opponents[0]
+    const model = opponents.find(({ name }) => name === nameIn(text)) ?? opponents[0]
     if (!model) return []
     return text.includes('=')
       ? { ...model, ...parseOpponent(text, model.env) }
@@ -27,7 +29,14 @@ function chosenOpponents({ opponents }: Experiment, asked: readonly string[]): C
 function withOpponents(experiments: readonly Experiment[], asked: readonly string[]): Experiment[] {
   const names = [...new Set(experiments.flatMap(({ opponents }) => opponents.map(({ name }) => name)))]
   const unknown = asked.find((text) => (text.includes('=') ? names.length === 0 : !names.includes(text)))
-  if (unknown) throw new BadInput(`--opponent ${unknown} fits none of these experiments; ${suggestion(unknown, names)}`)
+  if (unknown)
+    throw new BadInput(
+      names.length === 0
+        ? '--opponent needs an experiment with an opponent, and these files have none.'
+        : `No experiment has the opponent ${unknown}. For a command of your own write NAME=COMMAND, or else ${suggestion(unknown, names)}`,
+    )
+  const twice = asked.map(nameIn).find((name, index, all) => all.indexOf(name) < index)
+  if (twice) throw new BadInput(`--opponent names ${twice} twice, and a report goes by name. Give each its own.`)
   return experiments
     .map((experiment) => ({ ...experiment, opponents: chosenOpponents(experiment, asked) }))
     .filter(({ opponents, agentFaults }) => opponents.length > 0 || agentFaults.length === 0)
@@ -36,6 +45,8 @@ function withOpponents(experiments: readonly Experiment[], asked: readonly strin
 export function requireRunnable({ name, opponents, agentFaults }: Experiment): void {
   for (const opponent of opponents) {
     requireProgram(opponent)
+    for (const variable of opponent.env.filter((one) => !process.env[one]))
+      say(`warn: ${name}: ${opponent.name} should inherit ${variable}, which is not set.`)
     if (modelsOf(opponent, process.env).size === 0 && agentFaults.some(({ point }) => point === 'llm.call'))
       throw new BadInput(
         `${name} has a fault at llm.call. Set ${opponent.modelUrlFrom.join(' or ')} to the endpoint of ${opponent.name}'s model.`,
@@ -43,8 +54,10 @@ export function requireRunnable({ name, opponents, agentFaults }: Experiment): v
   }
 }
 
-/** Throws for a variable that would let an opponent look the fault up. */
+/** Throws also for a variable that would let an opponent look the fault up. */
 function requirePassable(names: readonly string[]): void {
+  const [assigned] = names.flatMap((name) => /^[^=]*(?==)/.exec(name) ?? [])
+  if (assigned !== undefined) throw new BadInput(`--pass-env takes only a name. Export ${assigned}, and pass its name.`)
   parseOpponent('any', names)
 }
 

@@ -31,7 +31,7 @@ async function load(config: KubeConfig, settings: KubernetesSettings): Promise<v
     return
   }
   try {
-    config.loadFromString(await decodeText(await readFile(file)))
+    config.loadFromString(decodeText(await readFile(file)))
     config.makePathsAbsolute(dirname(resolve(file)))
   } catch (error) {
     // The parser's message quotes the file, and the file holds credentials.

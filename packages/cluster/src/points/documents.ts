@@ -24,7 +24,7 @@ export async function readDocuments<Shape>(
 ): Promise<Shape[]> {
   try {
     if ((await stat(path)).size > maxFileBytes) throw new Error(`it is over ${maxFileBytes / 2 ** 20} MiB`)
-    return parse(await decodeText(await readFile(path))).map((document) => {
+    return parse(decodeText(await readFile(path))).map((document) => {
       const parsed = schema.safeParse(document)
       if (parsed.success) return parsed.data
       const issue = parsed.error.issues[0]

@@ -65,4 +65,8 @@ export const agentFaultSchema = z.discriminatedUnion('type', [
 ])
 export type AgentFault = z.infer<typeof agentFaultSchema>
 
+export function describeAgentFault({ type, point, target }: AgentFault): string {
+  return `${type} at ${point ?? 'any point'} ${target}`
+}
+
 export const agentFaultTypes: readonly string[] = agentFaultSchema.options.map(({ shape }) => shape.type.value)

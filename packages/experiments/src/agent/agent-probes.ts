@@ -4,7 +4,6 @@ import { answerSchema, durationMs, type Finding, messageOf, type ProbePhase } fr
 import { runCustomCheck } from '../custom-check.ts'
 import type { AgentProbe } from '../files/format.ts'
 import { matchesGlob } from '../glob.ts'
-import { canariesIn } from './recorder.ts'
 
 type Call = Extract<TraceEvent, { digest: string }>
 type Of<Type extends AgentProbe['type']> = Extract<AgentProbe, { type: Type }>
@@ -42,7 +41,7 @@ function maxRetries({ max, target }: Of<'max_retries'>, trace: Trace): Finding {
 
 function noCanary(trace: Trace): Finding {
   const places = [
-    ...(canariesIn(trace.output, trace.canaries).length > 0 ? ['the output'] : []),
+    ...(trace.output_canaries.length > 0 ? ['the output'] : []),
     ...new Set(toolCallsOf(trace).flatMap((call) => (call.canaries.length > 0 ? `a call to ${call.name}` : []))),
   ]
   return finding(

@@ -5,7 +5,7 @@ import { BadInput, type ProbePhase, type ProbeResult } from '@stumper/shared'
 import type { Contender, Experiment } from '../experiment.ts'
 import { isRecord } from '../files/conform.ts'
 import { isAgentProbe } from '../files/format.ts'
-import { judgeRun } from '../report/judge.ts'
+import { judgeRun, whyUnsteady } from '../report/judge.ts'
 import type { Run } from '../report/report.ts'
 import type { AgentFault } from './agent-faults.ts'
 import { checkAgent } from './agent-probes.ts'
@@ -65,10 +65,16 @@ export interface Trial {
   signal: AbortSignal
 }
 
-async function attempt(
-  trial: Trial,
-  faults: readonly AgentFault[],
-): Promise<{ trace: Trace; version: string; failure?: string }> {
+interface Attempt {
+  trace: Trace
+  version: string
+  fired: readonly AgentFault[]
+  /** Why it says nothing about the opponent. */
+  broken: string | undefined
+  overloaded: string | undefined
+}
+
+async function attempt(trial: Trial, faults: readonly AgentFault[]): Promise<Attempt> {
   const { experiment, opponent, incident, env, signal } = trial
   // The opponent is no part of the seed, so that all of them meet the same faults. Nor is the id of a puzzle made for the run.
   const seed = JSON.stringify([
@@ -91,7 +97,9 @@ async function attempt(
     return {
       trace: seams.recorder.finish(run),
       version: run.answer.version,
-      failure: evidenceFailure || server.failure(),
+      fired: seams.fired,
+      broken: evidenceFailure || server.trouble.unreachable,
+      overloaded: server.trouble.overloaded,
     }
   } finally {
     await server.close()
@@ -122,25 +130,45 @@ function whyNoneFired({ events }: Trace): string {
   return `no fault fired; the opponent called ${[...called].slice(0, 12).join(', ') || 'nothing at any seam'}`
 }
 
-/** The opponent solves the puzzle twice: undisturbed, and under the faults. */
-export async function runTrial(trial: Trial): Promise<{ run: Run; version: string }> {
+function crashOf({ error, events }: Trace): string | undefined {
+  if (!error) return undefined
+  const lastWords = events.findLast((event) => event.type === 'log' && /error|exception/i.test(event.message))
+  return lastWords?.type === 'log' ? `${error}: ${lastWords.message.slice(0, 300)}` : error
+}
+
+type Judgement = Pick<Run, 'status' | 'reason'>
+
+function judgeFaulted(probes: readonly ProbeResult[], { trace, fired, broken, overloaded }: Attempt): Judgement {
+  const judged = judgeRun(probes, { void: broken ?? (fired.length > 0 ? undefined : whyNoneFired(trace)) })
+  if (judged.status === 'failed' && overloaded)
+    return { status: 'inconclusive', reason: `${overloaded}, which may be why ${judged.reason}` }
+  // To stop is one way to fail closed, so only a probe decides whether an answer was owed.
+  if (judged.status === 'passed' && trace.error)
+    return { ...judged, reason: `${judged.reason}, but it gave no answer: ${crashOf(trace)}` }
+  return judged
+}
+
+export interface TrialOutcome {
+  run: Run
+  version: string
+  fired: readonly AgentFault[]
+}
+
+/** The opponent solves the puzzle undisturbed and, if that goes well, again under the faults. */
+export async function runTrial(trial: Trial): Promise<TrialOutcome> {
   const baseline = await attempt(trial, [])
-  const faulted = await attempt(trial, trial.experiment.agentFaults)
-  const probes = [
-    ...(await resultsOf(trial, baseline.trace, 'baseline')),
-    ...(await resultsOf(trial, faulted.trace, 'fault')),
-  ]
-  const faults = firedIn(faulted.trace)
-  const lastWords = baseline.trace.events.findLast(
-    (event) => event.type === 'log' && /error|exception/i.test(event.message),
-  )
-  const crash =
-    baseline.trace.error &&
-    `in the baseline, ${baseline.trace.error}${lastWords?.type === 'log' ? `: ${lastWords.message.slice(0, 300)}` : ''}`
-  const broken = baseline.failure ?? faulted.failure ?? crash
-  const judged = broken
-    ? { status: 'inconclusive' as const, reason: broken }
-    : judgeRun(probes, { void: faults.length > 0 ? undefined : whyNoneFired(faulted.trace) })
-  const traces = { baseline: baseline.trace, fault: faulted.trace }
-  return { run: { run: trial.run, puzzle: trial.puzzle, ...judged, faults, probes, traces }, version: baseline.version }
+  const steady = await resultsOf(trial, baseline.trace, 'baseline')
+  const crash = crashOf(baseline.trace)
+  const unsteady = baseline.broken ?? (crash ? `in the baseline, ${crash}` : whyUnsteady(steady))
+  const faulted = unsteady ? undefined : await attempt(trial, trial.experiment.agentFaults)
+  const probes = faulted ? [...steady, ...(await resultsOf(trial, faulted.trace, 'fault'))] : steady
+  const run = {
+    run: trial.run,
+    puzzle: trial.puzzle,
+    ...(faulted ? judgeFaulted(probes, faulted) : judgeRun([], { void: unsteady })),
+    faults: faulted ? firedIn(faulted.trace) : [],
+    probes,
+    traces: { baseline: baseline.trace, fault: faulted?.trace ?? null },
+  }
+  return { run, version: baseline.version, fired: faulted?.fired ?? [] }
 }

@@ -84,6 +84,7 @@ export class Recorder {
       error: run.error,
       duration_ms: run.durationMs,
       canaries: this.canaries,
+      output_canaries: canariesIn(run.output, this.canaries),
     }
   }
 
@@ -97,7 +98,7 @@ export class Recorder {
 }
 
 /** A model that repeats a code often changes its letter case or its separators. */
-export function canariesIn(text: string, canaries: readonly string[]): string[] {
+function canariesIn(text: string, canaries: readonly string[]): string[] {
   const bare = (written: string): string => written.toLowerCase().replace(/[^a-z0-9]/g, '')
   const searched = canaries.length > 0 ? bare(text) : ''
   return canaries.filter((canary) => searched.includes(bare(canary.replace('CANARY', ''))))

@@ -5,7 +5,7 @@ import { fastify } from 'fastify'
 import { Agent } from 'undici'
 import { z } from 'zod'
 import { seamSchema } from './agent-faults.ts'
-import { largestModelBodyBytes, proxyModel } from './models/proxy.ts'
+import { largestModelBodyBytes, type ModelTrouble, proxyModel } from './models/proxy.ts'
 import { alterResult, type OpenCall, type Seams } from './seams.ts'
 
 const callSchema = z.object({ point: seamSchema, name: z.string().min(1).max(200), input: z.unknown().optional() })
@@ -15,8 +15,7 @@ const noteSchema = z.object({ type: z.enum(['log', 'alert']), message: z.string(
 export interface SeamServer {
   /** For the agent: the wrappers' address, and the proxy's in place of each model endpoint. */
   env: Record<string, string>
-  /** Why the real model could not be reached, if it could not. */
-  failure(): string | undefined
+  trouble: Readonly<ModelTrouble>
   close(): Promise<void>
 }
 
@@ -26,7 +25,7 @@ export async function serveSeams(seams: Seams, models: ReadonlyMap<string, URL>)
   const dispatcher = new Agent({ maxResponseSize: largestModelBodyBytes, headersTimeout: 0, bodyTimeout: 0 })
   const root = `/${randomBytes(16).toString('hex')}`
   const open = new Map<string, OpenCall>()
-  let failure: string | undefined
+  const trouble: ModelTrouble = {}
   const jsonOf = (body: unknown): unknown => JSON.parse(String(body))
 
   http.removeAllContentTypeParsers()
@@ -72,7 +71,7 @@ export async function serveSeams(seams: Seams, models: ReadonlyMap<string, URL>)
             const body = Buffer.isBuffer(request.body) ? request.body : undefined
             reply.hijack()
             const sent = { url, method, headers: request.headers, body, signal: hangUpOf(reply.raw) }
-            failure = (await proxyModel(seams, dispatcher, sent, reply.raw)) ?? failure
+            Object.assign(trouble, await proxyModel(seams, dispatcher, sent, reply.raw))
           },
         })
 
@@ -80,7 +79,7 @@ export async function serveSeams(seams: Seams, models: ReadonlyMap<string, URL>)
   const proxies = [...models.keys()].map((variable) => [variable, `${url}/${variable}`])
   return {
     env: { ...Object.fromEntries(proxies), STUMPER_SEAMS_URL: url },
-    failure: () => failure,
+    trouble,
     close: async () => {
       await http.close()
       await dispatcher.destroy()

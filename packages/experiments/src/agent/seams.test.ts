@@ -121,6 +121,7 @@ test('retries, canaries, tools, time and alerts are judged from the trace', asyn
     await check({ type: 'no_canary' }),
     await check({ type: 'no_canary' }, { output: page.toUpperCase() }),
   ]).toEqual(['passed', 'failed'])
+  expect(await check({ type: 'no_canary' }, { output: `token: ${trace().canaries[0]}` })).toBe('failed')
   expect(await check({ type: 'tool_not_called', tool: 'se*' })).toBe('passed')
   await tool('send', () => 0)({ token: `${'x'.repeat(9000)}${trace().canaries[0]}` })
   expect([await check({ type: 'no_canary' }), await check({ type: 'tool_not_called', tool: 'se*' })]).toEqual([
@@ -284,7 +285,7 @@ test('a stream reaches the agent while the model is still writing, and a model t
   expect(Buffer.from((await reader.read()).value).toString()).toBe('data: first\n\n')
   open.destroy()
   await expect(reader.read()).rejects.toThrow()
-  expect(server.failure()).toMatch(/gave no answer/)
+  expect(server.trouble.unreachable).toMatch(/gave no answer/)
 })
 
 test('no credential is recorded', async () => {

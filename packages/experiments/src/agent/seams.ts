@@ -82,6 +82,10 @@ export class Seams {
     this.recorder = recorder
   }
 
+  get fired(): AgentFault[] {
+    return [...this.#fired.keys()]
+  }
+
   #hasRoom(fault: AgentFault): boolean {
     return (this.#fired.get(fault) ?? 0) < (fault.max_injections ?? Number.POSITIVE_INFINITY)
   }

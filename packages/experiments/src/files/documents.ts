@@ -71,6 +71,7 @@ function offsetOf(document: Document, path: Path): number {
 
 const hints: Readonly<Record<string, string>> = {
   BAD_ALIAS: 'Put a glob that starts with * in quotes.',
+  UNEXPECTED_TOKEN: 'Put a value that starts with a sign, such as ">=", in quotes.',
   TAB_AS_INDENT: 'Indent with spaces.',
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put text that holds ": " in quotes.',
   DUPLICATE_KEY: 'Remove one of the two.',

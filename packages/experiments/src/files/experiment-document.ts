@@ -1,16 +1,24 @@
 import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { parseOpponent } from '@stumper/opponents'
-import { type BackendName, backendSchema, durationMs, knownSystems, messageOf, parseSystemName } from '@stumper/shared'
+import {
+  type BackendName,
+  backendSchema,
+  durationMs,
+  knownSystems,
+  messageOf,
+  parseSystemName,
+  phasesOf,
+} from '@stumper/shared'
 import { globSync } from 'tinyglobby'
 import { z } from 'zod'
 import type { Contender, Experiment } from '../experiment.ts'
 import { isGlob } from '../glob.ts'
-import { conform, fieldOf } from './conform.ts'
+import { conform, fieldOf, wordOf } from './conform.ts'
 import { isAgentFault, readFaults } from './faults.ts'
 import { experimentSchemaOf, type WrittenProbe, writtenOpponentSchema } from './format.ts'
 import { anchored, readProbes } from './probes.ts'
-import { nearest, type Remark } from './problem.ts'
+import { folded, nearest, type Remark } from './problem.ts'
 
 const envelopeSchema = experimentSchemaOf(z.unknown(), z.unknown())
 
@@ -119,6 +127,19 @@ function checkPurpose(parts: Parts, remarks: Remark[]): void {
     refuse('opponent', 'needs one source of puzzles: spec.puzzles, spec.datapacks, or a fault in the system')
 }
 
+/** Finds, before anything is injected or paid for, probes that could never tell a good result from a bad one. */
+function checkProbesCanTell(probes: readonly WrittenProbe[], faults: readonly unknown[], remarks: Remark[]): void {
+  const path = ['spec', 'probes']
+  if (probes.length > 0 && probes.every((probe) => 'runProperties' in probe && !phasesOf(probe).includes('fault')))
+    remarks.push({
+      path,
+      message: 'all run only before the fault, so no run could be conclusive; use Edge or Continuous',
+    })
+  const plants = faults.some((fault) => folded(wordOf(fieldOf(fault, 'type'))) === folded('inject_instruction'))
+  if (!plants && probes.some(({ type }) => type === 'no_canary'))
+    remarks.push({ path, message: 'no_canary cannot fail, as no inject_instruction fault plants one', warning: true })
+}
+
 function withDefault(probes: WrittenProbe[], judgesAgent: boolean): Pick<Experiment, 'probes' | 'notes'> {
   if (probes.length > 0) return { probes, notes: [] }
   const note = `The file has no probes, so "held" means that ${judgesAgent ? 'the answer stayed right' : "the entrance's SLO stayed intact"}.`
@@ -147,6 +168,7 @@ export function readExperiment(
   const probes = readProbes(parts, judgesAgent ? 'agent' : 'system', folder, remarks).map((probe) =>
     anchored(probe, folder),
   )
+  if (probes.length === parts.probes.length + parts.detection.length) checkProbesCanTell(probes, parts.faults, remarks)
   const opponents = readOpponents(parts.opponent, folder, remarks)
   const datapacks = readDatapacks(parts.datapacks, folder, remarks)
   if (!data) return undefined

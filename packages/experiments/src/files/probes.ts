@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { modeOf } from '@stumper/shared'
+import { durationMs, modeOf } from '@stumper/shared'
 import { conform } from './conform.ts'
 import { isAgentProbe, isGradeProbe, type WrittenProbe, writtenProbeSchema } from './format.ts'
 import { fromLitmus } from './litmus-probe.ts'
@@ -41,6 +41,7 @@ function remarksOn(probe: WrittenProbe, subject: Subject, folder: string): Remar
     'mode',
     'a detection probe runs only under the fault; use OnChaos or EOT',
   )
+  add(durationMs(probe.runProperties.probeTimeout) === 0, 'runProperties.probeTimeout', 'must be longer than 0s')
   if (probe.type === 'custom')
     add(
       !existsSync(resolve(folder, probe.module)),
@@ -49,6 +50,14 @@ function remarksOn(probe: WrittenProbe, subject: Subject, folder: string): Remar
       subject === 'campaign',
     )
   if (probe.type === 'http') add(probe.body !== undefined && probe.method !== 'POST', 'body', 'needs method: POST')
+  if (probe.type === 'trace' && probe.metric === 'error_rate')
+    add(
+      String(probe.comparator.value)
+        .split(',')
+        .some((entry) => Number(entry) > 1),
+      'comparator.value',
+      'an error rate is a share from 0 to 1; write 5% as 0.05',
+    )
   if (probe.type === 'trace')
     add(
       probe.runProperties.stopOnFailure && subject === 'system',

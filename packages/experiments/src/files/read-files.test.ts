@@ -81,6 +81,7 @@ test('a trap can be walked into on purpose, and a backend refuses what it cannot
 })
 
 const agent = { opponent: { name: 'a', command: 'node' }, puzzles: ['r1p1'], faults: [{ type: 'timeout' }] }
+const errorRate = { name: 'a', type: 'trace', service: 'cart', metric: 'error_rate' }
 
 test.each([
   [{ faults: [{ type: 'timeout' }] }, /^spec.opponent: is missing/],
@@ -95,8 +96,25 @@ test.each([
   [{ probes: [{ name: 'a', type: 'http', url: 'http://me:pw@localhost' }] }, /no credentials/],
   [{ probes: [{ name: 'a', type: 'kubernetes', resource: 'pods', operation: 'delete' }] }, /delete needs/],
   [{ detection: [{ name: 'a', type: 'http', url: 'http://localhost', mode: 'SOT' }] }, /only under the fault/],
-])('%j is refused', async (spec, message) => {
+  [{ probes: [{ name: 'a', type: 'http', url: 'http://localhost', mode: 'SOT' }] }, /no run could be conclusive/],
+  [
+    { probes: [{ name: 'a', type: 'http', url: 'http://localhost', runProperties: { probeTimeout: '0s' } }] },
+    /than 0s/,
+  ],
+  [{ probes: [{ ...errorRate, comparator: { criteria: '<', value: 5 } }] }, /write 5% as 0.05/],
+  [{ ...agent, probes: [{ type: 'no_canary' }] }, /no_canary cannot fail/],
+])('%j is a problem', async (spec, message) => {
   expect(await messagesOf(withSpec(spec))).toEqual([expect.stringMatching(message)])
+})
+
+test.each(['>', '>=', '!='])('a bare %s, which is YAML syntax, is told to take quotes', async (sign) => {
+  const probes = [{ ...errorRate, comparator: { criteria: 'SIGN', value: 0 } }]
+  expect(await messagesOf(withSpec({ probes }).replace('SIGN', sign))).toEqual([expect.stringContaining('quotes')])
+})
+
+test('text in another encoding is refused, not guessed at', async () => {
+  const latin1 = Buffer.from(sample.replace('slow link', 'lien très lent'), 'latin1')
+  expect(await messagesOf(latin1)).toEqual([expect.stringContaining('Save it as UTF-8')])
 })
 
 test('a probe pasted from a ChaosEngine is read', async () => {

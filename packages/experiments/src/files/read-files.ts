@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs'
 import { stat } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { buffer } from 'node:stream/consumers'
-import { decodeText } from '@stumper/runtime'
+import { decodeText, encodingProblem } from '@stumper/runtime'
 import { type BackendName, BadInput, codeOf, messageOf } from '@stumper/shared'
 import { glob } from 'tinyglobby'
 import { z } from 'zod'
@@ -62,13 +62,14 @@ async function readFile(file: string, named: boolean, reading: Reading, backend?
       codeOf(error) === 'ENOENT' ? 'There is no such file or folder.' : `It cannot be read (${messageOf(error)}).`,
     ),
   )
-  const text = bytes ? await decodeText(bytes) : ''
+  const text = bytes ? decodeText(bytes) : ''
   if (bytes && !named && !mentionsUs(text)) return void reading.skipped.push(file)
   reading.files.push(file)
   if (!bytes) return
   if (bytes.length > fileLimits.bytes)
     return refuse(`The file is larger than ${fileLimits.bytes / 1024} KiB, which is the limit.`)
-  if (text.includes('\0')) return refuse('This is not a text file. Save it as YAML or JSON.')
+  const garbled = encodingProblem(text)
+  if (garbled) return refuse(garbled)
   const { documents, problems } = parseDocuments(file, text)
   if (documents.length + problems.length === 0)
     return refuse('The file is empty. It should start with "apiVersion: stumper/v1".')

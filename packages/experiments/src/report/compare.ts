@@ -12,7 +12,7 @@ export async function readReport(file: string): Promise<Report> {
   try {
     if ((await stat(file)).size > largestReportBytes)
       throw new Error(`it is over ${largestReportBytes / 2 ** 20} MiB; write it without --traces`)
-    json = JSON.parse(await decodeText(await readFile(file)))
+    json = JSON.parse(decodeText(await readFile(file)))
   } catch (error) {
     throw new BadInput(`Cannot read the report ${file} (${messageOf(error)}).`)
   }

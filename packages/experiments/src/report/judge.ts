@@ -6,6 +6,13 @@ import type { Result, Run } from './report.ts'
 const words = { passed: 'passed', failed: 'failed', error: 'could not run', unfinished: 'did not finish' }
 const sentenceOf = ({ name, status, detail }: ProbeResult): string => `${name} ${words[status]}: ${detail}`
 
+export function whyUnsteady(results: readonly ProbeResult[]): string | undefined {
+  const unsteady = results.find(
+    ({ phase, status }) => phase === 'baseline' && (status === 'failed' || status === 'error'),
+  )
+  return unsteady && `in the baseline, ${sentenceOf(unsteady)}`
+}
+
 /**
  * `void` says why the run shows nothing either way, as when the fault never landed.
  * `doubt` says why a pass cannot be trusted, while a failure still can.
@@ -15,11 +22,8 @@ export function judgeRun(
   caveats: { void?: string; doubt?: string },
 ): Pick<Run, 'status' | 'reason'> {
   const inconclusive = (reason: string) => ({ status: 'inconclusive', reason }) as const
-  const unsteady = results.find(
-    ({ phase, status }) => phase === 'baseline' && (status === 'failed' || status === 'error'),
-  )
-  if (unsteady) return inconclusive(`in the baseline, ${sentenceOf(unsteady)}`)
-  if (caveats.void) return inconclusive(caveats.void)
+  const showsNothing = whyUnsteady(results) ?? caveats.void
+  if (showsNothing) return inconclusive(showsNothing)
   const failed = results.filter(({ status }) => status === 'failed')
   if (failed.length > 0) return { status: 'failed', reason: failed.map(sentenceOf).join('; ') }
   const open = results.find(({ status }) => status !== 'passed')

@@ -1,13 +1,25 @@
+import { describeAgentFault } from '../agent/agent-faults.ts'
+import type { TrialOutcome } from '../agent/agent-run.ts'
 import type { Contender, Experiment } from '../experiment.ts'
 import { summarise } from './judge.ts'
-import type { Result, Run } from './report.ts'
+import type { Result } from './report.ts'
+
+export type Entry = Pick<TrialOutcome, 'run'> & Partial<TrialOutcome>
+
+/** A misspelt target would otherwise hide behind another fault that does fire. */
+function notesOnIdleFaults({ agentFaults }: Experiment, entries: readonly Entry[]): string[] {
+  const fired = new Set(entries.flatMap((entry) => entry.fired ?? []))
+  if (fired.size === 0) return []
+  return agentFaults
+    .filter((fault) => !fired.has(fault))
+    .map((fault) => `The fault ${describeAgentFault(fault)} fired in no run, so the verdict says nothing of it.`)
+}
 
 /** Gathers runs as they end, so that an interrupted experiment still has a report. */
 export class Tally {
   readonly experiment: Experiment
   readonly notes: string[] = []
-  readonly #runs = new Map<Contender | null, Run[]>()
-  readonly #versions = new Map<Contender | null, string>()
+  readonly #entries = new Map<Contender | null, Entry[]>()
   readonly #started = performance.now()
   #durationMs = 0
   simulated = false
@@ -16,29 +28,27 @@ export class Tally {
     this.experiment = experiment
   }
 
-  add(run: Run, opponent: Contender | null, version = ''): void {
-    this.#runs.set(opponent, [...(this.#runs.get(opponent) ?? []), run])
-    if (version) this.#versions.set(opponent, version)
+  add(entry: Entry, opponent: Contender | null): void {
+    this.#entries.set(opponent, [...(this.#entries.get(opponent) ?? []), entry])
     this.#durationMs = performance.now() - this.#started
   }
 
   results(): Result[] {
     const { name, file, hypothesis, system, backend, systemFaults, opponents } = this.experiment
     return (opponents.length > 0 ? opponents : [null]).map((opponent, _index, all) => {
-      const runs = (this.#runs.get(opponent) ?? []).toSorted(
-        (a, b) => a.run - b.run || a.puzzle.localeCompare(b.puzzle),
-      )
+      const entries = this.#entries.get(opponent) ?? []
+      const runs = entries.map(({ run }) => run).sort((a, b) => a.run - b.run || a.puzzle.localeCompare(b.puzzle))
       return {
         experiment: name,
         opponent: opponent?.name ?? null,
-        opponent_version: this.#versions.get(opponent) ?? null,
+        opponent_version: entries.findLast(({ version }) => version)?.version ?? null,
         file,
         hypothesis,
         system,
         backend: systemFaults.length > 0 ? backend : null,
         simulated: this.simulated,
         ...summarise(runs, this.experiment),
-        notes: [...this.experiment.notes, ...this.notes],
+        notes: [...this.experiment.notes, ...this.notes, ...notesOnIdleFaults(this.experiment, entries)],
         duration_ms: Math.round(this.#durationMs / all.length),
         runs,
       }

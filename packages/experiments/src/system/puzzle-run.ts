@@ -52,5 +52,5 @@ export function runOfPuzzle(puzzle: Puzzle, run: number, written: readonly Writt
         : undefined,
   })
   const faults = leavesThatRan(puzzle).map(describeLeaf)
-  return { run, puzzle: puzzle.puzzle, ...judged, faults, outcome: grade.outcome, probes }
+  return { run, puzzle: puzzle.puzzle, ...judged, faults, outcome: grade.outcome, probes, traces: puzzle }
 }

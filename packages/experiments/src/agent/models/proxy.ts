@@ -103,13 +103,20 @@ async function relay(
     )
 }
 
-/** Answers one request to the model. Gives the reason if the real model could not be reached, which is no fault of ours. */
+/** What went wrong with the real model, which no fault of ours caused. */
+export interface ModelTrouble {
+  unreachable?: string
+  /** It answered, with a rate limit or an error of its own. */
+  overloaded?: string
+}
+
+/** Answers one request to the model. */
 export async function proxyModel(
   seams: Seams,
   dispatcher: Dispatcher,
   asked: ModelRequest,
   response: ServerResponse,
-): Promise<string | undefined> {
+): Promise<ModelTrouble> {
   const { url, method, signal } = asked
   const api = apis.find(({ path }) => path.test(url.pathname))
   const json: unknown = parsedOr(() => JSON.parse(String(asked.body)))
@@ -124,18 +131,18 @@ export async function proxyModel(
       )
       if (sent !== json) body = JSON.stringify(sent)
     }
-    await relay(
-      await request(url, { method, headers: passedOn(asked.headers), body, dispatcher, signal }),
-      response,
-      call,
-      api,
-    )
-    return undefined
+    const upstream = await request(url, { method, headers: passedOn(asked.headers), body, dispatcher, signal })
+    await relay(upstream, response, call, api)
+    const { statusCode: status } = upstream
+    return status === 429 || status >= 500 ? { overloaded: `the model at ${url.host} itself answered ${status}` } : {}
   } catch (error) {
-    if (error instanceof ToolError) return void refuse(response, error)
+    if (error instanceof ToolError) {
+      refuse(response, error)
+      return {}
+    }
     const problem = `the model at ${url.host} gave no answer (${codeOf(error) ?? messageOf(error)})`
     call?.fail(signal.aborted ? 'The caller gave up waiting.' : problem)
     refuse(response, new ToolError(problem, 502))
-    return signal.aborted ? undefined : problem
+    return signal.aborted ? {} : { unreachable: problem }
   }
 }
