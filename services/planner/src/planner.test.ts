@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { campaignConfigSchema, liveCampaign, type Proposal, type RecordedEvent } from '@stumper/shared'
+import { campaignConfigSchema, familyOf, liveCampaign, type Proposal, type RecordedEvent } from '@stumper/shared'
 import { expect, test } from 'vitest'
 import { freshLog, serveInTest } from '../../../test/support/event-log.ts'
 import { projectRoot } from '../../../test/support/requirements.ts'
@@ -48,6 +48,19 @@ test('two planners plan each round once, pose a lost puzzle again after the last
     { id: 'r3p3', retry_of: 'r3p2', retry_count: 1, leaves: lost.leaves },
     { id: 'r3p4', retry_of: 'r3p3', retry_count: 2, leaves: lost.leaves },
   ])
+})
+
+test('after the last round, a lost puzzle whose family is at its cap gives way to another', async () => {
+  const { env, start, nth, end } = await setUp()
+  await serveInTest(plannerService, env)
+  await start({ rounds: 1, k_outer: 1, cap: { jvm: 2, http: 2, pod: 2, dns: 2, stress: 2 } })
+  const lost = await nth('puzzle.proposed', 1)
+  await end(lost, 'injection-failed')
+  const standIn = await nth('puzzle.proposed', 2)
+  expect(standIn).toMatchObject({ retry_of: 'r1p1', retry_count: 1 })
+  expect(familyOf(standIn.leaves[0])).not.toBe(familyOf(lost.leaves[0]))
+  await end(standIn)
+  await nth('campaign.finished', 1)
 })
 
 test("aegis's recent injections count toward the caps, and their windows warm the pool", async () => {

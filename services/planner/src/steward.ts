@@ -194,7 +194,7 @@ export class Steward {
     const desk = await this.#deskOfLatestRound(moment)
     const [request] = moment.history.requests
     if (!request) {
-      for (const proposal of lost) desk.retry(proposal)
+      for (const proposal of lost.filter((each) => !desk.retry(each))) desk.replace(proposal)
       return extensionOf(desk)
     }
     const reasons = desk.admit(request, 'request', request.id).map(({ rule, reason }) => `${rule}: ${reason}.`)

@@ -17,14 +17,14 @@ import { candidateOf } from '../picking/candidate.ts'
 import { type Knowledge, LearnedPicker } from '../picking/learned.ts'
 import type { Picker } from '../picking/picker.ts'
 import { type Draft, draftOf } from '../picking/proposal.ts'
-import { familiesAwaitingTraffic, needsTraffic } from '../picking/shortlist.ts'
+import { familiesAwaitingTraffic } from '../picking/shortlist.ts'
 import { capFeasibility, type Feasibility } from '../rules/limits.ts'
 import { checkLeaves, type Refusal } from '../rules/traps.ts'
-import { entryOf } from '../system/catalog.ts'
+import { completed } from '../system/catalog.ts'
 import type { Survey } from '../system/survey.ts'
 import { clipped } from './event-size.ts'
 import type { History } from './history.ts'
-import { batchesRefused } from './pauses.ts'
+import { posesBatches } from './pauses.ts'
 import { capSequence, type Inherited, Slate } from './slate.ts'
 import { stanceOf } from './stance.ts'
 
@@ -45,8 +45,6 @@ export interface Suggestion {
   leaves: readonly Leaf[]
   hypothesis?: string
 }
-
-export const mostLeaves = 5
 
 /** A round in the making, with the one set of rules that every puzzle passes, whoever picked it. */
 export class Desk {
@@ -77,7 +75,7 @@ export class Desk {
     this.feasibility = this.#feasibilityAfter(sequence.map(familyOf))
     this.slate = new Slate(this.feasibility.limits, sequence, history.puzzles, repeatAfter)
     for (const { leaves } of inRound) this.slate.hold(leaves)
-    this.batches = campaign.config.batches && !batchesRefused(history, campaign)
+    this.batches = posesBatches(history, campaign)
     this.#earlier = inRound.length
   }
 
@@ -114,22 +112,12 @@ export class Desk {
   /** Places someone else's pick, or says why not. */
   admit({ leaves: given, hypothesis }: Suggestion, origin: 'engine' | 'request', request?: string): Refusal[] {
     const { survey, belief } = this.knowledge
-    const whole = (rule: string, reason: string): Refusal[] => [{ rule, leaf: null, reason }]
-    if (given.length === 0 || given.length > mostLeaves)
-      return whole('leaves', `a puzzle has 1 to ${mostLeaves} leaves`)
-    if (given.length > 1 && !this.batches) return whole('batches-off', 'this campaign poses single leaves only')
-    const leaves = given.map((leaf) => ({ ...leaf, ...entryOf(survey.catalog, leaf)?.point }))
+    const leaves = given.map((leaf) => completed(leaf, survey.catalog))
+    const round = { slate: this.slate, batches: this.batches, cold: !survey.traffic }
+    const refusals = checkLeaves(leaves, { ...survey, round })
+    if (refusals.length > 0) return refusals
     const candidates = leaves.map((leaf) => candidateOf(leaf, survey))
     const interaction = leaves.length > 1 ? interactionOf(candidates) : undefined
-    const refusals = [...checkLeaves(leaves, survey), ...this.slate.objections(leaves)]
-    if (refusals.length > 0) return refusals
-    if (!survey.traffic && leaves.some(needsTraffic))
-      return whole('cold-pool', 'no traffic has been seen yet, and a pair or table must be seen first')
-    if (leaves.length > 1 && !interaction)
-      return whole(
-        'no-interaction',
-        'the leaves need services of their own, and an entrance endpoint and a caller or dependency in common',
-      )
     const reasons = [origin === 'engine' ? 'The advising engine picked it.' : 'It was asked for.']
     const draft = draftOf({ candidates, interaction, reasons }, survey, belief, origin)
     this.place({ ...draft, hypothesis: clipped(hypothesis?.trim() || draft.hypothesis, 600), request })
@@ -138,18 +126,25 @@ export class Desk {
 
   /** Poses a lost puzzle again, if the caps have room for it now. */
   retry(lost: Proposal): boolean {
-    const { leaves, id, retry_count = 0 } = lost
+    const { leaves } = lost
+    const { steering, backend } = this.knowledge.survey
     if (!this.slate.hasRoom(leaves.map(familyOf)) || (leaves.length > 1 && !this.batches)) return false
-    if (
-      checkLeaves(leaves, { steering: this.knowledge.survey.steering, backend: this.situation.campaign.config.backend })
-        .length > 0
-    )
-      return false
-    const reasons = [
-      `It repeats ${id} on purpose, which was lost to the environment.`,
-      ...lost.reasons.slice(retry_count > 0 ? 1 : 0),
-    ]
-    this.place({ ...lost, origin: 'retry', retry_of: id, retry_count: retry_count + 1, request: undefined, reasons })
+    if (checkLeaves(leaves, { steering, backend }).length > 0) return false
+    const reasons = lost.reasons.slice(lost.retry_of ? 1 : 0)
+    this.#placeFor(lost, { ...lost, reasons }, `It repeats ${lost.id} on purpose, which was lost to the environment.`)
     return true
+  }
+
+  /** After the last round the caps' window stands still, so a lost puzzle that does not fit now gives way to another. */
+  replace(lost: Proposal): void {
+    const { survey, belief } = this.knowledge
+    const choice = this.picker.pick(this.slate, 1)
+    const reason = `It stands in for ${lost.id}, which was lost to the environment and no longer fits the rules or the caps.`
+    if (choice) this.#placeFor(lost, draftOf(choice, survey, belief), reason)
+  }
+
+  #placeFor({ id, retry_count = 0 }: Proposal, draft: Draft, reason: string): void {
+    const reasons = [reason, ...draft.reasons]
+    this.place({ ...draft, origin: 'retry', retry_of: id, retry_count: retry_count + 1, request: undefined, reasons })
   }
 }

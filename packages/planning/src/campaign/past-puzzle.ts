@@ -7,8 +7,8 @@ export interface Result {
   /** The leaves whose chaos resource never installed. */
   uninstalled: number[]
   hard: boolean
-  /** From 0 to 1: `hard`, or the calibrated chance of it where no real opponent has answered. */
-  reward: number
+  /** From 0 to 1: `hard`, or the calibrated chance of it where no real opponent has answered. Null if unjudged. */
+  reward: number | null
   judge: 'opponent' | 'calibrated' | 'panel'
   difficulty: Difficulty | null
   damage: number
@@ -58,7 +58,7 @@ export function importedResult(outcome: Outcome, hard: boolean | null, leaves: r
     verdicts: leaves.map(() => (outcome === 'injection-noop' ? 'noop' : 'landed')),
     uninstalled: [],
     hard: hard === true,
-    reward: hard === null ? 0.3 : Number(hard),
+    reward: hard === null ? null : Number(hard),
     judge: 'panel',
     difficulty: null,
     damage: 0,

@@ -111,3 +111,7 @@ export function batchesRefused(history: History, campaign: Campaign): Gap | unde
     severity: 'high',
   }
 }
+
+export function posesBatches(history: History, campaign: Campaign): boolean {
+  return campaign.config.batches && !batchesRefused(history, campaign)
+}

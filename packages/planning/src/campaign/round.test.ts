@@ -151,6 +151,7 @@ describe('a round', () => {
       expect(interaction !== undefined).toBe(leaves.length > 1)
       for (const { app } of leaves) expect(hypothesis + data_evidence).toContain(`${app}: the target has`)
       expect(hypothesis).toMatch(/should surface as .* requests, because /)
+      expect(hypothesis).not.toMatch(/failed or .*failed/)
       expect(prediction.hard <= prediction.valid && prediction.valid <= prediction.landed).toBe(true)
       expect(Math.min(...Object.values(axes))).toBeGreaterThan(0)
       expect(puzzles.slice(Math.max(0, index - 50), index).map((other) => other.fingerprint)).not.toContain(fingerprint)
@@ -179,6 +180,13 @@ describe('a round', () => {
     })
     const notes = Array.from({ length: 20 }, () => paper.plan(survey).round?.diversity_note)
     expect(notes.join()).toMatch(/r\d+p\d repeat a recent fingerprint/)
+  })
+
+  test('takes a lost puzzle back also when an engine has made all the picks', () => {
+    const paper = new PaperCampaign('shop', { k_outer: 1 })
+    const lost = play(paper, shop, 1)
+    const { round } = paper.plan(shop, { lost, advice: { picks: [{ leaves: [outage('cart')], problems: [] }] } })
+    expect(round?.puzzles).toMatchObject([{ origin: 'engine' }, { retry_of: 'r1p1', leaves: lost[0].leaves }])
   })
 
   test('pauses when nothing new is left, and goes on after a resume', () => {

@@ -2,6 +2,7 @@ import { capWindow, familyOf, familyTally, type Pause, type Proposal, type Round
 import { LearnedPicker } from '../picking/learned.ts'
 import { repeatReason } from '../picking/picker.ts'
 import { listPerFamily } from '../rules/limits.ts'
+import { steeringProblems } from '../rules/steering.ts'
 import type { Advice } from './advice.ts'
 import { Desk, type Situation } from './desk.ts'
 import { clipped, fittedToEvent } from './event-size.ts'
@@ -79,7 +80,7 @@ function diversityNote(desk: Desk, before: string, puzzles: readonly Proposal[])
     short > 0 &&
       `The round is ${short} short, as ${tooLong ? 'more would not fit in one event' : 'no other point fits the caps'}.`,
     campaign.config.strategy === 'learned' && stanceNotes[desk.knowledge.stance],
-    ...(survey.steering?.problems.slice(0, 3) ?? []),
+    ...(survey.steering ? steeringProblems(survey.steering, survey.catalog).slice(0, 3) : []),
   ]
     .filter(Boolean)
     .join(' ')
@@ -94,10 +95,10 @@ export function planRound(situation: Situation, { lost = [], advice, ramp = true
   const before = window.length > 0 ? `The last ${window.length} leaves: ${listPerFamily(familyTally(window))}.` : ''
   const engine_note = advice && clipped(takeAdvice(desk, advice), 1200)
   let owed = [...lost]
-  for (let picked = desk.proposals.length; picked < campaign.config.k_outer; picked++) {
-    owed = owed.filter((proposal) => !desk.retry(proposal))
-    if (!desk.pick()) break
-  }
+  let wanted = campaign.config.k_outer - desk.proposals.length
+  // Each pick moves the caps' window, which may make room for a lost puzzle.
+  do owed = owed.filter((proposal) => !desk.retry(proposal))
+  while (wanted-- > 0 && desk.pick())
   if (desk.proposals.length === 0)
     return pauseOf(desk, 'caps', `No family with a candidate has room under the caps. ${desk.feasibility.note}`)
   const puzzles = fittedToEvent(desk.proposals)

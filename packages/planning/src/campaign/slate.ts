@@ -1,6 +1,5 @@
 import { capWindow, type Family, familyOf, fitsCaps, type Leaf, type PerFamily, pointKey } from '@stumper/shared'
 import { puzzleKey } from '../rules/fingerprint.ts'
-import type { Refusal } from '../rules/traps.ts'
 import type { PastPuzzle } from './past-puzzle.ts'
 
 /** How many puzzles must pass before a fingerprint may recur. */
@@ -75,19 +74,5 @@ export class Slate {
 
   isRecent(key: string): boolean {
     return this.#recent.has(key)
-  }
-
-  /** The rules of variety, for a puzzle that someone else has picked. */
-  objections(leaves: readonly Leaf[]): Refusal[] {
-    const rules: [string, boolean, string][] = [
-      [
-        'family-cap',
-        !this.hasRoom(leaves.map(familyOf)),
-        `it would take a family past its limit in the last ${capWindow} leaves`,
-      ],
-      ['alike', leaves.some((leaf) => this.hasPoint(pointKey(leaf))), 'the round already has a puzzle at this point'],
-      ['repeat', this.isRecent(puzzleKey(leaves)), 'a recent puzzle had the same fingerprint'],
-    ]
-    return rules.filter(([, broken]) => broken).map(([rule, , reason]) => ({ rule, leaf: null, reason }))
   }
 }

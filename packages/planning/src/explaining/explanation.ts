@@ -69,7 +69,7 @@ export function explainPuzzle(puzzle: Puzzle): Explanation {
   }
 }
 
-/** `more` holds refusals that the caller has found: those of a spec's fields, and of the caps. */
+/** `more` holds refusals that the caller has found: those of a spec's fields. */
 export function explainFault(
   leaves: readonly Leaf[],
   context: TrapContext,
@@ -94,7 +94,8 @@ export function explainFault(
       }),
       'Not checked': [
         !context.catalog && 'Without the catalog: whether the point exists and aegis would hit it.',
-        !context.traffic && 'Without traffic: whether its table, route, method or pair is in use.',
+        !context.traffic &&
+          'Without traffic: whether its table, route, method or pair is in use, and whether leaves interact.',
       ],
     }),
   }
@@ -112,8 +113,9 @@ export function explainTraps(): Explanation {
     title: 'The rules that every puzzle passes',
     refusals: [],
     sections: sectionsOf({
-      'On every backend': lines((trap) => !trap.aegisOnly && !trap.caution),
+      'On every backend': lines((trap) => !trap.aegisOnly && !trap.inRound && !trap.caution),
       'On aegis': lines((trap) => trap.aegisOnly === true),
+      'In a campaign': lines((trap) => trap.inRound === true),
       'Cautions, which refuse nothing': lines((trap) => trap.caution === true),
     }),
   }

@@ -5,6 +5,7 @@ import {
   knownSystems,
   type Leaf,
   leafOfSpec,
+  liveCampaign,
   type Puzzle,
   type PuzzleRef,
   profilesSchema,
@@ -13,10 +14,12 @@ import {
 } from '@stumper/shared'
 import { z } from 'zod'
 import type { History } from '../campaign/history.ts'
+import { posesBatches } from '../campaign/pauses.ts'
 import { capSequence, Slate } from '../campaign/slate.ts'
 import { shelllessApps } from '../learning/lessons.ts'
 import { steeringOf } from '../rules/steering.ts'
 import { specProblems } from '../rules/traps.ts'
+import { completed } from '../system/catalog.ts'
 import type { TrapContext } from '../system/survey.ts'
 import { trafficOf } from '../system/traffic.ts'
 import { type Explanation, explainFault, explainPuzzle } from './explanation.ts'
@@ -80,10 +83,17 @@ async function findPuzzle({ state, history, loadPuzzle }: Archive, id: string): 
 export async function explain(archive: Archive, question: Question, known: Known = {}): Promise<Explanation> {
   if ('puzzle' in question) return explainPuzzle(await findPuzzle(archive, question.puzzle))
   const { state, history } = archive
-  const leaves = question.faults.map(writtenLeafOf)
+  const leaves = question.faults.map((spec) => completed(writtenLeafOf(spec), known.catalog))
   const stored = await Promise.all(history.profiles.map(archive.loadObject))
   const profiles = stored.flatMap((object) => profilesSchema.safeParse(object).data?.normal ?? [])
   const campaign = state.campaigns.findLast(({ config }) => !config.authored)
+  const slate = new Slate(
+    history.limits ?? baseLimits(),
+    capSequence(history.puzzles, [], ''),
+    history.puzzles,
+    known.repeatAfter,
+  )
+  const live = liveCampaign(state)
   const context: TrapContext = {
     ...known,
     backend: campaign?.config.backend,
@@ -91,15 +101,10 @@ export async function explain(archive: Archive, question: Question, known: Known
     traffic: trafficOf(profiles, { system: state.system, entrance: known.entrance }),
     steering: steeringOf(state.memory),
     shellless: shelllessApps(history.puzzles),
+    round: { slate, batches: live && posesBatches(history, live) },
   }
-  const slate = new Slate(
-    history.limits ?? baseLimits(),
-    capSequence(history.puzzles, [], ''),
-    history.puzzles,
-    known.repeatAfter,
-  )
   const ofFields = question.faults.flatMap((spec, leaf) =>
     specProblems(spec, context).map((refusal) => ({ ...refusal, leaf })),
   )
-  return explainFault(leaves, context, [...ofFields, ...slate.objections(leaves)])
+  return explainFault(leaves, context, ofFields)
 }

@@ -133,12 +133,16 @@ describe('learning', () => {
   })
 
   test('avoid: and prefer: lines steer', () => {
-    const steering = steeringOf('- avoid: service=c* type=HTTP*\n- prefer: service=ads\n- avoid: colour=red')
+    const steering = steeringOf(
+      '- avoid: service=c* type=HTTP*\n- prefer: service=ads\n- avoid: colour=red\n- avoid: service=crat',
+    )
     const paper = new PaperCampaign('shop', config)
     const onAds = (leaves: Leaf[]) => leaves.filter(({ app }) => app === 'ads').length
     const leaves = leavesOf(play(paper, { ...shop, steering }, 5))
     expect(leaves.filter(({ app, chaos_type }) => app.startsWith('c') && chaos_type.startsWith('HTTP'))).toEqual([])
     expect(onAds(leaves)).toBeGreaterThan(onAds(leavesOf(play(new PaperCampaign('shop', config), shop, 5))) + 5)
-    expect(paper.plan({ ...shop, steering }).round?.diversity_note).toContain('Cannot read "avoid: colour=red"')
+    expect(paper.plan({ ...shop, steering }).round?.diversity_note).toMatch(
+      /Cannot read "avoid: colour=red".*\. "avoid: service=crat" in memory.md matches no point of the catalog\.$/,
+    )
   })
 })

@@ -28,7 +28,7 @@ export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): Tally[] {
   const leaves = puzzle.ran ?? puzzle.leaves
   const weight = puzzle.origin === 'imported' ? importedWeight : 1
   const share = weight / result.verdicts.filter((verdict) => verdict === 'landed').length
-  const trust = realOpponents && result.judge !== 'opponent' ? standInWeight : 1
+  const trust = result.reward === null ? 0 : realOpponents && result.judge !== 'opponent' ? standInWeight : 1
   return leaves.flatMap((leaf, index): Tally[] => {
     const verdict = result.verdicts[index]
     if (verdict !== 'landed' && verdict !== 'noop') return []
@@ -41,7 +41,7 @@ export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): Tally[] {
         batch: leaves.length > 1,
         lands: { tries: weight, passes: landed && weight },
         breaks: { tries: landed, passes: valid },
-        misleads: { tries: valid * trust, passes: valid * trust * result.reward },
+        misleads: { tries: valid * trust, passes: valid * trust * (result.reward ?? 0) },
       },
     ]
   })

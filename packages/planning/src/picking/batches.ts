@@ -6,6 +6,8 @@ import { temperaments } from './temperaments.ts'
 
 export type Interaction = NonNullable<Proposal['interaction']>
 
+type Member = Pick<Candidate, 'leaf' | 'exposure'>
+
 /** The shares of puzzles that have one leaf, and up to two. The rest have three. */
 const usualMix = [0.55, 0.85]
 const finerMix = [0.4, 0.78]
@@ -17,17 +19,17 @@ export function leavesWanted(posed: number, stance: Stance): number {
   return 1 + (stance === 'finer' ? finerMix : usualMix).filter((share) => place >= share).length
 }
 
-const isSlow = ({ leaf }: Candidate): boolean => temperaments[leaf.chaos_type].effect === 'delay'
+const isSlow = ({ leaf }: Member): boolean => temperaments[leaf.chaos_type].effect === 'delay'
 
 /** The busiest entrance endpoint whose requests pass all the leaves. */
-export function meetingPointOf(candidates: readonly Candidate[]): Endpoint | undefined {
+export function meetingPointOf(candidates: readonly Member[]): Endpoint | undefined {
   return candidates[0]?.exposure?.endpoints
     .filter((endpoint) => candidates.every(({ exposure }) => exposure?.endpoints.includes(endpoint)))
     .sort((a, b) => b.requests - a.requests)[0]
 }
 
 /** How leaves would interact. They need culprits of their own, and an endpoint and a caller or dependency in common. */
-export function interactionOf(candidates: readonly Candidate[]): Interaction | undefined {
+export function interactionOf(candidates: readonly Member[]): Interaction | undefined {
   const culprits = candidates.flatMap(({ leaf }) => culpritsOf(leaf))
   if (new Set(culprits).size < culprits.length || !meetingPointOf(candidates)) return undefined
   const shared = (side: 'above' | 'below'): string | undefined =>

@@ -17,11 +17,11 @@ export type Draft = Omit<Proposal, 'id' | 'round' | 'probes'>
 const figure = (value: number): number => Number(value.toPrecision(2))
 const rounded = (value: number): number => Math.round(1000 * value) / 1000
 
-const symptoms: Record<Effect, string> = {
-  delay: 'slow',
-  error: 'failed',
-  'wrong-answer': 'failed or wrong',
-  outage: 'failed',
+const symptoms: Record<Effect, string[]> = {
+  delay: ['slow'],
+  error: ['failed'],
+  'wrong-answer': ['failed', 'wrong'],
+  outage: ['failed'],
 }
 
 const meetings: Record<Interaction['kind'], (through: string) => string> = {
@@ -39,11 +39,10 @@ const sightings: Record<Sighting, string> = {
 }
 
 function hypothesisOf({ candidates, interaction }: Choice): string {
-  const faults = candidates.map(({ leaf }) => describeLeaf(leaf)).join(' with ')
+  const faults = candidates.map(({ leaf }) => describeLeaf(leaf)).join(' + ')
   const lead = candidates.find(({ exposure }) => exposure?.worst) ?? candidates[0]
-  const symptom = [...new Set(candidates.map(({ leaf }) => symptoms[temperaments[leaf.chaos_type].effect]))].join(
-    ' or ',
-  )
+  const effects = candidates.flatMap(({ leaf }) => symptoms[temperaments[leaf.chaos_type].effect])
+  const symptom = [...new Set(effects)].join(' or ')
   const { worst, path = [], calls = 0 } = lead?.exposure ?? {}
   if (!lead?.exposure)
     return `${faults} should surface as ${symptom} requests at the entrance if users' requests pass there, which no traffic shows yet.`

@@ -1,6 +1,6 @@
-import { chaosTypes, type Family, families, familyOf, type Point, type Random } from '@stumper/shared'
+import { type Family, families, familyOf, type Point, type Random } from '@stumper/shared'
 import { sieveOf } from '../rules/traps.ts'
-import type { CatalogEntry } from '../system/catalog.ts'
+import { type CatalogEntry, entriesOf, needsTraffic } from '../system/catalog.ts'
 import { exposureOf } from '../system/exposure.ts'
 import { cpuBudgetOf, entranceOf, type Survey } from '../system/survey.ts'
 import { axesOf, chanceOfUse, scoreOf } from './axes.ts'
@@ -9,12 +9,6 @@ import { temperaments } from './temperaments.ts'
 
 /** Every service and type keeps this many points, so that whatever is learned about either finds a point to act on. */
 const pointsPerGroup = 4
-
-/** A pair must have been seen in the traffic, and a table must be known to be hot. */
-export function needsTraffic(point: Point): boolean {
-  const { shape } = chaosTypes[point.chaos_type]
-  return shape === 'net' || shape === 'db'
-}
 
 function bestOf(entries: readonly CatalogEntry[], merit: (entry: CatalogEntry) => number): Point[] {
   const best: { point: Point; merit: number }[] = []
@@ -65,8 +59,7 @@ export function shortlistOf(survey: Survey, random: Random, standing: (point: Po
 export function familiesAwaitingTraffic(survey: Survey): Family[] {
   if (survey.traffic) return []
   const sieve = sieveOf(survey)
-  const entries = [...survey.catalog.apps.values()].flatMap((types) => [...types.values()].flat())
-  const waiting = entries.filter(
+  const waiting = entriesOf(survey.catalog).filter(
     (entry) => needsTraffic(entry.point) && sieve.passesPoint({ point: entry.point, entry, exposure: undefined }),
   )
   return families.filter((family) => waiting.some(({ point }) => familyOf(point) === family))

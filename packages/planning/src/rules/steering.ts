@@ -1,5 +1,6 @@
 import { chaosTypeOf, familyOf, type Point } from '@stumper/shared'
 import picomatch from 'picomatch'
+import { type Catalog, entriesOf } from '../system/catalog.ts'
 
 export interface SteeringLine {
   text: string
@@ -52,7 +53,12 @@ function conditionOf(name: string, globs: string): ((point: Point) => boolean) |
 export function steeringOf(memory: string): Steering {
   const steering: Steering = { avoid: [], prefer: [], problems: [] }
   const lines = memory.normalize('NFKC').split(/\r\n|\r|\n/)
-  for (const raw of lines.filter((line) => /avoid|prefer/i.test(line.slice(0, 40))).slice(0, mostLines)) {
+  const meant = lines.filter((line) => /avoid|prefer/i.test(line.slice(0, 40)) && line.includes('='))
+  if (meant.length > mostLines)
+    steering.problems.push(
+      `Only the first ${mostLines} of ${meant.length} avoid: and prefer: lines in memory.md count.`,
+    )
+  for (const raw of meant.slice(0, mostLines)) {
     const plain = raw.slice(0, longestLine).replace(/[`"'\u2018\u2019\u201c\u201d]/g, '')
     const [, verb, rest = ''] =
       /^\s*(?:[-*+\u2022]\s|\d+\.\s)?\s*(?:\d{4}-\d\d-\d\d:?\s+)?\**(avoid|prefer)\**\s*:(?:\*\*)?(.*)$/i.exec(plain) ??
@@ -78,4 +84,15 @@ export function steeringOf(memory: string): Steering {
       })
   }
   return steering
+}
+
+/** A misspelt name reads well and steers nothing, so lines that match no point are named too. */
+export function steeringProblems({ avoid, prefer, problems }: Steering, catalog: Catalog): string[] {
+  const lines = [...avoid, ...prefer]
+  const entries = lines.length > 0 ? entriesOf(catalog) : []
+  const idle = lines.filter((line) => !entries.some(({ point }) => line.matches(point)))
+  return [
+    ...problems,
+    ...idle.map(({ text }) => `"${text.slice(0, 80)}" in memory.md matches no point of the catalog.`),
+  ]
 }

@@ -1,6 +1,7 @@
-import { type Leaf, leafOfSpec } from '@stumper/shared'
+import { baseLimits, type Leaf, leafOfSpec } from '@stumper/shared'
 import { beforeAll, expect, test } from 'vitest'
-import { surveyOf } from '../../../../test/support/shop-survey.ts'
+import { outage, surveyOf } from '../../../../test/support/shop-survey.ts'
+import { Slate } from '../campaign/slate.ts'
 import {
   catalogOf,
   cautionsOf,
@@ -31,6 +32,20 @@ const rpcServer = () =>
     flows.some((flow) => flow.role === 'inbound' && flow.protocol === 'rpc'),
   ).name
 
+function inRound({ held = [] as Leaf[], past = [] as Leaf[], cap = {}, ...more } = {}): TrapContext {
+  const puzzles = past.map((each) => ({
+    campaign: 'c1',
+    id: '',
+    round: 1,
+    at_ms: 0,
+    origin: 'planner' as const,
+    leaves: [each],
+  }))
+  const slate = new Slate(baseLimits(cap), [], puzzles)
+  slate.hold(held)
+  return { round: { slate, ...more } }
+}
+
 const sprung: Record<string, () => string[]> = {
   'refused-type': () => rules([leaf('HTTPStatusCode', 'cart')]),
   'direct-only': () => rules([{ ...leaf('PodFailure', 'cart'), variant: 'IOLatency' }]),
@@ -59,6 +74,13 @@ const sprung: Record<string, () => string[]> = {
     rules([leaf('CPUStress', 'cart', { cpu_load: 80, cpu_worker: 2 })], { cpuLimits: new Map([['cart', 2]]) }),
   avoided: () => rules([route('/a')], { steering: steeringOf('avoid: service=cart') }),
   'one-leaf-per-app': () => rules([route('/a'), route('/b')]),
+  'leaf-count': () => rules([...'abcdef'].map(outage), inRound()),
+  'batches-off': () => rules(['cart', 'tax'].map(outage), inRound({ batches: false })),
+  'cold-pool': () => rules([leaf('NetworkPartition', 'tax', { target_service: 'tax-rules' })], inRound({ cold: true })),
+  'no-interaction': () => rules(['ads', 'tax-rules'].map(outage), { ...inTraffic(), ...inRound() }),
+  'family-cap': () => rules(['cart', 'tax'].map(outage), inRound({ cap: { pod: 2 } })),
+  alike: () => rules([outage('cart')], inRound({ held: [outage('cart')] })),
+  repeat: () => rules([outage('cart')], inRound({ past: [outage('cart')] })),
   'brief-kill': () => cautionsOf([leaf('PodKill', 'cart')], {}).map(({ rule }) => rule),
 }
 

@@ -1,4 +1,5 @@
 import {
+  capWindow,
   chaosTypes,
   describeLeaf,
   familyOf,
@@ -6,14 +7,17 @@ import {
   type Leaf,
   type Point,
   parameterProblems,
+  pointKey,
   refusedSpecFields,
   serviceKey,
   type TargetShape,
 } from '@stumper/shared'
-import { type CatalogEntry, entriesLike, entryOf } from '../system/catalog.ts'
+import { interactionOf } from '../picking/batches.ts'
+import { type CatalogEntry, entriesLike, entryOf, needsTraffic } from '../system/catalog.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
 import { cpuBudgetOf, entranceOf, type TrapContext } from '../system/survey.ts'
 import { serviceOf } from '../system/traffic.ts'
+import { puzzleKey } from './fingerprint.ts'
 
 /** A point with what is known of it, looked up once for all the rules. */
 export interface Site {
@@ -30,11 +34,13 @@ export interface Trap {
   name: string
   reason: string
   aegisOnly?: true
+  /** It binds a puzzle that joins a campaign's round, and no experiment. */
+  inRound?: true
   /** It is shown and weighed, and refuses nothing. */
   caution?: true
   onPoint?(site: Site, context: TrapContext): Sprung
   onLeaf?(leaf: Leaf, context: TrapContext): Sprung
-  onBatch?(leaves: readonly Leaf[]): Sprung
+  onPuzzle?(leaves: readonly Leaf[], context: TrapContext): Sprung
   onSpec?(spec: Spec): Sprung
 }
 
@@ -44,6 +50,8 @@ export interface Refusal {
   leaf: number | null
   reason: string
 }
+
+const mostLeaves = 5
 
 const shapeOf = (point: Point): TargetShape => chaosTypes[point.chaos_type].shape
 const present = (spec: Spec, fields: readonly string[]): string => fields.filter((field) => field in spec).join(', ')
@@ -72,6 +80,11 @@ function shadowed({ point, entry }: Site, { catalog, exactPoints }: TrapContext)
   if (!catalog || !entry || entry.reachable || exactPoints) return false
   const instead = entriesLike(catalog, point).find((other) => other.reachable)
   return instead ? `it would inject ${describeLeaf(instead.point)}` : 'it can reach no point of this type there'
+}
+
+function apart(leaves: readonly Leaf[], { traffic }: TrapContext): boolean {
+  if (!traffic || leaves.length < 2) return false
+  return !interactionOf(leaves.map((leaf) => ({ leaf, exposure: exposureOf(traffic, leaf) })))
 }
 
 export const traps: readonly Trap[] = [
@@ -181,7 +194,49 @@ export const traps: readonly Trap[] = [
     name: 'one-leaf-per-app',
     reason: 'aegis drops a batch that has two leaves on one app',
     aegisOnly: true,
-    onBatch: (leaves) => leaves.find(({ app }, index) => leaves.findIndex((leaf) => leaf.app === app) < index)?.app,
+    onPuzzle: (leaves) => leaves.find(({ app }, index) => leaves.findIndex((leaf) => leaf.app === app) < index)?.app,
+  },
+  {
+    name: 'leaf-count',
+    reason: `a puzzle has 1 to ${mostLeaves} leaves`,
+    inRound: true,
+    onPuzzle: (leaves) => leaves.length === 0 || leaves.length > mostLeaves,
+  },
+  {
+    name: 'batches-off',
+    reason: 'this campaign poses single leaves only',
+    inRound: true,
+    onPuzzle: (leaves, { round }) => round?.batches === false && leaves.length > 1,
+  },
+  {
+    name: 'cold-pool',
+    reason: 'no traffic has been seen yet, and a pair, a table or the meeting point of a batch must be seen first',
+    inRound: true,
+    onPuzzle: (leaves, { round }) => round?.cold && (leaves.length > 1 || leaves.some(needsTraffic)),
+  },
+  {
+    name: 'no-interaction',
+    reason: 'leaves need services of their own, and an entrance endpoint and a caller or dependency in common',
+    inRound: true,
+    onPuzzle: apart,
+  },
+  {
+    name: 'family-cap',
+    reason: `it would take a family past its limit in the last ${capWindow} leaves`,
+    inRound: true,
+    onPuzzle: (leaves, { round }) => !round?.slate.hasRoom(leaves.map(familyOf)),
+  },
+  {
+    name: 'alike',
+    reason: 'the round already has a puzzle at this point',
+    inRound: true,
+    onPuzzle: (leaves, { round }) => leaves.some((leaf) => round?.slate.hasPoint(pointKey(leaf))),
+  },
+  {
+    name: 'repeat',
+    reason: 'a recent puzzle had the same fingerprint, and aegis silently drops an exact duplicate',
+    inRound: true,
+    onPuzzle: (leaves, { round }) => round?.slate.isRecent(puzzleKey(leaves)),
   },
   {
     name: 'brief-kill',
@@ -191,8 +246,11 @@ export const traps: readonly Trap[] = [
   },
 ]
 
-function inForce({ backend = 'aegis' }: Pick<TrapContext, 'backend'>, caution = false): Trap[] {
-  return traps.filter((trap) => (backend === 'aegis' || !trap.aegisOnly) && (trap.caution ?? false) === caution)
+function inForce({ backend = 'aegis', round }: Pick<TrapContext, 'backend' | 'round'>, caution = false): Trap[] {
+  return traps.filter(
+    (trap) =>
+      (backend === 'aegis' || !trap.aegisOnly) && (round || !trap.inRound) && (trap.caution ?? false) === caution,
+  )
 }
 
 function refusalsOf(rules: readonly Trap[], leaf: number | null, test: (trap: Trap) => Sprung): Refusal[] {
@@ -217,7 +275,7 @@ function check(rules: readonly Trap[], leaves: readonly Leaf[], context: TrapCon
       (trap) => trap.onPoint?.(site, context) || trap.onLeaf?.(leaf, context) || trap.onSpec?.(leaf.params),
     )
   })
-  return [...ofLeaves, ...refusalsOf(rules, null, (trap) => trap.onBatch?.(leaves))]
+  return [...ofLeaves, ...refusalsOf(rules, null, (trap) => trap.onPuzzle?.(leaves, context))]
 }
 
 /** Every reason to refuse a puzzle of these leaves. Empty when it may be posed. */

@@ -1,4 +1,12 @@
-import { type ChaosType, chaosTypes, isLoadGenerator, type Point, pointKey, targetFields } from '@stumper/shared'
+import {
+  type ChaosType,
+  chaosTypes,
+  isLoadGenerator,
+  type Leaf,
+  type Point,
+  pointKey,
+  targetFields,
+} from '@stumper/shared'
 
 export interface CatalogEntry {
   point: Point
@@ -54,6 +62,21 @@ export function entryOf(catalog: Catalog, point: Point): CatalogEntry | undefine
     named.every((field) => entry.point.target[field] === point.target[field]),
   )
   return matches.find((entry) => entry.reachable) ?? matches[0]
+}
+
+/** A leaf with the fields that it leaves out filled in from its point in the catalog. */
+export function completed(leaf: Leaf, catalog: Catalog | undefined): Leaf {
+  return { ...leaf, ...(catalog && entryOf(catalog, leaf)?.point) }
+}
+
+/** A pair must have been seen in the traffic, and a table must be known to be hot. */
+export function needsTraffic(point: Point): boolean {
+  const { shape } = chaosTypes[point.chaos_type]
+  return shape === 'net' || shape === 'db'
+}
+
+export function entriesOf(catalog: Catalog): CatalogEntry[] {
+  return [...catalog.apps.values()].flatMap((types) => [...types.values()].flat())
 }
 
 /** The place alone. Faults of different types at one site meet the same traffic. */

@@ -1,5 +1,5 @@
 import { serviceKey } from '@stumper/shared'
-import type { Catalog } from './catalog.ts'
+import { type Catalog, entriesOf } from './catalog.ts'
 import {
   isConfigFile,
   isGenerated,
@@ -60,9 +60,7 @@ function commonPrefixOf(apps: readonly string[]): string | undefined {
 
 export function emptySourceIndex(catalog: Catalog): SourceIndex {
   const apps = [...catalog.apps.keys()]
-  const targets = [...catalog.apps.values()].flatMap((types) =>
-    [...types.values()].flat().map(({ point }) => point.target),
-  )
+  const targets = entriesOf(catalog).map(({ point }) => point.target)
   const prefix = commonPrefixOf(apps)
   const loose = apps.flatMap((app) => {
     const key = serviceKey(app)

@@ -1,4 +1,5 @@
 import type { BackendName } from '@stumper/shared'
+import type { Slate } from '../campaign/slate.ts'
 import type { Steering } from '../rules/steering.ts'
 import type { Catalog } from './catalog.ts'
 import type { SourceIndex } from './source-index.ts'
@@ -18,6 +19,8 @@ export interface TrapContext {
   steering?: Steering
   /** Apps into which no JVM fault could be installed. */
   shellless?: ReadonlySet<string>
+  /** The round that the puzzle would join. */
+  round?: { slate: Slate; batches?: boolean; cold?: boolean }
 }
 
 /** All that the planner has read of a system before a round. No `traffic` means a cold pool. */
