@@ -4,9 +4,9 @@ import { onTestFinished } from 'vitest'
 import { scratchFolder } from './stumper.ts'
 
 /** A real NATS server with an empty log, gone when the test ends. */
-export async function freshLog(extraEnv: Record<string, string> = {}) {
+export async function freshLog(extraEnv: Record<string, string> = {}, natsArgs: string[] = []) {
   const storeDir = scratchFolder()
-  const nats = await startNats({ storeDir })
+  const nats = await startNats({ storeDir, extraArgs: natsArgs })
   onTestFinished(() => nats.stop())
   const env = { NATS_URL: nats.url, STUMPER_LOG_LEVEL: 'silent', ...extraEnv }
   const log = await EventLog.open(env)

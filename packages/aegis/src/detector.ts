@@ -14,10 +14,15 @@ function issueKinds(issues: string): string[] {
   }
 }
 
+/** There is a row for each span name at the entrance, which may hold ids, and the result must fit into an event. */
+const mostIssues = 50
+const longestName = 200
+
 /** As in aegis, any `issues` but the empty object means that the detector fired. */
 export function detectorOf(rows: readonly { span_name: string; issues: string }[]): Detector {
   const issues = rows
     .filter((row) => row.issues !== '{}' && row.issues !== '')
-    .map((row) => ({ endpoint: row.span_name, kinds: issueKinds(row.issues) }))
+    .slice(0, mostIssues)
+    .map((row) => ({ endpoint: row.span_name.slice(0, longestName), kinds: issueKinds(row.issues) }))
   return { verdict: issues.length > 0 ? 'fired' : 'silent', issues }
 }

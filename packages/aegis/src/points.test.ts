@@ -1,4 +1,4 @@
-import { chaosTypeNames, chaosTypes, type Point, targetFields } from '@stumper/shared'
+import { chaosTypeNames, chaosTypes, maxEventBytes, type Point, targetFields } from '@stumper/shared'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import {
@@ -66,6 +66,8 @@ test('the detector fires on issues that hold a bare Infinity', () => {
   const issues = '{"p99_duration": {"ratio": Infinity, "note": "NaN \\" Infinity"}, "succ_rate": {"p": -Infinity}}'
   const healthy = { span_name: 'GET /', issues: '{}' }
   expect(detectorOf([healthy]).verdict).toBe('silent')
+  const flood = Array.from({ length: 2000 }, (_, id) => ({ span_name: `GET /${`${id}/`.repeat(300)}`, issues }))
+  expect(JSON.stringify(detectorOf(flood)).length).toBeLessThan(maxEventBytes / 2)
   expect(detectorOf([healthy, { span_name: 'POST /orders', issues }])).toEqual({
     verdict: 'fired',
     issues: [{ endpoint: 'POST /orders', kinds: ['p99_duration', 'succ_rate'] }],

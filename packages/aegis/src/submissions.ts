@@ -1,7 +1,7 @@
 import { guidedSpecOf, type Leaf, messageOf } from '@stumper/shared'
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
-import { isTransient, NoReply, undefinedIfMissing } from './errors.ts'
+import { isTransient, NoReply } from './errors.ts'
 import { taskPayload, taskSchema } from './tasks.ts'
 import { listOf } from './wire.ts'
 
@@ -17,7 +17,6 @@ export interface PuzzleSubmit {
   /** Null lets aegis allocate one. */
   namespace: string | null
   algorithms?: readonly string[]
-  skipRestart?: boolean
 }
 
 export interface SubmitReply {
@@ -39,7 +38,6 @@ export function submitBodyOf(submit: PuzzleSubmit, benchmark: string): Record<st
     pedestal: { name: submit.system },
     benchmark: { name: benchmark },
     ...(submit.namespace ? {} : { auto_allocate: true, allow_bootstrap: true }),
-    ...(submit.skipRestart ? { skip_restart_pedestal: true } : {}),
     ...(submit.algorithms?.length ? { algorithms: submit.algorithms.map((name) => ({ name })) } : {}),
     labels: [{ key: labelKey, value: submit.label }],
     specs: [submit.leaves.map((leaf) => guidedSpecOf(leaf, submit.system, submit.namespace))],
@@ -79,8 +77,8 @@ export async function findSubmission(
   const restarts = { project_id: await aegis.projectId(signal), task_type: 1 }
   for await (const task of aegis.items('/api/v2/tasks', restarts, taskSchema, signal)) {
     if (task.created_ms < sinceMs - clockToleranceMs) break
-    const payload = await taskPayload(aegis, task.id, signal).catch(undefinedIfMissing)
-    if (payload?.inject_payload?.labels.some(({ key, value }) => key === labelKey && value === label))
+    const payload = await taskPayload(aegis, task.id, signal)
+    if (payload.inject_payload?.labels.some(({ key, value }) => key === labelKey && value === label))
       return { trace_id: task.trace_id, namespace: payload.required_namespace || null }
   }
   return undefined

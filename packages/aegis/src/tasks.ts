@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
+import { undefinedIfMissing } from './errors.ts'
 import { epochMs, labelsSchema } from './wire.ts'
 
 export const taskSchema = z
@@ -17,13 +18,6 @@ export const taskSchema = z
   .transform(({ created_at, ...task }) => ({ ...task, created_ms: created_at }))
 export type Task = z.infer<typeof taskSchema>
 
-const taskDetailSchema = z.intersection(taskSchema, z.object({ payload: z.record(z.string(), z.unknown()).nullish() }))
-export type TaskDetail = z.infer<typeof taskDetailSchema>
-
-export function readTask(aegis: Aegis, id: string, signal?: AbortSignal): Promise<TaskDetail> {
-  return aegis.get(`/api/v2/tasks/${encodeURIComponent(id)}`, taskDetailSchema, signal)
-}
-
 export const datapackTimesSchema = z.object({ pre_duration: z.number(), start_time: epochMs, end_time: epochMs })
 
 const payloadSchema = z.object({
@@ -33,17 +27,22 @@ const payloadSchema = z.object({
   datapack: datapackTimesSchema.extend({ id: z.number(), name: z.string() }).nullish(),
 })
 export type TaskPayload = z.infer<typeof payloadSchema>
+const detailSchema = z.object({ payload: payloadSchema.nullish() })
 
 const payloads = new WeakMap<Aegis, Map<string, TaskPayload>>()
 const payloadsKept = 2000
 
-/** A payload does not change, and aegis can take 10 s over a task's logs, so each is asked for once. */
+/**
+ * A payload does not change, and aegis can take 10 s over a task's logs, so each is asked for once.
+ * It is empty for a task that someone has deleted, which its trace and the lists still show.
+ */
 export async function taskPayload(aegis: Aegis, id: string, signal?: AbortSignal): Promise<TaskPayload> {
   const known = payloads.get(aegis) ?? new Map<string, TaskPayload>()
   payloads.set(aegis, known)
-  const payload =
-    known.get(id) ??
-    (await aegis.get(`/api/v2/tasks/${encodeURIComponent(id)}`, z.object({ payload: payloadSchema }), signal)).payload
+  const read = async (): Promise<TaskPayload | null | undefined> =>
+    (await aegis.get(`/api/v2/tasks/${encodeURIComponent(id)}`, detailSchema, signal)).payload
+  const payload = known.get(id) ?? (await read().catch(undefinedIfMissing))
+  if (!payload) return {}
   known.set(id, payload)
   const [oldest] = known.keys()
   if (known.size > payloadsKept && oldest) known.delete(oldest)

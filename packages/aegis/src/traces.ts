@@ -53,6 +53,11 @@ export async function traceNamespace(
   return payload?.namespace || payload?.required_namespace || null
 }
 
+/** aegis cannot interrupt a restart. After a cancel it runs on, revives the trace and queues the fault. */
+export function isRestarting(trace: Trace): boolean {
+  return trace.state === 'Running' && tasksOfType(trace, 'RestartPedestal').some(({ state }) => state === 'Running')
+}
+
 /** Cancelling leaves a live fault running, so this comes first. False when nothing had been dispatched. */
 export async function removeFault(aegis: Aegis, trace: Trace, signal?: AbortSignal): Promise<boolean> {
   let removed = false

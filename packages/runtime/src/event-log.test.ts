@@ -5,6 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { freshLog } from '../../../test/support/event-log.ts'
 import {
   createLogger,
+  EventLog,
   listDeadLetters,
   NewerSchema,
   pause,
@@ -139,12 +140,15 @@ test('objects of one chunk or several come back whole', async () => {
   expect(await log.objects.get('missing')).toBeUndefined()
 })
 
-test('a full store refuses new events and drops no old one', async () => {
-  const { log } = await freshLog({ STUMPER_LOG_MAX_BYTES: '1000' })
+test('a full store refuses new events until its limit is raised, and drops no old one', async () => {
+  const { env, log } = await freshLog({ STUMPER_LOG_MAX_BYTES: '1000' })
   await log.appendToPuzzle(ref, proposed(), 0)
   await expect(log.appendToPuzzle({ ...ref, puzzle: 'p' }, proposed('p', 'x'.repeat(900)), 0)).rejects.toThrow(
     StoreFull,
   )
+  for (const STUMPER_LOG_MAX_BYTES of ['10', '9000'])
+    await (await EventLog.open({ ...env, STUMPER_LOG_MAX_BYTES })).close()
+  expect(await log.appendToPuzzle({ ...ref, puzzle: 'p' }, proposed('p', 'x'.repeat(900)), 0)).toBe(2)
   expect(await log.loadPuzzle(ref)).toBeDefined()
 })
 

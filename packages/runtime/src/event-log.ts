@@ -97,12 +97,15 @@ export class EventLog {
 
   async ensureStream(name: string, subjects: string[], maxBytes = 0): Promise<void> {
     const config = { name, subjects, num_replicas: this.settings.STUMPER_LOG_REPLICAS, max_bytes: maxBytes || -1 }
-    await this.insist(() =>
+    const found = await this.insist(() =>
       this.manager.streams.info(name).catch((error) => {
         if (!(error instanceof JetStreamApiError) || error.code !== streamNotFound) throw error
         return this.manager.streams.add({ ...config, discard: DiscardPolicy.New })
       }),
     )
+    // A limit is only ever raised: under a lower one, NATS would drop the oldest events.
+    if (found.config.max_bytes > 0 && maxBytes > found.config.max_bytes)
+      await this.insist(() => this.manager.streams.update(name, { max_bytes: maxBytes }))
   }
 
   /** A KV bucket for what can be rebuilt or may expire. Reads go to the leader, so they are never stale. */
@@ -113,19 +116,6 @@ export class EventLog {
 
   async lastSeq(): Promise<number> {
     return (await this.insist(() => this.manager.streams.info(streamName))).state.last_seq
-  }
-
-  /** Bytes in use, and the limit if the log or the account has one. The tighter of the two is given. */
-  async storage(): Promise<{ usedBytes: number; limitBytes: number | null }> {
-    const stream = await this.insist(() => this.manager.streams.info(streamName))
-    const account = await this.insist(() => this.manager.getAccountInfo())
-    const limited = [
-      { usedBytes: stream.state.bytes, limitBytes: stream.config.max_bytes },
-      { usedBytes: account.storage, limitBytes: account.limits.max_storage },
-    ]
-      .filter(({ limitBytes }) => limitBytes > 0)
-      .sort((a, b) => b.usedBytes / b.limitBytes - a.usedBytes / a.limitBytes)
-    return limited[0] ?? { usedBytes: account.storage, limitBytes: null }
   }
 
   async appendToPuzzle(ref: PuzzleRef, event: NewPuzzleEvent, expectedSeq: number): Promise<Appended> {

@@ -10,6 +10,8 @@ export const setting = {
   count: (fallback: number, min = 1) => z.coerce.number().int().min(min).default(fallback),
   /** A wait. Fractions are allowed. Timers overflow a little above 24 days. */
   seconds: (fallback: number) => z.coerce.number().min(0).max(2_000_000).default(fallback),
+  /** A wait that cannot be nothing: a time-out, a lease, or the pause of a loop. */
+  period: (fallback: number) => z.coerce.number().min(0.01).max(2_000_000).default(fallback),
   httpUrl: () => z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// address' }),
   /** Comma-separated, and empty by default. */
   list: () =>
@@ -60,8 +62,8 @@ export const natsSettings = z.object({
   STUMPER_LOG_REPLICAS: setting.count(1).describe('Copies of the event log, used when it is created. 3 on a cluster.'),
   STUMPER_LOG_MAX_BYTES: setting
     .count(0, 0)
-    .describe("A limit on the event log's size, used when it is created. 0 leaves it to the server."),
-  STUMPER_ACK_WAIT_S: setting.seconds(30).describe("How long a dead replica's message waits for another replica."),
+    .describe("A limit on the event log's size, set when it is created. It can be raised later. 0 sets none."),
+  STUMPER_ACK_WAIT_S: setting.period(30).describe("How long a dead replica's message waits for another replica."),
 })
 export type NatsSettings = z.infer<typeof natsSettings>
 

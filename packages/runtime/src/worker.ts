@@ -34,6 +34,8 @@ interface Context {
 const triesBeforeDeadLetter = 3
 /** Also the longest that a stop waits for an idle worker. */
 const pullMs = 1000
+/** A reconnect or an election costs a pull or two. */
+const failuresBeforeWarning = 5
 const consumerNotFound = 10014
 
 async function durable(log: EventLog, stream: string, name: string, subject?: string): Promise<Consumer> {
@@ -100,14 +102,16 @@ async function pull(
   work: (message: JsMsg) => Promise<Later | undefined>,
 ): Promise<void> {
   let consumer: Consumer | undefined
+  let failures = 0
   while (!context.signal.aborted) {
     try {
       consumer ??= await open()
       const message = await consumer.next({ expires: pullMs })
+      failures = 0
       if (message && context.signal.aborted) message.nak()
       else if (message) await settle(context, message, () => work(message))
     } catch (error) {
-      context.logger.debug(`waiting for JetStream: ${messageOf(error)}`)
+      if (++failures === failuresBeforeWarning) context.logger.warn(`cannot take events: ${messageOf(error)}`)
       consumer = undefined
       await pause(backoffMs(1, 250, 500), context.signal)
     }

@@ -49,6 +49,8 @@ export type SandboxSettings = z.infer<typeof sandboxSettings>
 
 export interface StageSeconds {
   restart: number
+  /** The normal window, during which the fault waits in aegis's queue. */
+  normal: number
   fault: number
   build: number
   /** What one minute of aegis's lock times lasts. */
@@ -61,20 +63,22 @@ export function stageSeconds(settings: SandboxSettings): StageSeconds {
   const fault = settings.STUMPER_SANDBOX_FAULT_S ?? 0.35 * puzzle
   const build = settings.STUMPER_SANDBOX_BUILD_S ?? 0.15 * puzzle
   // As in aegis, a restart outlasts its 2-minute lock, and the fault and its build outlast the 5 minutes of theirs.
-  return { restart, fault, build, lockMinute: Math.min(restart / 3, (fault + build) / 5) }
+  const lockMinute = Math.min(restart / 3, (fault + build) / 5)
+  return { restart: 0.7 * restart, normal: 0.3 * restart, fault, build, lockMinute }
 }
 
 /** The services' waits, shortened to suit the sandbox. Deadlines leave room for a busy machine. */
 export function sandboxWaits(settings: SandboxSettings): Record<string, string> {
-  const { restart, fault, build } = stageSeconds(settings)
+  const { restart, normal, fault, build } = stageSeconds(settings)
+  const whole = restart + normal + fault + build
   const seconds = {
     STUMPER_AEGIS_TIMEOUT_S: 30,
     STUMPER_AEGIS_RETRY_S: 0.1,
     STUMPER_POLL_S: 0.1,
-    STUMPER_TRACE_DEADLINE_S: 90 + 10 * (restart + fault + build),
+    STUMPER_TRACE_DEADLINE_S: 90 + 10 * whole,
     STUMPER_FAULT_DEADLINE_S: 30 + 4 * fault,
     STUMPER_ADOPT_DEADLINE_S: 5,
-    STUMPER_SUBMIT_DEADLINE_S: 30 + 4 * (restart + fault + build),
+    STUMPER_SUBMIT_DEADLINE_S: 30 + 4 * whole,
     STUMPER_SUBMIT_RETRY_S: 0.2,
     STUMPER_LEASE_S: 4,
     STUMPER_TELEMETRY_LAG_S: 0,

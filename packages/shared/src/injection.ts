@@ -36,7 +36,6 @@ export const failureCauseSchema = z.enum([
   'baseline-failed',
   'guard-failed',
   'campaign-stopped',
-  'deadline',
 ])
 export type FailureCause = z.infer<typeof failureCauseSchema>
 export const failureSchema = z.object({ cause: failureCauseSchema, detail: z.string() })
@@ -44,7 +43,7 @@ export type Failure = z.infer<typeof failureSchema>
 
 export const detectorSchema = z.object({
   verdict: z.enum(['fired', 'silent']),
-  /** The endpoints that it flagged, each with the names of its issues. */
+  /** The endpoints that it flagged, 50 at most, each with the names of its issues. */
   issues: z.array(z.object({ endpoint: z.string(), kinds: z.array(z.string()) })),
 })
 export type Detector = z.infer<typeof detectorSchema>
@@ -62,7 +61,7 @@ export type Submission = z.infer<typeof submissionSchema>
 /** How an injection ended. With `windows` it can be verified, even after a `failure` such as a failed build. */
 export const endingSchema = z.object({
   failure: failureSchema.nullable().default(null),
-  /** We ended it, on a stop or for a probe. */
+  /** It was cut short: by a stop, for a probe, or by someone else's cancel. */
   cancelled: z.boolean().default(false),
   namespace: z.string().nullable().default(null),
   windows: windowsSchema.nullable().default(null),

@@ -1,12 +1,25 @@
+import { once } from 'node:events'
+import { writeFileSync } from 'node:fs'
+import { createServer, request as forward } from 'node:http'
+import { join } from 'node:path'
+import { Aegis, aegisSettings, cancelTrace, readTrace } from '@stumper/aegis'
+import { loadSettings } from '@stumper/runtime'
 import { startSandbox } from '@stumper/sandbox'
-import { campaignConfigSchema, campaignOf } from '@stumper/shared'
+import { campaignConfigSchema, campaignOf, Unreachable } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { freshLog, serveInTest } from '../../../test/support/event-log.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
 import { applierService } from './index.ts'
+import { Slot } from './slot.ts'
 
 const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 25 })
 const slowFaults = { STUMPER_SANDBOX_FAULT_S: '600' }
+
+function clientOf(sandbox) {
+  const aegis = new Aegis(loadSettings(aegisSettings, sandbox.env))
+  onTestFinished(() => aegis.close())
+  return aegis
+}
 
 async function rig(settings = {}, { sandboxSettings = {}, config = {} } = {}) {
   const sandboxEnv = { STUMPER_SANDBOX_SPANS: '300', STUMPER_SANDBOX_PUZZLE_S: '0.3', ...sandboxSettings }
@@ -150,7 +163,6 @@ test('a stop removes live faults, also those of a replica that has left, and can
     {},
     { sandboxSettings: slowFaults, config: { k_outer: 2 } },
   )
-  sandbox.failures.next('revived-after-cancel')
   const refs = await pose({ count: 3 })
   const first = await applier()
   await eventually(() => expect(live()).toHaveLength(2))
@@ -161,6 +173,77 @@ test('a stop removes live faults, also those of a replica that has left, and can
     expect(ending).toMatchObject({ cancelled: true, failure: { cause: 'campaign-stopped' } })
   expect(live()).toEqual([])
   await eventually(() => expect(sandbox.record().map(({ state }) => state)).toEqual(['Cancelled', 'Cancelled']))
+})
+
+test('a stop waits for a restart, which would outlive its cancel and inject', async () => {
+  const { applier, pose, ended, sent, sandbox, systems } = await rig(
+    {},
+    { sandboxSettings: { ...slowFaults, STUMPER_SANDBOX_RESTART_S: '2' } },
+  )
+  sandbox.failures.next('revived-after-cancel')
+  sandbox.afterCommit(() => systems.command('shop', { do: 'stop', campaign: 'c', reason: 'test' }))
+  const [ref] = await pose()
+  await applier()
+  const [{ ending, submission }] = await ended([ref])
+  expect(ending).toMatchObject({ cancelled: true })
+  expect(sent(ref)).toMatchObject([{ state: 'Cancelled', faults: [{ live: false }] }])
+  const [restart] = (await readTrace(clientOf(sandbox), submission.trace_id)).tasks
+  expect(restart.state).toBe('Completed')
+})
+
+test("a fault that had run its course is not cancelled by a stop, or by someone else's cancel", async () => {
+  const { applier, pose, ended, sent, sandbox, systems } = await rig(
+    {},
+    { sandboxSettings: { STUMPER_SANDBOX_BUILD_S: '600' } },
+  )
+  const [theirs, ours] = await pose({ count: 2 })
+  await applier()
+  await eventually(() => expect(sandbox.record().filter(({ windows }) => windows)).toHaveLength(2))
+  await cancelTrace(clientOf(sandbox), sent(theirs)[0].trace_id)
+  await ended([theirs])
+  await systems.command('shop', { do: 'stop', campaign: 'c', reason: 'test' })
+  expect(await ended([theirs, ours])).toMatchObject([
+    { ending: { cancelled: false, windows: sent(theirs)[0].windows, failure: { cause: 'cancelled-outside' } } },
+    { ending: { cancelled: false, windows: sent(ours)[0].windows, failure: null } },
+  ])
+  expect(sent(ours)[0].state).toBe('Cancelled')
+})
+
+test('a turn to submit that an outage kept from being given back holds up nobody', async () => {
+  const { applier, pose, live } = await rig({}, { sandboxSettings: slowFaults })
+  const endTurn = vi.spyOn(Slot.prototype, 'endTurn').mockRejectedValueOnce(new Unreachable('NATS is away'))
+  onTestFinished(() => endTurn.mockRestore())
+  await pose({ count: 2 })
+  await applier()
+  await eventually(() => expect(live()).toHaveLength(2))
+})
+
+test('old stuck traces are never opened, and an unreadable detector or a deleted task costs no puzzle', async () => {
+  const { applier, play, sandbox } = await rig()
+  const old = '2020-01-01T00:00:00Z'
+  const stuck = { id: 'stuck', type: 'FaultInjection', state: 'Running', created_at: old, updated_at: old }
+  const neighbour = await sandbox.submitAsSomeoneElse('shop7', { forever: true })
+  const [deleted] = (await readTrace(clientOf(sandbox), neighbour)).tasks
+  const asked = []
+  const front = createServer(async (request, response) => {
+    const { method, url, headers } = request
+    const answer = (code, data) => response.writeHead(code).end(JSON.stringify({ code, message: '', data }))
+    asked.push(url)
+    if (url.startsWith('/api/v2/executions')) return answer(500)
+    if (url === `/api/v2/tasks/${deleted.id}`) return answer(404)
+    if (url.includes('state=Pending')) return answer(200, { items: [stuck] })
+    request.pipe(
+      forward(sandbox.env.AEGIS_SERVER + url, { method, headers }, (reply) =>
+        reply.pipe(response.writeHead(reply.statusCode)),
+      ).on('error', () => response.destroy()),
+    )
+  })
+  await once(front.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void front.close().closeAllConnections())
+  await applier({ AEGIS_SERVER: `http://127.0.0.1:${front.address().port}`, STUMPER_AEGIS_RETRIES: '0' })
+  expect((await play()).ending).toMatchObject({ failure: null, detector: null, datapack: { built: true } })
+  expect(asked).toContain(`/api/v2/tasks/${deleted.id}`)
+  expect(asked).not.toContain('/api/v2/traces/stuck')
 })
 
 test('a pause lets running puzzles finish and starts no other', async () => {
@@ -194,10 +277,24 @@ test('a system whose submits keep failing holds up no other', async () => {
 })
 
 test('a log that is nearly full pauses the campaign', async () => {
-  const { env, log, systems } = await freshLog({ STUMPER_LOG_MAX_BYTES: '20000' })
+  const { env, systems } = await freshLog({ STUMPER_LOG_MAX_BYTES: '20000' })
   await systems.command('shop', { do: 'start', campaign: 'c', config: campaignConfigSchema.parse({}) })
   await systems.update('shop', () => ({ type: 'memory.edited', data: { text: 'x'.repeat(17_700) } }))
-  expect((await log.storage()).limitBytes).toBe(20_000)
   await serveInTest(applierService, env)
   await eventually(() => expect(campaignOf(systems.get('shop'), 'c').pause?.kind).toBe('store-full'))
+})
+
+test('a server that reaches its own limit, which no client can read, pauses the campaign too', async () => {
+  const config = join(scratchFolder(), 'nats.conf')
+  writeFileSync(config, 'jetstream { max_file_store: 2MB }')
+  const { env, log, systems } = await freshLog({}, ['-c', config])
+  await systems.command('shop', { do: 'start', campaign: 'c', config: campaignConfigSchema.parse({}) })
+  await (await serveInTest(applierService, env)).stop()
+  expect(campaignOf(systems.get('shop'), 'c').status).toBe('running')
+  const fill = async () => {
+    for (let n = 0; n < 100; n++) await log.objects.putBytes(`profile-${n}`, new Uint8Array(50_000))
+  }
+  await expect(fill()).rejects.toThrow('JetStream is full')
+  await serveInTest(applierService, env)
+  await eventually(() => expect(campaignOf(systems.get('shop'), 'c').pause?.reason).toContain('max_file_store'))
 })

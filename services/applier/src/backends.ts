@@ -1,6 +1,6 @@
 import { Aegis } from '@stumper/aegis'
 import type { ServiceContext } from '@stumper/runtime'
-import { type BackendName, BadInput, messageOf } from '@stumper/shared'
+import { type BackendName, BadInput, type Campaign, messageOf } from '@stumper/shared'
 import { createAegisBackend } from './aegis/backend.ts'
 import { gapOf } from './aegis/gaps.ts'
 import { createDirectBackend, createResourceWatcher } from './direct/index.ts'
@@ -27,12 +27,15 @@ export class Backends {
 
   /** The backends that any known campaign has used. */
   inUse(): BackendName[] {
-    const campaigns = this.#context.systems.all().flatMap((state) => state.campaigns)
-    return [...new Set(campaigns.map((campaign) => campaign.config.backend))]
+    return [...new Set(this.#campaigns().map((campaign) => campaign.config.backend))]
   }
 
   async close(): Promise<void> {
     await this.#aegis?.close()
+  }
+
+  #campaigns(): Campaign[] {
+    return this.#context.systems.all().flatMap((state) => state.campaigns)
   }
 
   #make(name: BackendName): Backend {
@@ -46,8 +49,8 @@ export class Backends {
       watchResources: createResourceWatcher(this.#context),
       noteGap: (system, key) =>
         void systems.noteGap(system, gapOf(key)).catch((error) => logger.warn(messageOf(error))),
-      isOurLabel: (label) =>
-        systems.all().some((state) => state.campaigns.some(({ id }) => label.startsWith(`${id}-`))),
+      isOurLabel: (label) => this.#campaigns().some(({ id }) => label.startsWith(`${id}-`)),
+      firstCampaignMs: () => Math.min(...this.#campaigns().map(({ started_at }) => Date.parse(started_at))),
     })
   }
 }

@@ -118,11 +118,13 @@ export class Dispatcher {
     }
   }
 
-  async #work({ system, campaign, puzzle }: Claim, signal: AbortSignal): Promise<void> {
+  async #work({ system, campaign, puzzle, sending }: Claim, signal: AbortSignal): Promise<void> {
     const ref = { system, campaign, puzzle }
     const logger = puzzleLogger(this.#context.logger, ref)
     const slot = new Slot(this.#store, ref)
     try {
+      // An outage of NATS kept the last task from giving its turn back, and the whole system waits for it.
+      if (sending) await slot.endTurn()
       await this.#carry(ref, slot, signal).catch((error) => {
         if (signal.aborted || error instanceof TakenOver || error instanceof Unreachable) throw error
         logger.error({ err: error }, `set aside for ${restMs / 1000} s: ${messageOf(error)}`)

@@ -18,15 +18,17 @@ async function remove(
   why: Partial<Ending>,
 ): Promise<Partial<Ending>> {
   const { backend, settings, signal, logger } = assignment
-  const giveUpAt = Date.now() + settings.STUMPER_FAULT_DEADLINE_S * 1000
   const pollMs = settings.STUMPER_POLL_S * 1000
+  let giveUpAt: number | undefined
   for (let tries = 0; ; tries++) {
     try {
-      const known = await backend.remove(attemptOf(puzzle), submission, signal)
+      const { ranItsCourse, ...known } = await backend.remove(attemptOf(puzzle), submission, signal)
+      if (ranItsCourse && why === stoppedEnding) return { ...known, cancelled: false }
       return { namespace: submission.namespace, ...known, ...why, failure: known.failure ?? why.failure ?? null }
     } catch (error) {
       signal.throwIfAborted()
       const detail = `The fault could not be removed: ${messageOf(error)}`
+      giveUpAt ??= Date.now() + settings.STUMPER_FAULT_DEADLINE_S * 1000
       if (Date.now() > giveUpAt)
         return { ...why, namespace: submission.namespace, failure: { cause: 'removal-failed', detail } }
       logger.warn(detail)

@@ -1,4 +1,4 @@
-import { pause, puzzleLogger, type ServiceContext, Wakeup } from '@stumper/runtime'
+import { lackOfRoom, pause, puzzleLogger, type ServiceContext, Wakeup } from '@stumper/runtime'
 import { liveCampaign, messageOf } from '@stumper/shared'
 import { finish, labelOf, stoppedEnding } from './assignment.ts'
 import type { Backends } from './backends.ts'
@@ -6,9 +6,6 @@ import type { ApplierSettings } from './settings.ts'
 import { neverToStart } from './slots.ts'
 
 type Context = ServiceContext<ApplierSettings>
-
-/** The rest is left for the pause itself and for the puzzles in flight. */
-const fullShare = 0.9
 
 export async function cancelUnsent({ log, logger, systems, settings, signal }: Context): Promise<void> {
   const news = new Wakeup()
@@ -27,17 +24,29 @@ export async function cancelUnsent({ log, logger, systems, settings, signal }: C
   }
 }
 
-async function pauseWhenFull({ log, systems }: Context): Promise<void> {
-  const { usedBytes, limitBytes } = await log.storage()
-  if (limitBytes === null || usedBytes < limitBytes * fullShare) return
-  const reason = `The event log uses ${usedBytes} of ${limitBytes} bytes. Give JetStream more room, then resume.`
-  for (const state of systems.all().filter((state) => liveCampaign(state)))
-    await systems.command(state.system, { do: 'pause', pause: { kind: 'store-full', reason, tried: [] } })
+async function everyLease({ settings, logger, signal }: Context, chores: () => Promise<unknown>[]): Promise<void> {
+  while (!signal.aborted) {
+    for (const chore of await Promise.allSettled(chores()))
+      if (chore.status === 'rejected' && !signal.aborted) logger.warn(messageOf(chore.reason))
+    await pause(settings.STUMPER_LEASE_S * 1000, signal)
+  }
 }
 
-/** Watches the store's room, and has each backend remove what a crash left behind. */
-export async function keepHouse(context: Context, backends: Backends): Promise<void> {
-  const { systems, settings, logger, signal } = context
+export function pauseWhenFull(context: Context): Promise<void> {
+  const { log, systems } = context
+  const check = async (): Promise<void> => {
+    const running = systems.all().filter((state) => liveCampaign(state)?.status === 'running')
+    const reason = running.length > 0 ? await lackOfRoom(log) : undefined
+    if (!reason) return
+    for (const { system } of running)
+      await systems.command(system, { do: 'pause', pause: { kind: 'store-full', reason, tried: [] } })
+  }
+  return everyLease(context, () => [check()])
+}
+
+/** Has each backend remove what a crash left behind. */
+export function sweepOrphans(context: Context, backends: Backends): Promise<void> {
+  const { systems, signal } = context
   const labelsInUse = async (): Promise<Set<string>> => {
     await systems.view.caughtUp()
     const labels = systems
@@ -49,13 +58,7 @@ export async function keepHouse(context: Context, backends: Backends): Promise<v
       )
     return new Set(labels)
   }
-  while (!signal.aborted) {
-    const chores = [
-      pauseWhenFull(context),
-      ...backends.inUse().map(async (name) => backends.get(name).sweep?.(labelsInUse, signal)),
-    ]
-    for (const chore of await Promise.allSettled(chores))
-      if (chore.status === 'rejected' && !signal.aborted) logger.warn(messageOf(chore.reason))
-    await pause(settings.STUMPER_LEASE_S * 1000, signal)
-  }
+  return everyLease(context, () =>
+    backends.inUse().map(async (name) => backends.get(name).sweep?.(labelsInUse, signal)),
+  )
 }

@@ -5,7 +5,7 @@ import { finish } from './assignment.ts'
 import { Backends } from './backends.ts'
 import { carry } from './carrying.ts'
 import { type Carry, Dispatcher } from './dispatcher.ts'
-import { cancelUnsent, keepHouse } from './housekeeping.ts'
+import { cancelUnsent, pauseWhenFull, sweepOrphans } from './housekeeping.ts'
 import type { Backend } from './ports.ts'
 import { createProbes } from './probes/index.ts'
 import { type ApplierSettings, applierSettings } from './settings.ts'
@@ -46,6 +46,11 @@ export const applierService: Service<ApplierSettings> = {
         this.set(dispatcher.inFlight)
       },
     })
-    return [dispatcher.run().finally(() => backends.close()), cancelUnsent(context), keepHouse(context, backends)]
+    return [
+      dispatcher.run().finally(() => backends.close()),
+      cancelUnsent(context),
+      pauseWhenFull(context),
+      sweepOrphans(context, backends),
+    ]
   },
 }

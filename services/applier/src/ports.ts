@@ -36,6 +36,12 @@ export interface Progress {
   gapNoticed(gap: Gap): void
 }
 
+/** What is known of the end of an injection that we removed. */
+export interface Removal extends Partial<Ending> {
+  /** The fault had already ended by itself, so its windows are whole. */
+  ranItsCourse?: boolean
+}
+
 /** Something that injects faults. Any replica may call any method for any puzzle, also after a crash. */
 export interface Backend {
   /** The namespaces that the system's puzzles may use, without those that someone else has or that are in quarantine. */
@@ -46,8 +52,8 @@ export interface Backend {
   find(attempt: Attempt, signal: AbortSignal): Promise<Submission | undefined>
   /** Resolves when the injection has ended, or failed by a deadline, with no fault left. Rejects once `signal` aborts. */
   follow(attempt: Attempt, submission: Submission, progress: Progress, signal: AbortSignal): Promise<Ending>
-  /** Takes any live fault away now and ends the injection. Safe to repeat. Tells what is known of its end. */
-  remove(attempt: Attempt, submission: Submission, signal: AbortSignal): Promise<Partial<Ending>>
+  /** Takes any live fault away now, and resolves once none can follow. Safe to repeat. */
+  remove(attempt: Attempt, submission: Submission, signal: AbortSignal): Promise<Removal>
   /** Removes faults of ours whose label is not among those in use. Called at the start and now and then. */
   sweep?(labelsInUse: () => Promise<ReadonlySet<string>>, signal: AbortSignal): Promise<void>
 }

@@ -1,4 +1,5 @@
-import { aegisSettings } from '@stumper/aegis'
+import { aegisSettings, submitSettings } from '@stumper/aegis'
+import { ruleSettings } from '@stumper/planning'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { z } from 'zod'
 import { directSettings } from './direct/index.ts'
@@ -7,6 +8,7 @@ import { probeSettings } from './probes/index.ts'
 export const applierSettings = z.object({
   ...serviceSettings.shape,
   ...aegisSettings.shape,
+  ...submitSettings.shape,
   ...probeSettings.shape,
   ...directSettings.shape,
   STUMPER_SLOTS: setting.count(10).describe('Puzzles that one applier replica has in flight.'),
@@ -17,12 +19,11 @@ export const applierSettings = z.object({
     .enum(['named', 'auto'])
     .default('named')
     .describe("`named` claims a namespace from the pool. `auto` leaves it to aegis's `auto_allocate`."),
-  STUMPER_SUBMIT_ALGORITHMS: setting.list().describe("aegis's RCA algorithms to name at submit, comma-separated."),
-  STUMPER_EXACT_POINTS: setting.flag().describe('This aegis injects the very point that a spec names.'),
-  STUMPER_POLL_S: setting.seconds(5).describe('Time between two looks at a running trace.'),
-  STUMPER_LEASE_S: setting.seconds(15).describe('How long an applier may be silent before its puzzles are taken over.'),
+  STUMPER_EXACT_POINTS: ruleSettings.shape.STUMPER_EXACT_POINTS,
+  STUMPER_POLL_S: setting.period(5).describe('Time between two looks at a running trace.'),
+  STUMPER_LEASE_S: setting.period(15).describe('How long an applier may be silent before its puzzles are taken over.'),
   STUMPER_SUBMIT_RETRY_S: setting
-    .seconds(7)
+    .period(7)
     .describe('First wait after a submit was put off. It doubles up to 8 times that.'),
   STUMPER_SUBMIT_DEADLINE_S: setting
     .seconds(900)

@@ -69,8 +69,12 @@ export class Slot {
     try {
       return await send()
     } finally {
-      await this.#change(() => ({ sending: false }))
+      await this.endTurn()
     }
+  }
+
+  async endTurn(): Promise<void> {
+    await this.#change(() => ({ sending: false }))
   }
 
   #withoutWait = (table: SlotTable): SlotTable => ({

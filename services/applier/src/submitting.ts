@@ -4,7 +4,7 @@ import { type Assignment, advance, attemptOf, finish, isStopped, labelOf, stoppe
 import type { SubmitResult } from './ports.ts'
 import { stillWanted } from './slots.ts'
 
-/** aegis gives one generic 500 for a passing clash and for a lasting mistake. This many in a row is the latter. */
+/** aegis gives one generic 500 for a passing clash and for a lasting mistake. From this send on, it counts as the latter. */
 const sendsBeforeRefusal = 6
 
 /** A send is never cut short by our own stop, since that would leave its fate unknown. The client has a time-out. */

@@ -20,7 +20,7 @@ import {
 const stages = {
   queued: { wait: null, end: beginRestart },
   restart: { wait: 'restart', end: finishRestart },
-  dispatch: { wait: null, end: dispatch },
+  dispatch: { wait: 'normal', end: dispatch },
   fault: { wait: 'fault', end: finishFault },
   build: { wait: 'build', end: finishBuild },
   detector: { wait: 'build', end: finishDetector },
@@ -99,9 +99,9 @@ export class Worker {
     const { signal } = this.#stopping
     for (let stage = trace.stage; stage !== 'halted'; stage = trace.stage) {
       const { wait, end } = stages[stage]
-      const seconds = wait
-        ? platform.seconds[wait] * trace.pace
-        : trace.reschedules && platform.seconds.lockMinute + 0.05
+      const isPutOff = trace.tasks.some(({ state }) => state === 'Rescheduled')
+      const usual = wait ? platform.seconds[wait] * trace.pace : 0
+      const seconds = isPutOff ? platform.seconds.lockMinute + 0.05 : usual
       if (stage === 'restart' && trace.failedOnPurpose.includes('restarted-under') && !trace.restartedUnder)
         await this.#intrudeOn(trace, seconds / 2)
       else await pause(seconds * 1000, signal)

@@ -1,11 +1,11 @@
-import { findSubmission, readTrace } from '@stumper/aegis'
+import { clockToleranceMs, findSubmission, readTrace } from '@stumper/aegis'
 import type { Backend } from '../ports.ts'
 import { readEnding } from './ending.ts'
 import type { AegisLink } from './link.ts'
 import { Neighbours } from './neighbours.ts'
-import { endTrace } from './removal.ts'
+import { endTrace, outlastRestart } from './removal.ts'
 import { send } from './sending.ts'
-import { faultPhase, isActive } from './trace-reading.ts'
+import { faultPhase, isActive, ranItsCourse } from './trace-reading.ts'
 import { Tracker } from './tracking.ts'
 
 export function createAegisBackend(link: AegisLink): Backend {
@@ -24,14 +24,21 @@ export function createAegisBackend(link: AegisLink): Backend {
     follow: (attempt, submission, progress, signal) =>
       new Tracker(link, neighbours, attempt, submission).follow(progress, signal),
 
-    async remove({ puzzle }, submission, signal) {
-      const trace = await endTrace(link, puzzle.system, submission.trace_id, signal)
-      return trace ? { ...(await readEnding(link, neighbours, puzzle, trace, signal)), failure: null } : {}
+    async remove(attempt, { trace_id }, signal) {
+      const { puzzle } = attempt
+      await outlastRestart(link, attempt, trace_id, signal)
+      const trace = await endTrace(link, puzzle.system, trace_id, signal)
+      if (!trace) return {}
+      const ending = await readEnding(link, neighbours, puzzle, trace, signal)
+      return ranItsCourse(trace, puzzle.proposal.leaves.length > 1)
+        ? { ...ending, ranItsCourse: true }
+        : { ...ending, failure: null }
     },
 
     /** Finds a trace that came back to life after its cancel, or that was committed after we gave up searching. */
     async sweep(labelsInUse, signal) {
-      const tenants = await neighbours.active(signal)
+      const sinceMs = link.firstCampaignMs() - clockToleranceMs
+      const tenants = await neighbours.active((trace) => trace.created_ms > sinceMs, signal)
       const inUse = await labelsInUse()
       for (const { id, label } of tenants) {
         if (!label || !link.isOurLabel(label) || inUse.has(label)) continue

@@ -1,8 +1,9 @@
-import { pointThatRuns, type Trace, traceDatapacks, traceDetector, traceNamespace } from '@stumper/aegis'
+import { AegisAnswered, pointThatRuns, type Trace, traceDatapacks, traceDetector, traceNamespace } from '@stumper/aegis'
+import { puzzleLogger } from '@stumper/runtime'
 import { type Ending, endingSchema, type Leaf, type Puzzle, pointKey } from '@stumper/shared'
 import type { AegisLink } from './link.ts'
 import type { Neighbours } from './neighbours.ts'
-import { failureOf, isActive } from './trace-reading.ts'
+import { failureOf, isActive, ranItsCourse } from './trace-reading.ts'
 
 /** Without a sight of the chaos resource, aegis's own catalog query is the best word on which point ran. */
 async function predictedLeaves({ aegis, settings }: AegisLink, puzzle: Puzzle, signal: AbortSignal): Promise<Leaf[]> {
@@ -34,7 +35,11 @@ export async function readEnding(
   if (datapacks.length > 1) link.noteGap(puzzle.system, 'two-build-chains')
   const last = datapacks.at(-1)
   const datapack = datapacks.findLast(({ built }) => built) ?? last
-  const detector = await traceDetector(aegis, trace, signal)
+  // The verdict rests on the windows, so a detector result that aegis cannot give must not hold them back.
+  const detector = await traceDetector(aegis, trace, signal).catch((error): undefined => {
+    if (!(error instanceof AegisAnswered)) throw error
+    puzzleLogger(link.logger, puzzle).warn(`it has no detector result: ${error.message}`)
+  })
   const intruder = last && namespace ? await neighbours.intruder(trace, namespace, signal) : undefined
   if (intruder) link.noteGap(puzzle.system, 'namespace-twice')
   const facts = {
@@ -44,7 +49,7 @@ export async function readEnding(
   }
   return endingSchema.parse({
     failure: isActive(trace) ? null : failureOf(trace, facts),
-    cancelled: trace.state === 'Cancelled',
+    cancelled: trace.state === 'Cancelled' && !ranItsCourse(trace, facts.batch),
     namespace,
     windows: last?.windows,
     leaves: last && differingLeaves(link, puzzle, await predictedLeaves(link, puzzle, signal)),

@@ -14,4 +14,6 @@ export interface AegisLink {
   noteGap(system: string, key: GapKey): void
   /** Whether a label belongs to a campaign in our log. Another stumper may share this aegis. */
   isOurLabel(label: string): boolean
+  /** When the oldest of those campaigns began. */
+  firstCampaignMs(): number
 }

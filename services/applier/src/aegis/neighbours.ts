@@ -10,14 +10,16 @@ interface Tenant {
   label: string | undefined
 }
 
-const listedSchema = z.object({ id: z.string(), state: z.string(), updated_at: z.coerce.date() })
+const listedSchema = z.object({ id: z.string(), type: z.string(), state: z.string(), updated_at: z.coerce.date() })
 /** A trace that began this many traces before ours has long left its namespace. */
 const olderTracesLookedAt = 50
+
+const injects = ({ type }: { type: string }): boolean => type !== 'DatapackBuild' && type !== 'AlgorithmRun'
 
 /** The other traces on this aegis, and the namespaces that they use. */
 export class Neighbours {
   readonly #link: AegisLink
-  #known = new Map<string, Tenant>()
+  readonly #known = new Map<string, Tenant>()
 
   constructor(link: AegisLink) {
     this.#link = link
@@ -35,11 +37,16 @@ export class Neighbours {
     return { id, namespace: await traceNamespace(aegis, trace, signal), label }
   }
 
-  async active(signal: AbortSignal): Promise<(Tenant & { trace: Trace })[]> {
+  /** aegis keeps every trace that ever got stuck, and each costs slow reads, so only those that matter are opened. */
+  async active(matters: (trace: Trace) => boolean, signal: AbortSignal): Promise<Tenant[]> {
+    const traces = (await activeTraces(this.#link.aegis, signal)).filter(injects)
+    for (const id of this.#known.keys()) if (traces.every((trace) => trace.id !== id)) this.#known.delete(id)
     const tenants = []
-    for (const trace of await activeTraces(this.#link.aegis, signal))
-      tenants.push({ ...(await this.#tenantOf(trace.id, signal)), trace })
-    this.#known = new Map(tenants.map((tenant) => [tenant.id, tenant]))
+    for (const { id } of traces.filter(matters)) {
+      const tenant = await this.#tenantOf(id, signal)
+      this.#known.set(id, tenant)
+      tenants.push(tenant)
+    }
     return tenants
   }
 
@@ -47,7 +54,7 @@ export class Neighbours {
   async freeNamespaces(system: string, signal: AbortSignal): Promise<string[]> {
     const { settings } = this.#link
     const stuckBeforeMs = Date.now() - settings.STUMPER_TRACE_DEADLINE_S * 1000
-    const tenants = (await this.active(signal)).filter(({ trace }) => trace.updated_ms > stuckBeforeMs)
+    const tenants = await this.active((trace) => trace.updated_ms > stuckBeforeMs, signal)
     const pool = Array.from({ length: settingsOfSystem(settings, system).pool_size }, (_, slot) => `${system}${slot}`)
     return pool.filter((name) => tenants.every(({ namespace }) => namespace !== name))
   }
@@ -60,6 +67,7 @@ export class Neighbours {
     if (!tenancy || faultPhase(ours) === 'before') return undefined
     let older = -1
     for await (const row of aegis.items('/api/v2/traces', {}, listedSchema, signal)) {
+      if (!injects(row)) continue
       if (row.id === ours.id || older >= 0) older++
       if (older >= olderTracesLookedAt) break
       const endedEarlier = row.state !== 'Running' && row.updated_at.getTime() <= tenancy.start_ms

@@ -18,6 +18,11 @@ export function faultPhase(trace: Trace): 'before' | 'live' | 'after' {
   return tasksOfType(trace, 'FaultInjection').some((task) => !isWaiting(task)) ? 'live' : 'before'
 }
 
+/** A batch starts one build when its first leaf ends, and another when all have. */
+export function ranItsCourse(trace: Trace, batch: boolean): boolean {
+  return tasksOfType(trace, 'BuildDatapack').length >= (batch && trace.state !== 'Completed' ? 2 : 1)
+}
+
 /** aegis commits a trace before it enqueues it, and a client that hangs up in between leaves it so for good. */
 export function wasNeverEnqueued(trace: Trace): boolean {
   return trace.state === 'Pending' && trace.last_event === ''

@@ -1,5 +1,5 @@
 import { readTrace, type Trace, traceNamespace } from '@stumper/aegis'
-import { pause } from '@stumper/runtime'
+import { pause, puzzleLogger } from '@stumper/runtime'
 import { type Ending, endingSchema, type Failure, messageOf, type Submission } from '@stumper/shared'
 import type { Attempt, Progress, WatchResources } from '../ports.ts'
 import { differingLeaves, readEnding } from './ending.ts'
@@ -42,11 +42,7 @@ export class Tracker {
           signal.throwIfAborted()
           if (Date.now() - answeredMs > settings.STUMPER_TRACE_DEADLINE_S * 1000)
             return this.#failed({ cause: 'platform-unreachable', detail: messageOf(error) })
-          if (!warned)
-            logger.warn(
-              { campaign: this.#attempt.puzzle.campaign, puzzle: this.#attempt.puzzle.puzzle },
-              messageOf(error),
-            )
+          if (!warned) puzzleLogger(logger, this.#attempt.puzzle).warn(messageOf(error))
           warned = true
         }
         await pause(settings.STUMPER_POLL_S * 1000, signal)
