@@ -22,6 +22,9 @@ test('verdicts and suspects hold their figures on real traces', patient, async (
   }
   for (const [name, hits] of Object.entries(reached)) expect(card.row(name).hits, name).toBeGreaterThanOrEqual(hits)
   expect(card.row('false claims accepted')).toEqual({ hits: 0, of: 252 })
+  const anyFault = card.row('any fault on any service of a fault-free pack accepted')
+  expect(anyFault.of).toBe(3968)
+  expect(anyFault.hits).toBeLessThanOrEqual(4)
   expect(card.row('fault-free packs called a breach')).toEqual({ hits: 0, of: 7 })
 })
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { rankSuspects, verify } from '@stumper/analysis'
-import { chaosTypeSchema, type Verdict } from '@stumper/shared'
+import { chaosTypeNames, chaosTypeSchema, type Verdict } from '@stumper/shared'
 import { DatapackReader } from '@stumper/telemetry'
 import { z } from 'zod'
 import { Scorecard } from './scorecard.ts'
@@ -31,6 +31,12 @@ export async function scoreRealPacks(folder: string): Promise<Scorecard> {
           'fault-free packs called a breach',
           verify({ system, profiles, leaves: [] }).slo.impact === 'violated',
         )
+        for (const { service: app } of profiles.normal.services)
+          for (const chaos_type of chaosTypeNames)
+            card.count(
+              'any fault on any service of a fault-free pack accepted',
+              verdictOn({ app, chaos_type }) === 'landed',
+            )
         continue
       }
       const kind = /Return|Exception/.test(fault.chaos_type) ? 'return and exception' : 'delay and CPU'

@@ -1,4 +1,5 @@
 export { callGraph, pathTo, type ServiceCall } from './call-graph.ts'
+export { hostService } from './comparison.ts'
 export { entranceEndpoints, entranceService, type SystemHint } from './entrance.ts'
 export * from './grading/grade.ts'
 export { predictionResult } from './grading/outcome.ts'

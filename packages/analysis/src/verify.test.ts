@@ -2,6 +2,7 @@ import { chaosTypeNames, gradeSchema } from '@stumper/shared'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { drawProfile, profilesOf } from '../../../test/support/drawn-profiles.ts'
+import { histogramOf, mergeHistograms } from './histogram.ts'
 import {
   callGraph,
   entranceService,
@@ -45,7 +46,9 @@ function grade(...given) {
   const input = inputOf(...given)
   return gradeSchema.parse(gradePuzzle({ ...input, verification: verify(input) }))
 }
-const cpu = (service, max) => [{ service, gauge: 'cpu_limit', samples: 12, min: 0.1, mean: max * 0.9, max }]
+const cpu = (service, median, max = median) => [
+  { service, gauge: 'cpu_limit', samples: 12, min: 0.1, mean: median * 0.9, median, max },
+]
 
 describe('a victim does not pass for the target', () => {
   test('of a slow method', () => {
@@ -76,7 +79,21 @@ describe('a victim does not pass for the target', () => {
       rates: { transitMs: 90 },
     })
     const claims = [leaf('CPUStress', 'orders'), leaf('CPUStress', 'stock'), leaf('NetworkDelay', 'rates')]
-    expect(verdicts(starved, claims).map((verdict) => verdict === 'landed')).toEqual([true, false, false])
+    claims.push(leaf('HTTPRequestDelay', 'stock'))
+    expect(verdicts(starved, claims).map((verdict) => verdict === 'landed')).toEqual([true, false, false, false])
+  })
+
+  test('of a slow link, whose calls are all answered', () => {
+    const claims = [
+      leaf('NetworkDelay', 'stock', { target_service: 'orders' }),
+      leaf('NetworkPartition', 'orders', { target_service: 'stock' }),
+      leaf('DNSError', 'orders', { domain: 'stock' }),
+    ]
+    expect(verdicts(system({ stock: { transitMs: 2000 } }), claims)).toEqual([
+      'landed',
+      'no-visible-effect',
+      'no-visible-effect',
+    ])
   })
 })
 
@@ -94,6 +111,38 @@ test('a delay on the way is not a slow callee, nor a delay of another length or 
     'route-never-called',
     'no-visible-effect',
   ])
+})
+
+test('a slight slowdown confirms a narrow link, unless other links have it too', () => {
+  const claim = [leaf('NetworkBandwidth', 'orders', { target_service: 'stock' })]
+  const slight = { transitMs: 5 }
+  expect(verdicts(system({ stock: slight }), claim)).toEqual(['landed'])
+  expect(verdicts(system({ stock: slight, help: slight }), claim)).toEqual(['inconclusive'])
+})
+
+test('one stalled span confirms a collection only as the fault begins, and where stalls are rare', () => {
+  const busy = { web: { requests: 1000 } }
+  function stalled(bucket, services = ['stock']) {
+    const profile = system(busy)
+    for (const op of profile.operations.filter(({ service }) => services.includes(service))) {
+      op.self = mergeHistograms([op.self, histogramOf(op.service === 'stock' ? [300] : Array(5).fill(300))])
+      op.longest_self = { ms: 300, bucket }
+    }
+    return profile
+  }
+  const on = (abnormal) =>
+    verdicts(abnormal, [leaf('JVMGarbageCollector', 'stock')], { profiles: profilesOf(system(busy), abnormal) })[0]
+  expect(on(stalled(0))).toBe('landed')
+  expect(on(stalled(30))).not.toBe('landed')
+  expect(on(stalled(0, ['stock', 'help', 'web']))).not.toBe('landed')
+})
+
+test('a signature on most of a few spans is no no-op, even where it may be chance', () => {
+  const profiles = profilesOf(system({ web: { requests: 3 } }), system({ web: { requests: 3 }, stock: { throws: 2 } }))
+  const rules = rulesSchema.parse({ suggestive: 1e-9, significance: 1e-9 })
+  expect(verify({ system: 'test', leaves: [leaf('JVMException', 'stock')], profiles }, rules).leaves[0].verdict).toBe(
+    'inconclusive',
+  )
 })
 
 test('evidence is a sentence with figures, and names traces to look at', () => {
@@ -120,11 +169,12 @@ test.each([
 })
 
 test('CPU stress lands at the limit, and not under it', () => {
-  const at = (share) =>
+  const at = (...shares) =>
     verdicts(system(), [leaf('CPUStress', 'stock')], {
-      profiles: profilesOf(system({}, cpu('stock', 0.1)), system({}, cpu('stock', share))),
+      profiles: profilesOf(system({}, cpu('stock', 0.1)), system({}, cpu('stock', ...shares))),
     })
   expect([at(1), at(0.7), at(0.1)].flat()).toEqual(['landed', 'under-cpu-limit', 'never-injected'])
+  expect(at(0.93, 1)).toEqual(['under-cpu-limit'])
 })
 
 test('a resource that was never injected explains a no-op, but spans outweigh it', () => {

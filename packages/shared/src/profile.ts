@@ -50,6 +50,8 @@ export const operationSchema = z.object({
   duration: histogramSchema,
   /** Duration less the time that children cover. Only spans that end inside the window, as others may lack children. */
   self: histogramSchema,
+  /** The longest self time, and the time bucket in which its span started. */
+  longest_self: z.object({ ms: z.number(), bucket: z.number() }).optional(),
   /** Spans by HTTP status. */
   statuses: z.record(z.string(), z.number()).optional(),
   /** Failed spans by what their status message says. */
@@ -101,6 +103,7 @@ export const gaugeSchema = z.object({
   samples: z.number(),
   min: z.number(),
   mean: z.number(),
+  median: z.number().optional(),
   max: z.number(),
 })
 export type Gauge = z.infer<typeof gaugeSchema>

@@ -52,11 +52,18 @@ function groupsOf(rows: readonly Row[]): { groups: Map<string, Group>; operation
   return { groups, operations }
 }
 
+function keepLongestSelf(operation: Operation, packed: number): void {
+  const found = { ms: Math.floor(packed / packing) / 1000, bucket: packed % packing }
+  const known = operation.longest_self
+  if (!known || (found.ms - known.ms || found.bucket - known.bucket) > 0) operation.longest_self = found
+}
+
 function countSpans({ operation, status, failure }: Group, root: Group | undefined, row: Row): void {
   operation.count += row.n
   operation.slowest_trace ||= row.longest_trace
   addPacked(operation.duration, row.durations, row.duration_ms)
   if (row.whole) addPacked(operation.self, row.selves, row.self_ms)
+  if (row.whole) keepLongestSelf(operation, row.longest_self)
   if (row.whole && row.child_id === '0') operation.childless += row.n
   if (status !== '0')
     operation.statuses = { ...operation.statuses, [status]: (operation.statuses?.[status] ?? 0) + row.n }

@@ -13,6 +13,10 @@ export const clickHouseSettings = z.object({
   STUMPER_QUERY_TIMEOUT_S: setting.count(120).describe('The longest that one ClickHouse query may run.'),
   STUMPER_QUERY_MEMORY_MB: setting.count(4096).describe('The most memory that one query may take on the server.'),
   STUMPER_QUERY_RETRIES: setting.count(2, 0).describe('Further tries of a query when ClickHouse cannot be reached.'),
+  // A span is exported when it ends: aegis's slowest requests time out after 20 s, and batches on the way add 11 s.
+  STUMPER_TELEMETRY_LAG_S: setting
+    .seconds(35)
+    .describe("How long after a window's end its slowest spans reach ClickHouse. It is not read sooner."),
 })
 export type ClickHouseSettings = z.infer<typeof clickHouseSettings>
 

@@ -24,6 +24,7 @@ const rowsSchema = z.array(
     samples: z.number(),
     low: z.number(),
     mean: z.number(),
+    middle: z.number(),
     high: z.number(),
   }),
 )
@@ -41,7 +42,8 @@ export async function readGauges(
   const samples = gaugesOf(telemetry, { namespace, window })
   if (!samples) return [[], []]
   const sql = `SELECT NOT (time_ms >= {a_start:Float64} AND time_ms < {a_end:Float64}) AS w, service, metric,
-      toUInt32(uniqExact(time_ms)) AS samples, min(value) AS low, avg(value) AS mean, max(value) AS high
+      toUInt32(uniqExact(time_ms)) AS samples, min(value) AS low, avg(value) AS mean,
+      quantileExact(0.5)(value) AS middle, max(value) AS high
     FROM (${samples.sql})
     WHERE metric IN (${metrics}) AND (NOT w OR (time_ms >= {b_start:Float64} AND time_ms < {b_end:Float64}))
     GROUP BY w, service, metric ORDER BY service, indexOf([${metrics}], metric) ${readMapsWhole}`
@@ -51,12 +53,20 @@ export async function readGauges(
     throw error
   })
   const found: [Gauge[], Gauge[]] = [[], []]
-  for (const { w, service, metric, samples, low, mean, high } of rowsSchema.parse(rows)) {
+  for (const { w, service, metric, samples, low, mean, middle, high } of rowsSchema.parse(rows)) {
     const gauge = gaugeOfMetric.get(metric)
     const gauges = found[w ? 1 : 0]
     const previous = gauges.at(-1)
     if (!gauge || (previous?.service === service && previous.gauge === gauge)) continue
-    gauges.push({ service, gauge, samples, min: rounded(low), mean: rounded(mean), max: rounded(high) })
+    gauges.push({
+      service,
+      gauge,
+      samples,
+      min: rounded(low),
+      mean: rounded(mean),
+      median: rounded(middle),
+      max: rounded(high),
+    })
   }
   return found
 }

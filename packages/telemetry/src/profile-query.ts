@@ -27,6 +27,8 @@ function roughlyFolded(column: string): string {
 
 const binOf = (us: string): string => `toUInt8(least(${binCount - 1}, ${binsPerDoubling} * log2(greatest(${us}, 1))))`
 
+const bucket = 'intDiv(start, if(w, {b_bucket:Int64}, {a_bucket:Int64}))'
+
 const packed = (places: number, place: string): string =>
   `arrayFilter(x -> x >= ${packing}, arrayMap((n, i) -> toFloat64(n * ${packing} + i), countResample(0, ${places}, 1)(${place}), range(${places})))`
 
@@ -49,6 +51,8 @@ export const rowSchema = z.object({
   self_ms: z.number(),
   longest_us: z.number(),
   longest_trace: z.string(),
+  /** Microseconds, packed with the span's bucket. */
+  longest_self: z.number(),
   pods: z.array(z.number()),
   durations: z.array(z.number()),
   selves: z.array(z.number()),
@@ -72,10 +76,11 @@ SELECT w, toString(root) AS root_id, toString(op) AS id, toString(child) AS chil
   toFloat64(countIf(child_start < start - ${skewUs} OR child_start > start + took + ${skewUs})) AS skewed,
   sum(took) / 1000 AS duration_ms, sum(self) / 1000 AS self_ms,
   toFloat64(max(took)) AS longest_us, argMax(trace_id, took) AS longest_trace,
+  toFloat64(max(self * ${packing} + ${bucket})) AS longest_self,
   groupUniqArray(32)(pod_id) AS pods,
   ${packed(binCount, binOf('took'))} AS durations,
   ${packed(binCount, binOf('self'))} AS selves,
-  ${packed(maxBuckets, 'intDiv(start, if(w, {b_bucket:Int64}, {a_bucket:Int64}))')} AS buckets
+  ${packed(maxBuckets, bucket)} AS buckets
 FROM (
   SELECT w, trace_id, root, family[1] AS head, arrayPopFront(family) AS below,
     head.2 AS op, head.3 AS start, head.4 - start AS took, head.6 AS pod_id, head.7 AS first_in_trace, head.8 AS described,

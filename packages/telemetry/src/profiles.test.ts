@@ -208,7 +208,12 @@ test('self time counts overlapping children once, and leaves out a span that the
   )
   const { operations, edges } = await buildProfile(telemetry, { namespace, window: windows.normal })
   const parent = operations.find((op) => op.name === 'parent')
-  expect(parent).toMatchObject({ count: 2, childless: 0, self: { n: 1, sum_ms: 30 } })
+  expect(parent).toMatchObject({
+    count: 2,
+    childless: 0,
+    self: { n: 1, sum_ms: 30 },
+    longest_self: { ms: 30, bucket: 0 },
+  })
   expect(Math.abs(quantile(parent.duration, 0.5) - 100)).toBeLessThan(19)
   const edgeTo = (name) => edges.find((edge) => operations[edge.to].name === name)
   expect(edgeTo('child')).toMatchObject({ count: 2, parents: 1, last: 0 })

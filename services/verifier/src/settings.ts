@@ -7,10 +7,6 @@ export const verifierSettings = serviceSettings.extend({
   ...sourceSettings.shape,
   ...rulesSettings.shape,
   STUMPER_VERIFY_CONCURRENCY: setting.count(2).describe('Puzzles that one verifier reads at once.'),
-  // A span is exported when it ends: aegis's slowest requests time out after 20 s, and batches on the way add 11 s.
-  STUMPER_TELEMETRY_LAG_S: setting
-    .seconds(35)
-    .describe("How long after a window's end its slowest spans reach ClickHouse. It is not read sooner."),
   STUMPER_TELEMETRY_POLL_S: setting
     .seconds(10)
     .describe('The wait between looks for telemetry that is late or out of reach.'),

@@ -2,6 +2,7 @@ import {
   type Call,
   callCount,
   callsOver,
+  type Link,
   type Side,
   type Step,
   serviceNamed,
@@ -88,28 +89,38 @@ export const networkLoss: Signature = (trial) => {
   }
 }
 
-/** A narrow or crowded link adds anything from a millisecond up. */
+/**
+ * A narrow or crowded link adds anything from a millisecond up. So does a busy node, to all of its links:
+ * a slight slowdown is left in doubt when links between other services show it too.
+ */
 export const networkSqueeze: Signature = (trial) => {
-  const { slowness } = trial.symptoms
+  const { struck, symptoms } = trial
+  const { slowness, comparison, rules } = symptoms
   const calls = networkCalls(trial, 'slow')
   const slight = { ...slowness, addedMs: slowness.addedMs / 20, ratio: 1.5, share: slowness.share * 3 }
+  const slightly = slowTransit(trial, slight, calls)
+  const drifted = (link: Link): boolean =>
+    !link.calls.some((call) => struck.calls.includes(call)) &&
+    symptoms.slowLink(link).p > rules.significance &&
+    slowTransit(trial, slight, link.calls).p <= rules.significance
+  const signs = [slowTransit(trial, slowness, calls), broken(trial, networkCalls(trial, 'broken'))]
+  return slightly.p < 1 && comparison.links.some(drifted)
+    ? { signs, doubts: [slightly] }
+    : { signs: [...signs, slightly] }
+}
+
+/** Nothing gets through: calls fail or hang. One that is slow, and yet answered and sound, did get through. */
+export const unreachablePeer: Signature = (trial) => {
+  const { comparison, rules } = trial.symptoms
+  const hung = networkCalls(trial, 'slow').filter(({ step: { after } }) => after && after.errors + after.childless > 0)
   return {
     signs: [
-      slowTransit(trial, slowness, calls),
-      slowTransit(trial, slight, calls),
       broken(trial, networkCalls(trial, 'broken')),
+      slowTransit(trial, slownessOf(comparison, rules, 1000), hung),
+      hungForGood(trial),
     ],
   }
 }
-
-/** Nothing gets through: calls fail or hang with no callee span. */
-export const unreachablePeer: Signature = (trial) => ({
-  signs: [
-    broken(trial, networkCalls(trial, 'broken')),
-    slowTransit(trial, slownessOf(trial.symptoms.comparison, trial.symptoms.rules, 1000), networkCalls(trial, 'slow')),
-    hungForGood(trial),
-  ],
-})
 
 /** A wrong address looks like a partition. A lookup that fails says so, and healthy ones hardly ever do. */
 export const failedLookup: Signature = (trial) => {
@@ -138,9 +149,14 @@ function fewerRequests({ struck, symptoms }: Trial): Sign {
 }
 
 /** The proxy holds the message outside the application, so the callee's own span stays fast. */
-export const httpDelay: Signature = (trial) => ({
-  signs: [slowTransit(trial, delayOf(trial, 'delay_duration')), unanswered(trial)],
-})
+export const httpDelay: Signature = (trial) => {
+  const { leaf, struck, symptoms } = trial
+  // With no route to go by, a link that its caller slowed says nothing of the callee's proxy.
+  const anyRoute = (struck.widened || !leaf.target.route) && !leaf.target.target_service
+  const own = anyRoute ? callsOver(symptoms.ownLinks(struck.service, struck.service.incoming)) : undefined
+  const calls = struck.calls.filter((call) => !own || own.some(({ step }) => step === call.step))
+  return { signs: [slowTransit(trial, delayOf(trial, 'delay_duration'), calls), unanswered(trial)] }
+}
 
 /** The caller fails or sees another status, while the callee saw nothing or answered well. */
 export const httpBreak: Signature = (trial) => {

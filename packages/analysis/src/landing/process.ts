@@ -2,9 +2,10 @@ import { callsOver, type Service, serviceNamed, sumOf } from '../comparison.ts'
 import { replacedPod, restart, silence } from '../signs/activity.ts'
 import { cpuOf } from '../signs/cpu.ts'
 import { increase, unansweredCalls, untracedCalls } from '../signs/failures.ts'
+import { onsetStall } from '../signs/onset-stall.ts'
 import { fact, noSign, type Sign, strongest } from '../signs/sign.ts'
 import { slownessOf } from '../signs/slowdown.ts'
-import type { Symptoms } from '../signs/symptoms.ts'
+import { isOpaque, type Symptoms } from '../signs/symptoms.ts'
 import { type Evidence, numberParam, type Signature, type Trial } from './trial.ts'
 
 function unansweredBy(service: Service, symptoms: Symptoms): Sign {
@@ -80,7 +81,15 @@ export const memoryStress: Signature = (trial) => {
 export const pauses: Signature = (trial) => {
   const { struck, symptoms } = trial
   const brief = { ...symptoms.slowness, share: symptoms.rules.failed_share }
-  return { signs: [...starvation(trial).signs, symptoms.slowSteps(struck.service.name, struck.steps, brief)] }
+  const slow = strongest([
+    ...starvation(trial).signs,
+    symptoms.slowSteps(
+      struck.service.name,
+      struck.steps.filter((step) => !isOpaque(step)),
+      brief,
+    ),
+  ])
+  return { signs: [slow, onsetStall(struck.service, symptoms)] }
 }
 
 /** The service's spans start outside their parents. A large offset moves them out of the window altogether. */

@@ -21,5 +21,7 @@ export function cpuOf(symptoms: Symptoms, name: string): CpuReading {
     : `the CPU use of ${name} went from ${before.mean} cores to a peak of ${after.max}`
   const risen = after.max > before.max + leastCpuRise && after.max > before.mean * 1.5
   if (!risen) return { state: after.samples >= samplesToDeny && after.max < 0.5 ? 'flat' : 'unknown', text }
-  return { state: limited.after && after.max >= symptoms.rules.cpu_saturated ? 'saturated' : 'risen', text }
+  // A throttled container stays at its limit. One that only touches it now and then loses nothing.
+  const usual = after.median ?? after.max
+  return { state: limited.after && usual >= symptoms.rules.cpu_saturated ? 'saturated' : 'risen', text }
 }

@@ -27,7 +27,7 @@ function once<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
 }
 
 /** A childless span of no stated kind may be the service's own work, or a call to something that is not traced. */
-function isOpaque({ op, children, parents }: Step): boolean {
+export function isOpaque({ op, children, parents }: Step): boolean {
   return op.kind === 'unknown' && children.length === 0 && parents.length > 0 && parents.every((hop) => !hop.remote)
 }
 

@@ -28,7 +28,7 @@ export async function readJsonFile<Schema extends z.ZodType>(
 ): Promise<z.output<Schema>> {
   const path = join(folder, name)
   if ((await stat(path)).size > maxBytes) throw new BadInput(`${name} is over ${maxBytes / 2 ** 20} MiB.`)
-  const parsed = schema.safeParse(parseJson(await decodeText(await readFile(path)), name))
+  const parsed = schema.safeParse(parseJson(decodeText(await readFile(path)), name))
   if (parsed.success) return parsed.data
   const problems = parsed.error.issues.slice(0, 3).map((issue) => `${issue.path.join('.')} ${issue.message}`.trim())
   throw new BadInput(`${name}: ${problems.join('; ')}.`)

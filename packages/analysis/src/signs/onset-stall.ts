@@ -1,0 +1,58 @@
+import { counted } from '@stumper/shared'
+import { type Service, type Step, sumOf, workOf } from '../comparison.ts'
+import { countFrom, quantile } from '../histogram.ts'
+import { formatMs } from '../wording.ts'
+import { activityOf } from './activity.ts'
+import { pooled, rateOf, type Tally } from './rise.ts'
+import { noSign, type Sign } from './sign.ts'
+import { type Symptoms, within } from './symptoms.ts'
+
+/** A fault that strikes once does so within this share of its window: 12 s of aegis's usual four minutes. */
+const onsetShare = 0.05
+
+const usualMs = (step: Step): number => quantile((step.before ?? step.op).self, 0.5)
+
+/** Spans of both windows that took this much longer than is usual for their operation. */
+function stallsOf(steps: readonly Step[], addedMs: number): Tally {
+  return pooled(
+    steps.flatMap((step) =>
+      [step.before, step.after].flatMap((op) =>
+        op ? [{ hits: countFrom(op.self, usualMs(step) + addedMs), n: op.self.n }] : [],
+      ),
+    ),
+  )
+}
+
+/**
+ * One stalled span may be chance anywhere in a window, but hardly among the service's first few. The chance is their
+ * number times the rate of such stalls: in the whole namespace, this one included, or in the service if it has more.
+ */
+export function onsetStall(service: Service, { comparison, rules }: Symptoms): Sign {
+  const buckets = activityOf(comparison, service.name).after?.spans ?? []
+  const onset = Math.ceil(buckets.length * onsetShare)
+  const work = workOf(service)
+  const [stall] = work
+    .flatMap((step) => {
+      const longest = step.after?.longest_self
+      if (!longest || !step.before || longest.bucket >= onset) return []
+      const addedMs = longest.ms - usualMs(step)
+      return addedMs >= rules.slow_ms && longest.ms >= usualMs(step) * rules.slow_ratio ? [{ step, addedMs }] : []
+    })
+    .sort((a, b) => b.addedMs - a.addedMs)
+  if (!stall) return noSign
+  const { step, addedMs } = stall
+  const spans = (steps: readonly Step[]): number => sumOf(steps, (one) => one.after?.count)
+  const first = Math.ceil((sumOf(buckets.slice(0, onset), (count) => count) * spans(work)) / spans(service.steps))
+  const [all, own] = [stallsOf(comparison.steps, addedMs), stallsOf(work, addedMs)]
+  const rate = Math.max(rateOf(all), rateOf({ hits: own.hits - 1, n: own.n }))
+  return {
+    p: Math.min(1, first * rate),
+    samples: first,
+    affected: 1,
+    share: 1 / first,
+    addedMs,
+    steps: [step],
+    describe: () =>
+      `${within(service.name, step)} stalled for ${formatMs(addedMs)} in the fault's first ${formatMs(onset * comparison.abnormal.bucket_ms)}, as did ${counted(all.hits - 1, 'other span')} of the ${all.n} in both windows`,
+  }
+}
