@@ -72,7 +72,10 @@ export async function* ask(
 
   async function attemptsAt(puzzle: Puzzle): Promise<Attempt[]> {
     const standing = currentGrade(puzzle)
-    if (standing?.outcome !== 'valid' || puzzle.excluded) return []
+    if (standing?.outcome !== 'valid' || puzzle.excluded) {
+      if (selection.puzzles.length === 0) return []
+      throw new BadInput(`It is ${puzzle.excluded ? 'excluded' : (standing?.outcome ?? 'still under way')}.`)
+    }
     const attempts: Attempt[] = []
     for await (const answer of answersTo(puzzle)) {
       await recordAnswer(log, puzzle, answer)

@@ -75,6 +75,11 @@ function joined([first, ...others]: [RankedAnswer, ...RankedAnswer[]]): AnswerEn
       throw new BadInput(`${tied.place} and ${row.place} both have rank ${row.rank} for ${row.puzzle}. Keep one.`)
     ranked.set(row.rank, tied)
   }
+  const [best] = ranked.values()
+  if (best?.rank && best.rank > 1 && best.answer?.causes.length === 1)
+    throw new BadInput(
+      `${best.place} has rank ${best.rank}, and no row has ${best.answer.opponent}'s first suspect for ${best.puzzle}.`,
+    )
   const causes = [...ranked.values()].flatMap(({ answer }) => answer?.causes ?? [])
   return { ...entry, answer: { ...first.answer, causes: causes.slice(0, 100) } }
 }
@@ -85,8 +90,15 @@ export function readAnswers(text: string, defaults: AnswerDefaults): AnswerEntry
   if (rows.length > mostRows) throw new BadInput(`It has over ${mostRows} rows. Split it.`)
   if (rows.length === 0) throw new BadInput('It holds no answers.')
   const groups = new Map<string, [RankedAnswer, ...RankedAnswer[]]>()
+  // Two spellings of a name would make two opponents, each with a part of the answers.
+  const spellings = new Map<string, string>()
   for (const row of rows) {
     const read = answerOfRow(row, defaults)
+    if (read.answer) {
+      const name = read.answer.opponent.toLowerCase()
+      read.answer.opponent = spellings.get(name) ?? read.answer.opponent
+      spellings.set(name, read.answer.opponent)
+    }
     const key = JSON.stringify([
       read.system,
       keyOf(read.puzzle),

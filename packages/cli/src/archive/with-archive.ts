@@ -7,7 +7,7 @@ import { type Environment, withCleanups } from '@stumper/runtime'
 import { exitCodes, StumperError } from '@stumper/shared'
 import { consoleClient, systemPath } from '../console/client.ts'
 import type { ServerOptions } from '../console/options.ts'
-import { requireHistory } from '../replay/changing-log.ts'
+import { requireHistory, updateFiles } from '../replay/changing-log.ts'
 import { natsStoreOf, withCampaignLog } from '../session/campaign-log.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import { stateFolder } from '../session/options.ts'
@@ -54,18 +54,17 @@ export function withArchive<Result>(
     return withCampaignLog(
       system,
       { ...options, create, stateDir: scratch ?? options.stateDir },
-      ({ log, systems, env, attached }) =>
+      ({ log, systems, env }) =>
         withCleanups(async (defer) => {
           if (!create)
             requireHistory(
               systems.all().map((state) => state.system),
               system,
             )
-          if (writes && !attached)
+          if (writes)
             defer(async () => {
               await systems.view.caughtUp()
-              if (systems.get(system).seq > 0)
-                await (await import('@stumper/console')).syncStateFolder(log, system, folder)
+              if (systems.get(system).seq > 0) await updateFiles(log, system, folder)
             })
           return interruptible({ archive: localArchive({ log, systems, env, signal }, system), env, folder })
         }),

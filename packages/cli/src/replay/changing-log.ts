@@ -1,13 +1,24 @@
+import { hostname } from 'node:os'
 import { dirname } from 'node:path'
-import { syncStateFolder } from '@stumper/console'
 import type { Surroundings } from '@stumper/grading'
-import type { EventLog } from '@stumper/runtime'
-import { withCleanups } from '@stumper/runtime'
+import { type EventLog, pause, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, StumperError } from '@stumper/shared'
 import { withCampaignLog } from '../session/campaign-log.ts'
 import { hasEndedSandbox, reopenSandbox } from '../session/ended-sandbox.ts'
+import { tryLock } from '../session/folder-lock.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import type { StateOptions } from '../session/options.ts'
+
+/** The folder has one writer at a time. A run or a dashboard that holds it writes the files itself. */
+export async function updateFiles(log: EventLog, system: string, folder: string): Promise<void> {
+  const { syncStateFolder } = await import('@stumper/console')
+  for (;;) {
+    const claim = await tryLock(folder, 'run', 'command')
+    if ('release' in claim) return syncStateFolder(log, system, folder).finally(claim.release)
+    if (claim.role !== 'command' || claim.host !== hostname()) return
+    await pause(100)
+  }
+}
 
 /** Runs work that may append to a system's log, and then brings the state directory up to date, also after Ctrl-C. */
 export function changingLog(
@@ -17,10 +28,10 @@ export function changingLog(
 ): Promise<void> {
   return withCleanups((defer) => {
     const { signal } = watchInterruption(defer)
-    return withCampaignLog(system, options, ({ log, systems, env, folder, attached }) =>
+    return withCampaignLog(system, options, ({ log, systems, env, folder }) =>
       withCleanups(async (defer) => {
         requireHistory(systems.view.systems(), system)
-        if (!options.dryRun && !attached) defer(() => syncStateFolder(log, system, folder))
+        if (!options.dryRun) defer(() => updateFiles(log, system, folder))
         const reopens = options.needs !== undefined && hasEndedSandbox(folder, env, options)
         if (reopens && options.needs === 'aegis')
           throw new BadInput(

@@ -16,6 +16,7 @@ import { expect, test } from 'vitest'
 import { freshLog, serveInTest } from '../../../../test/support/event-log.ts'
 import { hard, lost, scriptedCampaign } from '../../../../test/support/scripted-campaign.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
+import { Chronicle } from '../chronicle/chronicle.ts'
 import { consoleService, syncStateFolder } from '../index.ts'
 
 const eventually = { timeout: 60_000 }
@@ -192,6 +193,15 @@ test('a real answer corrects a lesson, and a hand edit becomes an event and outl
   )
   expect(read('memory.md')).not.toContain('was hard in')
   expect(filesOf(folder)).toEqual(await rebuilt())
+})
+
+test('a steering line that cannot be read is warned of, once', async () => {
+  const { log, folder } = await setUp((folder) => writeFileSync(join(folder, 'memory.md'), 'avoid: servce=auth\n'))
+  const warnings = []
+  const chronicle = await Chronicle.open(log, 'shop', folder, { warn: (_, text) => warnings.push(text) })
+  await chronicle.sync()
+  await chronicle.sync()
+  expect(warnings).toEqual([expect.stringContaining('Cannot read "avoid: servce=auth"')])
 })
 
 test('an edit of the file and one in the log, made at the same time, are both kept', async () => {

@@ -1,3 +1,4 @@
+import { steeringOf } from '@stumper/planning'
 import type { EventLog, Logger } from '@stumper/runtime'
 import {
   decideCampaign,
@@ -41,6 +42,7 @@ export class StateFiles {
   readonly #loopLog: AppendOnlyFile
   readonly #gaps: AppendOnlyFile
   #strangers: string[]
+  #warnings: string[] = []
   #systemChanged = false
   #roundsSeenAt = 0
 
@@ -77,7 +79,11 @@ export class StateFiles {
     await this.#gaps.settle()
     await this.#writeSystem()
     const { logMoved, problem } = await syncMemory(log, folder, digest, quietMs)
-    if (problem && problem !== this.memoryProblem) logger?.warn({ system: digest.system.system }, problem)
+    // A misspelt `avoid:` line protects nothing, so whoever watches the run has to hear of it.
+    const warnings = [problem ?? [], steeringOf(digest.system.memory).problems].flat()
+    for (const warning of warnings)
+      if (!this.#warnings.includes(warning)) logger?.warn({ system: digest.system.system }, warning)
+    this.#warnings = warnings
     this.memoryProblem = problem
     return logMoved || this.#reviewRounds()
   }
