@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { freshLog } from './support/event-log.ts'
 import { hard, scriptedCampaign } from './support/scripted-campaign.ts'
@@ -14,14 +16,21 @@ test('explain says why a puzzle was chosen, and how it fared', async () => {
 })
 
 test('explain says why a fault would be refused, with no campaign at all', async () => {
-  const explain = (...args: string[]) => runStumper(['explain', '--state-dir', scratchFolder(), ...args])
+  const state = scratchFolder()
+  mkdirSync(join(state, 'ts'))
+  writeFileSync(join(state, 'ts/memory.md'), '- avoid: service=ts-ui-*\n')
+  const explain = (...args: string[]) => runStumper(['explain', '--state-dir', state, ...args])
   const [refused, passes, misspelt] = await Promise.all([
     explain('ts', '--json', '--fault', 'pod_kill app=ts-ui-dashboard duration=5'),
     explain('shop', '--sandbox', '--fault', '{"chaos_type": "PodFailure", "app": "cart"}'),
     explain('ts', '--fault', 'NetworkDelay app=a latancy=5'),
   ])
   expect(refused.code).toBe(1)
-  expect(jsonLines(refused.stdout)[0].refusals.map(({ rule }) => rule)).toEqual(['entrance-pod', 'pinned-windows'])
+  expect(jsonLines(refused.stdout)[0].refusals.map(({ rule }) => rule)).toEqual([
+    'entrance-pod',
+    'avoided',
+    'pinned-windows',
+  ])
   expect(passes).toMatchObject({ code: 0, stdout: expect.stringContaining('PodFailure cart passes the rules') })
   expect(misspelt).toMatchObject({ code: 2, stderr: expect.stringMatching(/no field "latancy".*latency/) })
 })

@@ -2,6 +2,7 @@ import { emptyHistory, type History, historyProjection, type Plan, planRound } f
 import { type Environment, type EventLog, loadSettings, Systems, View } from '@stumper/runtime'
 import { type Campaign, type CampaignConfig, emptySystem, liveCampaign, type SystemState } from '@stumper/shared'
 import { askEngine } from './engine.ts'
+import { readMemoryFile } from './memory-file.ts'
 import { planningSettings } from './settings.ts'
 import { Surveyor } from './surveyor.ts'
 
@@ -52,7 +53,8 @@ export async function planDryRun({
   }
   const surveyor = new Surveyor(system, { settings, log, signal, warn })
   try {
-    const situation = await surveyor.situation(state, campaign, history, round)
+    const memory = (await readMemoryFile(settings.STUMPER_STATE_DIR, system)) ?? state.memory
+    const situation = await surveyor.situation({ ...state, memory }, campaign, history, round)
     return planRound(situation, {
       advice: await askEngine(settings, env, state, situation, signal),
       ramp: settings.STUMPER_RAMP,

@@ -1,9 +1,8 @@
-import { readFile } from 'node:fs/promises'
-import { join } from 'node:path'
 import { runCommand, splitCommand } from '@stumper/opponents'
 import { type Advice, adviceOf, briefOf, type Situation } from '@stumper/planning'
-import { decodeText, type Environment, settingsOfSystem } from '@stumper/runtime'
-import { codeOf, type SystemState } from '@stumper/shared'
+import { type Environment, settingsOfSystem } from '@stumper/runtime'
+import type { SystemState } from '@stumper/shared'
+import { readMemoryFile } from './memory-file.ts'
 import type { PlanningSettings } from './settings.ts'
 
 /** The engine only advises, so it gets none of the keys with which it could inject. */
@@ -23,11 +22,7 @@ export function engineCommand({
 
 /** The file also has the distilled lessons. Away from the state directory, the log has what people wrote. */
 async function memoryOf(settings: PlanningSettings, state: SystemState): Promise<string> {
-  if (!settings.STUMPER_STATE_DIR) return state.memory
-  const file = await readFile(join(settings.STUMPER_STATE_DIR, state.system, 'memory.md')).then(decodeText, (error) => {
-    if (codeOf(error) !== 'ENOENT') throw error
-    return ''
-  })
+  const file = (await readMemoryFile(settings.STUMPER_STATE_DIR, state.system)) ?? ''
   const unwritten = state.memory.split('\n').filter((line) => !file.includes(line.trim()))
   return [file, ...unwritten].filter(Boolean).join('\n')
 }

@@ -8,6 +8,7 @@ import { requireSourceFolder } from './source-reader.ts'
 import { Steward } from './steward.ts'
 
 export { type DryRun, pastOf, planDryRun } from './dry-run.ts'
+export { readMemoryFile } from './memory-file.ts'
 export { planningSettings } from './settings.ts'
 
 /** Each system has a loop of its own, so one that is stuck holds up no other. */

@@ -73,6 +73,14 @@ test("aegis's recent injections count toward the caps, and their windows warm th
   expect(await log.lastSeq()).toBe(0)
 })
 
+test('a dry run is steered by an edit of memory.md that no run has logged yet', async () => {
+  const { env, log } = await setUp({ STUMPER_STATE_DIR: scratchFolder() })
+  mkdirSync(join(env.STUMPER_STATE_DIR, 'shop'))
+  writeFileSync(join(env.STUMPER_STATE_DIR, 'shop/memory.md'), '- avoid: service=*\n')
+  const { pause } = await planDryRun({ system: 'shop', config: campaignConfigSchema.parse({}), env, log })
+  expect(pause?.kind).toBe('exhausted')
+})
+
 test('a requested puzzle passes the same rules', async () => {
   const { env, systems, start, nth } = await setUp()
   await serveInTest(plannerService, env)

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { Aegis, confirmedHittablePoints, hittablePoints, readCatalog, requireSystem } from '@stumper/aegis'
-import { pastOf, planningSettings } from '@stumper/planner'
+import { pastOf, planningSettings, readMemoryFile } from '@stumper/planner'
 import {
   type Archive,
   type Catalog,
@@ -88,7 +89,8 @@ async function answer(system: string, question: Question, options: ExplainOption
   const answerFrom = async (archive: Archive, env: Environment): Promise<Explanation> => {
     const settings = loadSettings(planningSettings, env)
     const onAegis = (archive.state.campaigns.at(-1)?.config.backend ?? 'aegis') === 'aegis'
-    return explain(archive, question, {
+    const memory = (await readMemoryFile(dirname(stateFolder(system, options)), system)) ?? archive.state.memory
+    return explain({ ...archive, state: { ...archive.state, memory } }, question, {
       catalog:
         'faults' in question && onAegis
           ? await catalogAt(
