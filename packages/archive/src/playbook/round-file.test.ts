@@ -95,3 +95,25 @@ test("a gap keeps its date, and a line out of the playbook's format is kept whol
     { wanted: 'slow lists', severity: 'low' },
   ])
 })
+
+test.each([
+  [
+    'lists',
+    { injection_landed: [true, false], retro_grade: [{ slo_impact: 'violated' }, {}] },
+    ['valid', 'injection-noop'],
+  ],
+  [
+    'ids',
+    { injection_landed: true, retro_grade: { slo_impact: { a: 'intact', b: 'violated' } } },
+    ['absorbed', 'valid'],
+  ],
+  ['one vague word', { injection_landed: 'partly', retro_grade: { slo_impact: 'violated' } }, [null, null]],
+])("a round's results go to their own traces, when given as %s", (_, results, outcomes) => {
+  const picked_faults = ['cart', 'auth'].map((app) => ({ app, chaos_type: 'PodFailure' }))
+  const { puzzles } = readRound(
+    { round: 1, picked_faults, submit: { trace_ids: ['a', 'b'] }, ...results },
+    'r.json',
+    'shop',
+  )
+  expect(puzzles.map(({ outcome }) => outcome)).toEqual(outcomes)
+})

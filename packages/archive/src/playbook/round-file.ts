@@ -100,7 +100,10 @@ function outcomeOf(fields: Fields): Outcome | null {
   const named = keyOf(textOf(pick(fields, 'outcome') ?? pick(retro, 'outcome')))
   const stated = outcomeSchema.options.find((outcome) => keyOf(outcome) === named)
   if (stated) return stated
-  if (named === 'noop' || flagOf(pick(fields, 'injection_landed')) === false) return 'injection-noop'
+  const landed = pick(fields, 'injection_landed')
+  if (named === 'noop' || flagOf(landed) === false) return 'injection-noop'
+  // Such as "partly", which does not say for which trace.
+  if (landed !== undefined && flagOf(landed) === undefined) return null
   const slo = keyOf(textOf(pick(retro, 'slo_impact') ?? pick(fields, 'slo_impact')))
   if (slo.startsWith('violated')) return 'valid'
   return slo.startsWith('intact') ? 'absorbed' : null
@@ -112,6 +115,14 @@ function hardnessOf(fields: Fields): boolean | null {
   if (correct !== undefined) return !correct
   const estimate = keyOf(textOf(pick(fieldsOf(pick(fields, 'simulated_rca')), 'estimated_difficulty')))
   return /^(low|medium|high)/.test(estimate) ? estimate.startsWith('high') : null
+}
+
+/** A round of several traces may give a result for each, in a list or by the trace's id. */
+function ofTrace(value: unknown, trace: { id: string; index: number; count: number }): unknown {
+  if (Array.isArray(value)) return value.length === trace.count ? value[trace.index] : value
+  if (!isObject(value)) return value
+  const own = trace.id ? fieldsOf(value).get(keyOf(trace.id)) : undefined
+  return own ?? Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, ofTrace(inner, trace)]))
 }
 
 function puzzlesOf(fields: Fields, notes: string[], isOnePuzzle: boolean): ImportedPuzzle[] {
@@ -128,11 +139,12 @@ function puzzlesOf(fields: Fields, notes: string[], isOnePuzzle: boolean): Impor
     notes.push(
       `${entries.length} faults do not pair up with ${traceIds.length} traces, so they count toward the caps only`,
     )
-  const outcome = isSure ? outcomeOf(fields) : null
-  const hard = outcome === 'valid' ? hardnessOf(fields) : null
-  return groups
-    .filter(({ leaves }) => leaves.length > 0)
-    .map(({ traceId, leaves }) => ({ trace_id: traceId || null, leaves, outcome, hard }))
+  return groups.flatMap(({ traceId: id, leaves }, index) => {
+    const own = new Map([...fields].map(([key, value]) => [key, ofTrace(value, { id, index, count: groups.length })]))
+    const outcome = isSure ? outcomeOf(own) : null
+    const hard = outcome === 'valid' ? hardnessOf(own) : null
+    return leaves.length > 0 ? { trace_id: id || null, leaves, outcome, hard } : []
+  })
 }
 
 function timeOf(value: unknown, fileName: string): string | null {

@@ -9,12 +9,16 @@ export async function takeOver({ folder, ...access }: Omit<CampaignLog, 'attache
   const { playbook, refused } = await readPlaybookFolder(folder, system, true)
   for (const { source, detail } of refused) say(`Not imported: ${source}: ${detail}`)
   let rounds = 0
-  for await (const { result } of localArchive(access, system)(importPlaybook, {
+  for await (const { result, source } of localArchive(access, system)(importPlaybook, {
     ...playbook,
     paused: undefined,
     dry_run: false,
-  }))
-    if (result === 'imported') rounds++
+  })) {
+    if (result !== 'imported') continue
+    rounds++
+    const notes = playbook.rounds.find(({ file }) => file === source)?.notes ?? []
+    if (notes.length > 0) say(`${source}: ${notes.join('; ')}.`)
+  }
   if (rounds > 0)
     say(`Took over ${counted(rounds, 'round file')} of the playbook's loop. Make sure that loop.sh has ended.`)
   if (playbook.paused === undefined) return
