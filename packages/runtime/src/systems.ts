@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto'
 import {
   type CampaignCommand,
   campaignIdOf,
+  campaignOf,
   decideCampaign,
   emptySystem,
   evolveSystem,
@@ -81,16 +82,19 @@ export class Systems {
     )
   }
 
-  /** Derives each missing `proposed` from its round. Safe to repeat, and to run on several replicas. */
+  /** Derives each missing `proposed` from its round and its campaign's guards. Safe to repeat, and to run on several replicas. */
   async proposePlanned(system: string): Promise<void> {
     const planned = this.get(system).open.filter((open) => open.stage === 'planned')
     for (const seq of new Set(planned.map((open) => open.planned_seq))) {
       const entry = await this.#log.entryAt(seq)
       const event = entry && decodeEntry(entry).event
       if (event?.type !== 'round.planned' && event?.type !== 'round.extended') continue
+      const guards = campaignOf(this.get(system), event.data.campaign)?.config.probes ?? []
       for (const data of event.data.puzzles)
         await this.#log.updatePuzzle({ system, campaign: event.data.campaign, puzzle: data.id }, (puzzle) =>
-          puzzle ? undefined : { type: 'puzzle.proposed', data },
+          puzzle
+            ? undefined
+            : { type: 'puzzle.proposed', data: data.probes.length > 0 ? data : { ...data, probes: guards } },
         )
     }
   }

@@ -35,14 +35,16 @@ async function setUp(env: Record<string, string> = {}) {
   return { ...opened, platform, start, ofType, nth, end }
 }
 
-test('two planners plan each round once, pose a lost puzzle again after the last, and finish', async () => {
+test('two planners plan each round once with its guards, pose a lost puzzle again after the last, and finish', async () => {
   const { env, start, ofType, nth, end } = await setUp()
   await Promise.all([serveInTest(plannerService, env), serveInTest(plannerService, env)])
-  await start({ rounds: 3, k_outer: 2 })
+  const guard = { name: 'up', type: 'http', url: 'http://127.0.0.1:1/' }
+  await start({ rounds: 3, k_outer: 2, probes: [guard] })
   for (let count = 1; count <= 8; count++)
     await end(await nth('puzzle.proposed', count), count >= 6 ? 'injection-failed' : undefined)
   await nth('campaign.finished', 1)
   expect(ofType('round.planned').map(({ round }) => round)).toEqual([1, 2, 3])
+  for (const { probes } of ofType('puzzle.proposed')) expect(probes).toMatchObject([guard])
   const [lost, ...retries] = ofType('puzzle.proposed').slice(5)
   expect(retries).toMatchObject([
     { id: 'r3p3', retry_of: 'r3p2', retry_count: 1, leaves: lost.leaves },

@@ -213,7 +213,7 @@ export class Steward {
 }
 
 function extensionOf({ situation, proposals }: Desk): NewSystemEvent | undefined {
-  const puzzles = fittedToEvent(proposals)
+  const puzzles = fittedToEvent(proposals, situation.campaign.config)
   return puzzles.length > 0
     ? { type: 'round.extended', data: { campaign: situation.campaign.id, round: situation.round, puzzles } }
     : undefined

@@ -94,10 +94,10 @@ export class Desk {
   }
 
   place(draft: Draft): void {
-    const { round, campaign } = this.situation
+    const { round } = this.situation
     const id = puzzleIdOf(round, this.#earlier + this.proposals.length + 1)
     this.slate.add(draft.leaves)
-    this.proposals.push({ ...draft, id, round, probes: campaign.config.probes })
+    this.proposals.push({ ...draft, id, round, probes: [] })
   }
 
   /** Places the strategy's own next pick. False when it has none that fits. */

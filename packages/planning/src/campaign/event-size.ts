@@ -1,4 +1,4 @@
-import { maxEventBytes, type Proposal } from '@stumper/shared'
+import { type CampaignConfig, maxEventBytes, type Proposal } from '@stumper/shared'
 
 /** Leaves room for a round's notes, and for what redaction may add. */
 const bytesForPuzzles = maxEventBytes - 6000
@@ -17,10 +17,15 @@ function shortened(proposal: Proposal, characters: number): Proposal {
   }
 }
 
-/** Shortens the prose until the puzzles fit in one event. Only long guards or names can cost a round its last ones. */
-export function fittedToEvent(proposals: readonly Proposal[]): Proposal[] {
+const bytesOf = (value: unknown): number => new TextEncoder().encode(JSON.stringify(value)).length
+
+/**
+ * Shortens the prose until the puzzles fit in one event, and each in its own with the campaign's guards. Only long
+ * names can cost a round its last ones.
+ */
+export function fittedToEvent(proposals: readonly Proposal[], { probes }: CampaignConfig): Proposal[] {
   const fits = (list: readonly Proposal[]): boolean =>
-    new TextEncoder().encode(JSON.stringify(list)).length <= bytesForPuzzles
+    [list, ...list.map((proposal) => ({ ...proposal, probes }))].every((data) => bytesOf(data) <= bytesForPuzzles)
   let list = [...proposals]
   for (const characters of [1200, 600, 300, 150])
     if (!fits(list)) list = list.map((proposal) => shortened(proposal, characters))

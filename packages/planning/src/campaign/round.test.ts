@@ -208,7 +208,7 @@ describe('a round', () => {
       point: { ...entry.point, target: { ...entry.point.target, container: '长'.repeat(100) } },
     }))
     const paper = new PaperCampaign('shop', { k_outer: 20 })
-    paper.campaign.config.probes = [{ name: 'g'.repeat(300) }] as never
+    paper.campaign.config.probes = [{ name: 'g'.repeat(30_000) }] as never
     const { round } = planRound(paper.situation({ ...shop, catalog: catalogOf(long) }))
     expect(round?.puzzles).toHaveLength(20)
     expect(Buffer.byteLength(JSON.stringify(round))).toBeLessThan(maxEventBytes)

@@ -101,7 +101,7 @@ export function planRound(situation: Situation, { lost = [], advice, ramp = true
   while (wanted-- > 0 && desk.pick())
   if (desk.proposals.length === 0)
     return pauseOf(desk, 'caps', `No family with a candidate has room under the caps. ${desk.feasibility.note}`)
-  const puzzles = fittedToEvent(desk.proposals)
+  const puzzles = fittedToEvent(desk.proposals, campaign.config)
   if (puzzles.length === 0)
     return pauseOf(
       desk,

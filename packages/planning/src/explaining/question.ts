@@ -52,9 +52,9 @@ export function writtenLeafOf(spec: Record<string, unknown>): Leaf {
   const leaf = leafOfSpec(spec)
   if (!leaf)
     throw new BadInput(
-      spec.app
-        ? `${JSON.stringify(spec.chaos_type ?? '')} is no chaos type of aegis. stumper faults lists them.`
-        : 'A fault needs an app, as in "PodFailure app=cart".',
+      spec.app && spec.chaos_type
+        ? `${JSON.stringify(spec.chaos_type)} is no chaos type of aegis. stumper faults lists them.`
+        : 'A fault needs a type and an app, as in "PodFailure app=cart".',
     )
   const { shape, params } = chaosTypes[leaf.chaos_type]
   const own: string[] = [...targetFields[shape], ...Object.keys(params)]

@@ -1,7 +1,7 @@
-import { routesMatch } from '@stumper/analysis'
+import { hostService, routesMatch } from '@stumper/analysis'
 import { chaosTypes, type Point, serviceKey, type Target, type TargetShape } from '@stumper/shared'
 import { siteKey } from './catalog.ts'
-import { type Endpoint, type Flow, hostService, type ServiceTraffic, serviceOf, type Traffic } from './traffic.ts'
+import { type Endpoint, type Flow, type ServiceTraffic, serviceOf, type Traffic } from './traffic.ts'
 
 /**
  * How the traffic at a point is known. `seen`: spans show the point itself. `namesake`: they show a method of the same
@@ -36,7 +36,7 @@ const unknown = (flows: Flow[]): Found => ({ sighting: flows.length > 0 ? 'unkno
 const same = (a: string | undefined, b: string | undefined): boolean => !a || !b || a.toLowerCase() === b.toLowerCase()
 
 function callsTo(service: ServiceTraffic, hosts: string | undefined): Found {
-  const peers = hosts?.split(',').map((host) => serviceKey(hostService(host)))
+  const peers = hosts?.split(',').map((host) => serviceKey(hostService(host) ?? host))
   const calls = service.flows.filter((flow) => flow.role === 'outbound')
   const toPeer = calls.filter((flow) => !peers || peers.includes(serviceKey(flow.callee ?? '')))
   // Some stores are named by no span, so a call without a peer may be the one.

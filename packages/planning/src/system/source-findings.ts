@@ -1,7 +1,7 @@
+import { hostService } from '@stumper/analysis'
 import { type CodeEvidence, chaosTypes, type Point, serviceKey } from '@stumper/shared'
 import { type Guard, routeKey, type SourceIndex, sharedConfig, type Use } from './source-index.ts'
 import type { Mechanism } from './source-patterns.ts'
-import { hostService } from './traffic.ts'
 
 export interface CodeFindings {
   /** The places that call the point. Undefined when its service's code was not found. */
@@ -38,7 +38,7 @@ function surroundingsOf(index: SourceIndex, { app, chaos_type, target }: Point):
   const usesOf = (key: string): Use[] => index.uses.get(key) ?? []
   const peer = target.target_service ?? target.domain
   if (peer) {
-    const callee = index.aliases.get(serviceKey(hostService(peer))) ?? peer
+    const callee = index.aliases.get(serviceKey(hostService(peer) ?? peer)) ?? peer
     const uses = usesOf(`service ${callee}`).filter((use) => use.app === app)
     return [uses, guardsAround(index, uses, callee)]
   }

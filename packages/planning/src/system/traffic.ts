@@ -1,4 +1,11 @@
-import { entranceEndpoints, entranceService, meanMs, mergeHistograms, sloHeadroomMs } from '@stumper/analysis'
+import {
+  entranceEndpoints,
+  entranceService,
+  hostService,
+  meanMs,
+  mergeHistograms,
+  sloHeadroomMs,
+} from '@stumper/analysis'
 import { isLoadGenerator, type Operation, type Profile, serviceKey } from '@stumper/shared'
 
 /** Counts here are per window, averaged over the windows that were read. */
@@ -50,11 +57,6 @@ export interface Whereabouts {
 
 export function serviceOf(traffic: Traffic, name: string): ServiceTraffic | undefined {
   return traffic.services.get(serviceKey(name))
-}
-
-/** `cart.shop0.svc.cluster.local:80` is the service `cart`. */
-export function hostService(host: string): string {
-  return /^[\d.:]+$/.test(host) ? host : (host.split(/[.:]/, 1)[0] ?? host)
 }
 
 function ensureService(traffic: Traffic, name: string): ServiceTraffic {
@@ -133,7 +135,7 @@ function addFlows(traffic: Traffic, profile: Profile, endpoints: Map<Operation, 
   for (const operation of profile.operations) {
     const { kind, count, reach, peer } = operation
     if (kind === 'client' || kind === 'producer') {
-      if (!calling.has(operation)) add(operation, 'outbound', count, reach, peer && hostService(peer))
+      if (!calling.has(operation)) add(operation, 'outbound', count, reach, peer && (hostService(peer) ?? peer))
     } else {
       const inbound = kind === 'server' || kind === 'consumer' || operation.root || called.has(operation)
       add(operation, inbound ? 'inbound' : 'internal', count, reach)
