@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { collectionOf, kindsOf, NamespaceLease, optIns } from '@stumper/cluster'
+import { collectionOf, isFree, kindsOf, NamespaceLease, optIns } from '@stumper/cluster'
 import { roundFileSchema } from '@stumper/shared'
 import { expect, test, vi } from 'vitest'
 import { parseAllDocuments } from 'yaml'
@@ -105,6 +105,29 @@ test('an experiment on Litmus finds the weakness, although its ChaosResult says 
   })
   expect(JSON.stringify(result.runs[0].traces)).toContain('ChaosResult Completed, verdict Pass')
   expect(await namespacesWithResources(k, ['ChaosEngine', 'ChaosResult'])).toEqual([])
+})
+
+test.for([
+  ['run', 'shop', '--rounds', '1', '--k-outer', '1'],
+  ['experiment', 'run', example],
+])('Ctrl-C on %s leaves no fault in', async (command, context) => {
+  const k = await cluster(context)
+  const env = {
+    STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig,
+    STUMPER_SANDBOX_NAMESPACES: '1',
+    STUMPER_POINTS_DIR: busyPoints(),
+    STUMPER_WINDOW_S: '1',
+    // So the resource stays for longer than the test would wait.
+    STUMPER_SANDBOX_QUIRKS: 'shop0=never-injects',
+    STUMPER_INJECT_DEADLINE_S: '3600',
+  }
+  const run = startStumper([...command, '--sandbox', '--backend', 'litmus', '--state-dir', scratchFolder()], { env })
+  const engines = () => namespacesWithResources(k, ['ChaosEngine'])
+  await vi.waitFor(async () => expect(await engines()).toEqual(['shop0']), { timeout: 120_000, interval: 100 })
+  run.child.kill('SIGINT')
+  const { code, stderr } = await run.done
+  expect([code, await engines()], stderr).toEqual([130, []])
+  expect(isFree(await new NamespaceLease(k.client, 'shop0').read())).toBe(true)
 })
 
 test('a dry run prints resources that the server accepts, and creates none', async (context) => {

@@ -74,7 +74,9 @@ export async function follow(
     : stoppedEnding
   const ending = followed ?? (await remove(assignment, puzzle, submission, why))
   probes.faultEnded()
-  const results = await probes.finish({ namespace: ending.namespace ?? null, windows: ending.windows ?? null })
+  // Trace probes wait minutes for a window's spans, and a stop must not.
+  const windows = ending.cancelled && !guard ? null : (ending.windows ?? null)
+  const results = await probes.finish({ namespace: ending.namespace ?? null, windows })
   signal.throwIfAborted()
   if (probes.stopRequested.aborted) await pauseForGuard(assignment, messageOf(probes.stopRequested.reason))
   await finish(assignment, puzzle, { ...ending, probes: results })

@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path'
 import { type Defer, type Environment, withCleanups, withoutCredentials } from '@stumper/runtime'
 import { type BackendName, BadInput, parseSystemName } from '@stumper/shared'
+import { withdrawFaults } from '../faults/withdraw.ts'
 import { type CampaignLog, claimServers, openLog, startFolderNats, withAddresses } from './campaign-log.ts'
 import { inUse, tryLock } from './folder-lock.ts'
 import { watchInterruption } from './interruption.ts'
@@ -111,6 +112,7 @@ export function withStack<Result>(request: StackRequest, work: (stack: Stack) =>
     const stack: Stack = { ...(await openLog(env, defer)), env, folder, signal }
     await request.prepare?.(stack)
     signal.throwIfAborted()
+    defer(() => withdrawFaults(stack, system))
     const served = await startServices(request.services ?? serviceNames, env, interruption, defer)
     const nats = withoutCredentials(stack.env.NATS_URL ?? '')
     await lock.publish({ ...addresses, NATS_URL: nats, ...served })

@@ -1,3 +1,4 @@
+import { hostService } from '@stumper/analysis'
 import {
   chaosTypeNames,
   chaosTypes,
@@ -19,7 +20,7 @@ function* callsIn({ operations, edges }: Profile): Generator<[caller: string, ca
     // A message goes through its broker, so producer and consumer share no link.
     if (from && to && to.kind !== 'consumer') yield [from.service, to.service]
   }
-  for (const { service, peer } of operations) if (peer) yield [service, peer.split(/[.:]/)[0] ?? peer]
+  for (const { service, peer } of operations) if (peer) yield [service, hostService(peer) ?? peer]
 }
 
 function* placesIn(profile: Profile, workloads: ReadonlyMap<string, Workload>): Generator<[app: string, Place]> {

@@ -39,12 +39,17 @@ export function runOfPuzzle(puzzle: Puzzle, run: number, written: readonly Writt
   const grade = gradeOf(puzzle)
   const { ending } = puzzle
   const probes = [...(ending?.probes ?? []), ...written.filter(isGradeProbe).map((probe) => checkGrade(probe, grade))]
-  // A fault that a probe had removed is seldom on long enough to verify. It counts unless it is known to have done nothing.
-  const cutShort = ending?.failure?.cause === 'guard-failed' && grade.outcome !== 'injection-noop'
+  // A fault that a probe had removed is seldom on long enough to verify. It counts unless it never went in.
+  const cutShort = ending?.failure?.cause === 'guard-failed'
+  const neverIn = ending?.resources.length && !ending.resources.some(({ injected }) => injected)
   const missed = grade.leaves.find(({ verdict }) => verdict !== 'landed')
   const unreported = written.some(({ name }) => !probes.some((result) => result.name === name))
   const judged = judgeRun(probes, {
-    void: cutShort ? undefined : whyNotLanded(puzzle, grade),
+    void: cutShort
+      ? neverIn
+        ? 'Kubernetes never showed the fault as injected'
+        : undefined
+      : whyNotLanded(puzzle, grade),
     doubt: missed
       ? `${missed.chaos_type} on ${missed.app} is not known to have landed: ${missed.evidence}`
       : unreported

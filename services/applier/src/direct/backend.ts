@@ -126,7 +126,8 @@ class DirectBackend implements Backend {
 
   readonly remove: Backend['remove'] = async (attempt, submission, signal) => {
     const site = await this.#site(submission.namespace ?? '', signal)
-    return new Injection(site, submission.trace_id, this.#render(attempt, site.namespace)).cancel()
+    const ending = await new Injection(site, submission.trace_id, this.#render(attempt, site.namespace)).cancel()
+    return { ...ending, ranItsCourse: !ending.cancelled }
   }
 
   async sweep(labelsInUse: () => Promise<ReadonlySet<string>>, signal: AbortSignal): Promise<void> {

@@ -7,6 +7,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { kubernetesForFile } from '../../../../test/support/kubernetes.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { createProbes, probeSettings } from './index.ts'
+import { awaitSpans } from './trace.ts'
 
 const cluster = kubernetesForFile()
 const quick = { probeTimeout: '60s', interval: '1ms', probePollingInterval: '1ms' }
@@ -208,6 +209,15 @@ test.each([
   const probe = { type: 'custom', module, with: { name: 'shop0' } }
   expect((await once(probe)).detail).toContain('STUMPER_PROBE_MODULES')
   expect((await once(probe, { STUMPER_PROBE_MODULES: JSON.stringify([module]) })).status).toBe(status)
+})
+
+test('a window is not read while its slowest spans may still be on their way', async () => {
+  const arrived = { traceTable: 'spans', query: async () => [{}] }
+  const settings = loadSettings(probeSettings, { STUMPER_TELEMETRY_LAG_S: '3600' })
+  const read = (end_ms, signal) =>
+    awaitSpans(arrived, { namespace: 'shop0', window: { start_ms: 0, end_ms } }, settings, signal)
+  await expect(read(Date.now() - 3_600_000, new AbortController().signal)).resolves.toBeUndefined()
+  await expect(read(Date.now(), AbortSignal.timeout(50))).rejects.toThrow(/abort/)
 })
 
 test('a Kubernetes probe reads anywhere, and writes only where it is allowed', async (context) => {

@@ -49,9 +49,13 @@ export function traceCheck(telemetry: () => Telemetry): Check<TraceProbe> {
 export async function awaitSpans(
   telemetry: Telemetry,
   stretch: { namespace: string; window: Window },
-  settings: OwnProbeSettings,
+  settings: OwnProbeSettings & { STUMPER_TELEMETRY_LAG_S: number },
   signal: AbortSignal,
 ): Promise<void> {
+  // The platform's clock may run ahead of ours, but the window is over.
+  const sinceWindowMs = Math.max(0, Date.now() - stretch.window.end_ms)
+  await pause(Math.max(0, settings.STUMPER_TELEMETRY_LAG_S * 1000 - sinceWindowMs), signal)
+  signal.throwIfAborted()
   const giveUpAt = Date.now() + settings.STUMPER_PROBE_TELEMETRY_WAIT_S * 1000
   while (!(await hasArrived(telemetry, stretch, signal))) {
     if (Date.now() >= giveUpAt) throw new Error(`the spans of ${stretch.namespace} did not reach ClickHouse in time`)
