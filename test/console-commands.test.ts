@@ -105,7 +105,7 @@ test('an agent reads, answers, proposes and steers over MCP', async () => {
     await call('propose_puzzle', { faults: [{ chaos_type: 'Meteor', app: 'cart' }], hypothesis: 'Boom.' }),
   ).toMatch(/^refused: .*Meteor/)
 
-  expect(await call('import', { name: 'answers.csv', text: 'id,causes\nr1p1,cart\n', opponent: 'other' })).toContain(
+  expect(await call('import', { name: 'answers.csv', text: 'id,causes\nr1p1,web\n', opponent: 'other' })).toContain(
     '"imported"',
   )
   const { folder, manifest } = JSON.parse(await call('export', { hard_only: true }))

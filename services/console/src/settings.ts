@@ -19,7 +19,9 @@ export const consoleSettings = z.object({
     .text()
     .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII characters, with no space')
     .optional()
-    .describe('Every route but the health checks needs it. Without one, the console listens only on loopback.'),
+    .describe(
+      'Every route but the health checks needs it. Without one of 12 characters or more, the console listens only on loopback.',
+    ),
   STUMPER_CONSOLE_HOSTS: setting
     .list()
     .describe('Host names under which a proxy offers the console, for the checks of `Host` and `Origin`.'),

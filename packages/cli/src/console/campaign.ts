@@ -11,6 +11,10 @@ export interface CampaignOptions extends ServerOptions {
   json?: boolean
 }
 
+export function idleNote(system: string): string {
+  return `No run holds this state directory, so nothing moves until you start stumper run ${system}.`
+}
+
 function statusLines({ system, campaign, last_outcome_at }: SystemStatus): string[] {
   if (!campaign) return [`${system}: no campaign yet`]
   const { config, funnel, pause, in_flight } = campaign
@@ -40,22 +44,19 @@ function show(status: SystemStatus, { json }: CampaignOptions): void {
 }
 
 /** Sends one request whose answer is the system's status, and prints that. */
-export function driveCampaign(
-  system: string,
-  options: CampaignOptions & { create?: boolean },
-  call: Call,
-): Promise<void> {
+export function driveCampaign(system: string, options: CampaignOptions, call: Call): Promise<void> {
   return withConsole(system, options, async (client, idle) => {
     const status = await client.json(call, statusSchema)
     show(status, options)
     const { campaign } = status
     if (idle && campaign && (campaign.status === 'running' || campaign.in_flight.length > 0))
-      say(`No run holds this state directory, so nothing moves until you start stumper run ${status.system}.`)
+      say(idleNote(status.system))
   })
 }
 
 export async function showStatus(system: string | undefined, options: CampaignOptions): Promise<void> {
   if (system) return driveCampaign(system, options, { path: systemPath(system), query: { campaign: options.campaign } })
+  if (options.campaign) throw new BadInput('Name the system that --campaign belongs to.')
   const client = consoleClient(options)
   if (!client) throw new BadInput('Name a system, or give --server to see every system of a deployed console.')
   const all = await client.json({ path: '/api/systems' }, z.array(statusSchema))

@@ -39,6 +39,8 @@ export class ConsoleClient {
     const address = url.includes('://') ? url : `http://${url}`
     if (!/^https?:/i.test(address) || !URL.canParse(address))
       throw new BadInput("Write the console's address as http://host:port.")
+    if (token && /[^\x21-\x7e]/.test(token))
+      throw new BadInput('STUMPER_CONSOLE_TOKEN must be printable ASCII characters, with no space.')
     this.url = withoutCredentials(address).replace(/\/+$/, '')
     this.#token = token
   }

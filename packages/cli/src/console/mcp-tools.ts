@@ -13,20 +13,21 @@ import { fetchReport } from './report.ts'
 export interface Scope {
   client: ConsoleClient
   system: string
-  /** No services run on the log. */
-  idle: boolean
   signal: AbortSignal
 }
+
+/** What `drives` asks for happens only while the services run. */
+type Access = 'reads' | 'writes' | 'drives'
 
 export interface Tool {
   description: string
   input: z.ZodRawShape
-  readOnly: boolean
+  access: Access
   call(scope: Scope, args: unknown): Promise<string>
 }
 
 function tool<Shape extends z.ZodRawShape>(
-  access: 'reads' | 'writes',
+  access: Access,
   description: string,
   input: Shape,
   call: (scope: Scope, args: z.output<z.ZodObject<Shape>>) => Promise<string>,
@@ -34,7 +35,7 @@ function tool<Shape extends z.ZodRawShape>(
   return {
     description,
     input,
-    readOnly: access === 'reads',
+    access,
     call: (scope, args) => call(scope, z.object(input).parse(args)),
   }
 }
@@ -65,9 +66,12 @@ function archiveOf({ client, system, signal }: Scope): Archive {
 /** A tool takes no path, so an agent cannot have it read or overwrite a file of the user's. */
 const newFolder = (): Promise<string> => mkdtemp(join(tmpdir(), 'stumper-'))
 
+/** The API's own default would fill an agent's context. */
+const pageOf = (size: number) => ({ limit: z.number().int().min(1).max(wire.limits.pageSize).default(size) })
+
 const puzzle = idSchema.describe("A puzzle's id, such as r3p1.")
 const campaignVerb = (verb: string, description: string): Tool =>
-  tool('writes', description, wire.reasonSchema.shape, (scope, body) => send(scope, ['campaign', verb], { body }))
+  tool('drives', description, wire.reasonSchema.shape, (scope, body) => send(scope, ['campaign', verb], { body }))
 
 export const tools: Record<string, Tool> = {
   campaign_status: tool(
@@ -77,7 +81,7 @@ export const tools: Record<string, Tool> = {
     (scope, query) => send(scope, [], { query }),
   ),
   start_campaign: tool(
-    'writes',
+    'drives',
     'Start a campaign, which injects faults. With no `rounds` it runs until stopped.',
     wire.startSchema.shape,
     (scope, body) => send(scope, ['campaign', 'start'], { body }),
@@ -91,8 +95,11 @@ export const tools: Record<string, Tool> = {
     wire.changeSchema.shape,
     (scope, body) => send(scope, ['campaign'], { method: 'PATCH', body }),
   ),
-  list_rounds: tool('reads', 'Rounds, the newest first.', wire.roundQuerySchema.shape, (scope, query) =>
-    send(scope, ['rounds'], { query }),
+  list_rounds: tool(
+    'reads',
+    'Rounds, the newest first.',
+    { ...wire.roundQuerySchema.shape, ...pageOf(5) },
+    (scope, query) => send(scope, ['rounds'], { query }),
   ),
   get_round: tool('reads', 'A round, as its round file has it.', { round: z.number().int() }, (scope, { round }) =>
     send(scope, ['rounds', round]),
@@ -100,7 +107,7 @@ export const tools: Record<string, Tool> = {
   list_puzzles: tool(
     'reads',
     'Puzzles with their faults and results, the newest first.',
-    { ...wire.puzzleQuerySchema.shape, hard: z.boolean().optional() },
+    { ...wire.puzzleQuerySchema.shape, ...pageOf(20), hard: z.boolean().optional() },
     (scope, query) => send(scope, ['puzzles'], { query }),
   ),
   get_puzzle: tool('reads', 'All about one puzzle, its true fault included.', { puzzle }, (scope, args) =>
@@ -109,8 +116,16 @@ export const tools: Record<string, Tool> = {
   read_file: tool(
     'reads',
     'A file of the state directory: metadata.json, memory.md, aegisctl_gaps.md, loop.log, PAUSED.md or rounds/<file>.',
-    { name: z.string().regex(/^(rounds\/)?\w[\w.-]*$/), last_lines: z.number().int().min(1).default(1000) },
-    async (scope, { name, last_lines }) =>
+    {
+      name: z.string().regex(/^(rounds\/)?\w[\w.-]*$/),
+      last_lines: z
+        .number()
+        .int()
+        .min(1)
+        .optional()
+        .describe(`By default, the whole file, or ${linesKept} lines of loop.log.`),
+    },
+    async (scope, { name, last_lines = name === 'loop.log' ? linesKept : Number.POSITIVE_INFINITY }) =>
       (await send(scope, ['files', ...name.split('/')])).trimEnd().split('\n').slice(-last_lines).join('\n'),
   ),
   edit_memory: tool(
@@ -122,7 +137,7 @@ export const tools: Record<string, Tool> = {
   follow_events: tool(
     'reads',
     'The events after a sequence, waiting a while if there is none yet. Pass `next` as `after` to go on.',
-    wire.eventQuerySchema.shape,
+    { ...wire.eventQuerySchema.shape, ...pageOf(20) },
     (scope, query) => send(scope, ['events'], { query }),
   ),
   post_answer: tool(
@@ -139,7 +154,7 @@ export const tools: Record<string, Tool> = {
       explanationText(await client.json({ path: systemPath(system, 'explain'), body, signal }, explanationSchema)),
   ),
   propose_puzzle: tool(
-    'writes',
+    'drives',
     'Propose a puzzle for the unfinished campaign. The planner holds it to its own rules and caps, and then injects or refuses it. A fault looks like {"chaos_type": "NetworkDelay", "app": "cart", "target_service": "pricing", "latency": 300}.',
     wire.requestSchema.shape,
     (scope, body) => send(scope, ['proposals'], { body }),
@@ -167,14 +182,14 @@ export const tools: Record<string, Tool> = {
         .describe("The file's name, such as answers.csv."),
       text: z.string(),
       opponent: z.string().optional().describe('For answers that name none.'),
-      dryRun: z.boolean().default(false),
+      dry_run: z.boolean().default(false),
     },
-    async (scope, { name, text, ...options }) => {
+    async (scope, { name, text, opponent, dry_run: dryRun }) => {
       const folder = await newFolder()
       try {
         await writeFile(join(folder, name), text)
         return await abridged(
-          importPath(archiveOf(scope), join(folder, name), { ...options, system: scope.system, grade: scope.idle }),
+          importPath(archiveOf(scope), join(folder, name), { opponent, dryRun, system: scope.system }),
         )
       } finally {
         await rm(folder, { recursive: true })

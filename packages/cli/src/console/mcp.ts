@@ -6,6 +6,7 @@ import { messageOf, parseSystemName } from '@stumper/shared'
 import pLimit from 'p-limit'
 import { z } from 'zod'
 import { watchInterruption } from '../session/interruption.ts'
+import { idleNote } from './campaign.ts'
 import { tools } from './mcp-tools.ts'
 import { type ServerOptions, serverOf } from './options.ts'
 import { withConsole } from './with-console.ts'
@@ -21,21 +22,26 @@ export function serveMcp(given: string | undefined, options: ServerOptions, vers
   const server = new McpServer({ name: 'stumper', version }, { instructions })
   const inTurn = pLimit(serverOf(options) ? 8 : 1)
   const calls = new Set<Promise<unknown>>()
-  for (const [toolName, { description, input, readOnly, call }] of Object.entries(tools))
+  for (const [toolName, { description, input, access, call }] of Object.entries(tools))
     server.registerTool(
       toolName,
-      { description, inputSchema: z.strictObject({ system, ...input }), annotations: { readOnlyHint: readOnly } },
+      {
+        description,
+        inputSchema: z.strictObject({ system, ...input }),
+        annotations: { readOnlyHint: access === 'reads' },
+      },
       (args, { signal }) => {
         const result = inTurn(() =>
-          withConsole(args.system, options, (client, idle) =>
-            call({ client, system: parseSystemName(args.system), idle, signal }, args),
-          ),
+          withConsole(args.system, options, async (client, idle) => {
+            const text = await call({ client, system: parseSystemName(args.system), signal }, args)
+            return idle && access === 'drives' ? [text, idleNote(args.system)] : [text]
+          }),
         )
           .then(
-            (text) => ({ text, isError: false }),
-            (error) => ({ text: messageOf(error), isError: true }),
+            (texts) => ({ texts, isError: false }),
+            (error) => ({ texts: [messageOf(error)], isError: true }),
           )
-          .then(({ text, isError }) => ({ isError, content: [{ type: 'text' as const, text }] }))
+          .then(({ texts, isError }) => ({ isError, content: texts.map((text) => ({ type: 'text' as const, text })) }))
         calls.add(result)
         return result.finally(() => calls.delete(result))
       },

@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path'
 import { limits, memorySchema } from '@stumper/console/wire'
 import { decodeText } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, StumperError } from '@stumper/shared'
+import type { z } from 'zod'
 import { plainText, say } from '../session/terminal.ts'
 import { type Call, systemPath } from './client.ts'
 import type { ServerOptions } from './options.ts'
@@ -17,12 +18,16 @@ export interface MemoryOptions extends ServerOptions {
   append?: string
 }
 
-async function callMemory(system: string, options: ServerOptions, call: Partial<Call> = {}): Promise<string> {
-  const { text, notes } = await withConsole(system, options, (client) =>
+type Memory = z.infer<typeof memorySchema>
+
+function callMemory(system: string, options: ServerOptions, call: Partial<Call> = {}): Promise<Memory> {
+  return withConsole(system, options, (client) =>
     client.json({ path: systemPath(system, 'memory'), ...call }, memorySchema),
   )
+}
+
+function warnOf({ notes }: Memory): void {
   for (const note of notes) say(`warn: ${note}`)
-  return text
 }
 
 async function readNotes(file: string): Promise<string> {
@@ -49,16 +54,18 @@ async function runEditor(file: string): Promise<void> {
 }
 
 export async function showMemory(system: string, options: ServerOptions): Promise<void> {
-  process.stdout.write((await callMemory(system, options)).replace(/.+/g, plainText))
+  const memory = await callMemory(system, options)
+  warnOf(memory)
+  process.stdout.write(memory.text.replace(/.+/g, plainText))
 }
 
 export async function editMemory(system: string, options: MemoryOptions): Promise<void> {
   const save = async (text: string, base?: string): Promise<void> => {
-    await callMemory(system, options, { method: 'PUT', body: { text, base } })
+    warnOf(await callMemory(system, options, { method: 'PUT', body: { text, base } }))
     say('memory.md is saved.')
   }
   if (options.file !== undefined) return save(await readNotes(options.file))
-  const base = await callMemory(system, options)
+  const { text: base } = await callMemory(system, options)
   if (options.append !== undefined) return save(`${base}${options.append}\n`, base)
   const draft = join(await mkdtemp(join(tmpdir(), 'stumper-')), 'memory.md')
   const discard = (): Promise<void> => rm(dirname(draft), { recursive: true, force: true })

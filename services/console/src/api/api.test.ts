@@ -56,6 +56,8 @@ test('bad requests name their cause, and none can carry a command or an address'
   expect(await refusal('POST /api/systems/a.b/campaign/start')).toMatch(/^400 The system name/)
   expect(await refusal(`GET ${shop}`)).toMatch(/^404 There has been no campaign on shop/)
   expect(await refusal(`GET ${shop}/puzzles?limit=201`)).toMatch(/^400 Bad querystring: limit/)
+  expect(await refusal(`GET ${shop}/puzzles?hardd=true`)).toMatch(/^400 .*"hardd"/)
+  expect(await refusal(`POST ${shop}/explain`, {})).toMatch(/^400 .*either `puzzle`/)
 })
 
 test('pages of puzzles and rounds give each one once, and the sums follow new grades and exclusions', async () => {
@@ -102,7 +104,13 @@ test('an answer is recorded once, and only for a puzzle that has ended', async (
   await script.grade('r1p1')
   expect([await post(answer), await post(answer)]).toEqual([{ recorded: true }, { recorded: false }])
   expect((await post({ ...answer, opponent: 'panel' })).error).toMatch(/built-in/)
+  for (const blank of [{ opponent: ' ' }, { causes: [' '] }, { causes: [] }])
+    expect(await post({ ...answer, ...blank })).toHaveProperty('error')
   expect((await served.call(`GET ${shop}/puzzles/r1p1`)).json.answers).toMatchObject([{ ...answer, source: 'api' }])
+  expect(await post({ opponent: 'sleuth', status: 'crashed' })).toEqual({ recorded: true })
+  expect((await served.call(`POST ${shop}/regrade`, { puzzles: ['r9p9'] })).status).toBe(400)
+  await served.systems.command('shop', { do: 'stop', reason: '' })
+  expect((await served.call(`POST ${shop}/campaign/start`)).json.error).toMatch(/holds simulated campaigns/)
 })
 
 test("only the state directory's own files are served", async () => {
@@ -124,6 +132,16 @@ test('two edits of the memory from one starting point are both kept', async () =
     await served.call(`PUT ${shop}/memory`, { base, text: `${base}${line}\n` })
   expect((await served.call(`GET ${shop}/files/memory.md`)).text).toMatch(/was hard.*- first\n- second\n$/s)
   expect((await served.call(`PUT ${shop}/memory`, { text: 'x'.repeat(70_000) })).json.error).toMatch(/Shorten it/)
+})
+
+test('the planner can be steered before the first campaign', async () => {
+  const { call, systems } = await freshConsole()
+  const base = (await call(`GET ${shop}/memory`)).json.text
+  expect((await call('GET /api/systems')).json).toEqual([])
+  expect((await call(`PUT ${shop}/memory`, { text: 'caf\uFFFD' })).json.error).toMatch(/Save it as UTF-8/)
+  expect((await call(`PUT ${shop}/memory`, { base, text: `${base}avoid: service=auth\n` })).status).toBe(200)
+  await systems.view.caughtUp()
+  expect(systems.get('shop').memory).toMatch(/\navoid: service=auth\n$/)
 })
 
 test('events are followed live, and from where a client left off', async () => {

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream'
 import swagger from '@fastify/swagger'
 import swaggerUi from '@fastify/swagger-ui'
+import { Aegis, requireSystem } from '@stumper/aegis'
 import type { ServiceContext } from '@stumper/runtime'
 import { BadInput, codeOf, messageOf, parseSystemName, Unreachable } from '@stumper/shared'
 import type {
@@ -51,6 +52,13 @@ export function servedSystem({ chronicles }: Console, name: string): string {
   throw new NotFound(`This console serves only ${chronicles.systems().join(', ')}.`)
 }
 
+/** Where the console knows aegis, a misspelt system is refused before it has any event. */
+export async function checkWithAegis({ settings, logger }: Console, system: string): Promise<void> {
+  if (!settings.AEGIS_SERVER || !(settings.AEGIS_TOKEN || settings.AEGIS_KEY_ID)) return
+  const aegis = new Aegis(settings, (warning) => logger.warn(warning))
+  await requireSystem(aegis, system).finally(() => aegis.close())
+}
+
 /** Holds every event so far, so a client reads what it has just written. */
 export async function chronicleOf(context: Console, name: string): Promise<Chronicle> {
   const { chronicles, systems } = context
@@ -82,20 +90,23 @@ export function failureOf(error: unknown): { status: number; error: string } {
   return { status, error: messageOf(error) }
 }
 
-/** Streams JSON lines. The status has long been sent when a later step fails, so that ends them with `{failed}`. */
+/** Streams JSON lines. A failure before the first has its own status; a later one ends them with `{failed}`. */
 export async function sendLines(
   { log }: Console,
   reply: FastifyReply,
   values: AsyncIterable<unknown>,
 ): Promise<FastifyReply> {
+  const source = values[Symbol.asyncIterator]()
+  const first = await source.next()
   async function* lines(): AsyncGenerator<string> {
     try {
-      for await (const value of values) yield `${JSON.stringify(value)}\n`
+      for (let next = first; !next.done; next = await source.next()) yield `${JSON.stringify(next.value)}\n`
     } catch (error) {
       yield `${log.redact(JSON.stringify({ failed: failureOf(error) }))}\n`
     }
   }
-  return reply.type('application/x-ndjson').send(Readable.from(lines()))
+  const stream = Readable.from(lines()).on('close', () => source.return?.().catch(messageOf))
+  return reply.type('application/x-ndjson').send(stream)
 }
 
 export async function prepareApi({ http, log, logger, settings }: ServiceContext<ConsoleSettings>): Promise<Routes> {

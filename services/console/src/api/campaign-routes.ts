@@ -1,10 +1,9 @@
-import { Aegis, requireSystem } from '@stumper/aegis'
 import { newCampaignId } from '@stumper/runtime'
 import { BadInput, type CampaignCommand, campaignConfigSchema, liveCampaign } from '@stumper/shared'
 import { z } from 'zod'
 import { statusOf } from '../chronicle/queries.ts'
 import { foreignPause } from '../state-directory/paused-file.ts'
-import { type Console, chronicleOf, servedSystem, systemParams } from './api.ts'
+import { type Console, checkWithAegis, chronicleOf, servedSystem, systemParams } from './api.ts'
 import {
   changeSchema,
   reasonSchema,
@@ -23,22 +22,23 @@ const verbs = {
   stop: 'Stop: live faults are removed, and their puzzles cancelled',
 } as const
 
-/** Where the console knows aegis, a misspelt system is refused before it has a campaign. */
-async function checkWithAegis({ settings, logger }: Console, system: string): Promise<void> {
-  if (!settings.AEGIS_SERVER || !(settings.AEGIS_TOKEN || settings.AEGIS_KEY_ID)) return
-  const aegis = new Aegis(settings, (warning) => logger.warn(warning))
-  await requireSystem(aegis, system).finally(() => aegis.close())
-}
-
 async function start(context: Console, name: string, wishes: z.infer<typeof startSchema>): Promise<SystemStatus> {
   const system = servedSystem(context, name)
+  const { STUMPER_GUARDS: guards, STUMPER_SIMULATED: simulated } = context.settings
+  await context.systems.view.caughtUp()
+  // Simulated results would teach the planner things that are not true of the real system.
+  if (context.systems.get(system).campaigns.some(({ config }) => config.simulated !== simulated))
+    throw new BadInput(
+      simulated
+        ? `The log holds real campaigns on ${system}, and simulated ones never mix with them. Leave out --sandbox, or unset STUMPER_SIMULATED.`
+        : `The log holds simulated campaigns on ${system}, and real ones never mix with them. Add --sandbox, or set STUMPER_SIMULATED.`,
+    )
   if (wishes.backend === 'aegis') await checkWithAegis(context, system)
   const { folder } = (await context.chronicles.of(system)).files
   if (await foreignPause(folder))
     throw new BadInput(`${system} has a PAUSED.md that stumper did not write. Read it, and move it away to start.`)
   const numbers = (await folder.list('rounds')).map((file) => Number(/^round-(\d{1,9})\D/.exec(file)?.[1] ?? 0))
   const highestRoundOnDisk = numbers.reduce((a, b) => Math.max(a, b), 0)
-  const { STUMPER_GUARDS: guards, STUMPER_SIMULATED: simulated } = context.settings
   const probes = guards && (await (await import('@stumper/experiments')).loadGuards(guards, context.env)).asWritten
   const config = campaignConfigSchema.parse({ ...wishes, probes, simulated })
   const campaign = newCampaignId()

@@ -11,7 +11,7 @@ const tags = ['event log']
 const keepAliveMs = 20_000
 
 const seqSchema = z.coerce.number().int().min(0).optional()
-const followSchema = z.object({
+const followSchema = z.strictObject({
   system: z.string().max(64).optional(),
   after: seqSchema.describe('Start after this sequence; 0 gives the whole log. By default, from now on.'),
 })
@@ -93,7 +93,7 @@ export function addEventRoutes(context: Console): void {
       schema: {
         tags,
         summary: `The first ${limits.pageSize} events after a sequence that a worker could not handle`,
-        querystring: z.object({ after: seqSchema }),
+        querystring: z.strictObject({ after: seqSchema }),
         response,
       },
     },

@@ -1,14 +1,16 @@
 import { createReadStream } from 'node:fs'
 import { lstat } from 'node:fs/promises'
 import { steeringOf } from '@stumper/planning'
+import { encodingProblem } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
 import { z } from 'zod'
 import type { Chronicle } from '../chronicle/chronicle.ts'
+import { emptyDigest } from '../chronicle/digest.ts'
 import { NotFound } from '../chronicle/queries.ts'
 import { currentMemory } from '../state-directory/memory-file.ts'
 import { memorySizeProblem, mergeEdits, withThemes } from '../state-directory/memory-text.ts'
 import { unlessMissing } from '../state-directory/state-folder.ts'
-import { type Console, chronicleOf, systemParams } from './api.ts'
+import { type Console, checkWithAegis, chronicleOf, servedSystem, systemParams } from './api.ts'
 import { limits, memoryEditSchema, memorySchema } from './wire.ts'
 
 const tags = ['state directory']
@@ -34,6 +36,14 @@ async function reviewed(context: Console, system: string): Promise<Chronicle> {
   return chronicle
 }
 
+/** A system with no event yet has a memory too, so that `avoid:` lines can stand before its first fault. */
+async function reviewedIfKnown(context: Console, system: string): Promise<Chronicle | undefined> {
+  await context.systems.view.caughtUp()
+  if (context.chronicles.systems().includes(system)) return reviewed(context, system)
+  await checkWithAegis(context, system)
+  return undefined
+}
+
 function memoryOf({ digest, files }: Chronicle): z.infer<typeof memorySchema> {
   return {
     text: currentMemory(digest),
@@ -44,6 +54,10 @@ function memoryOf({ digest, files }: Chronicle): z.infer<typeof memorySchema> {
 export function addFileRoutes(context: Console): void {
   const { routes, systems } = context
   const params = systemParams
+  const read = async (system: string): Promise<z.infer<typeof memorySchema>> => {
+    const chronicle = await reviewedIfKnown(context, system)
+    return chronicle ? memoryOf(chronicle) : { text: currentMemory(emptyDigest(system)), notes: [] }
+  }
   const listing = z.array(z.object({ name: z.string(), bytes: z.number() }))
   routes.get(
     '/api/systems/:system/files',
@@ -71,7 +85,11 @@ export function addFileRoutes(context: Console): void {
       const chronicle = await (roundFile.test(name) ? chronicleOf : reviewed)(context, params.system)
       const size = await sizeOf(chronicle, name)
       if (size === undefined)
-        throw new NotFound(`No such file is served. There are ${topFiles.join(', ')} and the round files.`)
+        throw new NotFound(
+          topFiles.includes(name) || roundFile.test(name)
+            ? `${chronicle.system} has no ${name} at present.`
+            : `No such file is served. There are ${topFiles.join(', ')} and the round files.`,
+        )
       const start = Math.max(0, size - limits.fileBytes)
       return reply
         .type('text/plain; charset=utf-8')
@@ -82,7 +100,7 @@ export function addFileRoutes(context: Console): void {
   routes.get(
     '/api/systems/:system/memory',
     { schema: { tags, summary: 'Read memory.md', params, response: { 200: memorySchema } } },
-    async ({ params }) => memoryOf(await reviewed(context, params.system)),
+    ({ params }) => read(servedSystem(context, params.system)),
   )
   routes.put(
     '/api/systems/:system/memory',
@@ -96,18 +114,17 @@ export function addFileRoutes(context: Console): void {
       },
     },
     async ({ params, body }) => {
-      const chronicle = await reviewed(context, params.system)
-      const whole = (text: string): string => withThemes(chronicle.system, text)
-      if (body.text.includes('\0')) throw new BadInput('memory.md takes text only. Save it as UTF-8.')
+      const system = servedSystem(context, params.system)
+      await reviewedIfKnown(context, system)
+      const whole = (text: string): string => withThemes(system, text)
       const edited = whole(body.text)
-      const problem = memorySizeProblem(edited)
+      const problem = encodingProblem(edited) ?? memorySizeProblem(edited)
       if (problem) throw new BadInput(problem)
-      await systems.update(chronicle.system, ({ memory }) => {
+      await systems.update(system, ({ memory }) => {
         const text = mergeEdits(whole(body.base ?? memory), edited, whole(memory))
         return text === whole(memory) ? undefined : { type: 'memory.edited', data: { text } }
       })
-      await chronicle.review()
-      return memoryOf(chronicle)
+      return read(system)
     },
   )
 }

@@ -93,7 +93,7 @@ export function addProposalRoutes(context: Console): void {
         tags,
         summary: 'Why a puzzle was chosen, or whether faults would be refused',
         params: systemParams,
-        body: questionSchema,
+        body: z.union(questionSchema.options, 'give either `puzzle`, an id, or `faults`, a list of up to 10'),
         response: { 200: explanationSchema },
       },
     },

@@ -89,9 +89,9 @@ export function addPuzzleRoutes(context: Console): void {
       },
     },
     async ({ params, body }) => {
-      if (body.opponent.trim().toLowerCase() === panelName)
+      if (body.opponent.toLowerCase() === panelName)
         throw new BadInput(`"${panelName}" names the built-in judge. Choose another name.`)
-      if (body.status === 'answered' && body.causes.length === 0)
+      if (body.status === 'answered' && body.causes.length === 0 && !body.root_causes?.length)
         throw new BadInput('An answer names at least one cause.')
       const { puzzle } = await findPuzzle(log, await chronicleOf(context, params.system), params.puzzle)
       if (!puzzle.ending) throw new BadInput(`${puzzle.puzzle} has not ended, so there is nothing to answer yet.`)

@@ -7,7 +7,10 @@ const start = 'POST /api/systems/shop/campaign/start'
 
 test('an address beyond loopback is refused without a token, before anything listens', async () => {
   const { env } = await freshConsole()
-  await expect(startService(consoleService, { ...env, STUMPER_HOST: '0.0.0.0' })).rejects.toThrow(/only with a token/)
+  for (const STUMPER_CONSOLE_TOKEN of ['', 'short'])
+    await expect(
+      startService(consoleService, { ...env, STUMPER_HOST: '0.0.0.0', STUMPER_CONSOLE_TOKEN }),
+    ).rejects.toThrow(/only with a token/)
 })
 
 test('with a token, every route but the health checks needs it', async () => {

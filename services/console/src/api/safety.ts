@@ -7,6 +7,9 @@ type Settings = Pick<ConsoleSettings, 'STUMPER_HOST' | 'STUMPER_CONSOLE_TOKEN' |
 
 const healthChecks = new Set(['/healthz', '/readyz'])
 
+/** Others can guess at a token that is reachable from a network, and a shorter one is not cleared from logs. */
+const shortestToken = 12
+
 const everyReply = {
   'x-content-type-options': 'nosniff',
   'x-frame-options': 'DENY',
@@ -53,8 +56,10 @@ function foreignSite(settings: Settings, { headers, method }: FastifyRequest): s
 
 export function addSafety(http: FastifyInstance, settings: Settings): void {
   const token = settings.STUMPER_CONSOLE_TOKEN
-  if (!token && !isLoopback(settings.STUMPER_HOST))
-    throw new BadInput(`The console listens on ${settings.STUMPER_HOST} only with a token. Set STUMPER_CONSOLE_TOKEN.`)
+  if ((token?.length ?? 0) < shortestToken && !isLoopback(settings.STUMPER_HOST))
+    throw new BadInput(
+      `The console listens on ${settings.STUMPER_HOST} only with a token. Set STUMPER_CONSOLE_TOKEN to a secret of ${shortestToken} characters or more.`,
+    )
   // A form on another site can post plain text without asking first, and cannot post JSON.
   http.removeContentTypeParser('text/plain')
   http.addHook('onRequest', async (request, reply) => {

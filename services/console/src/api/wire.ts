@@ -74,8 +74,8 @@ const cursor = z
   .optional()
   .describe('The `next` of the page before.')
 
-export const roundQuerySchema = z.object({ limit: pageSize, cursor })
-export const puzzleQuerySchema = rowFilterSchema.extend(roundQuerySchema.shape)
+export const roundQuerySchema = z.strictObject({ limit: pageSize, cursor })
+export const puzzleQuerySchema = roundQuerySchema.extend(rowFilterSchema.shape)
 export type PuzzleQuery = z.infer<typeof puzzleQuerySchema>
 
 export const puzzlePageSchema = z.object({ puzzles: z.array(puzzleRowSchema), next: z.string().nullable() })
@@ -124,14 +124,21 @@ export const retrySchema = z.strictObject({
   worker: z.string().max(100).optional(),
 })
 
-export const reportQuerySchema = z.object({
+export const reportQuerySchema = z.strictObject({
   campaign: z.string().max(64).optional(),
   limit: z.coerce.number().int().min(1).max(limits.reportPuzzles).default(100),
 })
 
-export const postedAnswerSchema = z.strictObject(answerSchema.omit({ source: true }).shape)
+const services = z.array(z.string().trim().min(1).max(200)).max(100)
 
-export const waitSchema = z.object({
+export const postedAnswerSchema = z.strictObject({
+  ...answerSchema.omit({ source: true }).shape,
+  opponent: z.string().trim().min(1).max(100),
+  causes: services.default([]).describe('Services, the likeliest first.'),
+  root_causes: services.optional().describe('The causes that the opponent commits to, where it names a set.'),
+})
+
+export const waitSchema = z.strictObject({
   wait_s: z.coerce.number().min(0).max(50).default(10).describe('How long to wait for news.'),
 })
 

@@ -100,7 +100,7 @@ function addPages(context: Console, routes: Routes): void {
   routes.get('/', { schema: { hide } }, (_request, reply) => systemsPage(context, reply))
   routes.get(
     '/systems/:system',
-    { schema: { hide, params: systemParams, querystring: reportQuerySchema.pick({ campaign: true }) } },
+    { schema: { hide, params: systemParams, querystring: reportQuerySchema.pick({ campaign: true }).strip() } },
     async ({ params, query }, reply) => {
       const chronicle = await chronicleOf(context, params.system)
       const { system, digest } = chronicle
@@ -119,7 +119,7 @@ function addPages(context: Console, routes: Routes): void {
     .transform((query) => Object.fromEntries(Object.entries(query).filter(([, value]) => value !== '')))
   routes.get(
     '/systems/:system/puzzles',
-    { schema: { hide, params: systemParams, querystring: formQuery.pipe(puzzleQuerySchema) } },
+    { schema: { hide, params: systemParams, querystring: formQuery.pipe(puzzleQuerySchema.strip()) } },
     async ({ params, query }, reply) => {
       const chronicle = await chronicleOf(context, params.system)
       const { system, digest } = chronicle

@@ -9,8 +9,10 @@ import { bar, card, type Links, link, moment, outcomeMeanings, percent, whole } 
 export function pauseCard(system: string, campaign: Campaign, { serverFlag }: Links): Content {
   const { pause } = campaign
   if (!pause) return false
-  const resume = [
-    'stumper campaign resume',
+  // The caps are fixed at the start, so the same campaign would only pause again.
+  const verb = pause.kind === 'caps' ? 'stop' : 'resume'
+  const command = [
+    `stumper campaign ${verb}`,
     system,
     campaign.config.authored && `--campaign ${campaign.id}`,
     serverFlag,
@@ -20,7 +22,7 @@ export function pauseCard(system: string, campaign: Campaign, { serverFlag }: Li
     html`${pause.kind} · ${moment(pause.at)}`,
     html`<p><b>${pause.reason}</b></p>
       ${pause.tried.length > 0 && html`<h3>What was tried</h3><ul>${pause.tried.map((line) => html`<li>${line}</li>`)}</ul>`}
-      <h3>What to do</h3><p>${pauseAdvice[pause.kind]} To go on, run <code>${joinedBy(' ', resume)}</code>.</p>`,
+      <h3>What to do</h3><p>${pauseAdvice[pause.kind]} To ${verb} it, run <code>${joinedBy(' ', command)}</code>.</p>`,
     'alert',
   )
 }
@@ -88,7 +90,7 @@ export function capsCard(digest: Digest, campaign: Campaign | undefined): Markup
   const rows = families.map(
     (family) => html`<span>${family}</span>
       <span class="cap">${bar(used[family] / scale, limits[family] > 0 && used[family] > limits[family] ? 'over' : '')}<u style="left:${(100 * limits[family]) / scale}%"></u></span>
-      <span class="number"><b>${used[family]}</b>${limits[family] > 0 ? ` of ${limits[family]}` : html`<span class="soft">, unavailable</span>`}</span>`,
+      <span class="number"><b>${used[family]}</b>${limits[family] > 0 ? ` of ${limits[family]}` : html`<span class="soft">, none allowed</span>`}</span>`,
   )
   const note = `The system's last ${counted(digest.capWindow.length, 'fault')}. The mark is the most that a family may have in any ${capWindow}.`
   return card('Families against their caps', note, html`<div class="meters">${rows}</div>`)

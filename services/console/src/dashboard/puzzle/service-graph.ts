@@ -1,4 +1,4 @@
-import { callGraph, entranceService } from '@stumper/analysis'
+import { callGraph, entranceService, hostService } from '@stumper/analysis'
 import { familyOf, isLoadGenerator, type Leaf, type Profiles } from '@stumper/shared'
 import { slot } from '../../chronicle/scoreboard.ts'
 import { type CaseFile, causesOf, isAmong, judgeOf } from './case-file.ts'
@@ -64,7 +64,7 @@ export function crossesFault(leaf: Leaf, caller: string, callee: string): boolea
   const { target_service: peer, domain } = leaf.target
   if (familyOf(leaf) === 'network' && peer)
     return isAmong([leaf.app, peer], caller) && isAmong([leaf.app, peer], callee)
-  const hosts = domain?.split(',').map((name) => name.split('.')[0] ?? '') ?? []
+  const hosts = domain?.split(',').map((name) => hostService(name) ?? '') ?? []
   return isAmong([leaf.app], caller) && isAmong(hosts, callee)
 }
 
