@@ -1,13 +1,14 @@
 /**
  * Compares the strategies on simulated systems: npm run bench -- strategies [system...] [arm...] [seed...]
  * Each finished campaign is kept in bench/results/strategies, so a run can be split among processes, and resumed.
- * Delete that folder after a change to the planner, the simulator or the analysis.
+ * After a change to the planner or the analysis delete its JSON files, and after one to the simulator or the profiles
+ * the whole folder.
  */
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { windowsKept } from '@stumper/planning'
 import type { SystemSource } from '@stumper/sandbox/simulator'
-import { type Arm, arms, judgeIn, type Played, playArm, type Trial } from './strategies/arm.ts'
+import { type Arm, arms, judgeIn, type Played, playArm } from './strategies/arm.ts'
 import { overSeeds, totalOf, written } from './strategies/intervals.ts'
 import { Laboratory, realSystem, shelfIn } from './strategies/laboratory.ts'
 import { armLabels, curvesOf } from './strategies/plot.ts'
@@ -19,25 +20,21 @@ const puzzles = 150
 const results = join(import.meta.dirname, 'results/strategies')
 const sources: SystemSource[] = [{ system: 'shop' }, realSystem('ts')]
 
-/** The planner was tuned on seeds 1 to 5 among others, so its two arms are measured on the five after them. */
-const heldOut = (arm: Arm, seed: number): number => (arm === 'learned' || arm === 'unlearning' ? seed + 5 : seed)
-const fileOf = (system: string, arm: Arm, seed: number): string =>
-  join(results, `${system}-${arm}-${heldOut(arm, seed)}.json`)
+/** The planner was tuned on seeds 1 to 10 and 101 to 103. Whoever tunes it on these must measure on others. */
+const heldOutSeeds = [11, 12, 13, 14, 15]
+const fileOf = (system: string, arm: Arm, seed: number): string => join(results, `${system}-${arm}-${seed}.json`)
 
 async function playSeeds(source: SystemSource, seeds: readonly number[], wanted: readonly Arm[]): Promise<void> {
   let laboratory: Laboratory | undefined
-  const worlds = new Map<number, Pick<Trial, 'normals' | 'judge'>>()
-  for (const place of seeds) {
-    worlds.clear()
-    for (const arm of wanted) {
-      const [file, seed] = [fileOf(source.system, arm, place), heldOut(arm, place)]
-      if (existsSync(file)) continue
-      laboratory ??= await Laboratory.open(source, shelfIn(join(results, 'profiles')))
-      const normals = worlds.get(seed)?.normals ?? (await laboratory.normalWindows(seed, windowsKept))
-      const world = worlds.get(seed) ?? { normals, judge: judgeIn(laboratory, seed, normals) }
-      worlds.set(seed, world)
-      const played = await playArm(laboratory, { arm, seed, puzzles, ...world })
-      writeFileSync(file, JSON.stringify(played))
+  for (const seed of seeds) {
+    const due = wanted.filter((arm) => !existsSync(fileOf(source.system, arm, seed)))
+    if (due.length === 0) continue
+    laboratory ??= await Laboratory.open(source, shelfIn(join(results, 'profiles')))
+    const normals = await laboratory.normalWindows(seed, windowsKept)
+    const judge = judgeIn(laboratory, seed, normals)
+    for (const arm of due) {
+      const played = await playArm(laboratory, { arm, seed, puzzles, normals, judge })
+      writeFileSync(fileOf(source.system, arm, seed), JSON.stringify(played))
       console.error(
         `${source.system}, seed ${seed}, ${armLabels[arm]}: ${played.filter(({ hard }) => hard).length} hard`,
       )
@@ -96,7 +93,7 @@ function report(system: string, seeds: readonly Seed[]): void {
 
 const words = process.argv.slice(2)
 const orAll = <Item>(named: readonly Item[], all: readonly Item[]): readonly Item[] => (named.length > 0 ? named : all)
-const seeds = orAll(words.filter((word) => /^\d+$/.test(word)).map(Number), [1, 2, 3, 4, 5])
+const seeds = orAll(words.filter((word) => /^\d+$/.test(word)).map(Number), heldOutSeeds)
 const wanted = orAll(
   arms.filter((arm) => words.includes(arm)),
   arms,

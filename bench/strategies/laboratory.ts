@@ -26,11 +26,11 @@ export interface Specimen {
   leaves: readonly Leaf[]
 }
 
-/** Profiles by the digest of their telemetry. */
+/** Profiles by the digest of their telemetry, and that digest by the digest of each specimen. */
 interface Shelf {
   has(digest: string): boolean
   get(digest: string): Buffer | undefined
-  set(digest: string, profile: Buffer): unknown
+  set(digest: string, content: Buffer): unknown
 }
 
 export function shelfIn(folder: string): Shelf {
@@ -38,13 +38,16 @@ export function shelfIn(folder: string): Shelf {
   return {
     has: (digest) => existsSync(join(folder, digest)),
     get: (digest) => gunzipSync(readFileSync(join(folder, digest))),
-    set: (digest, profile) =>
-      writeFileAtomic.sync(join(folder, digest), gzipSync(profile, { level: 1 }), { fsync: false }),
+    set: (digest, content) =>
+      writeFileAtomic.sync(join(folder, digest), gzipSync(content, { level: 1 }), { fsync: false }),
   }
 }
 
 const window = { start_ms: Date.UTC(2026, 0, 1), end_ms: Date.UTC(2026, 0, 1, 0, 1) }
 const gapMs = 300_000
+
+const digestOf = (texts: readonly string[]): string =>
+  texts.reduce((hash, text) => hash.update(text), createHash('sha1')).digest('hex')
 
 /** One of aegis's own systems, from the reference data beside the project. */
 export function realSystem(system: string): SystemSource {
@@ -104,6 +107,9 @@ export class Laboratory {
     const { model } = this
     const unseen = new Map<string, SimulatedWindow>()
     const digests = specimens.map(({ draw, leaves }) => {
+      const specimen = digestOf([model.system, draw, JSON.stringify(leaves)])
+      const known = this.#profiled.has(specimen) && `${this.#profiled.get(specimen)}`
+      if (known && this.#profiled.has(known)) return known
       const simulated = simulateWindow({
         model,
         namespace: `${model.system}0`,
@@ -111,9 +117,8 @@ export class Laboratory {
         seed: draw,
         leaves: [...leaves],
       })
-      const digest = insertsOf([simulated])
-        .reduce((hash, { data }) => hash.update(data), createHash('sha1'))
-        .digest('hex')
+      const digest = digestOf(insertsOf([simulated]).map(({ data }) => data))
+      this.#profiled.set(specimen, Buffer.from(digest))
       if (!this.#profiled.has(digest)) unseen.set(digest, simulated)
       return digest
     })

@@ -23,7 +23,8 @@ const slowOf = ({ leaf }: Candidate): string => (temperaments[leaf.chaos_type].e
 const scale = (value: number): number => Math.floor(Math.log2(Math.max(1, value)))
 
 export const traits: readonly Trait[] = [
-  { name: 'all', spread: [0.4, 0.7, 0.4], of: () => '' },
+  // Nothing is less known beforehand than how good the opponent is.
+  { name: 'all', spread: [0.4, 0.7, 1.5], of: () => '' },
   { name: 'kind', spread: [0.4, 0.6, 1.5], of: kindOf },
   { name: 'type', spread: [1.3, 0.9, 1.4], of: typeOf },
   { name: 'size', spread: [0.5, 0.6, 0.6], of: (candidate) => `${typeOf(candidate)} ${sizeKey(candidate.leaf)}` },

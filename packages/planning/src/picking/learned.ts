@@ -40,12 +40,19 @@ interface Option extends Described {
 
 /** A full posterior draw explores for a far longer campaign than anyone runs. */
 const boldness: Record<Stance, number> = { steady: 0.5, finer: 0.6, hold: 0.35 }
-/** What a valid puzzle that the opponent solves is worth beside a hard one. It is still a usable case. */
-const worthOfEasy = 0.1
 const discounts = { posedBefore: 0.8, awaitingResult: 0.5, serviceInWindow: 0.9, serviceInRound: 0.3 }
 const preferenceBoost = 30
 
 const groupOf = (leaf: Leaf): string => `${familyOf(leaf)} ${leaf.app}`
+
+/**
+ * What a valid puzzle that the opponent solves is worth beside a hard one. It is still a usable case, but where hard
+ * ones are rare a fixed worth would outweigh them, and the search for them would end.
+ */
+function worthOfEasy(lessons: readonly Tally[]): number {
+  const total = (field: 'tries' | 'passes'): number => lessons.reduce((sum, { misleads }) => sum + misleads[field], 0)
+  return Math.min(0.1, (total('passes') + 1) / (total('tries') + 4))
+}
 
 /** Methods that results have shown to be called or not, which no span says. */
 function standingOf(lessons: readonly Tally[]): (point: Point) => number {
@@ -77,6 +84,7 @@ export class LearnedPicker implements Picker {
   readonly #knowledge: Knowledge
   readonly #random: Random
   readonly #options: Option[]
+  readonly #worthOfEasy: number
 
   constructor(knowledge: Knowledge, random: Random) {
     const { survey, belief, lessons, puzzles, stance } = knowledge
@@ -86,6 +94,7 @@ export class LearnedPicker implements Picker {
     )
     this.#knowledge = knowledge
     this.#random = random
+    this.#worthOfEasy = worthOfEasy(lessons)
     this.#options = shortlistOf(survey, random, standingOf(lessons)).map((candidate) => {
       const point = pointKey(candidate.leaf)
       const appeal =
@@ -128,7 +137,7 @@ export class LearnedPicker implements Picker {
     return (option) => {
       const { lands, breaks, misleads } = this.#knowledge.belief.chances(option, weights)
       // A no-op wastes a namespace and says nothing of the other hurdles, so the chance to land counts twice.
-      return lands ** 2 * breaks * (worthOfEasy + misleads) * option.appeal * (variety.get(option.group) ?? 1)
+      return lands ** 2 * breaks * (this.#worthOfEasy + misleads) * option.appeal * (variety.get(option.group) ?? 1)
     }
   }
 
