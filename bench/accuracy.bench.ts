@@ -11,7 +11,8 @@ const { values } = parseArgs({
     system: { type: 'string', default: 'shop' },
     catalog: { type: 'string' },
     observed: { type: 'string' },
-    faults: { type: 'string', default: '120' },
+    faults: { type: 'string', default: '250' },
+    spans: { type: 'string', default: '5000' },
     seed: { type: 'string', default: '2' },
   },
 })
@@ -20,8 +21,10 @@ if (values.datapacks) {
   console.log(`Real traces, from ${values.datapacks}\n${await scoreRealPacks(values.datapacks)}`)
 } else {
   const model = await loadSystem({ system: values.system, catalogDir: values.catalog, observedFile: values.observed })
-  const { card, wrong } = await scoreSimulated(model, Number(values.faults), Number(values.seed))
-  console.log(`Simulated: ${values.faults} faults of each family on ${values.system}\n${card}\n\n${wrong.join('\n')}\n`)
+  const { card, wrong } = await scoreSimulated(model, Number(values.faults), Number(values.seed), Number(values.spans))
+  console.log(
+    `Simulated: ${values.faults} faults of each family on ${values.system}, at ${values.spans} spans a window\n${card}\n\n${wrong.join('\n')}\n`,
+  )
   for (const family of families) {
     const [withEffect, withNone] = [`${family}, with an effect, confirmed`, `${family}, with no effect, confirmed`]
     if (card.row(withEffect).of > 0) reportTarget(withEffect, card.share(withEffect), '>=', 0.95)

@@ -9,11 +9,12 @@ export async function scoreSimulated(
   model: SystemModel,
   perFamily: number,
   seed: number,
+  spansPerWindow?: number,
 ): Promise<{ card: Scorecard; wrong: string[] }> {
   const card = new Scorecard()
   const wrong: string[] = []
   const batches = families.flatMap((family) => drawLeaves(model, family, perFamily, seed)).map((leaf) => [leaf])
-  for await (const trial of runTrials(model, batches, seed)) {
+  for await (const trial of runTrials(model, batches, seed, spansPerWindow)) {
     const { leaves, outcome, slo, suspects, panel } = gradePuzzle({ ...trial, verification: verify(trial) })
     const [[leaf], [truth], [verdict]] = [trial.leaves, trial.truth, leaves]
     if (!leaf || !truth || !verdict) throw new Error('A trial has no leaf.')

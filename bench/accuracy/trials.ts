@@ -81,7 +81,12 @@ const strideMs = 5 * windowMs
 const trialsPerBaseline = 5
 
 /** Simulates each batch of leaves, and profiles it with the live path's SQL. */
-export async function* runTrials(model: SystemModel, batches: readonly Leaf[][], seed: number): AsyncGenerator<Trial> {
+export async function* runTrials(
+  model: SystemModel,
+  batches: readonly Leaf[][],
+  seed: number,
+  spansPerWindow?: number,
+): AsyncGenerator<Trial> {
   const database = 'trials'
   const telemetry = collectorTelemetry(await openEmbedded(), database)
   const namespace = `${model.system}0`
@@ -89,7 +94,7 @@ export async function* runTrials(model: SystemModel, batches: readonly Leaf[][],
   async function observe(leaves: Leaf[]) {
     start_ms += strideMs
     const window = { start_ms, end_ms: start_ms + windowMs }
-    const simulated = simulateWindow({ model, namespace, window, seed, leaves })
+    const simulated = simulateWindow({ model, namespace, window, seed, leaves, spansPerWindow })
     // The collector's columns without its indexes and parts, which cost more than the profile of so small a window.
     for (const table of ['otel_traces', 'otel_metrics_gauge'])
       await telemetry.query(

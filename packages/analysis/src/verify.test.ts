@@ -113,6 +113,16 @@ test('a delay on the way is not a slow callee, nor a delay of another length or 
   ])
 })
 
+test("a delay lands though the caller's time-out cuts it to less than half", () => {
+  const claims = [
+    leaf('HTTPResponseDelay', 'stock', { route: '/items/*' }, { delay_duration: 5000 }),
+    leaf('NetworkDelay', 'orders', { target_service: 'stock' }, { latency: 5000 }),
+  ]
+  const abnormal = system({ stock: { transitMs: 400 } })
+  abnormal.operations.find((op) => op.peer === 'stock').failures = { timeout: 100, refused: 0, dns: 0 }
+  expect(verdicts(abnormal, claims)).toEqual(['landed', 'landed'])
+})
+
 test('a slight slowdown confirms a narrow link, unless other links have it too', () => {
   const claim = [leaf('NetworkBandwidth', 'orders', { target_service: 'stock' })]
   const slight = { transitMs: 5 }
@@ -206,6 +216,13 @@ describe('missing data is inconclusive, never a no-op or an outage:', () => {
 
   test('one service whose spans were lost', () => {
     expect(verdicts(system({ stock: { untraced: true } }), claims)).toEqual(['inconclusive', 'inconclusive'])
+  })
+
+  test('a service with no traced caller that falls silent while others report', () => {
+    const poller = { service: 'poller' }
+    const profiles = profilesOf(drawProfile([{ service: 'web' }, poller]), drawProfile([poller]))
+    const onWeb = [leaf('PodFailure', 'web'), leaf('JVMException', 'web')]
+    expect(verdicts(system(), onWeb, { profiles })).toEqual(['inconclusive', 'inconclusive'])
   })
 
   test('a target with one request', () => {

@@ -61,6 +61,14 @@ function hungForGood({ struck, symptoms }: Trial): Sign {
   return increase(waiting.map(unansweredCalls), failureEffect(symptoms.rules), label)
 }
 
+/** A caller that gives up before the delay is over sees less of it than was injected. */
+function cutShort(trial: Trial, calls: readonly Call[]): Sign {
+  const timedOut = calls.filter(
+    ({ step }) => (step.after?.failures?.timeout ?? 0) > (step.before?.failures?.timeout ?? 0),
+  )
+  return slowTransit(trial, trial.symptoms.slowness, timedOut)
+}
+
 /** Every packet is held, so the bulk of the calls moves. A long delay runs into the caller's time-out. */
 export const networkDelay: Signature = (trial) => {
   const slowness = delayOf(trial, 'latency')
@@ -69,6 +77,7 @@ export const networkDelay: Signature = (trial) => {
     signs: [
       slowTransit(trial, { ...slowness, share }, networkCalls(trial, 'slow')),
       unanswered(trial, networkCalls(trial, 'broken')),
+      cutShort(trial, networkCalls(trial, 'slow')),
     ],
   }
 }
@@ -155,7 +164,9 @@ export const httpDelay: Signature = (trial) => {
   const anyRoute = (struck.widened || !leaf.target.route) && !leaf.target.target_service
   const own = anyRoute ? callsOver(symptoms.ownLinks(struck.service, struck.service.incoming)) : undefined
   const calls = struck.calls.filter((call) => !own || own.some(({ step }) => step === call.step))
-  return { signs: [slowTransit(trial, delayOf(trial, 'delay_duration'), calls), unanswered(trial)] }
+  return {
+    signs: [slowTransit(trial, delayOf(trial, 'delay_duration'), calls), unanswered(trial), cutShort(trial, calls)],
+  }
 }
 
 /** The caller fails or sees another status, while the callee saw nothing or answered well. */

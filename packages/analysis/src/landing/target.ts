@@ -37,7 +37,11 @@ export interface Struck {
 
 type Finder = (point: Point, service: Service, comparison: Comparison) => Partial<Struck>
 
-const wholeService: Finder = (_, service) => ({ steps: workOf(service), calls: callsOver(service.incoming) })
+/** A service that only makes calls, as a load generator does, has no other spans to go by. */
+const wholeService: Finder = (_, service) => {
+  const work = workOf(service)
+  return { steps: work.length > 0 ? work : service.steps, calls: callsOver(service.incoming) }
+}
 
 const callsTo = (service: Service, name: string): Call[] =>
   callsOver(service.outgoing).filter(

@@ -1,7 +1,7 @@
 import type { Leaf, LeafVerdict, NoopCause, ResourceSighting } from '@stumper/shared'
 import { counted } from '@stumper/shared'
 import { callCount, sumOf } from '../comparison.ts'
-import { missingTelemetry } from '../signs/activity.ts'
+import { missingTelemetry, unexplainedSilence } from '../signs/activity.ts'
 import { type Sign, strongest } from '../signs/sign.ts'
 import type { Symptoms } from '../signs/symptoms.ts'
 import { formatChance } from '../wording.ts'
@@ -68,7 +68,7 @@ export function judgeLeaf(leaf: Leaf, symptoms: Symptoms, resources: readonly Re
   const struck = struckBy(leaf, comparison)
   const evidence = signatures[leaf.chaos_type]({ leaf, struck, symptoms })
   const sign = strongest(evidence.signs)
-  const missing = missingTelemetry(comparison, rules)
+  const missing = missingTelemetry(comparison, rules) ?? unexplainedSilence(struck.service)
   const hasBoth = comparison.normal.spans > 0 && comparison.abnormal.spans > 0
   if (hasBoth && sign.p <= rules.significance) return landed(sign)
 

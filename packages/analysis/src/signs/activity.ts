@@ -1,5 +1,5 @@
 import { type Gauge, type GaugeName, type Profile, type ServiceActivity, serviceKey } from '@stumper/shared'
-import { type Both, type Comparison, sumOf } from '../comparison.ts'
+import { type Both, type Comparison, type Service, sumOf } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { formatMs } from '../wording.ts'
 import { fact, noSign, type Sign } from './sign.ts'
@@ -50,6 +50,13 @@ export function missingTelemetry({ normal, abnormal }: Comparison, rules: Rules)
   const missed = (requests * silentMs) / (normal.window.end_ms - normal.window.start_ms)
   if (length < buckets.length * rules.gap_share || missed < requestsMissed) return undefined
   return `the whole namespace reported no span for ${formatMs(silentMs)} of the abnormal window`
+}
+
+/** With no traced caller, nothing tells a service that got no requests from one whose spans were lost. */
+export function unexplainedSilence({ name, steps, incoming }: Service): string | undefined {
+  const before = sumOf(steps, (step) => (step.op.root ? step.before?.count : 0))
+  if (incoming.length > 0 || before < requestsMissed || steps.some((step) => step.after)) return undefined
+  return `${name} reported no span, against ${before} requests before, and has no traced caller to show why`
 }
 
 /** A container that restarted, or a pod that took another's place. */
