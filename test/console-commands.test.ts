@@ -98,7 +98,7 @@ test('an agent reads, answers, proposes and steers over MCP', async () => {
   expect(JSON.parse(await call('list_puzzles', { hard: true })).puzzles).toMatchObject([{ id: 'r1p1' }])
   expect(await call('explain', { puzzle: 'r1p1' })).toContain('Delay on cart should slow checkout.')
   expect(await call('post_answer', { puzzle: 'r1p1', opponent: 'sleuth', causes: ['web'] })).toBe('{"recorded":true}')
-  expect(await call('regrade', { dryRun: true })).toMatch(/\{"puzzles":1,"changed":1\}$/)
+  expect(await call('regrade', { dry_run: true })).toMatch(/\{"puzzles":1,"changed":1\}$/)
   expect(await call('read_file', { name: 'loop.log', last_lines: 1 })).toMatch(/^\S+ r1p1 sleuth answered: web$/)
   expect(await call('get_puzzle', { puzzle: 'r9p9' })).toBe('refused: shop has no puzzle r9p9.')
   expect(

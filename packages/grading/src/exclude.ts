@@ -32,7 +32,7 @@ export function exclude(
   options: ExcludeOptions,
   { signal, onProgress }: Partial<Surroundings> = {},
 ): AsyncGenerator<Excluded | Skipped | Summary> {
-  const { dryRun, since, until, reason, undo, ...selection } = excludeOptionsSchema.parse(options)
+  const { dry_run: dryRun, since, until, reason, undo, ...selection } = excludeOptionsSchema.parse(options)
   if (selection.puzzles.length === 0 && !selection.rounds && !since && !until)
     throw new BadInput('Name the puzzles, or give --rounds, --since or --until.')
   if (since && until && Date.parse(since) >= Date.parse(until)) throw new BadInput('--until must come after --since.')

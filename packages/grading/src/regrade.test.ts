@@ -54,7 +54,7 @@ test('a changed threshold changes exactly the puzzles that it should, and keeps 
   expect(slowed.length).toBeGreaterThan(0)
 
   const end = await log.lastSeq()
-  const preview = await replay({ dryRun: true }, lenient)
+  const preview = await replay({ dry_run: true }, lenient)
   expect(await log.lastSeq()).toBe(end)
   expect(await replay({}, lenient)).toEqual(preview)
   expect(idsOf(preview)).toEqual(idsOf(slowed))
@@ -69,7 +69,7 @@ test('a changed threshold changes exactly the puzzles that it should, and keeps 
 
 test('a re-grade that is interrupted beside a live grader is finished by the next one', async () => {
   const { log, env, load, replay } = await history(40)
-  const expected = await replay({ dryRun: true }, lenient)
+  const expected = await replay({ dry_run: true }, lenient)
   expect(expected.flatMap(({ changes }) => changes ?? [])).toContainEqual({
     what: 'outcome',
     from: 'valid',
@@ -137,7 +137,7 @@ test('puzzles are excluded by name, round or period, reversibly, and a misspelt 
   const run = (options) => all(exclude(log, 'shop', options))
   const excluded = async () => idsOf((await load()).filter((puzzle) => puzzle.excluded))
   await expect(run({ puzzles: ['r1p1', 'r9p9'] })).rejects.toThrow('no puzzle r9p9')
-  await run({ rounds: { to: 1 }, dryRun: true })
+  await run({ rounds: { to: 1 }, dry_run: true })
   await run({ until: '2001-01-01T00:00:00Z' })
   expect(await excluded()).toEqual([])
   await run({ puzzles: ['r2p3'] })

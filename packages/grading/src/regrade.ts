@@ -17,7 +17,7 @@ export interface Surroundings {
   onProgress?: (summary: Summary) => void
 }
 
-export const regradeOptionsSchema = selectionSchema.extend({ dryRun: z.boolean().default(false) })
+export const regradeOptionsSchema = selectionSchema.extend({ dry_run: z.boolean().default(false) })
 export type RegradeOptions = z.input<typeof regradeOptionsSchema>
 
 /** Passes on what changed or was skipped, and ends with the count. */
@@ -96,7 +96,7 @@ export function regrade(
   options: RegradeOptions,
   { env, signal, onProgress }: Surroundings,
 ): AsyncGenerator<Revised | Skipped | Summary> {
-  const { dryRun, ...selection } = regradeOptionsSchema.parse(options)
+  const { dry_run: dryRun, ...selection } = regradeOptionsSchema.parse(options)
   const replay: Replay = { log, settings: loadSettings(gradingSettings, env), dryRun }
   return summed(
     eachPuzzle({ log, system, signal }, selection, async (puzzle) => {

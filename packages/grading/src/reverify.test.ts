@@ -25,7 +25,7 @@ test("a bad night's puzzles are rebuilt once their spans are there, and expired 
     { changed: 0 },
   ])
   await late.report()
-  const preview = await run({ dryRun: true })
+  const preview = await run({ dry_run: true })
   expect(await outcome(late)).toBe('inconclusive')
   expect(await run()).toEqual(preview)
   expect(preview).toMatchObject([

@@ -39,7 +39,7 @@ export async function* reverify(
   options: ReverifyOptions,
   { env, signal, onProgress }: Surroundings,
 ): AsyncGenerator<Revised | Skipped | Summary> {
-  const { dryRun, all, source, ...selection } = reverifyOptionsSchema.parse(options)
+  const { dry_run: dryRun, all, source, ...selection } = reverifyOptionsSchema.parse(options)
   const settings = loadSettings(gradingSettings.extend(sourceSettings.shape), env)
   const sources = new TelemetrySources(settings)
   try {

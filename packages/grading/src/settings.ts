@@ -1,3 +1,4 @@
+import { submitSettings } from '@stumper/aegis'
 import { rulesSettings } from '@stumper/analysis'
 import { type Opponent, parseOpponents, requireProgram } from '@stumper/opponents'
 import { setting, systemSettings } from '@stumper/runtime'
@@ -22,10 +23,10 @@ export const opponentSettings = z.object({
   STUMPER_OPPONENT_ENV: setting
     .list()
     .describe("Names of the variables that opponents are handed, such as a model's key."),
-  STUMPER_OPPONENT_TIMEOUT_S: setting.seconds(600).describe('How long a command may take over one puzzle.'),
-  STUMPER_SUBMIT_ALGORITHMS: setting.list().describe("aegis's RCA algorithms to name at each submit."),
+  STUMPER_OPPONENT_TIMEOUT_S: setting.period(600).describe('How long a command may take over one puzzle.'),
+  ...submitSettings.shape,
   STUMPER_LATER_ALGORITHMS: setting.list().describe("aegis's RCA algorithms to run on each valid puzzle's datapack."),
-  STUMPER_ALGORITHM_POLL_S: setting.seconds(15).describe("The wait between looks at aegis's algorithms."),
+  STUMPER_ALGORITHM_POLL_S: setting.period(15).describe("The wait between looks at aegis's algorithms."),
   STUMPER_ALGORITHM_DEADLINE_S: setting
     .seconds(3600)
     .describe('How long an algorithm may take, or the evidence for a command may stay out of reach.'),

@@ -3,9 +3,10 @@ import { z } from 'zod'
 
 const mostCauses = 100
 
+const nameSchema = z.string().trim().min(1)
 const servicesSchema = z
-  .array(z.union([z.string(), z.object({ service: z.string() }).transform(({ service }) => service)]))
-  .transform((services) => services.slice(0, mostCauses).map((service) => service.trim().slice(0, 200)))
+  .array(z.union([nameSchema, z.object({ service: nameSchema }).transform(({ service }) => service)]))
+  .transform((services) => services.slice(0, mostCauses).map((service) => service.slice(0, 200)))
 
 const printedSchema = z.object({
   causes: servicesSchema,
@@ -25,8 +26,13 @@ function jsonOf(text: string): unknown {
   }
 }
 
-function parsed(text: string): PrintedAnswer | undefined {
-  const { data } = printedSchema.safeParse(jsonOf(text.trim()))
+function withCauses(text: string): object | undefined {
+  const value = jsonOf(text.trim())
+  return typeof value === 'object' && value !== null && 'causes' in value ? value : undefined
+}
+
+function answerOf(printed: object): PrintedAnswer | undefined {
+  const { data } = printedSchema.safeParse(printed)
   if (!data) return undefined
   const details = typeof data.details === 'string' ? data.details : (JSON.stringify(data.details ?? undefined) ?? '')
   return {
@@ -46,8 +52,9 @@ export function printedAnswer(output: string): PrintedAnswer | undefined {
     if (line.trimEnd() === '}') blockEnd = index + 1
     if (!line.trimStart().startsWith('{')) continue
     const opensBlock = line.startsWith('{')
-    const answer = parsed(line) ?? (opensBlock ? parsed(lines.slice(index, blockEnd).join('\n')) : undefined)
-    if (answer) return answer
+    const last = withCauses(line) ?? (opensBlock ? withCauses(lines.slice(index, blockEnd).join('\n')) : undefined)
+    // An earlier one may be a draft or the prompt's example, so it never stands in for a last one that is malformed.
+    if (last) return answerOf(last)
     if (opensBlock) blockEnd = index
   }
   return undefined

@@ -127,11 +127,15 @@ test('quoted words and printed answers survive the round trip', () => {
   fc.assert(
     fc.property(words, (all) => void expect(splitCommand(all.map((word) => `'${word}'`).join(' '))).toEqual(all)),
   )
-  const causes = fc.array(fc.string().map((text) => text.trim()))
+  const causes = fc.array(fc.string().map((text) => text.trim() || 'cart'))
   fc.assert(
     fc.property(causes, fc.string(), fc.constantFrom(0, 2), (causes, noise, indent) => {
       const printed = `${noise}\r\n${JSON.stringify({ causes, more: { a: 1 } }, null, indent)}\r\n${noise}`
       expect(printedAnswer(printed)?.causes).toEqual(causes)
     }),
   )
+})
+
+test.each(['"cart"', '[""]', 'null'])('a last answer of %s is none, and no draft stands in for it', (causes) => {
+  expect(printedAnswer(`{"causes": ["draft"]}\n{"causes": ${causes}}\n`)).toBeUndefined()
 })

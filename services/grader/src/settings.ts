@@ -11,6 +11,6 @@ export const graderSettings = serviceSettings.extend({
   STUMPER_GRADE_DEADLINE_S: setting
     .seconds(1800)
     .describe('How long a finished puzzle may go without verdicts or a grade before it is graded inconclusive.'),
-  STUMPER_SWEEP_S: setting.seconds(30).describe('The wait between looks for such puzzles.'),
+  STUMPER_SWEEP_S: setting.period(30).describe('The wait between looks for such puzzles.'),
 })
 export type GraderSettings = z.infer<typeof graderSettings>

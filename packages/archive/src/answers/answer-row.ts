@@ -97,7 +97,7 @@ function causesOf(fields: Fields): string[] | undefined {
 
 function answerOf(fields: Fields, defaults: AnswerDefaults): Answer | null {
   if (![...fields.keys()].some((key) => holdsCauses(key) || key === 'status')) throw new BadInput('it has no "causes"')
-  const opponent = textOf(pick(fields, ...columns.opponent)).normalize('NFKC') || defaults.opponent
+  const opponent = textOf(pick(fields, ...columns.opponent)).normalize('NFKC') || defaults.opponent?.trim()
   if (!opponent) throw new BadInput('it names no opponent. Add that column, or give --opponent')
   const stated = textOf(pick(fields, 'status'))
   const status = statuses.find(([pattern]) => pattern.test(keyOf(stated) || 'ok'))?.[1]

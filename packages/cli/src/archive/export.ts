@@ -48,9 +48,7 @@ export function exportSystem(system: string, flags: ExportFlags): Promise<ExitCo
       const saved = await saveLog(open.archive, system, flags.log)
       if (flags.json) printJson({ file: flags.log, ...saved })
       else
-        say(
-          `Saved ${counted(saved.events, 'event')} and the profiles of ${counted(saved.objects, 'puzzle')} to ${flags.log}.`,
-        )
+        say(`Saved ${counted(saved.events, 'event')} and ${counted(saved.objects, 'set')} of profiles to ${flags.log}.`)
       return exitCodes.done
     }
     const { out: folder = `${system}-benchmark`, format, outcome = ['valid'], difficulty = [], hard = false } = flags

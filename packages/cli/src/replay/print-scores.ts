@@ -17,7 +17,7 @@ function textOf(line: Attempt | Skipped): string {
   if ('skipped' in line) return `${line.puzzle}  skipped: ${line.skipped}`
   const { puzzle, answer, score } = line
   if (answer.status !== 'answered') return `${puzzle}  ${answer.opponent}: ${answer.status} (${answer.details})`
-  const verdict = score ? (score.top1 ? 'right' : 'wrong') : 'not scored, as no fault is known to have landed'
+  const verdict = score ? (score.top1 ? 'right' : 'wrong') : 'not scored, as no true cause is at hand'
   return `${puzzle}  ${answer.opponent}: ${answer.causes.slice(0, 3).join(', ') || 'no suspect'} (${verdict})`
 }
 

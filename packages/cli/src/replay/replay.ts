@@ -27,10 +27,10 @@ const replays = {
 export async function replay(
   name: keyof typeof replays,
   system: string,
-  flags: CampaignFlags & ServerOptions & ReverifyOptions & ExcludeOptions & { judge?: string },
+  flags: CampaignFlags & ServerOptions & ReverifyOptions & ExcludeOptions & { judge?: string; dryRun?: boolean },
 ): Promise<void> {
   const { run, schema } = replays[name]
-  const { data: options, error } = schema.safeParse(flags)
+  const { data: options, error } = schema.safeParse({ ...flags, dry_run: flags.dryRun })
   if (!options) throw new BadInput(`Bad ${error.issues[0]?.path[0]?.toString()}: ${error.issues[0]?.message}.`)
   const client = consoleClient(flags)
   if (client && (flags.judge || process.env.STUMPER_RULES))
