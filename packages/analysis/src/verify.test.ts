@@ -178,6 +178,11 @@ test.each([
   expect(verdicts(system(), [claim])).toEqual([cause])
 })
 
+test('a leaf that another one starves of requests is not called cold', () => {
+  const batch = [leaf('JVMException', 'orders'), leaf('HTTPRequestAbort', 'stock', { route: '/items/*' })]
+  expect(verdicts(system({ orders: { throws: 100 } }), batch)).toEqual(['landed', 'no-traffic'])
+})
+
 test('CPU stress lands at the limit, and not under it', () => {
   const at = (...shares) =>
     verdicts(system(), [leaf('CPUStress', 'stock')], {

@@ -13,7 +13,7 @@ const causes: Record<NoopCause, string> = {
   'method-never-called': 'a method that was never called',
   'route-never-called': 'a route that was never called',
   'no-traffic-on-pair': 'no traffic on the pair',
-  'no-traffic': 'no traffic to the service while the fault held',
+  'no-traffic': 'no traffic to the target while the fault held',
   'not-http-server': 'a service that is not an HTTP server',
   'under-cpu-limit': 'stress under the CPU limit',
   'never-injected': 'a resource that was never injected',
@@ -93,7 +93,8 @@ export function judgeLeaf(leaf: Leaf, symptoms: Symptoms, resources: readonly Re
   if (traffic === 0) {
     const before = trafficOf(struck, 'before')
     const reason = `${struck.label} had no spans (${before} before) while the namespace reported ${comparison.abnormal.spans}`
-    return noop(struck.coldCause, reason)
+    // A target that was in use is not cold: something, such as another leaf, kept its requests away.
+    return noop(before >= rules.min_samples ? 'no-traffic' : struck.coldCause, reason)
   }
   if (sign.samples === 0)
     return inconclusive(
