@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { readSandboxRecord } from '@stumper/sandbox'
-import { outcomeSchema } from '@stumper/shared'
+import { campaignConfigSchema, outcomeSchema } from '@stumper/shared'
 import { expect, test, vi } from 'vitest'
+import { freshLog } from './support/event-log.ts'
 import { needs, sharedPath } from './support/requirements.ts'
 import { jsonLines, runStumper, scratchFolder, startStumper } from './support/stumper.ts'
 
@@ -43,8 +44,8 @@ function descendantsOf(pid, all = livingProcesses()) {
 
 const stillAlive = (pids) => livingProcesses().filter(([pid]) => pids.includes(pid))
 
-async function expectOneLine(args, env, code, pattern) {
-  const result = await runStumper(args, { env })
+async function expectOneLine(args, env, code, pattern, through) {
+  const result = await runStumper(args, { env, through })
   expect({ args, ...result }).toEqual({ args, code, stdout: '', stderr: expect.stringMatching(pattern) })
   expect(result.stderr.trimEnd().split('\n'), result.stderr).toHaveLength(1)
 }
@@ -186,6 +187,34 @@ test('bad input gets one line and exit code 2', async () => {
   ])
     await expectOneLine(['run', ...args], {}, 2, pattern)
   await expectOneLine(['serve', 'applier'], { STUMPER_SLOTS: 'many' }, 2, /NATS_URL is not set.*STUMPER_SLOTS/)
+})
+
+test('a read-only state directory gets one line', async (context) => {
+  // Root writes whatever the mode says, unless it gives that right up.
+  const isRoot = process.getuid() === 0
+  if (isRoot) needs(context, 'setpriv')
+  const through = isRoot ? ['setpriv', '--bounding-set=-dac_override'] : []
+  const state = scratchFolder()
+  mkdirSync(join(state, 'shop'), 0o555)
+  const args = ['run', 'shop', '--sandbox', '--rounds', '1', '--state-dir', state]
+  await expectOneLine(args, {}, 2, /Cannot write to the state directory.*EACCES/, through)
+})
+
+test("a sandbox run keeps off a log with another system's real campaign, whose puzzles its services would take", async () => {
+  const { env, systems } = await freshLog()
+  await systems.command('ts', { do: 'start', campaign: 'real', config: campaignConfigSchema.parse({}) })
+  const args = ['run', 'shop', '--sandbox', '--rounds', '1', '--state-dir', scratchFolder()]
+  await expectOneLine(args, env, 2, /NATS_URL holds real campaigns of ts/)
+})
+
+test('a resumed campaign that has only its end left is finished, and no new one starts', async () => {
+  const { env, systems } = await freshLog()
+  const config = campaignConfigSchema.parse({ rounds: 1, simulated: true })
+  await systems.command('shop', { do: 'start', campaign: 'old', config })
+  await systems.update('shop', () => ({ type: 'round.planned', data: { campaign: 'old', round: 1, puzzles: [] } }))
+  const flags = ['--rounds', '1', '--json', '--keep-dashboard', '--state-dir', scratchFolder()]
+  const { code, stdout, stderr } = await runStumper(['run', 'shop', '--sandbox', ...flags], { env })
+  expect([code, ...jsonLines(stdout)], stderr).toMatchObject([0, { campaign: 'old', status: 'finished' }])
 })
 
 test('caps that cannot be met pause a strict campaign, with exit code 1', async (context) => {

@@ -5,9 +5,10 @@ import { plannerService } from '@stumper/planner'
 import { startSandbox } from '@stumper/sandbox'
 import { campaignConfigSchema, liveCampaign } from '@stumper/shared'
 import { verifierService } from '@stumper/verifier'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { freshLog, serveInTest } from './support/event-log.ts'
 import { projectRoot } from './support/requirements.ts'
+import { patiently } from './support/sandbox.ts'
 import { scratchFolder } from './support/stumper.ts'
 
 test('campaigns on two systems run at once under one limit, beside one that is stuck', async () => {
@@ -22,7 +23,12 @@ test('campaigns on two systems run at once under one limit, beside one that is s
     env: light,
   })
   onTestFinished(() => sandbox.stop())
-  const { env, log, systems } = await freshLog({ ...sandbox.env, STUMPER_MAX_IN_FLIGHT: '3', STUMPER_RAMP: 'false' })
+  // No submit is answered until both systems have one, so neither campaign can run without the other.
+  sandbox.afterCommit(() =>
+    vi.waitFor(() => expect(new Set(sandbox.record().map(({ system }) => system)).size).toBe(2), patiently),
+  )
+  const settings = { STUMPER_MAX_IN_FLIGHT: '3', STUMPER_RAMP: 'false', STUMPER_AEGIS_TIMEOUT_S: '150' }
+  const { env, log, systems } = await freshLog({ ...sandbox.env, ...settings })
   const config = campaignConfigSchema.parse({ rounds: 2, k_outer: 2 })
   for (const system of ['unknown', 'shop', 'library'])
     await systems.command(system, { do: 'start', campaign: system, config })
@@ -35,8 +41,9 @@ test('campaigns on two systems run at once under one limit, beside one that is s
   const moments = []
   const graded = []
   for await (const event of log.events()) {
-    if (event.type === 'puzzle.submitted') inFlight.push(event.system)
-    if (event.type === 'puzzle.finished') inFlight.splice(inFlight.indexOf(event.system), 1)
+    if (event.type === 'puzzle.submitting') inFlight.push(event.system)
+    if (event.type === 'puzzle.finished' || event.type === 'puzzle.deferred')
+      inFlight.splice(inFlight.indexOf(event.system), 1)
     if (event.type === 'puzzle.graded') graded.push(event.system)
     moments.push([...inFlight])
   }

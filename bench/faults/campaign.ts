@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { EventLog, Systems } from '@stumper/runtime'
 import { startSandbox } from '@stumper/sandbox'
-import { campaignConfigSchema, liveCampaign, messageOf, seededRandom } from '@stumper/shared'
+import { campaignConfigSchema, decideCampaign, liveCampaign, messageOf, seededRandom } from '@stumper/shared'
 import { filesWritten } from '../rig/footprint.ts'
 import { startNatsNodes } from '../rig/nats-nodes.ts'
 import { Replica } from '../rig/replica.ts'
@@ -108,24 +108,23 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
         throw new Error(`The campaign hangs with ${JSON.stringify(systems.get(system).open)}\n${logs}`)
       })
     await Promise.all(replicas.map((replica) => replica.ready))
-    const config = campaignConfigSchema.parse({
-      rounds: Math.ceil(plan.puzzles / kOuter),
-      k_outer: kOuter,
-      seed,
-      simulated: true,
-    })
+    // It gets its end only after the last act, so that every act meets a running campaign however slow the machine is.
+    const config = campaignConfigSchema.parse({ k_outer: kOuter, seed, simulated: true })
     await systems.command(system, { do: 'start', campaign: 'faults', config })
 
     const schedule = scheduleOf(plan.kills, random)
     const acts: Record<string, number> = {}
     for (const [index, [name, act]] of schedule.entries()) {
-      // The last fifth of the puzzles is left for the acts that wait for a submit.
-      await until(() => submitted > (0.8 * plan.puzzles * index) / schedule.length || hasEnded())
-      if (hasEnded()) break
+      await until(() => submitted > (0.8 * plan.puzzles * index) / schedule.length)
       plan.say?.(`${submitted} submitted: ${name}`)
       await act(victims)
       acts[name] = (acts[name] ?? 0) + 1
     }
+    // One more round serves the acts that wait for a submit.
+    await systems.update(system, (state) => {
+      const rounds = Math.max(Math.ceil(plan.puzzles / kOuter), (liveCampaign(state)?.rounds_planned ?? 0) + 1)
+      return decideCampaign(state, { do: 'change', changes: { rounds } })
+    })
     await until(hasEnded)
     // The files follow the log, and a console whose NATS node has just died takes seconds to find another.
     await filesWritten(await replicas.at(-1)?.whenReady())

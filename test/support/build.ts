@@ -1,6 +1,2 @@
-import { build } from 'tsdown'
-
-/** Tests that start `stumper` run the bundle, as users do. */
-export default async function setup(): Promise<void> {
-  await build({ logLevel: 'warn' })
-}
+// Tests that start `stumper` run the bundle, as users do.
+export { buildBundle as default } from '../../bench/rig/bundle.ts'

@@ -3,9 +3,10 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { onTestFinished } from 'vitest'
+import { stumperScript } from '../../bench/rig/bundle.ts'
 import { projectRoot } from './requirements.ts'
 
-export const stumperScript = join(projectRoot, 'dist/stumper.js')
+export { stumperScript }
 
 export interface Result {
   code: number | null
@@ -23,6 +24,8 @@ export interface Running {
 export interface Options {
   env?: Record<string, string | undefined>
   cwd?: string
+  /** A command that runs Node, given as its last arguments. */
+  through?: string[]
 }
 
 /** The environment without any setting that could point a test at a server that it did not start. */
@@ -40,7 +43,8 @@ export function scratchFolder(): string {
 
 /** Starts the bundled command, and stops it when the test ends. */
 export function startStumper(args: string[], options: Options = {}): Running {
-  const child = spawn(process.env.STUMPER_TEST_NODE ?? process.execPath, [stumperScript, ...args], {
+  const [program, ...before] = [...(options.through ?? []), process.env.STUMPER_TEST_NODE ?? process.execPath]
+  const child = spawn(program, [...before, stumperScript, ...args], {
     cwd: options.cwd ?? projectRoot,
     env: { ...cleanEnvironment(), ...options.env },
   })

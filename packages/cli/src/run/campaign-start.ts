@@ -1,15 +1,7 @@
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { newCampaignId } from '@stumper/runtime'
-import {
-  BadInput,
-  type Campaign,
-  type CampaignConfig,
-  campaignConfigSchema,
-  counted,
-  liveCampaign,
-} from '@stumper/shared'
+import { BadInput, type Campaign, type CampaignConfig, campaignConfigSchema, counted } from '@stumper/shared'
 import type { Stack } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
 
@@ -18,19 +10,22 @@ export async function highestRoundOnDisk(folder: string): Promise<number> {
   return files.reduce((highest, file) => Math.max(highest, Number(/^round-(\d{1,9})\b/.exec(file)?.[1] ?? 0)), 0)
 }
 
-/** Simulated results would teach the planner things that are not true of the real system. */
+/**
+ * Simulated results would teach the planner things that are not true. Services also take work from every system in
+ * their log, so a sandbox's applier would take real puzzles, and a real one would send simulated puzzles to aegis.
+ */
 export function refuseMixing({ systems, folder, env }: Stack, system: string): void {
   const simulated = env.STUMPER_SIMULATED === '1'
-  if (systems.get(system).campaigns.every((campaign) => campaign.config.simulated === simulated)) return
-  const mend = simulated
-    ? 'Choose another --state-dir or NATS_URL for the sandbox'
-    : 'Add --sandbox, or choose another --state-dir'
+  const other = systems.all().find(({ campaigns }) => campaigns.some(({ config }) => config.simulated !== simulated))
+  if (!other) return
+  const [where, elsewhere] = process.env.NATS_URL ? ['at NATS_URL', 'NATS_URL'] : [`of ${folder}`, '--state-dir']
+  const mend = simulated || other.system !== system ? 'Choose' : 'Add --sandbox, or choose'
   throw new BadInput(
-    `The log of ${folder} holds ${simulated ? 'real' : 'simulated'} campaigns, and the two never mix. ${mend}.`,
+    `The log ${where} holds ${simulated ? 'real' : 'simulated'} campaigns of ${other.system}, and the two kinds never mix. ${mend} another ${elsewhere}.`,
   )
 }
 
-async function resume(
+export async function resumeCampaign(
   { systems }: Stack,
   system: string,
   live: Campaign,
@@ -47,14 +42,12 @@ async function resume(
     await systems.command(system, { do: 'change', changes })
 }
 
-/** Resumes the system's unfinished campaign, or starts a new one. Gives its id. */
-export async function startOrResume(stack: Stack, system: string, asked: Partial<CampaignConfig>): Promise<string> {
-  const live = liveCampaign(stack.systems.get(system))
-  if (live) {
-    await resume(stack, system, live, asked)
-    return live.id
-  }
-  const campaign = newCampaignId()
+export async function startCampaign(
+  stack: Stack,
+  system: string,
+  campaign: string,
+  asked: Partial<CampaignConfig>,
+): Promise<void> {
   const config = campaignConfigSchema.parse({ ...asked, simulated: stack.env.STUMPER_SIMULATED === '1' })
   await stack.systems.command(system, {
     do: 'start',
@@ -63,5 +56,4 @@ export async function startOrResume(stack: Stack, system: string, asked: Partial
     highestRoundOnDisk: await highestRoundOnDisk(stack.folder),
   })
   say(`Campaign ${campaign} on ${system}${config.simulated ? ' (simulated)' : ''}.`)
-  return campaign
 }

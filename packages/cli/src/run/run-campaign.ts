@@ -1,78 +1,32 @@
-import { opponentsCaughtUp } from '@stumper/grading'
+import { once } from 'node:events'
+import { newCampaignId } from '@stumper/runtime'
 import {
   type Campaign,
   type CampaignConfig,
-  campaignOf,
   type ExitCode,
   exitCodes,
   isLive,
   liveCampaign,
-  messageOf,
   parseSystemName,
-  type RecordedEvent,
-  type SystemState,
 } from '@stumper/shared'
 import { takeOver } from '../archive/take-over.ts'
 import { Interrupted } from '../session/interruption.ts'
 import { type Stack, withStack } from '../session/stack.ts'
-import { printJson, say } from '../session/terminal.ts'
-import { refuseMixing, startOrResume } from './campaign-start.ts'
+import { say } from '../session/terminal.ts'
+import { refuseMixing, resumeCampaign, startCampaign } from './campaign-start.ts'
 import { checkOpponents, preflight } from './preflight.ts'
-import { Progress } from './progress.ts'
-import { printResults, puzzleLine, readResults } from './results.ts'
+import { printResults, readResults } from './results.ts'
 import { askedConfig, ignoredFlags, type RunOptions, serviceEnvironment } from './run-options.ts'
+import { pausedItself, type Watched, watch } from './watch.ts'
 
 /** The shell's code for a command that Ctrl-C ended. */
 const interrupted = 130
 
-/** A run stays up through a person's pause, and through one for platform damage, which ends by itself. */
-function pausedItself({ pause }: Campaign): boolean {
-  return pause !== null && pause.kind !== 'command' && pause.kind !== 'platform-damage'
-}
-
-function isOver(state: SystemState, campaign: Campaign): boolean {
-  const open = state.open.filter((puzzle) => puzzle.campaign === campaign.id)
-  if (!isLive(campaign)) return open.length === 0
-  return pausedItself(campaign) && open.every(({ stage }) => stage === 'planned' || stage === 'proposed')
-}
-
-function campaignOfEvent(event: RecordedEvent): string | undefined {
-  if (event.puzzle !== undefined) return event.campaign
-  return 'campaign' in event.data ? event.data.campaign : undefined
-}
-
-/** Shows the campaign until it is over or we are interrupted, and gives its last state. */
-async function watch(stack: Stack, system: string, begin: () => Promise<string>, json: boolean): Promise<Campaign> {
-  const { systems, log, signal } = stack
-  const id = await begin()
-  const current = (): Campaign => {
-    const campaign = campaignOf(systems.get(system), id)
-    if (!campaign) throw new Error(`The log has lost the campaign ${id}.`)
-    return campaign
-  }
-  const progress = new Progress()
-  let printing = Promise.resolve()
-  const stopListening = systems.view.onEvent((event) => {
-    if (event?.system !== system || campaignOfEvent(event) !== id) return
-    progress.show(event, systems.get(system), current())
-    if (!json || event.type !== 'puzzle.graded') return
-    printing = printing
-      .then(() => log.loadPuzzle(event))
-      .then((puzzle) => puzzle && printJson(puzzleLine(puzzle, current().config.simulated)))
-      .catch((error) => say(`warn: ${messageOf(error)}`))
-  })
-  try {
-    await systems.view.until(() => isOver(systems.get(system), current()), signal)
-    if (current().status === 'finished') await opponentsCaughtUp(log, signal)
-    await systems.view.caughtUp()
-  } catch (error) {
-    if (!(error instanceof Interrupted)) throw error
-  } finally {
-    stopListening()
-    progress.clear()
-    await printing
-  }
-  return current()
+/** Only for a person at a terminal, so that a script with the same flags still ends. */
+async function keepDashboard({ env, signal }: Stack): Promise<void> {
+  if (signal.aborted || !process.stdin.isTTY || !process.stderr.isTTY) return
+  say(`The dashboard stays at ${env.STUMPER_CONSOLE_URL}. Ctrl-C ends it.`)
+  await once(signal, 'abort')
 }
 
 function closingWords(stack: Stack, system: string, campaign: Campaign, options: RunOptions): number {
@@ -102,25 +56,36 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
   checkOpponents({ ...process.env, ...env })
   for (const notice of ignoredFlags(options)) say(notice)
 
+  let id = newCampaignId()
+  let watched: Watched | undefined
   const prepare = async (stack: Stack): Promise<void> => {
     refuseMixing(stack, system)
     if (!options.dryRun) await takeOver(stack, system)
-    const backend = liveCampaign(stack.systems.get(system))?.config.backend ?? asked.backend ?? 'aegis'
-    await preflight(system, backend, stack.env, stack.signal)
+    const live = liveCampaign(stack.systems.get(system))
+    await preflight(system, live?.config.backend ?? asked.backend ?? 'aegis', stack.env, stack.signal)
+    if (options.dryRun) return
     // An edit to memory.md between two runs must be in the log before the planner starts.
-    if (!options.dryRun) await (await import('@stumper/console')).syncStateFolder(stack.log, system, stack.folder)
+    await (await import('@stumper/console')).syncStateFolder(stack.log, system, stack.folder)
+    if (!live) return
+    // The services go on with it the moment they start, and may even finish it before the last of them is ready.
+    await resumeCampaign(stack, system, live, asked)
+    id = live.id
+    watched = watch(stack, system, id, json)
+  }
+  const work = async (stack: Stack): Promise<number> => {
+    if (options.dryRun) return (await import('./dry-run.ts')).showDryRun(stack, system, asked, json)
+    say(`Dashboard: ${stack.env.STUMPER_CONSOLE_URL}`)
+    if (!watched) {
+      watched = watch(stack, system, id, json)
+      await startCampaign(stack, system, id, asked)
+    }
+    const campaign = await watched()
+    printResults(await readResults(stack.log, system, id), campaign, stack.folder, json)
+    if (options.keepDashboard) await keepDashboard(stack)
+    return closingWords(stack, system, campaign, options)
   }
   try {
-    return await withStack(
-      { system, options, env, prepare, services: options.dryRun ? [] : undefined },
-      async (stack) => {
-        if (options.dryRun) return (await import('./dry-run.ts')).showDryRun(stack, system, asked, json)
-        say(`Dashboard: ${stack.env.STUMPER_CONSOLE_URL}`)
-        const campaign = await watch(stack, system, () => startOrResume(stack, system, asked), json)
-        printResults(await readResults(stack.log, system, campaign.id), campaign, stack.folder, json)
-        return closingWords(stack, system, campaign, options)
-      },
-    )
+    return await withStack({ system, options, env, prepare, services: options.dryRun ? [] : undefined }, work)
   } catch (error) {
     if (error instanceof Interrupted) return interrupted
     throw error

@@ -24,6 +24,8 @@ export interface RunOptions extends StackOptions {
   maxConsecutiveFailures?: number
   aegisctlBin?: string
   codexDaemonRestart?: boolean
+  port?: number
+  keepDashboard?: boolean
   dryRun?: boolean
   json?: boolean
 }
@@ -60,6 +62,7 @@ export function serviceEnvironment(options: RunOptions): Environment {
     STUMPER_EXTRA_INSTRUCTION: options.extraInstruction,
     STUMPER_OPPONENTS: options.opponent?.join('\n'),
     STUMPER_JUDGE: options.judge,
+    STUMPER_PORT: options.port?.toString(),
     STUMPER_HEARTBEAT_DIR: options.heartbeatDir && resolve(options.heartbeatDir),
     STUMPER_ESCALATE_AFTER: options.escalateAfter?.toString(),
     STUMPER_MAX_CONSECUTIVE_FAILURES: options.maxConsecutiveFailures?.toString(),

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { type Defer, type Environment, EventLog, pause, Systems, withCleanups } from '@stumper/runtime'
+import { type Defer, type Environment, EventLog, Systems, withCleanups } from '@stumper/runtime'
 import { startNats } from '@stumper/sandbox/servers'
 import { BadInput } from '@stumper/shared'
-import { type FolderLock, type Holder, holderOf, inUse, tryLock } from './folder-lock.ts'
+import { awaitLock, type FolderLock, type Holder, holderOf } from './folder-lock.ts'
 import { type StateOptions, stateFolder } from './options.ts'
 import { say } from './terminal.ts'
 
@@ -17,20 +17,11 @@ export interface CampaignLog {
   attached: boolean
 }
 
-/** Long enough for another process's servers to start, or for its short command to end. */
-const patienceMs = 60_000
-
 export const natsStoreOf = (folder: string): string => join(folder, '.nats')
 
 /** The lock on the folder's servers, or a lasting holder whose servers are up. */
-export async function claimServers(folder: string, role: Holder['role']): Promise<FolderLock | Holder> {
-  const giveUpAt = Date.now() + patienceMs
-  for (;;) {
-    const claim = await tryLock(folder, 'servers', role)
-    if ('release' in claim || (claim.addresses && claim.role !== 'command')) return claim
-    if (Date.now() > giveUpAt) throw inUse(folder, 'servers', claim)
-    await pause(100)
-  }
+export function claimServers(folder: string, role: Holder['role']): Promise<FolderLock | Holder> {
+  return awaitLock(folder, 'servers', role, (holder) => holder.addresses !== null && holder.role !== 'command')
 }
 
 export async function startFolderNats(folder: string, defer: Defer): Promise<string> {

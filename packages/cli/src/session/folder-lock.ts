@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs'
 import { access, constants, mkdir, readFile, rm } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
+import { pause } from '@stumper/runtime'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import lockfile from 'proper-lockfile'
 import writeFileAtomic from 'write-file-atomic'
@@ -24,6 +25,9 @@ export interface FolderLock {
   publish(addresses: Record<string, string>): Promise<void>
   release(): Promise<void>
 }
+
+/** Long enough for another process's servers to start, or for its short command to end. */
+const patienceMs = 60_000
 
 const fileOf = (folder: string, name: LockName): string => join(folder, `.${name}.json`)
 
@@ -87,4 +91,20 @@ export async function tryLock(folder: string, name: LockName, role: Holder['role
     )
   }
   return { publish: (addresses) => write({ ...me, addresses }), release: () => rm(file, { force: true }) }
+}
+
+/** Gives the lock, or a holder that is there to stay. It waits for any other holder, and gives up after a minute. */
+export async function awaitLock(
+  folder: string,
+  name: LockName,
+  role: Holder['role'],
+  stays: (holder: Holder) => boolean,
+): Promise<FolderLock | Holder> {
+  const giveUpAt = Date.now() + patienceMs
+  for (;;) {
+    const claim = await tryLock(folder, name, role)
+    if ('release' in claim || stays(claim)) return claim
+    if (Date.now() > giveUpAt) throw inUse(folder, name, claim)
+    await pause(100)
+  }
 }

@@ -3,7 +3,7 @@ import { type Defer, type Environment, withCleanups, withoutCredentials } from '
 import { type BackendName, BadInput, parseSystemName } from '@stumper/shared'
 import { withdrawFaults } from '../faults/withdraw.ts'
 import { type CampaignLog, claimServers, openLog, startFolderNats, withAddresses } from './campaign-log.ts'
-import { inUse, tryLock } from './folder-lock.ts'
+import { awaitLock, inUse } from './folder-lock.ts'
 import { watchInterruption } from './interruption.ts'
 import { type PlatformOptions, type StateOptions, stateFolder } from './options.ts'
 import { type ServiceName, serviceNames } from './service-names.ts'
@@ -98,7 +98,7 @@ export function withStack<Result>(request: StackRequest, work: (stack: Stack) =>
     const folder = stateFolder(system, options)
     const interruption = watchInterruption(defer)
     const { signal } = interruption
-    const lock = await tryLock(folder, 'run', 'run')
+    const lock = await awaitLock(folder, 'run', 'run', ({ role }) => role !== 'command')
     if (!('release' in lock)) throw inUse(folder, 'run', lock)
     defer(lock.release)
 
