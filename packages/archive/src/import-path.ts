@@ -24,7 +24,6 @@ export interface ImportOptions extends AnswerDefaults {
   dryRun: boolean
   /** The system's state directory, when that is on this machine. */
   folder?: string
-  grade?: boolean
 }
 
 export type SourceKind = 'playbook' | 'round' | 'log' | 'answers'
