@@ -171,6 +171,15 @@ test('against a separate sandbox: bad settings, a dry run, services one by one, 
   await expectOneLine(run('shop'), env, 3, /Cannot reach NATS/)
 })
 
+test('a sandbox whose NATS dies ends with exit code 3', async (context) => {
+  if (process.env.STUMPER_CONTAINERS) context.skip('NATS runs in a container')
+  const sandbox = startStumper(['sandbox', 'shop', '--state-dir', scratchFolder()], { env: light })
+  await sandbox.printed(/is up/)
+  const nameOf = (pid) => execFileSync('ps', ['-o', 'comm=', '-p', pid], { encoding: 'utf8' })
+  process.kill(Number(descendantsOf(sandbox.child.pid).find((pid) => nameOf(pid).includes('nats'))), 'SIGKILL')
+  expect(await sandbox.done).toMatchObject({ code: 3, stderr: expect.stringContaining('NATS server has ended') })
+})
+
 test('bad input gets one line and exit code 2', async () => {
   const state = scratchFolder()
   const file = join(state, 'a-file')

@@ -5,7 +5,7 @@ import type { CampaignLog } from '../session/campaign-log.ts'
 import { say } from '../session/terminal.ts'
 
 /** Before a run: takes in the rounds that the playbook's loop left in the folder, and honours that loop's pause. */
-export async function takeOver({ folder, ...access }: Omit<CampaignLog, 'attached'>, system: string): Promise<void> {
+export async function takeOver({ folder, ...access }: CampaignLog, system: string): Promise<void> {
   const { playbook, refused } = await readPlaybookFolder(folder, system, true)
   for (const { source, detail } of refused) say(`Not imported: ${source}: ${detail}`)
   let rounds = 0

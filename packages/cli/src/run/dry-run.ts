@@ -30,6 +30,7 @@ export async function showDryRun(
     return exitCodes.checkFailed
   }
   say(plan.round.diversity_note)
+  if (plan.round.engine_note) say(plan.round.engine_note)
   for (const proposal of plan.round.puzzles) {
     const resources = previewResources({ backend: config.backend, system, leaves: proposal.leaves, env })
     if (json) printJson(resources.length > 0 ? { ...proposal, resources } : proposal)

@@ -14,11 +14,12 @@ function linesOf(event: RecordedEvent, firstPlan: boolean): string[] {
     case 'round.planned':
     case 'round.extended': {
       const note = event.type === 'round.planned' && firstPlan ? [event.data.diversity_note] : []
+      const advice = event.type === 'round.planned' ? (event.data.engine_note ?? '') : ''
       const puzzles = event.data.puzzles.map(
         ({ id, leaves, retry_of }) =>
           `${id} planned${retry_of ? ` again for ${retry_of}` : ''}: ${leaves.map(describeLeaf).join(' + ')}`,
       )
-      return [...note, ...puzzles].filter(Boolean)
+      return [...note, advice, ...puzzles].filter(Boolean)
     }
     case 'puzzle.submitted':
       return [`${event.puzzle} submitted${event.data.namespace ? ` to ${event.data.namespace}` : ''}`]

@@ -3,6 +3,7 @@ import { newCampaignId } from '@stumper/runtime'
 import {
   type Campaign,
   type CampaignConfig,
+  counted,
   type ExitCode,
   exitCodes,
   isLive,
@@ -38,6 +39,11 @@ function closingWords(stack: Stack, system: string, campaign: Campaign, options:
       `The campaign is paused: ${campaign.pause?.reason} See ${stack.folder}/PAUSED.md, then: ${stumper} campaign resume ${where}`,
     )
     return exitCodes.checkFailed
+  }
+  const open = stack.systems.get(system).open.filter((puzzle) => puzzle.campaign === campaign.id)
+  if (!isLive(campaign) && open.length > 0) {
+    say(`Interrupted before the stop had ended ${counted(open.length, 'puzzle')}. Their faults may still run.`)
+    return interrupted
   }
   if (!isLive(campaign)) {
     say(`To browse the puzzles: ${stumper} dashboard ${where}`)

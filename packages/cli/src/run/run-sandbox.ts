@@ -2,7 +2,7 @@ import { pause, withCleanups } from '@stumper/runtime'
 import { parseSystemName } from '@stumper/shared'
 import { claimServers } from '../session/campaign-log.ts'
 import { inUse } from '../session/folder-lock.ts'
-import { watchInterruption } from '../session/interruption.ts'
+import { Interrupted, watchInterruption } from '../session/interruption.ts'
 import { stateFolder } from '../session/options.ts'
 import { type StackOptions, startServers } from '../session/stack.ts'
 import { printJson, say } from '../session/terminal.ts'
@@ -12,14 +12,17 @@ export function runSandbox(name: string, given: StackOptions): Promise<void> {
   const options = { ...given, sandbox: true }
   return withCleanups(async (defer) => {
     const folder = stateFolder(system, options)
-    const { signal } = watchInterruption(defer)
+    const interruption = watchInterruption(defer)
+    const { signal } = interruption
     const lock = await claimServers(folder, 'sandbox')
     if (!('release' in lock)) throw inUse(folder, 'servers', lock)
     defer(lock.release)
-    const addresses = await startServers(system, options, folder, defer)
+    const addresses = await startServers(system, options, folder, defer, interruption)
     await lock.publish(addresses)
     printJson({ NATS_URL: process.env.NATS_URL, ...addresses })
-    say(`The simulated ${system} is up. Set the variables above, then: stumper run ${system}. Ctrl-C stops it.`)
+    const run = `stumper run ${system} --sandbox${given.stateDir ? ` --state-dir ${given.stateDir}` : ''}`
+    say(`The simulated ${system} is up, until Ctrl-C. Give the variables above to stumper serve, or try: ${run}`)
     while (!signal.aborted) await pause(Number.POSITIVE_INFINITY, signal)
+    if (!(signal.reason instanceof Interrupted)) throw signal.reason
   })
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { type Defer, type Environment, EventLog, Systems, withCleanups } from '@stumper/runtime'
 import { startNats } from '@stumper/sandbox/servers'
-import { BadInput } from '@stumper/shared'
+import { BadInput, Unreachable } from '@stumper/shared'
 import { awaitLock, type FolderLock, type Holder, holderOf } from './folder-lock.ts'
 import { type StateOptions, stateFolder } from './options.ts'
 import { say } from './terminal.ts'
@@ -13,8 +13,6 @@ export interface CampaignLog {
   /** This process's variables, with the addresses that a live run or sandbox has left in the folder. */
   env: Environment
   folder: string
-  /** A run holds the folder, so its console is the one that writes the files there. */
-  attached: boolean
 }
 
 export const natsStoreOf = (folder: string): string => join(folder, '.nats')
@@ -24,9 +22,12 @@ export function claimServers(folder: string, role: Holder['role']): Promise<Fold
   return awaitLock(folder, 'servers', role, (holder) => holder.addresses !== null && holder.role !== 'command')
 }
 
-export async function startFolderNats(folder: string, defer: Defer): Promise<string> {
+export async function startFolderNats(folder: string, defer: Defer, lost?: AbortController): Promise<string> {
   const nats = await startNats({ storeDir: natsStoreOf(folder), say })
   defer(() => nats.stop())
+  // Clients would otherwise wait for ever for a server that nobody starts again.
+  const giveUp = (): void => lost?.abort(new Unreachable('The local NATS server has ended. The same command resumes.'))
+  nats.exited?.then(giveUp, giveUp)
   return nats.url
 }
 
@@ -68,6 +69,6 @@ export function withCampaignLog<Result>(
         env = { ...env, NATS_URL: await startFolderNats(folder, defer) }
       } else env = withAddresses(env, claim.addresses ?? {})
     }
-    return work({ ...(await openLog(env, defer)), env, folder, attached: run !== undefined })
+    return work({ ...(await openLog(env, defer)), env, folder })
   })
 }

@@ -24,8 +24,8 @@ export interface StackRequest {
   prepare?(stack: Stack): Promise<void>
 }
 
-export interface Stack extends Omit<CampaignLog, 'attached'> {
-  /** Aborts on Ctrl-C, with `Interrupted` as its reason, or when a service cannot be kept up. */
+export interface Stack extends CampaignLog {
+  /** Aborts on Ctrl-C, with `Interrupted` as its reason, or when a service or NATS cannot be kept up. */
   signal: AbortSignal
 }
 
@@ -37,6 +37,7 @@ export async function startServers(
   options: StackOptions,
   folder: string,
   defer: Defer,
+  lost?: AbortController,
 ): Promise<Addresses> {
   const addresses: Addresses = {}
   if (options.sandbox) {
@@ -49,11 +50,17 @@ export async function startServers(
     defer(() => sandbox.stop())
     Object.assign(addresses, sandbox.env, { STUMPER_SIMULATED: '1' })
   }
-  if (!process.env.NATS_URL) addresses.NATS_URL = await startFolderNats(folder, defer)
+  if (!process.env.NATS_URL) addresses.NATS_URL = await startFolderNats(folder, defer, lost)
   return addresses
 }
 
-async function serversFor(system: string, options: StackOptions, folder: string, defer: Defer): Promise<Addresses> {
+async function serversFor(
+  system: string,
+  options: StackOptions,
+  folder: string,
+  lost: AbortController,
+  defer: Defer,
+): Promise<Addresses> {
   if (!options.sandbox && process.env.NATS_URL) return {}
   const claim = await claimServers(folder, 'run')
   if (!('release' in claim)) {
@@ -61,7 +68,7 @@ async function serversFor(system: string, options: StackOptions, folder: string,
     throw inUse(folder, 'servers', claim)
   }
   defer(claim.release)
-  const addresses = await startServers(system, options, folder, defer)
+  const addresses = await startServers(system, options, folder, defer, lost)
   await claim.publish(addresses)
   return addresses
 }
@@ -102,7 +109,7 @@ export function withStack<Result>(request: StackRequest, work: (stack: Stack) =>
     if (!('release' in lock)) throw inUse(folder, 'run', lock)
     defer(lock.release)
 
-    const addresses = await serversFor(system, options, folder, defer)
+    const addresses = await serversFor(system, options, folder, interruption, defer)
     const env = {
       ...withAddresses(process.env, addresses),
       ...request.env,

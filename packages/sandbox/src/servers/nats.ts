@@ -7,6 +7,8 @@ import { startTethered } from './tethered-process.ts'
 
 export interface LocalNats {
   url: string
+  /** Settles when the program has ended. A container does not tell. */
+  exited?: Promise<unknown>
   stop(signal?: NodeJS.Signals): Promise<void>
 }
 
@@ -59,5 +61,5 @@ export async function startNats(options: NatsOptions): Promise<LocalNats> {
     ...(options.extraArgs ?? []),
   ]
   const server = await startTethered(program, args, /Listening for client connections on (127\.0\.0\.1:\d+)/)
-  return { url: `nats://${server.ready[1]}`, stop: server.stop }
+  return { url: `nats://${server.ready[1]}`, exited: server.exited, stop: server.stop }
 }
