@@ -10,7 +10,7 @@ import {
   seededRandom,
 } from '@stumper/shared'
 import { Belief } from '../learning/belief.ts'
-import { allLessons, shelllessApps } from '../learning/lessons.ts'
+import { allLessons, hasRealOpponents, shelllessApps } from '../learning/lessons.ts'
 import { geneticPicker, randomPicker } from '../picking/baselines.ts'
 import { interactionOf, leavesWanted } from '../picking/batches.ts'
 import { candidateOf } from '../picking/candidate.ts'
@@ -61,7 +61,8 @@ export class Desk {
     const { campaign, round, history, inherited, repeatAfter } = situation
     const survey = { ...situation.survey, shellless: shelllessApps(history.puzzles) }
     const lessons = allLessons(history)
-    const belief = new Belief(lessons.map((lesson) => ({ ...lesson, candidate: candidateOf(lesson.leaf, survey) })))
+    const observations = lessons.map((lesson) => ({ ...lesson, candidate: candidateOf(lesson.leaf, survey) }))
+    const belief = new Belief(observations, hasRealOpponents(history.puzzles))
     const inRound = history.puzzles.filter((puzzle) => puzzle.campaign === campaign.id && puzzle.round === round)
     const random = seededRandom('plan', campaign.config.seed, round, inRound.length)
     this.situation = situation

@@ -31,8 +31,10 @@ export class Belief {
   readonly #deviation: number[] = []
   readonly #traitOfSlot: Trait[] = []
   readonly #slots = new Map<Trait, Map<string, number>>([...traits, batchTrait].map((trait) => [trait, new Map()]))
+  readonly #realOpponents: boolean
 
-  constructor(observations: readonly Observation[]) {
+  constructor(observations: readonly Observation[], realOpponents: boolean) {
+    this.#realOpponents = realOpponents
     const rows = observations.map((observation) => {
       const { slots } = this.describe(observation.candidate)
       return { observation, slots: observation.batch ? [...slots, this.#slotOf(batchTrait, '')] : slots }
@@ -75,7 +77,8 @@ export class Belief {
     if (known !== undefined) return known
     slots?.set(value, this.#traitOfSlot.length)
     this.mean.push(0, 0, 0)
-    this.#deviation.push(...trait.spread)
+    const [lands, breaks, misleads] = trait.spread
+    this.#deviation.push(lands, breaks, (this.#realOpponents && trait.againstOpponent) || misleads)
     return this.#traitOfSlot.push(trait) - 1
   }
 

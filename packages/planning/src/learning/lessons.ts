@@ -61,6 +61,10 @@ export function addToTallies(tallies: readonly Tally[], puzzle: PastPuzzle): Tal
   return kept.slice(-talliesKept)
 }
 
+export function hasRealOpponents(puzzles: readonly PastPuzzle[]): boolean {
+  return puzzles.filter(({ result, excluded }) => result?.judge === 'opponent' && !excluded).length >= 3
+}
+
 export function allLessons({
   puzzles,
   tallies,
@@ -68,7 +72,7 @@ export function allLessons({
   puzzles: readonly PastPuzzle[]
   tallies: readonly Tally[]
 }): Tally[] {
-  const realOpponents = puzzles.filter(({ result, excluded }) => result?.judge === 'opponent' && !excluded).length >= 3
+  const realOpponents = hasRealOpponents(puzzles)
   return [...tallies, ...puzzles.flatMap((puzzle) => lessonsOf(puzzle, realOpponents))]
 }
 

@@ -10,6 +10,8 @@ export interface Trait {
   name: string
   /** How far, in log odds, it is expected to move `lands`, `breaks` and `misleads`. */
   spread: readonly [number, number, number]
+  /** The third of those against a real opponent. The spreads were settled on the panel, which favours no service. */
+  againstOpponent?: number
   /** Its weight is learned and never drawn: with many fine traits drawn, the luckiest of thousands wins each pick. */
   undrawn?: true
   of(candidate: Candidate): string | undefined
@@ -28,7 +30,7 @@ export const traits: readonly Trait[] = [
   { name: 'kind', spread: [0.4, 0.6, 1.5], of: kindOf },
   { name: 'type', spread: [1.3, 0.9, 1.4], of: typeOf },
   { name: 'size', spread: [0.5, 0.6, 0.6], of: (candidate) => `${typeOf(candidate)} ${sizeKey(candidate.leaf)}` },
-  { name: 'service', spread: [0.4, 0.5, 0.4], of: ({ leaf }) => leaf.app },
+  { name: 'service', spread: [0.4, 0.5, 0.4], againstOpponent: 1.5, of: ({ leaf }) => leaf.app },
   {
     name: 'effect on service',
     spread: [0.3, 0.7, 0.6],
