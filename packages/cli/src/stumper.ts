@@ -20,4 +20,6 @@ try {
   await createProgram().parseAsync()
 } catch (error) {
   process.exitCode = report(error)
+  // The NATS client leaves its socket open when a server that is no NATS lets it time out.
+  setTimeout(() => process.exit(), 2000).unref()
 }
