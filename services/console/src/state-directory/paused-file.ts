@@ -14,13 +14,13 @@ export const pauseAdvice: Record<Pause['kind'], string> = {
   'no-ops': 'Faults are not taking effect. Look at the chaos engine and the traffic before going on.',
   'noise-floor': "Look at the detector's entrance setting before blaming the faults.",
   exhausted: 'Widen the catalog, or remove an avoid: line from memory.md.',
-  caps: 'Stop it, and start again with other caps or with --caps share.',
+  caps: 'Give the missing families a fault that passes the rules, or else stop it and start anew with --caps share.',
   guard: 'A guard probe failed. Check that the system has recovered.',
   'store-full': 'Give JetStream more room.',
   'state-directory': "Make sure that the playbook's loop has ended, and take its files in with stumper import.",
 }
 
-export function resumeCommand(system: string, campaign: Campaign): string {
+function resumeCommand(system: string, campaign: Campaign): string {
   const which = campaign.config.authored ? ` --campaign ${campaign.id}` : ''
   return `stumper campaign resume ${system}${which}`
 }
