@@ -4,7 +4,7 @@ ARG NODE=node:22-bookworm-slim
 FROM ${NODE} AS build
 WORKDIR /app
 COPY . .
-RUN npm pkg delete optionalDependencies.chdb
+RUN npm pkg delete optionalDependencies
 RUN npm ci --ignore-scripts --no-audit --no-fund
 RUN npm run build
 RUN npm prune --omit=dev --ignore-scripts --no-audit --no-fund

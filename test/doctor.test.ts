@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { activeTraces, hittablePoints, resourceNameOf } from '@stumper/aegis'
+import { activeTraces, hittablePoints, readTrace, resourceNameOf } from '@stumper/aegis'
 import { catalogOfModel } from '@stumper/sandbox'
 import { startNats } from '@stumper/sandbox/servers'
 import { expect, onTestFinished, test } from 'vitest'
@@ -50,9 +50,10 @@ test('each wrong setting is a finding with its mend, and the other checks go on'
   const { sandbox, submit, reached } = await sandboxInTest()
   await reached(await submit())
   const secret = 'ks_a_wrong_secret_key'
-  const [key, names, planning] = await Promise.all([
+  const [key, names, inner, planning] = await Promise.all([
     doctor({ ...sandbox.env, AEGIS_KEY_SECRET: secret }),
     doctor({ ...sandbox.env, AEGIS_PROJECT: 'nope', CLICKHOUSE_DATABASE: 'elsewhere' }),
+    doctor({ ...sandbox.env, STUMPER_ENTRANCE: 'Search' }),
     doctor({ ...sandbox.env, STUMPER_ENTRANCE: 'nobody' }, '--caps', 'strict', '--cap', 'network=2'),
   ])
   expect(key).toMatchObject({ code: 1, failed: ['aegis sign-in'] })
@@ -60,7 +61,9 @@ test('each wrong setting is a finding with its mend, and the other checks go on'
   expect(key.stdout + key.stderr).not.toContain(secret)
   expect(names.failed).toEqual(['aegis project', 'ClickHouse schema'])
   expect(names.of['aegis project'].mend).toContain('pair_diagnosis')
+  expect(inner.of.entrance).toMatchObject({ status: 'warn', detail: expect.stringContaining('came from storefront') })
   expect(planning.failed).toEqual(['entrance', 'caps'])
+  expect(planning.of.entrance.mend).toContain('storefront')
 })
 
 test('a ClickHouse that lacks the spans of a recent injection is the wrong one', async () => {
@@ -75,7 +78,9 @@ test('a JetStream with little room is a warning, and one that has gone exits 3',
   writeFileSync(join(storeDir, 'small.conf'), 'jetstream { max_file_store: 64MB }')
   const nats = await startNats({ storeDir, extraArgs: ['-c', join(storeDir, 'small.conf')] })
   onTestFinished(() => nats.stop())
-  expect((await doctor({ NATS_URL: nats.url })).of['JetStream space']).toMatchObject({
+  const { of } = await doctor({ NATS_URL: nats.url })
+  expect(of.ClickHouse).toMatchObject({ status: 'warn', detail: expect.stringContaining('datapacks') })
+  expect(of['JetStream space']).toMatchObject({
     status: 'warn',
     detail: expect.stringContaining('less than 1,024 MiB'),
   })
@@ -106,14 +111,19 @@ test('the canary reports the assumptions that prove false, even after a lost rep
   expect(sandbox.record()).toHaveLength(2)
 })
 
-test('Ctrl-C removes the live fault of a canary', async () => {
-  const { sandbox, aegis } = await sandboxInTest({ STUMPER_SANDBOX_FAULT_S: '600' })
+test.for([
+  ['during its fault', /fault\.injection\.started/],
+  ['during a restart that would outlive a cancel', /restart\.pedestal\.started/],
+] as const)('Ctrl-C %s leaves no fault of a canary', async ([, moment]) => {
+  const { sandbox, aegis } = await sandboxInTest({ STUMPER_SANDBOX_FAULT_S: '600', STUMPER_SANDBOX_RESTART_S: '2' })
+  sandbox.failures.next('revived-after-cancel')
   const running = startStumper(['doctor', 'shop', '--canary', '--state-dir', scratchFolder()], { env: sandbox.env })
-  await running.printed(/fault\.injection\.started/)
+  await running.printed(moment)
   running.child.kill('SIGINT')
   expect((await running.done).code).toBe(130)
   expect(sandbox.record()).toMatchObject([{ faults: [{ live: false }] }])
   expect(await activeTraces(aegis)).toEqual([])
+  expect((await readTrace(aegis, sandbox.record()[0].trace_id)).tasks[0].state).toBe('Completed')
 })
 
 test("with Kubernetes, doctor checks CRDs and rights, and the canary looks for aegis's resources", async (context) => {

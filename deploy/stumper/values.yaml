@@ -60,6 +60,9 @@ kubernetes:
   # Empty: no pod gets a token, and no Role is made. `aegis` only watches chaos resources.
   # `chaos-mesh` and `litmus` also create them, in the namespaces that `systems` lists.
   backends: []
+  # Lets `aegis` watch in every namespace, by a read-only ClusterRole. aegis creates and deletes its namespaces, and
+  # a Role can be installed only in one that exists.
+  watchAllNamespaces: false
   # Opt-ins for faults that reach beyond a pod: node, host, kernel.
   allowedFaults: []
 

@@ -13,7 +13,7 @@ console:
   token: { name: stumper, key: console-token }
 kubernetes:
   backends: [aegis]
+  watchAllNamespaces: true
 systems:
   ts:
     poolSize: 5
-    namespaces: [ts0, ts1, ts2, ts3, ts4]

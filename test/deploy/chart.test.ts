@@ -51,6 +51,7 @@ const everything = {
   kubernetes: { backends: ['aegis', 'chaos-mesh', 'litmus'], allowedFaults: ['kernel', 'host'] },
   systems: {
     ts: {
+      namespaces: ['ts0'],
       entrance: 'ts-ui-dashboard',
       cap: { network: 40, pod: 0 },
       sourceDir: '/sources/ts',
@@ -86,7 +87,8 @@ test.for([
   [{ env: { AEGIS_KEY_SECRET: 'ks_in_plain_text' } }, 'AEGIS_KEY_SECRET'],
   [{ planner: { replicas: 2 } }, 'replicas'],
   [{ systems: { ts: { cap: { netwrok: 40 } } } }, 'netwrok'],
-  [{ systems: { ts: { namespaces: [] } } }, 'systems.<name>.namespaces'],
+  [{ kubernetes: { backends: ['aegis', 'litmus'] } }, 'systems.<name>.namespaces'],
+  [{ kubernetes: { backends: [] } }, 'watchAllNamespaces'],
   [{ nats: { logReplicas: 3 } }, 'The bundled NATS is one server'],
   [{ aegis: { server: '' } }, 'Nothing could inject a fault'],
 ] as const)('the values %j are refused', async ([values, message], context) => {
@@ -121,17 +123,31 @@ test.for([
   "the applier's Role for %s %j has the rights that it needs and no others",
   async ([backend, allowedFaults], context) => {
     needs(context, 'helm')
-    const objects = objectsOf(await render({ kubernetes: { backends: [backend], allowedFaults } }))
-    const role = objects.find(({ kind, metadata }) => kind === 'Role' && metadata.name === 'stumper-applier')
+    const objects = objectsOf(
+      await render({
+        kubernetes: { backends: [backend], allowedFaults, watchAllNamespaces: false },
+        systems: { ts: { namespaces: ['ts0'] } },
+      }),
+    )
+    const role = objects.find(({ kind, metadata }) => kind === 'Role' && metadata.name.endsWith(':stumper-applier'))
     expect(grants(role.rules)).toEqual(grants(neededRights(backend, allowedFaults)))
     expect(objects.filter(({ kind }) => kind.startsWith('Cluster'))).toEqual([])
   },
 )
 
+test('the right to watch every namespace brings no right to write beyond the listed ones', async (context) => {
+  needs(context, 'helm')
+  const roles = objectsOf(await render(everything)).filter(({ kind }) => kind === 'ClusterRole')
+  expect(grants(roles.flatMap(({ rules }) => rules))).toEqual(grants(neededRights('aegis')))
+})
+
 test('without a backend, no pod gets a token or a Role, and the ServiceMonitors cover every service', async (context) => {
   needs(context, 'helm')
   const objects = objectsOf(
-    await render({ kubernetes: { backends: [] }, serviceMonitor: { enabled: true, labels: { release: 'metrics' } } }),
+    await render({
+      kubernetes: { backends: [], watchAllNamespaces: false },
+      serviceMonitor: { enabled: true, labels: { release: 'metrics' } },
+    }),
   )
   const ofKind = (kind: string) => objects.filter((object) => object.kind === kind)
   expect(ofKind('Role')).toEqual([])
@@ -149,7 +165,7 @@ test('without a backend, no pod gets a token or a Role, and the ServiceMonitors 
 test('a real API server accepts every object, under the restricted pod security standard', async (context) => {
   needs(context, 'helm', 'kubectl')
   const { client, kubeconfig, addNamespace } = await cluster(context)
-  for (const slot of [0, 1, 2, 3, 4]) await addNamespace(`ts${slot}`)
+  await addNamespace('ts0')
   await client.patch({ group: '', version: 'v1', plural: 'namespaces' }, 'default', {
     metadata: { labels: { 'pod-security.kubernetes.io/warn': 'restricted' } },
   })
@@ -182,7 +198,7 @@ test("with the chart's settings and Role, campaigns run on aegis and on Chaos Me
     aegis: { server: platform.AEGIS_SERVER },
     clickhouse: { url: platform.CLICKHOUSE_URL, password: null },
     kubernetes: { backends: ['aegis', 'chaos-mesh'] },
-    systems: { ts: { namespaces: [] }, shop: { poolSize: 2, namespaces: ['shop0', 'shop1'] } },
+    systems: { shop: { poolSize: 2, namespaces: ['shop0', 'shop1'] } },
     env: Object.fromEntries(Object.entries(platform).filter(([name]) => name.endsWith('_S'))),
   }
   await addNamespace('stumper')

@@ -5,12 +5,18 @@
 {{- toJson (uniq $namespaces | default list) -}}
 {{- end -}}
 
+{{/* The backends whose rights are given namespace by namespace, as a JSON list. */}}
+{{- define "stumper.namespacedBackends" -}}
+{{- with .Values.kubernetes }}{{ toJson (ternary (without .backends "aegis") .backends .watchAllNamespaces | default list) }}{{ end -}}
+{{- end -}}
+
+{{/* These two take (dict "backends" <list> "allowedFaults" <list>). */}}
 {{- define "stumper.rights.planner" }}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list]}
 {{- end -}}
 
 {{- define "stumper.rights.applier" -}}
-{{- $backends := .Values.kubernetes.backends -}}
+{{- $backends := .backends -}}
 {{- include "stumper.rights.planner" . }}
 {{- if has "aegis" $backends }}
 - apiGroups: [chaos-mesh.org]
@@ -23,8 +29,8 @@
 {{- end }}
 {{- if has "chaos-mesh" $backends }}
 {{- $kinds := list "podchaos" "networkchaos" "dnschaos" "stresschaos" "iochaos" "blockchaos" "timechaos" "httpchaos" "jvmchaos" }}
-{{- if has "kernel" .Values.kubernetes.allowedFaults }}{{ $kinds = append $kinds "kernelchaos" }}{{ end }}
-{{- if has "host" .Values.kubernetes.allowedFaults }}{{ $kinds = append $kinds "physicalmachinechaos" }}{{ end }}
+{{- if has "kernel" .allowedFaults }}{{ $kinds = append $kinds "kernelchaos" }}{{ end }}
+{{- if has "host" .allowedFaults }}{{ $kinds = append $kinds "physicalmachinechaos" }}{{ end }}
 - {apiGroups: [chaos-mesh.org], resources: {{ toJson $kinds }}, verbs: [get, list, create, delete]}
 {{- end }}
 {{- if has "litmus" $backends }}

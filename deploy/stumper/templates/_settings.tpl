@@ -57,6 +57,8 @@ from a path. Takes (dict "root" $ "name" <service>).
 
 {{- if eq .name "console" -}}
   {{- $_ := merge $plain (dict "STUMPER_STATE_DIR" "/state" "STUMPER_CONSOLE_HOSTS" (join "," $own.hosts)) -}}
+  {{- /* For commands that are run in its pod, which would otherwise start a second console on the same folder. */ -}}
+  {{- $_ := set $plain "STUMPER_CONSOLE_URL" "http://127.0.0.1:8080" -}}
   {{- $_ := set $secret "STUMPER_CONSOLE_TOKEN" $own.token -}}
 {{- end -}}
 

@@ -9,8 +9,11 @@
 {{- else if not (without .Values.kubernetes.backends "aegis") -}}
   {{- fail "Nothing could inject a fault. Set aegis.server, or add chaos-mesh or litmus to kubernetes.backends." -}}
 {{- end -}}
-{{- if and .Values.kubernetes.backends (not (include "stumper.namespaces" . | fromJsonArray)) -}}
+{{- if and (include "stumper.namespacedBackends" . | fromJsonArray) (not (include "stumper.namespaces" . | fromJsonArray)) -}}
   {{- fail "kubernetes.backends gives rights only in named namespaces. List them in systems.<name>.namespaces." -}}
+{{- end -}}
+{{- if and .Values.kubernetes.watchAllNamespaces (not (has "aegis" .Values.kubernetes.backends)) -}}
+  {{- fail "kubernetes.watchAllNamespaces is for the backend aegis. Add that to kubernetes.backends." -}}
 {{- end -}}
 {{- with .Values.nats -}}
   {{- if and (not .url) (or (gt (int .logReplicas) 1) .user .password .creds .caCert) -}}

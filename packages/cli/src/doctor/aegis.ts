@@ -12,7 +12,7 @@ import {
   requireSystem,
 } from '@stumper/aegis'
 import { type Defer, type Environment, loadSettings } from '@stumper/runtime'
-import { chaosTypes } from '@stumper/shared'
+import { chaosTypes, counted } from '@stumper/shared'
 import { z } from 'zod'
 import { type Checkup, fail, ok, type Result, warn } from './findings.ts'
 
@@ -47,7 +47,7 @@ async function checkSystem(aegis: Aegis, { system, pool }: Subject, signal: Abor
       `aegis has no pedestal ${system}, so it cannot restart the system.`,
       'Register its Helm chart as a pedestal.',
     )
-  const detail = `${system} has ${count} namespace(s) that match ${ns_pattern}, and stumper may use ${pool.length}.`
+  const detail = `${system} has ${counted(count, 'namespace')} matching ${ns_pattern}, and stumper may use ${pool.length}.`
   return count >= pool.length
     ? ok(detail)
     : warn(

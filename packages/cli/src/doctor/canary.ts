@@ -4,6 +4,7 @@ import {
   activeTraces,
   cancelTrace,
   findSubmission,
+  isRestarting,
   readInjection,
   readTrace,
   removeFault,
@@ -30,7 +31,7 @@ export interface CanaryRig extends Subject {
   telemetry?: Telemetry
   kubernetes?: Kubernetes
   entrance?: string
-  waits: { pollMs: number; traceMs: number; telemetryMs: number }
+  waits: { pollMs: number; traceMs: number; lagMs: number; telemetryMs: number }
 }
 
 const isOver = ({ state }: Trace): boolean => state !== 'Pending' && state !== 'Running'
@@ -46,8 +47,28 @@ async function freeNamespace({ aegis, pool }: CanaryRig, signal: AbortSignal): P
   )
 }
 
+/** A cancel during the restart would be undone when that ends, and the fault injected with nobody watching. */
+async function withdraw({ aegis, waits }: CanaryRig, id: string, giveUpAt: number): Promise<void> {
+  let trace = await readTrace(aegis, id)
+  if (trace && isRestarting(trace) && Date.now() < giveUpAt)
+    say(
+      `aegis cannot interrupt a restart, so the trace ${id} is cancelled when that ends. If you leave now, its fault goes in.`,
+    )
+  while (trace && isRestarting(trace) && Date.now() < giveUpAt) {
+    await pause(waits.pollMs)
+    trace = await readTrace(aegis, id)
+  }
+  if (!trace) return
+  await removeFault(aegis, trace).finally(() => cancelTrace(aegis, id))
+  // The fault may have been dispatched between the look and the cancel.
+  await pause(waits.pollMs)
+  const after = await readTrace(aegis, id)
+  if (after) await removeFault(aegis, after)
+}
+
 /** Follows a trace to its end or the deadline. Whatever else ends the wait, no fault is left running. */
-async function follow({ aegis, waits }: CanaryRig, id: string, signal: AbortSignal): Promise<Trace> {
+async function follow(rig: CanaryRig, id: string, signal: AbortSignal): Promise<Trace> {
+  const { aegis, waits } = rig
   const giveUpAt = Date.now() + waits.traceMs
   let trace: Trace | undefined
   try {
@@ -60,8 +81,7 @@ async function follow({ aegis, waits }: CanaryRig, id: string, signal: AbortSign
       await pause(waits.pollMs, signal)
     }
   } finally {
-    const left = trace && isOver(trace) ? undefined : await readTrace(aegis, id)
-    if (left) await removeFault(aegis, left).finally(() => cancelTrace(aegis, id))
+    if (!trace || !isOver(trace)) await withdraw(rig, id, giveUpAt)
   }
 }
 
@@ -90,6 +110,7 @@ async function effectsOf(
   const { namespace } = seen
   const windows = seen.datapacks.at(-1)?.windows
   if (!telemetry || !windows || !namespace) return {}
+  await pause(Math.max(0, waits.lagMs - Math.max(0, Date.now() - windows.abnormal.end_ms)), signal)
   const giveUpAt = Date.now() + waits.telemetryMs
   while (Date.now() < giveUpAt && !(await hasArrived(telemetry, { namespace, window: windows.abnormal }, signal)))
     await pause(waits.pollMs, signal)

@@ -34,7 +34,7 @@ import { runCanary } from './canary.ts'
 import { canaryLeaves } from './canary-leaves.ts'
 import { Checkup, type Finding, fail, ok, type Result, skipped } from './findings.ts'
 import { checkJetStream } from './jetstream.ts'
-import { checkClickHouse, checkFreshness, entranceResult } from './telemetry.ts'
+import { checkClickHouse, checkDatapacks, checkFreshness, entranceResult } from './telemetry.ts'
 
 export interface DoctorOptions extends StackOptions {
   caps?: CampaignConfig['caps']
@@ -99,7 +99,8 @@ async function examine(
       : allowedNamespaces(settings, system)
 
   const view = backend === 'aegis' ? await checkAegis(checkup, { system, pool, env, exact }, defer) : undefined
-  const telemetry = await checkClickHouse(checkup, env, defer)
+  const fromDatapacks = backend === 'aegis' && !settings.CLICKHOUSE_URL
+  const telemetry = await (fromDatapacks ? checkDatapacks(checkup) : checkClickHouse(checkup, env, defer))
   const profile = telemetry && (await checkFreshness(checkup, telemetry, pool, view?.newest))
   const profiles = profile ? [profile] : []
   checkup.note('entrance', entranceResult(profile, { system, entrance }))
@@ -131,6 +132,7 @@ async function examine(
   const waits = {
     pollMs: 1000 * settings.STUMPER_POLL_S,
     traceMs: 1000 * settings.STUMPER_TRACE_DEADLINE_S,
+    lagMs: 1000 * settings.STUMPER_TELEMETRY_LAG_S,
     telemetryMs: 1000 * settings.STUMPER_TELEMETRY_DEADLINE_S,
   }
   await runCanary(checkup, { aegis: view.aegis, system, pool, entrance, telemetry, kubernetes, waits }, puzzles)

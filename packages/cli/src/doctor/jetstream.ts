@@ -36,6 +36,11 @@ async function roomOnServer(manager: JetStreamManager, replicas: number): Promis
   try {
     await manager.streams.add({ name, num_replicas: replicas, max_bytes: Math.ceil(storage / replicas) + wantedBytes })
   } catch (error) {
+    if (error instanceof JetStreamApiError && /non-clustered/.test(error.message))
+      return fail(
+        `STUMPER_LOG_REPLICAS asks for ${replicas} copies, and this NATS is a single server.`,
+        'Set it to 1, or use a NATS cluster.',
+      )
     if (!(error instanceof JetStreamApiError && /storage|resources|max.* bytes/.test(error.message))) throw error
     return warn(
       `${mebibytes(storage)} are in use, and less than ${mebibytes(wantedBytes)} is free.`,

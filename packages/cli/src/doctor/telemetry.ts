@@ -1,12 +1,13 @@
 import type { RecentInjection } from '@stumper/aegis'
-import { entranceEndpoints, entranceService } from '@stumper/analysis'
+import { callGraph, entranceEndpoints, entranceService } from '@stumper/analysis'
 import { type Defer, type Environment, loadSettings } from '@stumper/runtime'
-import type { Profile } from '@stumper/shared'
+import { counted, isLoadGenerator, type Profile, serviceKey } from '@stumper/shared'
 import {
   buildProfile,
   checkSchema,
   clickHouseSettings,
   connectClickHouse,
+  openEmbedded,
   type Scope,
   spansOf,
   type Telemetry,
@@ -23,6 +24,18 @@ const usualLagMs = 2 * minuteMs
 const surelyKeptMs = 48 * 60 * minuteMs
 /** aegis's detector calls a window with fewer root spans empty. */
 const leastRequests = 10
+
+/** Without ClickHouse, a campaign on aegis reads each puzzle's datapack, which takes the embedded engine. */
+export async function checkDatapacks(checkup: Checkup): Promise<undefined> {
+  const mend = 'Set CLICKHOUSE_URL to the ClickHouse that holds the traces.'
+  await checkup.check('ClickHouse', mend, async () => {
+    await (await openEmbedded()).close()
+    return warn(
+      "CLICKHOUSE_URL is not set, so faults are verified from aegis's datapacks. A puzzle whose build fails then has no verdict.",
+      mend,
+    )
+  })
+}
 
 export async function checkClickHouse(
   checkup: Checkup,
@@ -133,13 +146,21 @@ export function entranceResult(
   of: Pick<Subject, 'system'> & { entrance?: string },
 ): Result {
   if (!profile) return skipped('There is no recent traffic in which to look for it.')
-  const mend = 'Set STUMPER_ENTRANCE to the service that users reach first.'
-  if (of.entrance && !profile.services.some(({ service }) => service === of.entrance))
+  const seen = entranceService(profile, { system: of.system })
+  const mend = `Set STUMPER_ENTRANCE to the service that users reach first${seen ? `, which seems to be ${seen}` : ''}.`
+  const isNamed = (service: string): boolean => serviceKey(service) === serviceKey(of.entrance ?? '')
+  if (of.entrance && !profile.services.some(({ service }) => isNamed(service)))
     return fail(`The entrance ${of.entrance} has no spans in recent traffic.`, mend)
   const endpoints = entranceEndpoints(profile, of)
   const requests = endpoints.reduce((sum, { count }) => sum + count, 0)
   if (requests === 0) return fail('Recent traffic has no root spans that could be requests of users.', mend)
-  const detail = `${entranceService(profile, of)} served ${requests} requests on ${endpoints.length} endpoint(s) in a window.`
+  const detail = `${entranceService(profile, of)} served ${counted(requests, 'request')} on ${counted(endpoints.length, 'endpoint')} in a window.`
+  const inner = callGraph(profile).find(
+    ({ caller, callee, count }) =>
+      isNamed(callee) && !isNamed(caller) && !isLoadGenerator(caller) && count > requests / 2,
+  )
+  if (inner && !isNamed(seen ?? ''))
+    return warn(`${detail} Most came from ${inner.caller}, so the SLO is measured inside the system.`, mend)
   return requests >= leastRequests
     ? ok(detail)
     : warn(detail, 'Raise the load: so few requests leave most verdicts inconclusive.')
