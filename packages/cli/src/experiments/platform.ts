@@ -1,6 +1,13 @@
 import { kubernetesIsOn, kubernetesSettings, requireDirectSetup } from '@stumper/cluster'
-import { allowanceFor, applierProbes, type Experiment, type Plan, planExperiment } from '@stumper/experiments'
-import { type Environment, loadSettings, withCleanups } from '@stumper/runtime'
+import {
+  allowanceFor,
+  applierProbes,
+  type Experiment,
+  PipelineGone,
+  type Plan,
+  planExperiment,
+} from '@stumper/experiments'
+import { type Defer, type Environment, loadSettings, withCleanups } from '@stumper/runtime'
 import { type BackendName, BadInput, isLive } from '@stumper/shared'
 import { refuseMixing } from '../run/campaign-start.ts'
 import { preflight } from '../run/preflight.ts'
@@ -78,6 +85,19 @@ async function settleLeftovers({ systems }: Stack, system: string): Promise<void
   await systems.proposePlanned(system)
 }
 
+const hostPollMs = 1000
+
+/** Aborts on Ctrl-C, or once the run that holds the folder has ended, and its services with it. */
+function whileHosted(folder: string, defer: Defer): AbortSignal {
+  const interruption = watchInterruption(defer)
+  const timer = setInterval(async () => {
+    if (!(await holderOf(folder, 'run')))
+      interruption.abort(new PipelineGone(`The run on ${folder} has ended, and the experiment had joined it.`))
+  }, hostPollMs)
+  defer(() => clearInterval(timer))
+  return interruption.signal
+}
+
 /** Starts what the group needs, or joins the run that holds the system's folder. */
 export async function withPlatform(
   group: Group,
@@ -89,7 +109,7 @@ export async function withPlatform(
   if (await holderOf(stateFolder(system, options), 'run'))
     return withCampaignLog(system, options, (attached) =>
       withCleanups(async (defer) => {
-        const stack = { ...attached, signal: watchInterruption(defer).signal }
+        const stack = { ...attached, signal: whileHosted(attached.folder, defer) }
         if (injects) say(`Joining the run on ${stack.folder}. Its settings decide what a probe may call.`)
         await work(stack, await plansOf(group, stack, options))
       }),

@@ -58,7 +58,9 @@ async function runAll(experiments: readonly Experiment[], options: Options, tall
     await withPlatform(group, options, async (stack, plans) => {
       const { log, systems, signal, env, folder } = stack
       const simulated = env.STUMPER_SIMULATED === '1'
-      signal.addEventListener('abort', () => say('Stopping, and removing any fault that is on.'))
+      signal.addEventListener('abort', () => {
+        if (signal.reason instanceof Interrupted) say('Stopping, and removing any fault that is on.')
+      })
       const pipeline = {
         log,
         systems,

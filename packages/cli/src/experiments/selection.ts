@@ -1,16 +1,8 @@
-import {
-  type Contender,
-  type Experiment,
-  errorsOf,
-  modelsOf,
-  problemText,
-  readFiles,
-  suggestion,
-} from '@stumper/experiments'
+import { type Contender, type Experiment, errorsOf, modelsOf, problemText, readFiles } from '@stumper/experiments'
 import { opponentSettings } from '@stumper/grading'
 import { parseOpponent, requireProgram } from '@stumper/opponents'
 import { loadSettings } from '@stumper/runtime'
-import { type BackendName, BadInput, counted } from '@stumper/shared'
+import { type BackendName, BadInput, counted, suggestion } from '@stumper/shared'
 import { say } from '../session/terminal.ts'
 
 const nameIn = (asked: string): string => asked.replace(/\s*[=@].*/s, '')

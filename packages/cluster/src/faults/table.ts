@@ -4,6 +4,7 @@ import {
   chaosTypeNames,
   chaosTypeOf,
   chaosTypes,
+  folded,
   type Leaf,
   targetFields,
 } from '@stumper/shared'
@@ -48,8 +49,6 @@ export const faults: readonly Fault[] = [
   backends: backendSchema.options.filter((backend) => !refusalOf(fault, backend)),
 }))
 
-export const foldedName = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '')
-
 const otherNames = {
   'clock-skew': 'TimeSkew',
   'time-chaos': 'TimeSkew',
@@ -64,18 +63,16 @@ const bySpelling = new Map(
     ...faults.map((fault) => [recipeOf(fault, 'litmus')?.kind ?? fault.name, fault.name] as const),
     ...Object.entries(otherNames),
     ...faults.map((fault) => [fault.name, fault.name] as const),
-  ].map(([spelling, name]) => [foldedName(spelling), name]),
+  ].map(([spelling, name]) => [folded(spelling), name]),
 )
 
 /** Reads a name in any letter case, aegis's capability name, or the name of Litmus's experiment. */
 export function faultNamed(name: string): Fault | undefined {
-  return byName.get(bySpelling.get(foldedName(name)) ?? chaosTypeOf(name) ?? '')
+  return byName.get(bySpelling.get(folded(name)) ?? chaosTypeOf(name) ?? '')
 }
 
 export function manualDrillNamed(name: string): ManualDrill | undefined {
-  return manualDrills.find((drill) =>
-    [drill.name, ...drill.aliases].some((one) => foldedName(one) === foldedName(name)),
-  )
+  return manualDrills.find((drill) => [drill.name, ...drill.aliases].some((one) => folded(one) === folded(name)))
 }
 
 export function faultNameOf(leaf: Pick<Leaf, 'chaos_type' | 'variant'>): string {

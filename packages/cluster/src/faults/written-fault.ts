@@ -1,9 +1,8 @@
-import { type BackendName, backendSchema, type Leaf, targetSchema } from '@stumper/shared'
-import { distance } from 'fastest-levenshtein'
+import { type BackendName, backendSchema, type Leaf, nearest, targetSchema } from '@stumper/shared'
 import type { Fault, Refusal } from './fault.ts'
 import { manualDrills } from './manual-drills.ts'
 import { describeValues, labelValue, type ParameterValue, readValue } from './parameters.ts'
-import { faultNamed, faultNameOf, faults, foldedName, manualDrillNamed, parametersOf, refusalOf } from './table.ts'
+import { faultNamed, faultNameOf, faults, manualDrillNamed, parametersOf, refusalOf } from './table.ts'
 
 /** A fault as people write it: target fields and parameters side by side. */
 export interface WrittenFault {
@@ -18,12 +17,11 @@ export interface FaultProblem {
 }
 
 function didYouMean(given: string, names: readonly string[]): string | undefined {
-  const ranked = names.map((name) => ({ name, edits: distance(foldedName(given.slice(0, 64)), foldedName(name)) }))
-  const [best] = ranked.sort((a, b) => a.edits - b.edits)
-  return best && best.edits <= Math.max(2, best.name.length / 3) ? `did you mean '${best.name}'?` : undefined
+  const near = nearest(given, names)
+  return near && `did you mean '${near}'?`
 }
 
-const refused = (what: string, { reason, nearest }: Refusal): string => `${what}: ${reason}. Nearest: ${nearest}`
+const refused = (what: string, refusal: Refusal): string => `${what}: ${refusal.reason}. Nearest: ${refusal.nearest}`
 
 export function unknownFaultMessage(type: string): string {
   const drill = manualDrillNamed(type)
@@ -80,7 +78,7 @@ export function leafOfFault(
       })
   }
   for (const [name, parameter] of parameters) {
-    const misspelt = [...given.keys()].some((other) => !parameters.has(other) && didYouMean(other, [name]))
+    const misspelt = [...given.keys()].some((other) => !parameters.has(other) && nearest(other, [name]))
     if (parameter.required && !given.has(name) && !misspelt)
       problems.push({ path: ['params'], message: `${fault.name} needs ${name}: ${describeValues(parameter)}` })
   }

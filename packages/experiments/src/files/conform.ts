@@ -1,5 +1,6 @@
+import { folded, nearest, suggestion } from '@stumper/shared'
 import { z } from 'zod'
-import { folded, nearest, type Path, type Remark, suggestion } from './problem.ts'
+import type { Path, Remark } from './problem.ts'
 
 type Schema = z.core.$ZodType
 

@@ -1,4 +1,4 @@
-import { messageOf } from '@stumper/shared'
+import { folded, messageOf } from '@stumper/shared'
 import { stripComments } from 'jsonc-parser'
 import {
   CST,
@@ -13,7 +13,7 @@ import {
   Parser,
   parseAllDocuments,
 } from 'yaml'
-import { folded, type Path, type Problem, pathText, type Remark } from './problem.ts'
+import { type Path, type Problem, pathText, type Remark } from './problem.ts'
 
 /** `values` counts an alias as all that it stands for. */
 export const fileLimits = { bytes: 256 * 1024, depth: 20, aliases: 50, values: 10_000 } as const

@@ -5,8 +5,10 @@ import {
   type BackendName,
   backendSchema,
   durationMs,
+  folded,
   knownSystems,
   messageOf,
+  nearest,
   parseSystemName,
   phasesOf,
 } from '@stumper/shared'
@@ -18,7 +20,7 @@ import { conform, fieldOf, wordOf } from './conform.ts'
 import { isAgentFault, readFaults } from './faults.ts'
 import { experimentSchemaOf, type WrittenProbe, writtenOpponentSchema } from './format.ts'
 import { anchored, readProbes } from './probes.ts'
-import { folded, nearest, type Remark } from './problem.ts'
+import type { Remark } from './problem.ts'
 
 const envelopeSchema = experimentSchemaOf(z.unknown(), z.unknown())
 

@@ -1,11 +1,11 @@
-import { faultNamed, leafOfFault, parametersOf, unknownFaultMessage, type WrittenFault } from '@stumper/cluster'
+import { faultNamed, faults, leafOfFault, manualDrillNamed, parametersOf, type WrittenFault } from '@stumper/cluster'
 import { cautionsOf, checkLeaves, type Refusal, specProblems, traps } from '@stumper/planning'
-import { type BackendName, knownSystems, type Leaf } from '@stumper/shared'
+import { type BackendName, folded, knownSystems, type Leaf, nearest, suggestion } from '@stumper/shared'
 import { z } from 'zod'
 import { type AgentFault, agentFaultSchema, agentFaultTypes, globSchema } from '../agent/agent-faults.ts'
 import { isGlob } from '../glob.ts'
 import { conform, fieldOf, wordOf } from './conform.ts'
-import { folded, nearest, type Path, type Remark, suggestion } from './problem.ts'
+import type { Path, Remark } from './problem.ts'
 
 export const systemFaultSchema = z.strictObject({
   type: z.string(),
@@ -86,11 +86,9 @@ function checkTraps(
 export function isAgentFault(given: unknown): boolean {
   const type = wordOf(fieldOf(given, 'type'))
   if (agentFaultTypes.some((name) => folded(name) === folded(type))) return true
-  if (faultNamed(type)) return false
-  return (
-    fieldOf(given, 'point') !== undefined ||
-    (!/did you mean|Nearest/.test(unknownFaultMessage(type)) && !!nearest(type, agentFaultTypes))
-  )
+  if (faultNamed(type) || manualDrillNamed(type)) return false
+  const meant = nearest(type, [...agentFaultTypes, ...faults.map(({ name }) => name)])
+  return fieldOf(given, 'point') !== undefined || agentFaultTypes.includes(meant ?? '')
 }
 
 export function readFaults(

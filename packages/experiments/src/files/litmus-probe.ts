@@ -1,5 +1,5 @@
+import { folded } from '@stumper/shared'
 import { fieldOf, isRecord, wordOf } from './conform.ts'
-import { folded } from './problem.ts'
 
 const litmusTypes = new Map([
   ['httpprobe', 'http'],

@@ -85,6 +85,7 @@ const errorRate = { name: 'a', type: 'trace', service: 'cart', metric: 'error_ra
 
 test.each([
   [{ faults: [{ type: 'timeout' }] }, /^spec.opponent: is missing/],
+  [{ ...agent, faults: [{ type: 'timout' }] }, /did you mean 'timeout'/],
   [{ opponent: agent.opponent }, /none strikes the opponent/],
   [{ ...agent, puzzles: [] }, /one source of puzzles/],
   [{ ...agent, puzzles: [], datapacks: ['gone'] }, /^spec.datapacks\[0\]: nothing is at/],

@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { decodeText, encodingProblem } from '@stumper/runtime'
-import { type BackendName, BadInput, codeOf, messageOf } from '@stumper/shared'
+import { type BackendName, BadInput, codeOf, folded, messageOf, nearest } from '@stumper/shared'
 import { glob } from 'tinyglobby'
 import { z } from 'zod'
 import type { Experiment } from '../experiment.ts'
@@ -13,7 +13,7 @@ import { fileLimits, parseDocuments } from './documents.ts'
 import { readExperiment } from './experiment-document.ts'
 import { guardsSchemaOf, type WrittenProbe } from './format.ts'
 import { readProbes } from './probes.ts'
-import { folded, nearest, type Problem, type Remark } from './problem.ts'
+import type { Problem, Remark } from './problem.ts'
 
 export interface Reading {
   /** Those that hold experiments or guards, or could not be read. */

@@ -9,6 +9,7 @@ import {
   type Puzzle,
   puzzleIdOf,
   StumperError,
+  Unreachable,
 } from '@stumper/shared'
 import type { Experiment } from '../experiment.ts'
 import { applierProbes } from '../guards.ts'
@@ -22,6 +23,9 @@ export interface Pipeline {
   highestRoundOnDisk: number
   signal: AbortSignal
 }
+
+/** As the reason of a pipeline's signal, says that no service is left to take a stop. */
+export class PipelineGone extends Unreachable {}
 
 /** Takes one puzzle through the pipeline to its grade. `place` counts from 1. */
 export type Pose = (leaves: Leaf[], place: number) => Promise<Puzzle>
@@ -99,7 +103,7 @@ export async function withAuthoredCampaign<Result>(
     await systems.command(system, { do: 'finish', campaign })
     return result
   } catch (error) {
-    await stop(pipeline, campaign)
+    if (!(error instanceof PipelineGone)) await stop(pipeline, campaign)
     throw error
   }
 }

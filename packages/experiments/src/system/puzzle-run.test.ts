@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest'
 import { runOfPuzzle } from './puzzle-run.ts'
 
+const leaf = { chaos_type: 'PodKill', app: 'tax', target: {}, params: {} }
+
 test.each([
   [[], 'failed'],
   [[{ injected: true }], 'failed'],
   [[{ injected: false }], 'inconclusive'],
 ])('a fault that stopOnFailure removed, seen in Kubernetes as %j, gives a run that is %s', (resources, status) => {
-  const leaf = { chaos_type: 'PodKill', app: 'tax', target: {}, params: {} }
   const probes = [{ name: 'up', phase: 'fault', status: 'failed', detail: '' }]
   const puzzle = {
     proposal: { leaves: [leaf] },
@@ -14,4 +15,13 @@ test.each([
     grades: [{ grade: { outcome: 'cancelled', leaves: [{ ...leaf, verdict: 'inconclusive', evidence: '' }] } }],
   }
   expect(runOfPuzzle(puzzle, 1, [{ name: 'up', type: 'http' }]).status).toBe(status)
+})
+
+test.each([
+  ['violated', 'valid', 'passed'],
+  ['intact', 'absorbed', 'inconclusive'],
+])('a batch with an idle leaf that leaves the SLO %s as expected is %s, and its run %s', (impact, outcome, status) => {
+  const leaves = ['landed', 'noop'].map((verdict) => ({ ...leaf, verdict }))
+  const puzzle = { proposal: { leaves }, grades: [{ grade: { outcome, leaves, slo: { impact } } }] }
+  expect(runOfPuzzle(puzzle, 1, [{ name: 'slo', type: 'slo', expect: impact }]).status).toBe(status)
 })

@@ -20,6 +20,10 @@ function checkGrade(probe: GradeProbe, grade: Grade): ProbeResult {
   )
 }
 
+function expectsHarm(probe: WrittenProbe): boolean {
+  return (probe.type === 'slo' && probe.expect === 'violated') || (probe.type === 'hard' && probe.expect)
+}
+
 /** Why no leaf can be said to have landed. Undefined if one did. */
 export function whyNotLanded({ ending }: Puzzle, grade: Grade): string | undefined {
   if (grade.leaves.some(({ verdict }) => verdict === 'landed')) return undefined
@@ -42,7 +46,8 @@ export function runOfPuzzle(puzzle: Puzzle, run: number, written: readonly Writt
   // A fault that a probe had removed is seldom on long enough to verify. It counts unless it never went in.
   const cutShort = ending?.failure?.cause === 'guard-failed'
   const neverIn = ending?.resources.length && !ending.resources.some(({ injected }) => injected)
-  const missed = grade.leaves.find(({ verdict }) => verdict !== 'landed')
+  // A leaf that did nothing may be why the system looked well, and cannot be why it broke.
+  const missed = !written.every(expectsHarm) && grade.leaves.find(({ verdict }) => verdict !== 'landed')
   const unreported = written.some(({ name }) => !probes.some((result) => result.name === name))
   const judged = judgeRun(probes, {
     void: cutShort

@@ -5,13 +5,13 @@ import {
   BadInput,
   describeLeaf,
   type Leaf,
+  nearest,
   type Point,
   seededRandom,
   targetSchema,
 } from '@stumper/shared'
 import type { Experiment } from '../experiment.ts'
 import { entranceOf, trapText } from '../files/faults.ts'
-import { nearest } from '../files/problem.ts'
 import { isGlob, matchesGlob } from '../glob.ts'
 
 export interface Points {
