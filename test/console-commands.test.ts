@@ -58,6 +58,11 @@ test('a state directory with no run is edited, served and reported on', async ()
   expect(edited).toMatchObject({ code: 0, stderr: expect.stringMatching(/^warn: .*servce.*\nmemory.md is saved/) })
   expect(readFileSync(join(folder, 'memory.md'), 'utf8')).toMatch(/on cart was hard.*\navoid: servce=auth\n$/s)
 
+  writeFileSync(join(stateDir, 'empty.md'), '')
+  expect((await runStumper(['memory', 'edit', ...where, '--file', join(stateDir, 'empty.md')])).stderr).toMatch(
+    /is empty/,
+  )
+
   const [url] = await startStumper(['dashboard', ...where]).printed(/http:\S+/)
   expect((await runStumper(['campaign', 'pause', ...where, '--reason', 'Lunch.'])).stdout).toMatch(
     /is paused \(simulated\)\n.*Lunch/,

@@ -64,7 +64,14 @@ export async function editMemory(system: string, options: MemoryOptions): Promis
     warnOf(await callMemory(system, options, { method: 'PUT', body: { text, base } }))
     say('memory.md is saved.')
   }
-  if (options.file !== undefined) return save(await readNotes(options.file))
+  if (options.file !== undefined) {
+    const text = await readNotes(options.file)
+    if (text === '')
+      throw new BadInput(
+        `${options.file === '-' ? 'Standard input' : options.file} is empty, and would erase all of your text. To do that, give one blank line.`,
+      )
+    return save(text)
+  }
   const { text: base } = await callMemory(system, options)
   if (options.append !== undefined) return save(`${base}${options.append}\n`, base)
   const draft = join(await mkdtemp(join(tmpdir(), 'stumper-')), 'memory.md')

@@ -13,7 +13,7 @@ import { caseFileOf, puzzlePage } from './puzzle/puzzle-page.ts'
 function linksWithin(ids: readonly string[]): Links {
   return {
     overview: () => undefined,
-    puzzles: () => undefined,
+    puzzles: (filter) => (filter?.hard ? '#puzzles' : undefined),
     puzzle: (id) => (ids.includes(id) ? `#puzzle-${ids.indexOf(id) + 1}` : undefined),
   }
 }

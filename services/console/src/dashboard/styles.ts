@@ -53,7 +53,7 @@ svg{display:block;width:100%;height:auto}svg text{fill:var(--ink);font-size:12px
 .funnel .name{font-weight:600;color:var(--ink)}.funnel .track{margin:4px 0 6px}.funnel p{font-size:12px;color:var(--soft);margin:0}
 .stages{display:grid;grid-template-columns:auto auto 1fr;gap:5px 12px;align-items:baseline}.stages b{text-align:right}
 .stages .id{margin-right:8px;display:inline-block}.stages .idle{color:var(--soft);font-weight:400}
-.picks{display:grid;gap:12px;grid-template-columns:repeat(auto-fill,minmax(min(100%,280px),1fr))}
+.picks{display:grid;gap:12px;grid-template-columns:minmax(0,1fr)}@media(min-width:1100px){.picks{grid-template-columns:repeat(4,minmax(0,1fr))}}
 .pick{display:flex;flex-direction:column;gap:4px;border:1px solid var(--line);border-radius:8px;padding:10px 12px;color:var(--ink)}.pick.stumps{border-color:var(--red)}.pick .facts{margin:0 0 2px}
 a.pick:hover{background:var(--wash);text-decoration:none}.pick .go{color:var(--blue);margin-top:auto}.pick .soft{display:block;font-size:12px}
 .yield{display:flex;gap:6px;height:170px;margin:18px 0 42px;font-size:11px;color:var(--soft)}.yield p{display:grid;align-content:space-between;text-align:right;margin:-8px 0}
@@ -91,6 +91,7 @@ time,.figure{white-space:nowrap}.history td:first-child{width:1%;color:var(--sof
 .right{color:var(--green);font-weight:600}.wrong{color:var(--red);font-weight:600}
 .report .page{display:none}.report .page:target,.report:not(:has(.page:target)) .page:first-child{display:grid}.page{scroll-margin-top:100px}
 @media(max-width:900px){.row.wide-left{grid-template-columns:minmax(0,1fr)}.funnel{grid-template-columns:1fr 1fr}header>div,main,footer{padding-inline:14px}}
+@media(min-width:601px) and (max-width:1099px){.picks{grid-template-columns:1fr 1fr}}
 @media(max-width:600px){header>div{gap:0 12px;padding-top:10px}.brand{flex:1}header nav{order:1;flex-basis:100%}header nav a{padding-block:8px}
   .card{padding:14px 12px}.puzzles .fault .soft{display:none}.map th,.yield{font-size:9px}.map :is(td,th):first-child{width:28%}.map .cell{font-size:11px}}
 </style>`

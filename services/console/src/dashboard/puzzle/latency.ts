@@ -3,7 +3,7 @@ import type { Histogram, Profiles } from '@stumper/shared'
 import { html, type Markup } from '../markup.ts'
 import { card, duration, nothing, percent, table, whole } from '../parts.ts'
 import type { CaseFile } from './case-file.ts'
-import { type Spot, spotsOf } from './traffic.ts'
+import { failsMore, type Spot, spotsOf } from './traffic.ts'
 
 const [width, height] = [560, 150]
 const margin = { side: 28, top: 34, bottom: 20 }
@@ -63,7 +63,9 @@ function spotCard(spot: Spot): Markup {
     const { duration: times, count, errors } = spot[name]
     const at = (q: number): string => (times.n > 0 ? duration(quantile(times, q)) : '–')
     const label = html`<i class="key ${name}"></i>${name === 'normal' ? 'Normal' : 'Abnormal (fault on)'}`
-    return [label, whole(count), at(0.5), at(0.95), percent(errors, count)]
+    const worse = name === 'abnormal' && failsMore(spot.normal, spot.abnormal)
+    const failed = html`<span class="${worse && 'wrong'}">${percent(errors, count)}</span>`
+    return [label, whole(count), at(0.5), at(0.95), failed]
   })
   const named = operations.slice(0, 2).join(', ') + (operations.length > 2 ? ` and ${operations.length - 2} more` : '')
   return card(

@@ -73,7 +73,8 @@ export function evidenceCard({ puzzle }: CaseFile, grade: Grade): Markup {
   ]
   return card(
     'Evidence',
-    '',
+    axes &&
+      'From 0 to 1: how fine the fault is, the share of requests harmed, its hops, and the share of traffic on broken endpoints.',
     html`${axes && html`<div class="meters">${meters}</div>`}
       ${listOf('Findings', facts.filter(Boolean))}
       ${listOf(

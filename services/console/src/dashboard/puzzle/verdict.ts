@@ -71,7 +71,7 @@ function healthyCauses(file: CaseFile): Content[] {
     const { normal, abnormal } = contrast
     const [before, during] = [normal, abnormal].map((sample) => duration(quantile(sample.duration, 0.95)))
     const figures = `p95 ${during} against ${before} before, and ${percent(abnormal.errors, abnormal.count)} failed`
-    return html`<p><b class="cause">${service}</b> itself looks healthy: its own spans have ${prose(figures)}.</p>`
+    return html`<p><b class="cause">${service}</b> itself looks healthy: the requests that it serves have ${prose(figures)}.</p>`
   })
 }
 
