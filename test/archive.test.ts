@@ -80,6 +80,7 @@ test("a run takes over the old loop's directory, and its export is solved and sc
   const saved = join(scratchFolder(), 'answers.jsonl')
   const solved = await runStumper(['solve', out, '--opponent', 'example', '--save', saved, '--json'])
   expect(solved.code, solved.stderr).toBe(0)
+  expect(solved.stderr).toContain('These figures are simulated')
   const answers = jsonLines(read(saved))
   const isRight = ({ puzzle, causes }) =>
     solutions

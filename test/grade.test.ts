@@ -133,7 +133,7 @@ test('folders and zips, in both layouts and with both forms of injection.json, g
       pack('no-metrics', 'raw', { 'normal_metrics.parquet': null, 'abnormal_metrics.parquet': null }),
       'pack/',
     ),
-    pack('maps', 'maps'),
+    pack('maps', 'maps', { 'env.json': { ...env, SIMULATED: 'true' } }),
     pack('older', 'normalised', { 'injection.json': older }),
   ]
   const { code, stdout, stderr } = await runStumper(['grade', '--json', ...paths], {
@@ -142,6 +142,7 @@ test('folders and zips, in both layouts and with both forms of injection.json, g
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' })
   const lines = jsonLines(stdout)
   expect(lines.map((line) => line.datapack)).toEqual(paths)
+  expect(lines.map((line) => line.simulated)).toEqual(paths.map((path) => path.endsWith('maps')))
   for (const line of lines) {
     expect(line).toMatchObject({
       leaves: [

@@ -89,8 +89,11 @@ export async function findPuzzles(log: EventLog, system: string, ids: readonly s
 }
 
 export async function runOnDatapacks(tally: Tally, settings: RunSettings): Promise<void> {
-  for (const path of tally.experiment.datapacks)
-    await solve(tally, basename(path), await openDatapackCase(path, { signal: settings.signal }), settings)
+  for (const path of tally.experiment.datapacks) {
+    const incident = await openDatapackCase(path, { signal: settings.signal })
+    tally.simulated ||= incident.simulated
+    await solve(tally, basename(path), incident, settings)
+  }
 }
 
 /** Puzzles in separate namespaces run side by side, unless a probe watches something that they may share. */
@@ -108,7 +111,7 @@ export async function runOnPipeline(
   const { experiment } = tally
   const { log, system } = pipeline
   const { seed, parallel = usualParallel(experiment) } = settings
-  tally.simulated = pipeline.simulated
+  tally.simulated ||= pipeline.simulated
   tally.notes.push(...plan.notes)
   const toSolve = experiment.puzzles.length > 0 ? await findPuzzles(log, system, experiment.puzzles) : []
   if (plan.runs.length > 0)

@@ -31,7 +31,7 @@ export function caseOf(confinement: Confinement, profiles: Profiles, slo: Slo): 
 export async function openDatapackCase(
   path: string,
   options: { system?: string; entrance?: string; rules?: Rules; signal?: AbortSignal } = {},
-): Promise<OpenCase> {
+): Promise<OpenCase & { simulated: boolean }> {
   const engine = await openEmbedded()
   let close = (): Promise<void> => engine.close()
   try {
@@ -41,7 +41,8 @@ export async function openDatapackCase(
     const profiles = await buildProfiles(telemetry, pack, options.signal)
     const { system = pack.system, entrance, rules } = options
     const { leaves, slo } = verify({ system, leaves: pack.leaves, profiles, entrance }, rules)
-    return { ...caseOf({ ...pack, telemetry }, profiles, slo), culprits: landedCulprits(pack.leaves, leaves), close }
+    const culprits = landedCulprits(pack.leaves, leaves)
+    return { ...caseOf({ ...pack, telemetry }, profiles, slo), culprits, simulated: pack.simulated, close }
   } catch (error) {
     await close()
     throw error

@@ -8,7 +8,7 @@ import { z } from 'zod'
 
 /** Any other file stays on the answers' side: aegis's own results, resources and labels can all name the fault. */
 const telemetryFile = /^(ab)?normal_(traces|trace_id_ts|logs|metrics(_sum|_histogram)?)\.parquet$/
-const windowKeys = /^(NAMESPACE|DB_TIMEZONE|TIMEZONE|(AB)?NORMAL_(START|END))$/
+const windowKeys = /^(NAMESPACE|SIMULATED|DB_TIMEZONE|TIMEZONE|(AB)?NORMAL_(START|END))$/
 
 /** A pod failure swaps a container's image for a pause image. */
 const imageAttribute = 'container\\.image\\.'

@@ -53,7 +53,12 @@ function reportOnDatapacks(paths: readonly string[], options: ReportOptions): Pr
         const id = paths.some((other) => other !== path && basename(resolve(other)) === name) ? path : name
         try {
           const pack = await gradeDatapack(reader, path, { rules: settings.STUMPER_RULES, entranceOf, signal })
-          yield { ...pack, id, entrance: entranceOf(pack.system), simulated: options.sandbox === true }
+          yield {
+            ...pack,
+            id,
+            entrance: entranceOf(pack.system),
+            simulated: pack.simulated || options.sandbox === true,
+          }
         } catch (error) {
           signal.throwIfAborted()
           if (!(error instanceof BadInput)) throw error

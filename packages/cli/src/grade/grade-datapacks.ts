@@ -45,10 +45,16 @@ export function gradeDatapacks(paths: readonly string[], options: GradeOptions):
     }
     for (const datapack of paths) {
       try {
-        const { system, leaves, grade } = await gradeDatapack(reader, datapack, { rules, entranceOf, signal })
+        const { system, simulated, leaves, grade } = await gradeDatapack(reader, datapack, {
+          rules,
+          entranceOf,
+          signal,
+        })
         if (options.json)
-          print(process.stdout, () => printJson({ datapack, system, slo_impact: grade.slo.impact, ...grade }))
-        else rows.push({ datapack, leaves, grade })
+          print(process.stdout, () =>
+            printJson({ datapack, system, simulated, slo_impact: grade.slo.impact, ...grade }),
+          )
+        else rows.push({ datapack, simulated, leaves, grade })
       } catch (error) {
         if (signal.aborted) break
         if (!(error instanceof BadInput)) throw error

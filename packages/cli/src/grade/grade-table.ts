@@ -5,6 +5,7 @@ import { plainText } from '../session/terminal.ts'
 
 export interface GradeRow {
   datapack: string
+  simulated: boolean
   leaves: readonly Leaf[]
   grade: Grade
 }
@@ -31,8 +32,8 @@ export function gradeTable(rows: readonly GradeRow[]): string {
     head: ['datapack', 'fault', 'verdict', 'SLO', 'outcome', 'first suspect', 'hops', 'decoys', 'difficulty'],
     style: { head: [], border: [], compact: true },
   })
-  const evidence = rows.map(({ leaves, grade }, place) => {
-    const name = names[place] ?? ''
+  const evidence = rows.map(({ simulated, leaves, grade }, place) => {
+    const name = `${names[place]}${simulated ? ' (simulated)' : ''}`
     const rca = grade.simulated_rca
     table.push([
       plainText(name),

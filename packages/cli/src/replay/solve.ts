@@ -14,6 +14,7 @@ import { BadInput, exitCodes, messageOf, StumperError } from '@stumper/shared'
 import { openEmbedded } from '@stumper/telemetry'
 import pLimit from 'p-limit'
 import { watchInterruption } from '../session/interruption.ts'
+import { say } from '../session/terminal.ts'
 import { type OpponentFlags, opponentEnv } from './flags.ts'
 import { printAttempts } from './print-scores.ts'
 import { type Question, questionsAt } from './questions.ts'
@@ -49,11 +50,13 @@ export function solve(paths: readonly string[], flags: SolveFlags): Promise<void
     const saved = flags.save ? await createFile(flags.save) : undefined
     defer(() => saved?.close())
 
+    let simulated = false
     async function attemptsAt({ id, datapack, system, culprits }: Question): Promise<Attempt[]> {
       signal.throwIfAborted()
       if (!datapack) throw new BadInput('The export holds no datapack for it.')
       const known = { system, entrance: settings.STUMPER_ENTRANCE, rules: settings.STUMPER_RULES }
       const incident = await openDatapackCase(datapack, { ...known, signal })
+      simulated ||= incident.simulated
       const attempts: Attempt[] = []
       try {
         for (const opponent of opponents) {
@@ -86,5 +89,6 @@ export function solve(paths: readonly string[], flags: SolveFlags): Promise<void
         }
     }
     if ((await printAttempts(lines(), flags.json)) === 0) process.exitCode = exitCodes.badInput
+    if (simulated) say('These figures are simulated: the datapacks come from the sandbox.')
   })
 }

@@ -37,6 +37,8 @@ function envFile({ namespace, windows: { normal, abnormal } }: DatapackSource): 
   return {
     NAMESPACE: namespace,
     DB_TIMEZONE: 'UTC',
+    // Not a key of aegis's. It labels what is measured on this pack, wherever it is taken.
+    SIMULATED: 'true',
     NORMAL_START: seconds(normal.start_ms),
     NORMAL_END: seconds(normal.end_ms),
     ABNORMAL_START: seconds(abnormal.start_ms),

@@ -16,6 +16,7 @@ const envSchema = z
     NORMAL_END: epochMs,
     ABNORMAL_START: epochMs,
     ABNORMAL_END: epochMs,
+    SIMULATED: z.unknown().optional(),
   })
   .refine((env) => env.NORMAL_START < env.NORMAL_END, 'NORMAL_END must come after NORMAL_START')
   .refine((env) => env.ABNORMAL_START < env.ABNORMAL_END, 'ABNORMAL_END must come after ABNORMAL_START')
@@ -80,6 +81,8 @@ export interface Claim {
   namespace: string
   windows: Windows
   leaves: Leaf[]
+  /** The sandbox built it. */
+  simulated: boolean
 }
 
 async function readSpecs(folder: string): Promise<Spec[]> {
@@ -105,5 +108,6 @@ export async function readClaim({ folder, identities }: PackFiles): Promise<Clai
       abnormal: { start_ms: env.ABNORMAL_START, end_ms: env.ABNORMAL_END },
     },
     leaves: specs.map(leafOf),
+    simulated: String(env.SIMULATED) === 'true',
   }
 }
