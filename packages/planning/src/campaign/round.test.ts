@@ -92,7 +92,9 @@ describe('the caps', () => {
     expect(round?.diversity_note).toContain('No jvm or http fault passes the rules')
     expect(play(paper, survey, 4)).toHaveLength(80)
     const { pause } = new PaperCampaign('shop', { caps: 'strict' }).plan(survey)
-    expect(pause).toMatchObject({ kind: 'caps', reason: expect.stringContaining('only 32 of 50') })
+    expect(pause).toMatchObject({ kind: 'caps', reason: expect.stringMatching(/only 32 of 50.*--caps share/) })
+    const allLow = { caps: 'strict', cap: Object.fromEntries(families.map((family) => [family, 4])) }
+    expect(new PaperCampaign('shop', allLow).plan(shop).pause?.reason).toMatch(/a higher --cap\.$/)
   })
 
   test('a family that is capped at nothing leaves its room to the others', () => {

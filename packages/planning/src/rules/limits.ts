@@ -44,9 +44,11 @@ export function capFeasibility(
     notes.push(
       `No ${missing.join(' or ')} fault passes the rules${caps === 'share' ? ', so that room is shared among the other families' : ''}.`,
     )
-  if (reach < capWindow)
+  if (reach < capWindow) {
+    const sharingHelps = caps === 'strict' && capFeasibility(available, { caps: 'share', cap }).feasible
     notes.push(
-      `The caps cannot be met: the available families fill only ${reach} of ${capWindow} leaves. Raise them with --cap${caps === 'strict' ? ', or use --caps share' : ''}.`,
+      `The caps cannot be met: the available families fill only ${reach} of ${capWindow} leaves. Start a campaign with a higher --cap${sharingHelps ? ', or with --caps share' : ''}.`,
     )
+  }
   return { limits, feasible: reach >= capWindow, note: notes.join(' ') }
 }
