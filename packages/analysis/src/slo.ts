@@ -55,12 +55,21 @@ function harmTo(steps: readonly Step[], rules: Rules, least = 1): Sign[] {
 }
 
 /**
- * Harm may be spread over endpoints that have a few requests each. Once their requests together show it,
- * an endpoint no longer has to prove it alone against all the others.
+ * Harm may be spread over endpoints that have a few requests each. Once their requests together show it, an endpoint
+ * no longer has to prove it alone. Those that do prove it are left out, or one broken endpoint would vouch for noise.
  */
-function barOf(endpoints: readonly Step[], rules: Rules): number {
-  const together = endpoints.length > 1 && strongest(harmTo(endpoints, rules, 0)).p <= rules.significance
-  return together ? rules.suggestive : rules.significance / endpoints.length
+function harmedOf(endpoints: readonly Step[], rules: Rules): { op: Operation; sign: Sign }[] {
+  const tested = endpoints.map((step) => ({
+    step,
+    op: step.op,
+    sign: strongest([...harmTo([step], rules), vanished(step, endpoints)]),
+  }))
+  const alone = rules.significance / endpoints.length
+  const rest = tested.filter(({ sign }) => sign.p > alone).map(({ step }) => step)
+  const spread = rest.length > 1 && strongest(harmTo(rest, rules, 0)).p <= rules.significance
+  return tested
+    .filter(({ sign }) => sign.p <= (spread ? Math.max(alone, rules.suggestive) : alone))
+    .sort((a, b) => b.sign.affected - a.sign.affected)
 }
 
 export function unknownSlo(reason: string): Slo {
@@ -73,11 +82,7 @@ export function judgeSlo(comparison: Comparison, hint: SystemHint, rules: Rules)
   if (missing && (comparison.normal.spans === 0 || comparison.abnormal.spans === 0)) return unknownSlo(missing)
   const endpoints = entranceSteps(comparison, hint)
   const requests = sumOf(endpoints, (step) => step.after?.count)
-  const bar = barOf(endpoints, rules)
-  const harmed = endpoints
-    .map((step) => ({ op: step.op, sign: strongest([...harmTo([step], rules), vanished(step, endpoints)]) }))
-    .filter(({ sign }) => sign.p <= bar)
-    .sort((a, b) => b.sign.affected - a.sign.affected)
+  const harmed = harmedOf(endpoints, rules)
   const breaches = harmed
     .slice(0, breachesKept)
     .map(({ op, sign }) => ({ service: op.service, endpoint: operationLabel(op), evidence: sign.describe() }))

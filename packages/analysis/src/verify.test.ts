@@ -285,6 +285,17 @@ describe('the SLO', () => {
     expect(slo(wide(6), { profiles: profilesOf(wide(0), wide(6)) }).breaches).toHaveLength(6)
   })
 
+  test('does not list an endpoint with a few stray failures beside one that broke', () => {
+    const site = (cart, login) =>
+      drawProfile([
+        { service: 'web', route: '/cart', requests: 27, throws: cart },
+        { service: 'web', route: '/login', requests: 22, throws: login },
+        { service: 'web', route: '/home', requests: 100 },
+      ])
+    const { breaches } = slo(site(27, 2), { profiles: profilesOf(site(0, 0), site(27, 2)) })
+    expect(breaches.map(({ endpoint }) => endpoint)).toEqual(['GET /cart'])
+  })
+
   test('follows the entrance and the rules that are set', () => {
     const slowHelp = system({ help: { selfMs: 400 } })
     expect(slo(slowHelp, { entrance: 'orders' }).impact).toBe('intact')
