@@ -89,6 +89,16 @@ test('a stalled reply ends by the time-out or by the signal', async () => {
   expect(methods).toHaveLength(1)
 })
 
+test('a download that is cut before its sink begins to read is an error, not a crash', async () => {
+  const { aegis, server } = await answeredBy((_, response) => response.write('half'))
+  const sink = async (body) => {
+    server.closeAllConnections()
+    await new Promise((resolve) => body.on('close', resolve))
+    for await (const _ of body);
+  }
+  await expect(aegis.send('/api/v2/x', { sink })).rejects.toBeInstanceOf(NoReply)
+})
+
 test("a proxy's 404 is no missing trace, and a listed path cannot leave its folder", async () => {
   const lost = await answeredBy((_, response) => response.writeHead(404).end('404 page not found'))
   await expect(readTrace(lost.aegis, 'id')).rejects.toBeInstanceOf(ProxyAnswered)

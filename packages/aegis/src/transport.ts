@@ -77,7 +77,8 @@ export class Transport {
         const status = reply.statusCode
         if (sink && status < 300) {
           clearTimeout(timer)
-          await sink(reply.body, status)
+          // Unheard, an error before the sink begins to read would end the process. Its first read throws it again.
+          await sink(reply.body.on('error', messageOf), status)
           return { status, text: '' }
         }
         return { status, retryAfter: reply.headers['retry-after']?.toString(), text: await textOf(reply.body) }
