@@ -13,7 +13,7 @@ const { values } = parseArgs({
     observed: { type: 'string' },
     faults: { type: 'string', default: '250' },
     spans: { type: 'string', default: '5000' },
-    seed: { type: 'string', default: '2' },
+    seed: { type: 'string', default: '3' },
   },
 })
 

@@ -44,11 +44,10 @@ export async function isSavedLog(path: string): Promise<boolean> {
 }
 
 async function* linesOf(path: string): AsyncGenerator<string> {
+  const zipped = isGzip(await startOf(path))
   const file = createReadStream(path, { highWaterMark: 2 ** 20 })
   // A failure of either stream shows where the last one is read.
-  const input: Readable = isGzip(await startOf(path))
-    ? pipeline(file, createGunzip({ chunkSize: 2 ** 20 }), messageOf)
-    : file
+  const input: Readable = zipped ? pipeline(file, createGunzip({ chunkSize: 2 ** 20 }), messageOf) : file
   let rest = ''
   for await (const chunk of input.setEncoding('utf8')) {
     const lines = `${rest}${chunk}`.split('\n')
