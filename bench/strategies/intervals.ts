@@ -26,6 +26,7 @@ export function totalOf<Seed>(count: (seed: Seed) => number): (sample: readonly 
 }
 
 export function written({ value, low, high }: Estimate, digits = 0, unit = ''): string {
+  if (!Number.isFinite(value)) return 'no ratio'
   const upper = Number.isFinite(high) ? `to ${high.toFixed(digits)}` : 'or more'
   return `${value.toFixed(digits)}${unit} (${low.toFixed(digits)} ${upper})`
 }
