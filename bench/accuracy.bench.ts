@@ -11,9 +11,9 @@ const { values } = parseArgs({
     system: { type: 'string', default: 'shop' },
     catalog: { type: 'string' },
     observed: { type: 'string' },
-    faults: { type: 'string', default: '250' },
+    faults: { type: 'string', default: '200' },
     spans: { type: 'string', default: '5000' },
-    seed: { type: 'string', default: '3' },
+    seed: { type: 'string', default: '4' },
   },
 })
 

@@ -183,13 +183,16 @@ test('a leaf that another one starves of requests is not called cold', () => {
   expect(verdicts(system({ orders: { throws: 100 } }), batch)).toEqual(['landed', 'no-traffic'])
 })
 
-test('CPU stress lands at the limit, and not under it', () => {
-  const at = (...shares) =>
-    verdicts(system(), [leaf('CPUStress', 'stock')], {
-      profiles: profilesOf(system({}, cpu('stock', 0.1)), system({}, cpu('stock', ...shares))),
-    })
-  expect([at(1), at(0.7), at(0.1)].flat()).toEqual(['landed', 'under-cpu-limit', 'never-injected'])
-  expect(at(0.93, 1)).toEqual(['under-cpu-limit'])
+test('CPU stress lands at the limit once a request has waited, and not under it', () => {
+  function at(shares, waited = 0) {
+    const abnormal = system({}, cpu('stock', ...shares))
+    const op = abnormal.operations.find(({ service }) => service === 'stock')
+    op.self = mergeHistograms([op.self, histogramOf(Array(waited).fill(8))])
+    const profiles = profilesOf(system({}, cpu('stock', 0.1)), abnormal)
+    return verdicts(abnormal, [leaf('CPUStress', 'stock')], { profiles })[0]
+  }
+  expect([at([1], 5), at([1])]).toEqual(['landed', 'inconclusive'])
+  expect([at([0.93, 1], 5), at([0.7]), at([0.1])]).toEqual(['under-cpu-limit', 'under-cpu-limit', 'never-injected'])
 })
 
 test('a resource that was never injected explains a no-op, but spans outweigh it', () => {

@@ -4,7 +4,7 @@ import { cpuOf } from '../signs/cpu.ts'
 import { increase, unansweredCalls, untracedCalls } from '../signs/failures.ts'
 import { onsetStall } from '../signs/onset-stall.ts'
 import { fact, noSign, type Sign, strongest } from '../signs/sign.ts'
-import { slownessOf } from '../signs/slowdown.ts'
+import { selfTiming, slowdown, slownessOf, transitTimings } from '../signs/slowdown.ts'
 import { isOpaque, type Symptoms } from '../signs/symptoms.ts'
 import { type Evidence, numberParam, type Signature, type Trial } from './trial.ts'
 
@@ -64,10 +64,15 @@ export const cpuStress: Signature = (trial) => {
     share: 3 * symptoms.rules.slow_share,
   }
   const signs = [...evidence.signs, symptoms.slowSteps(service.name, struck.steps, slight)].map(withCpu)
-  const busy = service.steps.some((step) => step.after) || struck.calls.some((call) => call.step.after)
-  const unproven = strongest(signs).p > symptoms.rules.significance
-  const throttled = cpu.state === 'saturated' && busy && unproven ? [fact(cpu.text, struck.steps)] : []
-  return { signs: [...signs, ...throttled], noop: { cause: 'under-cpu-limit' } }
+  if (cpu.state !== 'saturated' || strongest(signs).p <= symptoms.rules.significance)
+    return { signs, noop: { cause: 'under-cpu-limit' } }
+  // The gauge reads the same just under the limit as over it. Only a request that waited tells them apart.
+  const faint = { ...slight, share: symptoms.rules.failed_share }
+  const timings = [...struck.steps.map(selfTiming), ...struck.calls.flatMap(transitTimings)]
+  const hint = withCpu(slowdown(timings, faint, () => `the time spent in and around ${service.name}`))
+  if (hint.samples === 0) return { signs }
+  if (hint.p <= symptoms.rules.suggestive) return { signs: [fact(hint.describe(), struck.steps)] }
+  return { signs, unsure: `${hint.describe()}, but no request was clearly slower for it` }
 }
 
 /** Memory pressure is inert below the limit, slows a collector near it, and kills the container above it. */

@@ -15,8 +15,10 @@ export interface Evidence {
   signs: Sign[]
   /** A change that this fault could have made, and so could something else. */
   doubts?: Sign[]
+  /** Why the signature's absence proves nothing. */
+  unsure?: string
   /** The likely cause, should the signature be absent. */
-  noop?: { cause: NoopCause; because?: string }
+  noop?: { cause: NoopCause }
 }
 
 export type Signature = (trial: Trial) => Evidence

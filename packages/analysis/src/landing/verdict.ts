@@ -81,6 +81,7 @@ export function judgeLeaf(leaf: Leaf, symptoms: Symptoms, resources: readonly Re
     return inconclusive(`${sign.describe()}, which may be chance (${formatChance(sign.p)})`)
   // A signature on most of the target's spans is not absent, however few they are.
   if (sign.p < 1 && sign.share > 0.5) return inconclusive(`${sign.describe()}, which is too few to tell`)
+  if (evidence.unsure) return inconclusive(evidence.unsure)
   const doubt = strongest(evidence.doubts ?? [])
   if (doubt.p <= rules.significance) return inconclusive(`${doubt.describe()}, which may have another cause`)
 
