@@ -5,7 +5,10 @@ import { buildBundle } from '../rig/bundle.ts'
 import { Replica } from '../rig/replica.ts'
 import { leaves, namespace, windows } from './tables.ts'
 
-const peakOnExit = "process.on('exit', () => console.error('peak=' + process.resourceUsage().maxRSS))"
+/** On Linux a child's `maxRSS` starts at its parent's size, which here holds ClickHouse. `VmHWM` is the child's own. */
+const peakOnExit = `import { existsSync, readFileSync } from 'node:fs'
+const status = () => (existsSync('/proc/self/status') ? readFileSync('/proc/self/status', 'utf8') : '')
+process.on('exit', () => console.error('peak=' + (/VmHWM:\\s*(\\d+)/.exec(status())?.[1] ?? process.resourceUsage().maxRSS)))`
 const patienceMs = 300_000
 
 /** The peak resident memory of a real `stumper serve verifier` that verifies the puzzle once. */
