@@ -16,7 +16,15 @@ const pool = await simulatedPuzzles(40)
 
 async function pass(kind: 'read' | 'regrade', url: string, count: number): Promise<Pass> {
   const script = join(import.meta.dirname, 'regrade', 'pass.ts')
-  const { stdout } = await promisify(execFile)(process.execPath, ['--expose-gc', '--import', 'tsx', script, kind, url])
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    '--expose-gc',
+    '--import',
+    'tsx',
+    script,
+    kind,
+    url,
+    String(count),
+  ])
   const result: Pass = JSON.parse(stdout)
   if (result.puzzles !== count || result.changed !== 0) throw new Error(`${kind} gave ${stdout}`)
   const figures = `${Math.round(count / result.seconds)} a second, ${result.cpuSeconds.toFixed(1)} s of CPU`

@@ -1,4 +1,4 @@
-// One pass over a log, in a process of its own: pass.ts <read|regrade> <NATS URL>
+// One pass over a log, in a process of its own: pass.ts <read|regrade> <NATS URL> <puzzles>
 import { puzzlesAtOnce, regrade } from '@stumper/grading'
 import { EventLog } from '@stumper/runtime'
 import { profilesSchema } from '@stumper/shared'
@@ -12,13 +12,27 @@ export interface Pass {
   liveMb: number
 }
 
+const [kind, NATS_URL, count] = process.argv.slice(2)
+/** As many in a short pass as in a long one: the most of more samples is larger, whatever the trend. */
+const samples = 40
+let liveBytes = 0
+
+function sampleMemory(puzzles: number): void {
+  if (!globalThis.gc || puzzles % Math.ceil(Number(count) / samples) !== 0) return
+  globalThis.gc()
+  // Dead buffers are freed in the background, and count as live until the next collection waits for that.
+  globalThis.gc()
+  const { heapUsed, arrayBuffers } = process.memoryUsage()
+  liveBytes = Math.max(liveBytes, heapUsed + arrayBuffers)
+}
+
 /** Decodes every event and each puzzle's profiles, as many at once as a re-grade does. */
 async function read(log: EventLog): Promise<{ puzzles: number; changed: number }> {
   const reading: Promise<unknown>[] = []
   let puzzles = 0
   for await (const event of log.events({ system: 'shop' })) {
     if (event.type !== 'puzzle.verified' || !event.data.profiles) continue
-    puzzles++
+    sampleMemory(++puzzles)
     reading.push(log.objects.get(event.data.profiles).then((stored) => profilesSchema.parse(stored)))
     if (reading.length >= puzzlesAtOnce) await reading.shift()
   }
@@ -27,19 +41,12 @@ async function read(log: EventLog): Promise<{ puzzles: number; changed: number }
 }
 
 async function regradeAll(log: EventLog): Promise<{ puzzles: number; changed: number }> {
-  for await (const line of regrade(log, 'shop', {}, { env: {} })) if ('puzzles' in line) return line
+  for await (const line of regrade(log, 'shop', {}, { env: {}, onProgress: ({ puzzles }) => sampleMemory(puzzles) }))
+    if ('puzzles' in line) return line
   throw new Error('the re-grade gave no summary')
 }
 
-const [kind, NATS_URL] = process.argv.slice(2)
 const log = await EventLog.open({ NATS_URL })
-let liveBytes = 0
-const sampling = setInterval(() => {
-  if (!globalThis.gc) return
-  globalThis.gc()
-  const { heapUsed, arrayBuffers } = process.memoryUsage()
-  liveBytes = Math.max(liveBytes, heapUsed + arrayBuffers)
-}, 3000)
 const [startedMs, cpuBefore] = [performance.now(), process.cpuUsage()]
 const counts = await (kind === 'read' ? read(log) : regradeAll(log))
 const { user, system } = process.cpuUsage(cpuBefore)
@@ -49,6 +56,5 @@ const pass: Pass = {
   cpuSeconds: (user + system) / 1e6,
   liveMb: liveBytes / 2 ** 20,
 }
-clearInterval(sampling)
 await log.close()
 console.log(JSON.stringify(pass))
