@@ -11,7 +11,7 @@ import {
 import { z } from 'zod'
 import { LearnedPicker } from '../picking/learned.ts'
 import { draftOf } from '../picking/proposal.ts'
-import { type Refusal, specProblems } from '../rules/traps.ts'
+import { type Refusal, specProblems } from '../rules/refusals.ts'
 import { Desk, type Situation, type Suggestion } from './desk.ts'
 import { triedOf } from './pauses.ts'
 

@@ -10,7 +10,8 @@ import {
 } from '@stumper/shared'
 import { z } from 'zod'
 import { axesOf } from '../picking/axes.ts'
-import { cautionsOf, checkLeaves, type Refusal, siteOf, type Trap, traps } from '../rules/traps.ts'
+import { cautionsOf, checkLeaves, type Refusal, siteOf } from '../rules/refusals.ts'
+import { type Trap, traps } from '../rules/traps.ts'
 import { entranceOf, type TrapContext } from '../system/survey.ts'
 
 export const explanationSchema = z.object({

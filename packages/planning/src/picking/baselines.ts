@@ -11,7 +11,7 @@ import {
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import type { Slate } from '../campaign/slate.ts'
 import { leafKey } from '../rules/fingerprint.ts'
-import { sieveOf } from '../rules/traps.ts'
+import { sieveOf } from '../rules/refusals.ts'
 import { entranceOf, type Survey } from '../system/survey.ts'
 import { candidateOf } from './candidate.ts'
 import { type Picker, repeatReason } from './picker.ts'

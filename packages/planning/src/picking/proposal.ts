@@ -1,7 +1,7 @@
 import { type Axes, chaosTypes, describeLeaf, type Prediction, type Proposal, percent } from '@stumper/shared'
 import type { Belief } from '../learning/belief.ts'
 import { fingerprintOf } from '../rules/fingerprint.ts'
-import { cautionsOf } from '../rules/traps.ts'
+import { cautionsOf } from '../rules/refusals.ts'
 import type { Sighting } from '../system/exposure.ts'
 import { codeEvidenceOf } from '../system/source-findings.ts'
 import { cpuBudgetOf, type Survey } from '../system/survey.ts'

@@ -1,5 +1,5 @@
 import { type Family, families, familyOf, type Point, type Random } from '@stumper/shared'
-import { sieveOf } from '../rules/traps.ts'
+import { sieveOf } from '../rules/refusals.ts'
 import { type CatalogEntry, entriesOf, needsTraffic } from '../system/catalog.ts'
 import { exposureOf } from '../system/exposure.ts'
 import { cpuBudgetOf, entranceOf, type Survey } from '../system/survey.ts'
