@@ -7,6 +7,11 @@ const nearEndShare = 0.05
 /** Keeps the probe to the newest partitions. */
 const lookAheadMs = 10 * 60_000
 
+/** What is left of the wait for an ended window's slowest spans. The platform's clock may run ahead of ours. */
+export function lagLeftMs({ end_ms }: Scope['window'], lagMs: number): number {
+  return Math.max(0, lagMs - Math.max(0, Date.now() - end_ms))
+}
+
 /** Whether the namespace has reported a span from the window's last moments, or from just after. */
 export async function hasArrived(telemetry: Telemetry, scope: Scope, signal?: AbortSignal): Promise<boolean> {
   const { start_ms, end_ms } = scope.window

@@ -9,7 +9,15 @@ import {
   stepsAbove,
   sumOf,
 } from '../comparison.ts'
-import { brokenCalls, failureEffect, incidence, incidenceOf, increase, unansweredCalls } from '../signs/failures.ts'
+import {
+  brokenCalls,
+  failedMore,
+  failureEffect,
+  incidence,
+  incidenceOf,
+  increase,
+  unansweredCalls,
+} from '../signs/failures.ts'
 import { testRise } from '../signs/rise.ts'
 import { noSign, type Sign } from '../signs/sign.ts'
 import { type Slowness, slowdown, slownessOf, transitTimings } from '../signs/slowdown.ts'
@@ -63,9 +71,7 @@ function hungForGood({ struck, symptoms }: Trial): Sign {
 
 /** A caller that gives up before the delay is over sees less of it than was injected. */
 function cutShort(trial: Trial, calls: readonly Call[]): Sign {
-  const timedOut = calls.filter(
-    ({ step }) => (step.after?.failures?.timeout ?? 0) > (step.before?.failures?.timeout ?? 0),
-  )
+  const timedOut = calls.filter((call) => failedMore(call, 'timeout'))
   return slowTransit(trial, trial.symptoms.slowness, timedOut)
 }
 
@@ -73,11 +79,12 @@ function cutShort(trial: Trial, calls: readonly Call[]): Sign {
 export const networkDelay: Signature = (trial) => {
   const slowness = delayOf(trial, 'latency')
   const share = trial.leaf.params.latency ? slowness.share : slowness.share * 3
+  const calls = networkCalls(trial, 'slow')
   return {
     signs: [
-      slowTransit(trial, { ...slowness, share }, networkCalls(trial, 'slow')),
+      slowTransit(trial, { ...slowness, share }, calls),
       unanswered(trial, networkCalls(trial, 'broken')),
-      cutShort(trial, networkCalls(trial, 'slow')),
+      cutShort(trial, calls),
     ],
   }
 }

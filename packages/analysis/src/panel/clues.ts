@@ -3,7 +3,7 @@ import { callsOver, type Link, type Service, serviceNamed, sumOf, unnamedStore }
 import type { Rules } from '../rules.ts'
 import { replacedPod, restart } from '../signs/activity.ts'
 import { cpuOf } from '../signs/cpu.ts'
-import { unansweredCalls } from '../signs/failures.ts'
+import { failedMore, unansweredCalls } from '../signs/failures.ts'
 import { fact, type Sign } from '../signs/sign.ts'
 import type { Symptoms } from '../signs/symptoms.ts'
 
@@ -39,7 +39,7 @@ export function isSuspect(name: string): boolean {
 }
 
 function grew(link: Link, failure: 'dns' | 'refused' | 'timeout'): boolean {
-  return link.calls.some(({ step }) => (step.after?.failures?.[failure] ?? 0) > (step.before?.failures?.[failure] ?? 0))
+  return link.calls.some((call) => failedMore(call, failure))
 }
 
 /** Reads the failures' messages as an engineer would, and otherwise goes by the two ends' other links. */

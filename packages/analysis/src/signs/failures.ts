@@ -54,6 +54,11 @@ export function increase(incidences: readonly Incidence[], effect: Effect, label
   )
 }
 
+/** Whether more of these calls failed in this way than before. */
+export function failedMore({ step }: Call, way: keyof NonNullable<Operation['failures']>): boolean {
+  return (step.after?.failures?.[way] ?? 0) > (step.before?.failures?.[way] ?? 0)
+}
+
 /** Failures that start in this operation, and not in anything that it called. */
 export function ownFailures(step: Step): Incidence {
   return incidenceOf(step, (op) => op.own_errors)

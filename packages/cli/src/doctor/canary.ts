@@ -19,7 +19,7 @@ import { verify } from '@stumper/analysis'
 import type { Kubernetes } from '@stumper/cluster'
 import { pause } from '@stumper/runtime'
 import { describeLeaf, exitCodes, familyOf, type Leaf, StumperError } from '@stumper/shared'
-import { buildProfiles, hasArrived, type Telemetry } from '@stumper/telemetry'
+import { buildProfiles, hasArrived, lagLeftMs, type Telemetry } from '@stumper/telemetry'
 import { say } from '../session/terminal.ts'
 import type { Subject } from './aegis.ts'
 import { assumptions, type Sighting } from './assumptions.ts'
@@ -110,7 +110,7 @@ async function effectsOf(
   const { namespace } = seen
   const windows = seen.datapacks.at(-1)?.windows
   if (!telemetry || !windows || !namespace) return {}
-  await pause(Math.max(0, waits.lagMs - Math.max(0, Date.now() - windows.abnormal.end_ms)), signal)
+  await pause(lagLeftMs(windows.abnormal, waits.lagMs), signal)
   const giveUpAt = Date.now() + waits.telemetryMs
   while (Date.now() < giveUpAt && !(await hasArrived(telemetry, { namespace, window: windows.abnormal }, signal)))
     await pause(waits.pollMs, signal)

@@ -1,6 +1,6 @@
 import { pause } from '@stumper/runtime'
 import { compareMeasured, type ProbeOfType, type Window } from '@stumper/shared'
-import { hasArrived, spansOf, type Telemetry } from '@stumper/telemetry'
+import { hasArrived, lagLeftMs, spansOf, type Telemetry } from '@stumper/telemetry'
 import { z } from 'zod'
 import { type Check, namespaceOf } from './check.ts'
 import type { OwnProbeSettings } from './settings.ts'
@@ -52,9 +52,7 @@ export async function awaitSpans(
   settings: OwnProbeSettings & { STUMPER_TELEMETRY_LAG_S: number },
   signal: AbortSignal,
 ): Promise<void> {
-  // The platform's clock may run ahead of ours, but the window is over.
-  const sinceWindowMs = Math.max(0, Date.now() - stretch.window.end_ms)
-  await pause(Math.max(0, settings.STUMPER_TELEMETRY_LAG_S * 1000 - sinceWindowMs), signal)
+  await pause(lagLeftMs(stretch.window, settings.STUMPER_TELEMETRY_LAG_S * 1000), signal)
   signal.throwIfAborted()
   const giveUpAt = Date.now() + settings.STUMPER_PROBE_TELEMETRY_WAIT_S * 1000
   while (!(await hasArrived(telemetry, stretch, signal))) {
