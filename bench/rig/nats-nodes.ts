@@ -1,7 +1,9 @@
 import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
+import { EventLog } from '@stumper/runtime'
 import { type LocalNats, startNats } from '@stumper/sandbox/servers'
+import pRetry from 'p-retry'
 
 export interface NatsNodes {
   url: string
@@ -39,14 +41,23 @@ export async function startNatsNodes(folder: string, count: number, program?: st
     })
   }
   const nodes = await Promise.all(routes.map((_, index) => start(index)))
+  const url = nodes.map((node) => node.url).join()
+  const stop = async (): Promise<void> => void (await Promise.all(nodes.map((node) => node.stop('SIGKILL'))))
+  // A new 2.10 cluster can refuse to place a stream for longer than the log's own tries last.
+  const createLog = async (): Promise<void> =>
+    (await EventLog.open({ NATS_URL: url, STUMPER_LOG_REPLICAS: `${count}` })).close()
+  await pRetry(createLog, { retries: 3 }).catch(async (error) => {
+    await stop()
+    throw error
+  })
   return {
-    url: nodes.map((node) => node.url).join(),
+    url,
     async killAndRestart(name, meanwhile) {
       const index = count > 1 ? Number(name?.slice(1) ?? 0) : 0
       await nodes[index]?.stop('SIGKILL')
       await meanwhile()
       nodes[index] = await start(index)
     },
-    stop: async () => void (await Promise.all(nodes.map((node) => node.stop('SIGKILL')))),
+    stop,
   }
 }

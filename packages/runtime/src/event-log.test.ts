@@ -57,6 +57,15 @@ test('a stray message on a puzzle hides none of its events', async () => {
   expect(await log.loadPuzzle(ref)).toMatchObject({ stage: 'finished', seq: 3, proposal: { id: 'r1p1' } })
 })
 
+test('a read ends where the log does, also when someone has deleted its last message', async () => {
+  const { log } = await freshLog()
+  for (const puzzle of ['r1p1', 'r1p2']) await log.appendToPuzzle({ ...ref, puzzle }, proposed(puzzle), 0)
+  await log.manager.streams.deleteMessage('STUMPER', 2)
+  const read = []
+  for await (const { seq } of log.entries()) read.push(seq)
+  expect(read).toEqual([1])
+})
+
 test('an event from a newer schema is kept, listed, and stops work on its puzzle alone', async () => {
   const { log } = await freshLog()
   const handled = []

@@ -9,7 +9,7 @@ import {
   type StoredMsg,
 } from '@nats-io/jetstream'
 import { type KV, Kvm } from '@nats-io/kv'
-import { headers, type NatsConnection } from '@nats-io/transport-node'
+import { headers, type NatsConnection, nanos } from '@nats-io/transport-node'
 import {
   BadInput,
   foldPuzzle,
@@ -51,6 +51,12 @@ export class NewerSchema extends Error {}
 export type Appended = number | undefined
 
 const streamNotFound = 10059
+/**
+ * A NATS 2.9 node that restarts applies some of its last messages again, one for each append that had lost a race,
+ * and its copy of the log then parts from the others. It skips those whose id it remembers, so this must outlast
+ * a quiet spell and the node's absence.
+ */
+const idsKeptMs = 7 * 86_400_000
 
 export class EventLog {
   readonly connection: NatsConnection
@@ -96,7 +102,9 @@ export class EventLog {
   }
 
   async ensureStream(name: string, subjects: string[], maxBytes = 0): Promise<void> {
-    const config = { name, subjects, num_replicas: this.settings.STUMPER_LOG_REPLICAS, max_bytes: maxBytes || -1 }
+    const num_replicas = this.settings.STUMPER_LOG_REPLICAS
+    const duplicate_window = num_replicas > 1 ? nanos(idsKeptMs) : undefined
+    const config = { name, subjects, num_replicas, duplicate_window, max_bytes: maxBytes || -1 }
     const found = await this.insist(() =>
       this.manager.streams.info(name).catch((error) => {
         if (!(error instanceof JetStreamApiError) || error.code !== streamNotFound) throw error
@@ -145,7 +153,9 @@ export class EventLog {
       try {
         sends++
         const expect = { lastSubjectSequence: expectedSeq }
-        return (await this.js.publish(entry.subject, entry.body, { headers: sent, expect })).seq
+        // Each send has its own id, since a cluster may call a send a duplicate of one that it never stored.
+        const msgID = this.connection.info?.cluster ? `${write}-${sends}` : undefined
+        return (await this.js.publish(entry.subject, entry.body, { headers: sent, expect, msgID })).seq
       } catch (error) {
         if (!isConflict(error)) throw error
         if (sends === 1) return undefined

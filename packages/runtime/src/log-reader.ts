@@ -65,7 +65,12 @@ export async function* readEntries(stream: Stream, options: ReadOptions, untilSe
         if (delivered > before || !wanted()) continue
         const state = await consumer.info()
         if (state.delivered.consumer_seq !== delivered) throw new Error('a delivery was lost')
-        if (!options.follow && state.num_pending === 0) return
+        if (options.follow || state.num_pending > 0) continue
+        // The rest was deleted, or this reader's node is still catching up. Only the leader can tell which.
+        const following = { seq: seq + 1, next_by_subj: '>' }
+        const next = await stream.manager.streams.getMessage(streamName, following)
+        if (!next || next.seq > untilSeq) return
+        throw new Error('a copy of the log is behind')
       }
     } catch (error) {
       if (signal?.aborted) return
