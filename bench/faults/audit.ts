@@ -62,6 +62,16 @@ function violationsOf(puzzle: Puzzle, sent: SubmissionRecord[]): string[] {
   return checks.filter(([broken]) => broken).map(([, what]) => `${puzzle.puzzle} ${what}`)
 }
 
+/** A restart wipes its namespace, so one of two traces that have it at once is spoilt or never ends. */
+function sharedNamespaces(record: SubmissionRecord[]): string[] {
+  return record.flatMap((later, index) =>
+    record
+      .slice(0, index)
+      .filter(({ namespace, updatedMs }) => namespace === later.namespace && updatedMs > later.submittedMs)
+      .map(({ label }) => `${later.label} was sent to ${later.namespace} while ${label} ran there`),
+  )
+}
+
 async function roundFiles(folder: string): Promise<Map<string, string>> {
   const names = await readdir(join(folder, 'rounds'))
   return new Map(
@@ -92,6 +102,7 @@ export async function audit(
   }
   for (const { label, trace_id, foreign } of record)
     if (!foreign && !labels.has(label ?? '')) violations.push(`the trace ${trace_id} belongs to no puzzle`)
+  violations.push(...sharedNamespaces(record))
   for (const letter of await listDeadLetters(log))
     violations.push(`${letter.subject} is a dead letter: ${letter.reason}`)
 

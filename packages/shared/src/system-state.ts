@@ -25,6 +25,8 @@ export interface OpenPuzzle {
   since: string
   /** It may start while the campaign is paused for platform damage. */
   trial: boolean
+  /** The namespace that its intent names, for as long as its injection may be under way. */
+  namespace: string | null
 }
 
 /** What is going on in one system. Plain JSON that does not grow with the log. */
@@ -83,6 +85,7 @@ function withPlanned(
       stage: 'planned',
       since: event.at,
       trial: origin === 'trial',
+      namespace: null,
     }),
   )
   return { ...state, open: [...state.open, ...planned], last_round: Math.max(state.last_round, round) }
@@ -152,7 +155,14 @@ function afterPuzzleEvent(state: SystemState, event: RecordedPuzzleEvent): Syste
   if (stage === 'graded')
     return { ...state, open: state.open.filter((other) => other !== open), last_outcome_at: event.at }
   if (stage === open.stage) return state
-  return { ...state, open: state.open.map((other) => (other === open ? { ...open, stage, since: event.at } : other)) }
+  const named = event.type === 'puzzle.submitting' ? event.data.namespace : open.namespace
+  const moved = {
+    ...open,
+    stage,
+    since: event.at,
+    namespace: stage === 'submitting' || stage === 'submitted' ? named : null,
+  }
+  return { ...state, open: state.open.map((other) => (other === open ? moved : other)) }
 }
 
 export function evolveSystem(state: SystemState, event: RecordedEvent): SystemState {

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs'
 import { createServer, request as forward } from 'node:http'
 import { join } from 'node:path'
 import { Aegis, aegisSettings, cancelTrace, readTrace } from '@stumper/aegis'
-import { loadSettings } from '@stumper/runtime'
+import { EventLog, loadSettings } from '@stumper/runtime'
 import { startSandbox } from '@stumper/sandbox'
 import { campaignConfigSchema, campaignOf, Unreachable } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
@@ -126,6 +126,26 @@ test('an intent whose send left no trace is never sent again', async () => {
   await applier()
   expect(await ended([ref])).toMatchObject([{ ending: { failure: { cause: 'submit-interrupted' } } }])
   expect(sandbox.record()).toEqual([])
+})
+
+test('a namespace that went to another puzzle while the intent was being recorded is not sent to', async () => {
+  const { applier, pose, ended, log, sent } = await rig({ STUMPER_ADOPT_DEADLINE_S: '600' })
+  const [ours, theirs] = await pose({ count: 2 })
+  const append = EventLog.prototype.appendToPuzzle
+  // As when an election holds our append up, and a replica that took us for dead gets its own in first.
+  const held = vi.spyOn(EventLog.prototype, 'appendToPuzzle').mockImplementationOnce(async function (...args) {
+    const data = { ...args[1].data, label: `c-${theirs.puzzle}` }
+    await log.updatePuzzle(theirs, () => ({ type: 'puzzle.submitting', data }))
+    return append.apply(this, args)
+  })
+  onTestFinished(() => held.mockRestore())
+  await applier({ STUMPER_SLOTS: '1' })
+  await eventually(async () => expect((await log.loadPuzzle(theirs)).stage).toBe('submitting'))
+  await applier()
+  const [puzzle] = await ended([ours])
+  expect((await log.loadPuzzle(theirs)).intent.namespace).toBe('shop0')
+  expect(sent(ours)).toMatchObject([{ namespace: 'shop1' }])
+  expect(puzzle).toMatchObject({ intent: { attempt: 2 }, ending: { failure: null } })
 })
 
 test('a namespace that aegis hands out twice is a disturbance', async () => {

@@ -113,6 +113,11 @@ export function neverToStart(state: SystemState): PuzzleRef[] {
     .map(({ campaign, puzzle }) => ({ system: state.system, campaign, puzzle }))
 }
 
+/** Whether the log shows another puzzle on this namespace. A claim can be lost with its lease, and an intent cannot. */
+export function isTakenFrom(state: SystemState, ref: PuzzleRef, namespace: string): boolean {
+  return state.open.some((open) => open.namespace === namespace && !samePuzzle({ ...open, system: state.system }, ref))
+}
+
 /** Whether a claimed puzzle that has not been sent may still be. */
 export function stillWanted(state: SystemState, ref: PuzzleRef): boolean {
   const campaign = campaignOf(state, ref.campaign)

@@ -2,7 +2,7 @@ import { pause } from '@stumper/runtime'
 import { type BackendName, type Failure, messageOf, type Puzzle, type Submission } from '@stumper/shared'
 import { type Assignment, advance, attemptOf, finish, isStopped, labelOf, stoppedEnding } from './assignment.ts'
 import type { SubmitResult } from './ports.ts'
-import { stillWanted } from './slots.ts'
+import { isTakenFrom, stillWanted } from './slots.ts'
 
 /** aegis gives one generic 500 for a passing clash and for a lasting mistake. From this send on, it counts as the latter. */
 const sendsBeforeRefusal = 6
@@ -19,6 +19,12 @@ async function holdBack({ slot, settings }: Assignment, retryAfterMs?: number): 
   return true
 }
 
+/** Those of the namespaces that no other puzzle's intent names, at the log's present end. */
+async function untaken({ systems, ref }: Assignment, namespaces: string[]): Promise<string[]> {
+  await systems.view.caughtUp()
+  return namespaces.filter((namespace) => !isTakenFrom(systems.get(ref.system), ref, namespace))
+}
+
 /** Claims a namespace, or null where the platform chooses. Undefined when the puzzle has to wait, or was given up. */
 export async function claimPlace(
   assignment: Assignment,
@@ -33,7 +39,7 @@ export async function claimPlace(
   })
   if (Array.isArray(usable)) {
     if (name === 'aegis' && settings.STUMPER_NAMESPACE_MODE === 'auto') return null
-    const namespace = await slot.claimNamespace(usable)
+    const namespace = await slot.claimNamespace(await untaken(assignment, usable))
     if (namespace) return namespace
     // Our own puzzles fill what is usable. One of them will end, so this is no failure of the platform.
     if (await slot.othersHoldNamespaces()) await slot.endHoldBack()
@@ -91,6 +97,14 @@ export function submit(
     if (!(await advance(log, proposed, { type: 'puzzle.submitting', data: intent }))) return
     const reached = { ...proposed.reached, submitting: new Date().toISOString() }
     const puzzle: Puzzle = { ...proposed, stage: 'submitting', intent, reached }
+    // An append that an election held up can land after our claim has gone to another. The later intent gives way.
+    if (namespace && (await untaken(assignment, [namespace])).length === 0) {
+      await advance(log, puzzle, {
+        type: 'puzzle.deferred',
+        data: { reason: `Another puzzle took ${namespace} first.` },
+      })
+      return
+    }
     await recordResult(assignment, puzzle, await backend.submit(attemptOf(puzzle), neverAborted()))
   })
 }
