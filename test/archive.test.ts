@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { readBenchmark } from '@stumper/archive'
-import { chaosTypeNames } from '@stumper/shared'
+import { campaignConfigSchema, chaosTypeNames } from '@stumper/shared'
 import { expect, test } from 'vitest'
 import { freshConsole } from './support/console.ts'
 import { projectRoot } from './support/requirements.ts'
@@ -150,8 +150,17 @@ test('import and export work against a deployed console', async () => {
     campaigns: [{ status: 'paused' }],
   })
 
-  const second = await freshConsole()
   expect((await stumper(deployed.url, 'export', '--log', 'shop.jsonl.gz')).code).toBe(0)
+  const real = await freshConsole()
+  await real.systems.command('ts', { do: 'start', campaign: 'c', config: campaignConfigSchema.parse({}) })
+  const refused = await stumper(real.url, 'import', 'shop.jsonl.gz')
+  expect([refused.code, await real.log.loadPuzzle({ system: 'shop', campaign: 'c1', puzzle: 'r1p1' })]).toEqual([
+    2,
+    undefined,
+  ])
+  expect(refused.stderr).toContain('holds real campaigns of ts')
+
+  const second = await freshConsole()
   expect((await stumper(second.url, 'import', 'shop.jsonl.gz')).code).toBe(0)
   const ref = { system: 'shop', campaign: 'c1', puzzle: 'r1p1' }
   const [original, restored] = await Promise.all([deployed, second].map(({ log }) => log.loadPuzzle(ref)))

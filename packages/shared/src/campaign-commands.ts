@@ -42,6 +42,15 @@ export function decideCampaign(state: SystemState, command: CampaignCommand): Ne
   }
 }
 
+/**
+ * A system with real campaigns where simulated ones are to run, or the reverse. One log never holds both: simulated
+ * results would teach the planner things that are not true, and services take work from every system in their log, so
+ * a sandbox's applier would take real puzzles, and a real one would send simulated puzzles to aegis.
+ */
+export function systemOfOtherKind(systems: readonly SystemState[], simulated: boolean): string | undefined {
+  return systems.find(({ campaigns }) => campaigns.some(({ config }) => config.simulated !== simulated))?.system
+}
+
 /** Sorts by time, and is unique enough to label submissions on an aegis that others share. */
 export function campaignIdOf(now: Date, randomHex: string): string {
   return `c${now.toISOString().replace(/\D/g, '').slice(0, 14)}-${randomHex}`

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { gunzipSync } from 'node:zlib'
-import { entryOf, runningServices, streamName } from '@stumper/runtime'
-import { BadInput, isLive, maxEventBytes } from '@stumper/shared'
+import { decodeEntry, entryOf, runningServices, streamName } from '@stumper/runtime'
+import { BadInput, isLive, maxEventBytes, systemOfOtherKind } from '@stumper/shared'
 import { z } from 'zod'
 import type { ArchiveCall, LogAccess } from '../call.ts'
 import { identityOf, recordSchema, type SavedEvent, type SavedObject, type SavedRecord } from './lines.ts'
@@ -83,6 +83,20 @@ async function append({ log }: LogAccess, event: SavedEvent, lastSeqs: Map<strin
   }
 }
 
+async function refuseMixing({ systems }: LogAccess, records: readonly SavedRecord[]): Promise<void> {
+  await systems.view.caughtUp()
+  for (const record of records) {
+    const event = 'object' in record ? undefined : decodeEntry({ ...record, seq: 0 }).event
+    if (event?.type !== 'campaign.started') continue
+    const { simulated } = event.data.config
+    const other = systemOfOtherKind(systems.all(), simulated)
+    if (other)
+      throw new BadInput(
+        `The log holds ${simulated ? 'real' : 'simulated'} campaigns of ${other}, and the two kinds never mix. Restore into a new --state-dir or NATS server.`,
+      )
+  }
+}
+
 const restoreSchema = z.object({ records: z.array(recordSchema), is_last: z.boolean() })
 const pausedSchema = z.object({ paused: z.string() })
 
@@ -99,6 +113,7 @@ export const restoreRecords: ArchiveCall<z.infer<typeof restoreSchema>, z.infer<
       throw new BadInput(
         `Running services would act on restored events as if they were new. First stop: ${[...acting].sort().join(', ')}.`,
       )
+    await refuseMixing(access, records)
     const lastSeqs = new Map<string, number>()
     for (const record of records) {
       signal?.throwIfAborted()

@@ -1,7 +1,14 @@
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { BadInput, type Campaign, type CampaignConfig, campaignConfigSchema, counted } from '@stumper/shared'
+import {
+  BadInput,
+  type Campaign,
+  type CampaignConfig,
+  campaignConfigSchema,
+  counted,
+  systemOfOtherKind,
+} from '@stumper/shared'
 import type { Stack } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
 
@@ -10,18 +17,14 @@ export async function highestRoundOnDisk(folder: string): Promise<number> {
   return files.reduce((highest, file) => Math.max(highest, Number(/^round-(\d{1,9})\b/.exec(file)?.[1] ?? 0)), 0)
 }
 
-/**
- * Simulated results would teach the planner things that are not true. Services also take work from every system in
- * their log, so a sandbox's applier would take real puzzles, and a real one would send simulated puzzles to aegis.
- */
 export function refuseMixing({ systems, folder, env }: Stack, system: string): void {
   const simulated = env.STUMPER_SIMULATED === '1'
-  const other = systems.all().find(({ campaigns }) => campaigns.some(({ config }) => config.simulated !== simulated))
+  const other = systemOfOtherKind(systems.all(), simulated)
   if (!other) return
   const [where, elsewhere] = process.env.NATS_URL ? ['at NATS_URL', 'NATS_URL'] : [`of ${folder}`, '--state-dir']
-  const mend = simulated || other.system !== system ? 'Choose' : 'Add --sandbox, or choose'
+  const mend = simulated || other !== system ? 'Choose' : 'Add --sandbox, or choose'
   throw new BadInput(
-    `The log ${where} holds ${simulated ? 'real' : 'simulated'} campaigns of ${other.system}, and the two kinds never mix. ${mend} another ${elsewhere}.`,
+    `The log ${where} holds ${simulated ? 'real' : 'simulated'} campaigns of ${other}, and the two kinds never mix. ${mend} another ${elsewhere}.`,
   )
 }
 

@@ -110,7 +110,8 @@ test('an answer is recorded once, and only for a puzzle that has ended', async (
   expect(await post({ opponent: 'sleuth', status: 'crashed' })).toEqual({ recorded: true })
   expect((await served.call(`POST ${shop}/regrade`, { puzzles: ['r9p9'] })).status).toBe(400)
   await served.systems.command('shop', { do: 'stop', reason: '' })
-  expect((await served.call(`POST ${shop}/campaign/start`)).json.error).toMatch(/holds simulated campaigns/)
+  for (const system of [shop, '/api/systems/ts'])
+    expect((await served.call(`POST ${system}/campaign/start`)).json.error).toMatch(/holds simulated campaigns on shop/)
 })
 
 test("only the state directory's own files are served", async () => {

@@ -1,5 +1,5 @@
 import { newCampaignId } from '@stumper/runtime'
-import { BadInput, type CampaignCommand, campaignConfigSchema, liveCampaign } from '@stumper/shared'
+import { BadInput, type CampaignCommand, campaignConfigSchema, liveCampaign, systemOfOtherKind } from '@stumper/shared'
 import { z } from 'zod'
 import { statusOf } from '../chronicle/queries.ts'
 import { foreignPause } from '../state-directory/paused-file.ts'
@@ -26,12 +26,12 @@ async function start(context: Console, name: string, wishes: z.infer<typeof star
   const system = servedSystem(context, name)
   const { STUMPER_GUARDS: guards, STUMPER_SIMULATED: simulated } = context.settings
   await context.systems.view.caughtUp()
-  // Simulated results would teach the planner things that are not true of the real system.
-  if (context.systems.get(system).campaigns.some(({ config }) => config.simulated !== simulated))
+  const other = systemOfOtherKind(context.systems.all(), simulated)
+  if (other)
     throw new BadInput(
       simulated
-        ? `The log holds real campaigns on ${system}, and simulated ones never mix with them. Leave out --sandbox, or unset STUMPER_SIMULATED.`
-        : `The log holds simulated campaigns on ${system}, and real ones never mix with them. Add --sandbox, or set STUMPER_SIMULATED.`,
+        ? `The log holds real campaigns on ${other}, and simulated ones never mix with them. Leave out --sandbox, or unset STUMPER_SIMULATED.`
+        : `The log holds simulated campaigns on ${other}, and real ones never mix with them. Add --sandbox, or set STUMPER_SIMULATED.`,
     )
   if (wishes.backend === 'aegis') await checkWithAegis(context, system)
   const { folder } = (await context.chronicles.of(system)).files
