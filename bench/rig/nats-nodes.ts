@@ -1,29 +1,14 @@
-import { once } from 'node:events'
-import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { EventLog } from '@stumper/runtime'
 import { type LocalNats, startNats } from '@stumper/sandbox/servers'
 import pRetry from 'p-retry'
+import { freePorts } from './free-ports.ts'
 
 export interface NatsNodes {
   url: string
   /** Kills a node, and starts it again once `meanwhile` is done. A lone node has no name. */
   killAndRestart(name: string | undefined, meanwhile: () => Promise<unknown>): Promise<void>
   stop(): Promise<void>
-}
-
-/** Below the range that the system hands out, so that no outgoing connection takes a port while its node is down. */
-async function freePorts(count: number): Promise<number[]> {
-  const ports = new Set<number>()
-  while (ports.size < count) {
-    const port = 20_000 + Math.floor(Math.random() * 10_000)
-    const server = createServer().listen(port, '127.0.0.1')
-    const [outcome] = await Promise.allSettled([once(server, 'listening')])
-    if (outcome.status === 'rejected') continue
-    await once(server.close(), 'close')
-    ports.add(port)
-  }
-  return [...ports]
 }
 
 export async function startNatsNodes(folder: string, count: number, program?: string): Promise<NatsNodes> {

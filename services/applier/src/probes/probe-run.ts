@@ -26,6 +26,11 @@ export interface Instruments {
 /** Results travel in an event of limited size. */
 const longestDetail = 400
 
+const takenOver: Finding = {
+  status: 'unfinished',
+  detail: 'it passed after this applier took the puzzle over, and its earlier rounds are unknown',
+}
+
 /** Decides when each of a puzzle's probes runs. A trace probe reads the windows, which are known only at the end. */
 export class PuzzleProbes implements ProbeRun {
   readonly #puzzle: Puzzle
@@ -95,8 +100,9 @@ export class PuzzleProbes implements ProbeRun {
     if (mode === 'OnChaos' || mode === 'Continuous') {
       const finding = await loop(probing, over)
       const undecided = probe.detection ? finding.status !== 'passed' : finding.status === 'passed'
-      if (mode === 'OnChaos' || !undecided) return this.#note(probe, 'fault', finding)
-      return this.#note(probe, 'fault', await round(probing))
+      const last = mode === 'OnChaos' || !undecided ? finding : await round(probing)
+      const hasGap = !this.#baselineRan && !probe.detection && last.status === 'passed'
+      return this.#note(probe, 'fault', hasGap ? takenOver : last)
     }
     if (!over.aborted) await new Promise((resolve) => over.addEventListener('abort', resolve))
     this.#note(probe, 'fault', await once(probing))

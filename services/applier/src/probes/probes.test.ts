@@ -2,9 +2,12 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { createLogger, loadSettings } from '@stumper/runtime'
+import { startTethered } from '@stumper/sandbox/servers'
 import { probeSchema } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { freePorts } from '../../../../bench/rig/free-ports.ts'
 import { kubernetesForFile } from '../../../../test/support/kubernetes.ts'
+import { needs } from '../../../../test/support/requirements.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { createProbes, probeSettings } from './index.ts'
 import { awaitSpans } from './trace.ts'
@@ -94,6 +97,20 @@ test('a failed round ends the loop, and stopOnFailure asks for the fault to go',
   expect(server.requests).toHaveLength(3)
 })
 
+test.each([
+  [{ mode: 'OnChaos' }, 200, 'unfinished'],
+  [{ mode: 'Continuous' }, 200, 'unfinished'],
+  [{ mode: 'Continuous' }, 503, 'failed'],
+  [{ mode: 'EOT' }, 200, 'passed'],
+  [{ detection: true }, 200, 'passed'],
+])('after a takeover, the probe %j that gets %i is %s', async (probe, code, status) => {
+  const server = await serve((_request, response) => response.writeHead(code).end())
+  const run = start([{ type: 'http', url: server.url, ...probe }], server.env)
+  run.faultStarted('shop0')
+  if (probe.mode !== 'EOT') await server.seen(1)
+  expect((await run.finish(ended)).at(-1)).toMatchObject({ phase: 'fault', status })
+})
+
 test('a detection probe skips the baseline and passes once the alert comes', async () => {
   const server = await serve((_request, response, count) => response.writeHead(count < 3 ? 404 : 200).end())
   const run = start([{ type: 'http', url: server.url, detection: true }], server.env)
@@ -166,6 +183,33 @@ test.each([
   const probe = { type: 'prometheus', endpoint: `${server.url}/`, query: 'up{ns="{namespace}"}', comparator }
   expect((await once(probe, server.env)).status).toBe(status)
   expect(decodeURIComponent(server.requests[0].url)).toBe('/api/v1/query?query=up{ns="shop0"}')
+})
+
+test('a real Prometheus gives one value to compare, and anything else is an error', async (context) => {
+  needs(context, 'prometheus')
+  const folder = scratchFolder()
+  writeFileSync(join(folder, 'empty.yml'), '')
+  const host = `127.0.0.1:${(await freePorts(1))[0]}`
+  const args = [
+    `--web.listen-address=${host}`,
+    `--config.file=${folder}/empty.yml`,
+    `--storage.tsdb.path=${folder}/data`,
+  ]
+  const prometheus = await startTethered('prometheus', args, /ready to receive web requests/)
+  onTestFinished(() => prometheus.stop())
+  for (const [query, status, detail] of [
+    ['label_replace(vector(0.1 + 0.1), "ns", "{namespace}", "", "")', 'passed', '0.2'],
+    ['scalar(vector(0.7))', 'failed', '0.7'],
+    ['vector(0) / 0', 'error', 'NaN'],
+    ['up', 'error', 'no series'],
+    ['vector(0) or label_replace(vector(0), "a", "b", "", "")', 'error', '2 series'],
+    ['up[1m]', 'error', 'instant vector'],
+    ['rate(', 'error', 'parse error'],
+  ]) {
+    const probe = { type: 'prometheus', endpoint: `http://${host}`, query, comparator: { criteria: '<', value: 0.5 } }
+    const result = await once(probe, { STUMPER_PROBE_HOSTS: host })
+    expect(result, query).toMatchObject({ status, detail: expect.stringContaining(detail) })
+  }
 })
 
 const commandProbe = (command, rest = {}) => ({
