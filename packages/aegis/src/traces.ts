@@ -25,6 +25,10 @@ const traceSchema = z
   }))
 export type Trace = z.infer<typeof traceSchema>
 
+export function isActive(trace: Pick<Trace, 'state'>): boolean {
+  return trace.state === 'Pending' || trace.state === 'Running'
+}
+
 export function readTrace(aegis: Aegis, id: string, signal?: AbortSignal): Promise<Trace | undefined> {
   return aegis.get(`/api/v2/traces/${encodeURIComponent(id)}`, traceSchema, signal).catch(undefinedIfMissing)
 }
@@ -51,26 +55,4 @@ export async function traceNamespace(
   const [task] = trace ? [...tasksOfType(trace, 'FaultInjection'), ...tasksOfType(trace, 'RestartPedestal')] : []
   const payload = task && (await taskPayload(aegis, task.id, signal))
   return payload?.namespace || payload?.required_namespace || null
-}
-
-/** aegis cannot interrupt a restart. After a cancel it runs on, revives the trace and queues the fault. */
-export function isRestarting(trace: Trace): boolean {
-  return trace.state === 'Running' && tasksOfType(trace, 'RestartPedestal').some(({ state }) => state === 'Running')
-}
-
-/** Cancelling leaves a live fault running, so this comes first. False when nothing had been dispatched. */
-export async function removeFault(aegis: Aegis, trace: Trace, signal?: AbortSignal): Promise<boolean> {
-  let removed = false
-  for (const { id } of tasksOfType(trace, 'FaultInjection')) {
-    const path = `/v1beta/injections/by-task/${encodeURIComponent(id)}`
-    const remove = aegis.write('DELETE', path, undefined, z.unknown(), signal).then(() => true)
-    removed = (await remove.catch(undefinedIfMissing)) ?? removed
-  }
-  return removed
-}
-
-/** Does nothing to a trace that has ended. Work that is already running can move the trace out of Cancelled again. */
-export async function cancelTrace(aegis: Aegis, id: string, signal?: AbortSignal): Promise<void> {
-  const path = `/api/v2/traces/${encodeURIComponent(id)}/cancel`
-  await aegis.write('POST', path, undefined, z.unknown(), signal).catch(undefinedIfMissing)
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { folded } from './spelling.ts'
 
 export const families = ['network', 'jvm', 'pod', 'http', 'dns', 'stress'] as const
 export const familySchema = z.enum(families)
@@ -143,8 +144,6 @@ export const chaosTypeSchema = z.enum(chaosTypeNames)
 
 /** Spec fields that make aegis answer 400 whenever they are sent. */
 export const refusedSpecFields: readonly string[] = ['exception_opt', 'return_value_opt', 'type', 'value', 'children']
-
-const folded = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '')
 
 const bySpelling = new Map<string, ChaosType>([
   ...chaosTypeNames.map((type) => [folded(chaosTypes[type].capability), type] as const),

@@ -4,16 +4,17 @@ import {
   activeTraces,
   cancelTrace,
   findSubmission,
-  isRestarting,
+  isActive,
+  outlastRestart,
   readInjection,
   readTrace,
-  removeFault,
   resourceNameOf,
   submitPuzzle,
   type Trace,
   traceDatapacks,
   traceDetector,
   traceNamespace,
+  withdrawTrace,
 } from '@stumper/aegis'
 import { verify } from '@stumper/analysis'
 import type { Kubernetes } from '@stumper/cluster'
@@ -34,8 +35,6 @@ export interface CanaryRig extends Subject {
   waits: { pollMs: number; traceMs: number; lagMs: number; telemetryMs: number }
 }
 
-const isOver = ({ state }: Trace): boolean => state !== 'Pending' && state !== 'Running'
-
 async function freeNamespace({ aegis, pool }: CanaryRig, signal: AbortSignal): Promise<string> {
   const busy = new Set<string | null>()
   for (const trace of await activeTraces(aegis, signal)) busy.add(await traceNamespace(aegis, trace, signal))
@@ -47,23 +46,17 @@ async function freeNamespace({ aegis, pool }: CanaryRig, signal: AbortSignal): P
   )
 }
 
-/** A cancel during the restart would be undone when that ends, and the fault injected with nobody watching. */
-async function withdraw({ aegis, waits }: CanaryRig, id: string, giveUpAt: number): Promise<void> {
-  let trace = await readTrace(aegis, id)
-  if (trace && isRestarting(trace) && Date.now() < giveUpAt)
+async function withdraw({ aegis, waits: { pollMs } }: CanaryRig, id: string, untilMs: number): Promise<void> {
+  const onWait = (): void =>
     say(
       `aegis cannot interrupt a restart, so the trace ${id} is cancelled when that ends. If you leave now, its fault goes in.`,
     )
-  while (trace && isRestarting(trace) && Date.now() < giveUpAt) {
-    await pause(waits.pollMs)
-    trace = await readTrace(aegis, id)
-  }
-  if (!trace) return
-  await removeFault(aegis, trace).finally(() => cancelTrace(aegis, id))
-  // The fault may have been dispatched between the look and the cancel.
-  await pause(waits.pollMs)
-  const after = await readTrace(aegis, id)
-  if (after) await removeFault(aegis, after)
+  await outlastRestart(aegis, id, { pollMs, untilMs, onWait })
+  await withdrawTrace(aegis, id, { pollMs }).catch(async (error) => {
+    // Nobody will try again, and a cancel alone still keeps out a fault that is only queued.
+    await cancelTrace(aegis, id)
+    throw error
+  })
 }
 
 /** Follows a trace to its end or the deadline. Whatever else ends the wait, no fault is left running. */
@@ -76,12 +69,12 @@ async function follow(rig: CanaryRig, id: string, signal: AbortSignal): Promise<
       const before = trace?.last_event
       trace = await readTrace(aegis, id, signal)
       if (!trace) throw new StumperError(`aegis does not know the trace ${id} that it returned.`, exitCodes.checkFailed)
-      if (isOver(trace) || Date.now() > giveUpAt) return trace
+      if (!isActive(trace) || Date.now() > giveUpAt) return trace
       if (trace.last_event && trace.last_event !== before) say(`  ${trace.last_event}`)
       await pause(waits.pollMs, signal)
     }
   } finally {
-    if (!trace || !isOver(trace)) await withdraw(rig, id, giveUpAt)
+    if (!trace || isActive(trace)) await withdraw(rig, id, giveUpAt)
   }
 }
 

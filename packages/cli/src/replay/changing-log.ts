@@ -1,23 +1,19 @@
 import { hostname } from 'node:os'
 import { dirname } from 'node:path'
 import type { Surroundings } from '@stumper/grading'
-import { type EventLog, pause, withCleanups } from '@stumper/runtime'
+import { type EventLog, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, StumperError } from '@stumper/shared'
 import { withCampaignLog } from '../session/campaign-log.ts'
 import { hasEndedSandbox, reopenSandbox } from '../session/ended-sandbox.ts'
-import { tryLock } from '../session/folder-lock.ts'
+import { awaitLock } from '../session/folder-lock.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import type { StateOptions } from '../session/options.ts'
 
 /** The folder has one writer at a time. A run or a dashboard that holds it writes the files itself. */
 export async function updateFiles(log: EventLog, system: string, folder: string): Promise<void> {
   const { syncStateFolder } = await import('@stumper/console')
-  for (;;) {
-    const claim = await tryLock(folder, 'run', 'command')
-    if ('release' in claim) return syncStateFolder(log, system, folder).finally(claim.release)
-    if (claim.role !== 'command' || claim.host !== hostname()) return
-    await pause(100)
-  }
+  const claim = await awaitLock(folder, 'run', 'command', ({ role, host }) => role !== 'command' || host !== hostname())
+  if ('release' in claim) await syncStateFolder(log, system, folder).finally(claim.release)
 }
 
 /** Runs work that may append to a system's log, and then brings the state directory up to date, also after Ctrl-C. */

@@ -1,11 +1,11 @@
-import { clockToleranceMs, findSubmission, readTrace } from '@stumper/aegis'
+import { clockToleranceMs, findSubmission, isActive, readTrace } from '@stumper/aegis'
 import type { Backend } from '../ports.ts'
 import { readEnding } from './ending.ts'
 import type { AegisLink } from './link.ts'
 import { Neighbours } from './neighbours.ts'
-import { endTrace, outlastRestart } from './removal.ts'
+import { awaitRestart, endTrace } from './removal.ts'
 import { send } from './sending.ts'
-import { faultPhase, isActive, ranItsCourse } from './trace-reading.ts'
+import { faultPhase, ranItsCourse } from './trace-reading.ts'
 import { Tracker } from './tracking.ts'
 
 export function createAegisBackend(link: AegisLink): Backend {
@@ -26,7 +26,7 @@ export function createAegisBackend(link: AegisLink): Backend {
 
     async remove(attempt, { trace_id }, signal) {
       const { puzzle } = attempt
-      await outlastRestart(link, attempt, trace_id, signal)
+      await awaitRestart(link, attempt, trace_id, signal)
       const trace = await endTrace(link, puzzle.system, trace_id, signal)
       if (!trace) return {}
       const ending = await readEnding(link, neighbours, puzzle, trace, signal)

@@ -1,9 +1,17 @@
-import { AegisAnswered, pointThatRuns, type Trace, traceDatapacks, traceDetector, traceNamespace } from '@stumper/aegis'
+import {
+  AegisAnswered,
+  isActive,
+  pointThatRuns,
+  type Trace,
+  traceDatapacks,
+  traceDetector,
+  traceNamespace,
+} from '@stumper/aegis'
 import { puzzleLogger } from '@stumper/runtime'
 import { type Ending, endingSchema, type Leaf, type Puzzle, pointKey } from '@stumper/shared'
 import type { AegisLink } from './link.ts'
 import type { Neighbours } from './neighbours.ts'
-import { failureOf, isActive, ranItsCourse } from './trace-reading.ts'
+import { failureOf, ranItsCourse } from './trace-reading.ts'
 
 /** Without a sight of the chaos resource, aegis's own catalog query is the best word on which point ran. */
 async function predictedLeaves({ aegis, settings }: AegisLink, puzzle: Puzzle, signal: AbortSignal): Promise<Leaf[]> {

@@ -1,8 +1,17 @@
-import { activeTraces, labelKey, readTrace, type Trace, taskPayload, tasksOfType, traceNamespace } from '@stumper/aegis'
+import {
+  activeTraces,
+  isActive,
+  labelKey,
+  readTrace,
+  type Trace,
+  taskPayload,
+  tasksOfType,
+  traceNamespace,
+} from '@stumper/aegis'
 import { settingsOfSystem } from '@stumper/runtime'
 import { z } from 'zod'
 import type { AegisLink } from './link.ts'
-import { faultPhase, isActive, overlaps, tenancyOf } from './trace-reading.ts'
+import { faultPhase, overlaps, tenancyOf } from './trace-reading.ts'
 
 interface Tenant {
   id: string

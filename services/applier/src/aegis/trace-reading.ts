@@ -1,12 +1,8 @@
-import { type Task, type Trace, tasksOfType } from '@stumper/aegis'
+import { isActive, type Task, type Trace, tasksOfType } from '@stumper/aegis'
 import type { Failure, Window } from '@stumper/shared'
 
 const isWaiting = (task: Task): boolean => task.state === 'Pending' || task.state === 'Rescheduled'
 const hasEnded = (task: Task): boolean => !isWaiting(task) && task.state !== 'Running'
-
-export function isActive(trace: Pick<Trace, 'state'>): boolean {
-  return trace.state === 'Pending' || trace.state === 'Running'
-}
 
 /** A batch's first build chain can end the trace while its second is still at work. */
 export function isSettled(trace: Trace): boolean {

@@ -1,4 +1,4 @@
-import { readTrace, type Trace, traceNamespace } from '@stumper/aegis'
+import { isActive, readTrace, type Trace, traceNamespace } from '@stumper/aegis'
 import { pause, puzzleLogger } from '@stumper/runtime'
 import { type Ending, endingSchema, type Failure, messageOf, type Submission } from '@stumper/shared'
 import type { Attempt, Progress, WatchResources } from '../ports.ts'
@@ -6,7 +6,7 @@ import { differingLeaves, readEnding } from './ending.ts'
 import type { AegisLink } from './link.ts'
 import type { Neighbours } from './neighbours.ts'
 import { endTrace } from './removal.ts'
-import { faultPhase, isActive, isSettled, wasNeverEnqueued } from './trace-reading.ts'
+import { faultPhase, isSettled, wasNeverEnqueued } from './trace-reading.ts'
 
 /** Polls one trace to its end. aegis's event stream is no help, as several failures never end it. */
 export class Tracker {
