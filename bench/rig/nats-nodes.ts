@@ -11,7 +11,7 @@ export interface NatsNodes {
   stop(): Promise<void>
 }
 
-export async function startNatsNodes(folder: string, count: number, program?: string): Promise<NatsNodes> {
+async function startNodes(folder: string, count: number, program?: string): Promise<NatsNodes> {
   const ports = await freePorts(count * 2)
   const routes = ports.slice(count).map((port) => `nats://127.0.0.1:${port}`)
   const start = (index: number): Promise<LocalNats> => {
@@ -26,23 +26,29 @@ export async function startNatsNodes(folder: string, count: number, program?: st
     })
   }
   const nodes = await Promise.all(routes.map((_, index) => start(index)))
-  const url = nodes.map((node) => node.url).join()
-  const stop = async (): Promise<void> => void (await Promise.all(nodes.map((node) => node.stop('SIGKILL'))))
-  // A new 2.10 cluster can refuse to place a stream for longer than the log's own tries last.
-  const createLog = async (): Promise<void> =>
-    (await EventLog.open({ NATS_URL: url, STUMPER_LOG_REPLICAS: `${count}` })).close()
-  await pRetry(createLog, { retries: 3 }).catch(async (error) => {
-    await stop()
-    throw error
-  })
   return {
-    url,
+    url: nodes.map((node) => node.url).join(),
     async killAndRestart(name, meanwhile) {
       const index = count > 1 ? Number(name?.slice(1) ?? 0) : 0
       await nodes[index]?.stop('SIGKILL')
       await meanwhile()
       nodes[index] = await start(index)
     },
-    stop,
+    stop: async () => void (await Promise.all(nodes.map((node) => node.stop('SIGKILL')))),
   }
+}
+
+/** Gives nodes with an empty log. About one new cluster in 25 never finds its peers, and is started afresh. */
+export function startNatsNodes(folder: string, count: number, program?: string): Promise<NatsNodes> {
+  const start = async (attempt: number): Promise<NatsNodes> => {
+    const nodes = await startNodes(join(folder, `nats-${attempt}`), count, program)
+    try {
+      await (await EventLog.open({ NATS_URL: nodes.url, STUMPER_LOG_REPLICAS: String(count) })).close()
+      return nodes
+    } catch (error) {
+      await nodes.stop()
+      throw error
+    }
+  }
+  return pRetry(start, { retries: 3, minTimeout: 0 })
 }

@@ -1,6 +1,7 @@
 import { AckPolicy, DeliverPolicy, type JetStreamClient, type JetStreamManager } from '@nats-io/jetstream'
 import { type NatsConnection, nanos } from '@nats-io/transport-node'
 import { entryOf, type LogEntry, streamName } from './log-entry.ts'
+import { pullOnce } from './pull.ts'
 import { backoffMs, pause } from './waiting.ts'
 
 export interface ReadOptions {
@@ -46,21 +47,13 @@ export async function* readEntries(stream: Stream, options: ReadOptions, untilSe
       let delivered = 0
       while (wanted()) {
         const before = delivered
-        const batch = await consumer.fetch({ max_messages: Math.min(batchSize, untilSeq - seq), expires: pullMs })
-        const stop = (): void => void batch.stop()
-        signal?.addEventListener('abort', stop)
-        try {
-          for await (const message of batch) {
-            if (message.info.deliverySequence !== ++delivered) throw new Error('a delivery was lost')
-            if (message.seq > untilSeq) return
-            if (message.seq <= seq) continue
-            seq = message.seq
-            failures = 0
-            yield entryOf(message, message.headers)
-          }
-        } finally {
-          signal?.removeEventListener('abort', stop)
-          stop()
+        for await (const message of pullOnce(consumer, Math.min(batchSize, untilSeq - seq), pullMs, signal)) {
+          if (message.info.deliverySequence !== ++delivered) throw new Error('a delivery was lost')
+          if (message.seq > untilSeq) return
+          if (message.seq <= seq) continue
+          seq = message.seq
+          failures = 0
+          yield entryOf(message, message.headers)
         }
         if (delivered > before || !wanted()) continue
         const state = await consumer.info()

@@ -5,6 +5,7 @@ import { deadStreamName, ensureDeadStream, postDeadLetter, retrySubject } from '
 import { type EventLog, NewerSchema } from './event-log.ts'
 import { decodeEntry, entryOf, type LogEntry, streamName } from './log-entry.ts'
 import { type Logger, puzzleLogger } from './logger.ts'
+import { pullOne } from './pull.ts'
 import { backoffMs, pause } from './waiting.ts'
 
 /** A handler's answer when it is too early: the event comes again after this long, to any replica. */
@@ -106,7 +107,7 @@ async function pull(
   while (!context.signal.aborted) {
     try {
       consumer ??= await open()
-      const message = await consumer.next({ expires: pullMs })
+      const message = await pullOne(consumer, pullMs)
       failures = 0
       if (message && context.signal.aborted) message.nak()
       else if (message) await settle(context, message, () => work(message))
