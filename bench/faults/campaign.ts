@@ -14,6 +14,7 @@ export interface FaultCampaign {
   seed: number
   puzzles: number
   kills: number
+  moreNatsKills?: number
   natsNodes: number
   natsProgram?: string
   /** It fails, with the services' logs, if it has not ended by then. */
@@ -112,7 +113,7 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
     const config = campaignConfigSchema.parse({ k_outer: kOuter, seed, simulated: true })
     await systems.command(system, { do: 'start', campaign: 'faults', config })
 
-    const schedule = scheduleOf(plan.kills, random)
+    const schedule = scheduleOf(plan.kills, random, plan.moreNatsKills)
     const acts: Record<string, number> = {}
     for (const [index, [name, act]] of schedule.entries()) {
       await until(() => submitted > (0.8 * plan.puzzles * index) / schedule.length)

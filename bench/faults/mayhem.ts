@@ -39,12 +39,16 @@ export const kills = {
   },
 }
 
+const natsKill = "kill NATS, or the log's leader"
+
+async function killNats({ nats, log }: Victims): Promise<void> {
+  const { cluster } = await log.insist(() => log.manager.streams.info(streamName))
+  // On three nodes the old leader stays away until another has been elected.
+  await nats.killAndRestart(cluster?.leader, () => (cluster?.replicas?.length ? log.lastSeq() : pause(500)))
+}
+
 export const outages = {
-  "kill NATS, or the log's leader": async ({ nats, log }: Victims) => {
-    const { cluster } = await log.insist(() => log.manager.streams.info(streamName))
-    // On three nodes the old leader stays away until another has been elected.
-    await nats.killAndRestart(cluster?.leader, () => (cluster?.replicas?.length ? log.lastSeq() : pause(500)))
-  },
+  [natsKill]: killNats,
   'stall aegis': async ({ aegis }: Victims) => aegis.stall(stallMs),
   'stall ClickHouse': async ({ clickHouse }: Victims) => clickHouse.stall(stallMs),
   "drop a submit's reply": async ({ aegis }: Victims) => aegis.dropReply((_method, path) => path.endsWith('/inject')),
@@ -55,14 +59,18 @@ export const outages = {
 
 export type Act = [name: string, act: (victims: Victims) => Promise<void>]
 
-/** Every kind of kill in turn, and every kind of outage once for each 20 kills, in a seeded order. */
-export function scheduleOf(killCount: number, random: Random): Act[] {
+/** Every kind of kill in turn, and every kind of outage once for each 20 kills, and any more kills of NATS, in a seeded order. */
+export function scheduleOf(killCount: number, random: Random, moreNatsKills = 0): Act[] {
   const inTurn = (acts: Act[], count: number): Act[] =>
     Array.from({ length: Math.ceil(count / acts.length) }, () => acts)
       .flat()
       .slice(0, count)
   const outageCount = Object.keys(outages).length * Math.ceil(killCount / 20)
-  return [...inTurn(Object.entries(kills), killCount), ...inTurn(Object.entries(outages), outageCount)]
+  return [
+    ...inTurn(Object.entries(kills), killCount),
+    ...inTurn(Object.entries(outages), outageCount),
+    ...inTurn([[natsKill, killNats]], moreNatsKills),
+  ]
     .map((act) => ({ act, place: random() }))
     .sort((a, b) => a.place - b.place)
     .map(({ act }) => act)
