@@ -59,7 +59,7 @@ export const outages = {
 
 export type Act = [name: string, act: (victims: Victims) => Promise<void>]
 
-/** Every kind of kill in turn, and every kind of outage once for each 20 kills, and any more kills of NATS, in a seeded order. */
+/** Every kind of kill in turn, every kind of outage once for each 20 kills, and any more kills of NATS, in a seeded order. */
 export function scheduleOf(killCount: number, random: Random, moreNatsKills = 0): Act[] {
   const inTurn = (acts: Act[], count: number): Act[] =>
     Array.from({ length: Math.ceil(count / acts.length) }, () => acts)

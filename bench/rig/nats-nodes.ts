@@ -1,8 +1,7 @@
 import { join } from 'node:path'
 import { EventLog } from '@stumper/runtime'
-import { type LocalNats, startNats } from '@stumper/sandbox/servers'
+import { freePorts, type LocalNats, startNats } from '@stumper/sandbox/servers'
 import pRetry from 'p-retry'
-import { freePorts } from './free-ports.ts'
 
 export interface NatsNodes {
   url: string

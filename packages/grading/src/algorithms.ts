@@ -4,6 +4,7 @@ import {
   AegisAnswered,
   type Execution,
   findExecution,
+  isActive,
   NoReply,
   readTrace,
   runAlgorithm,
@@ -65,8 +66,7 @@ async function submittedStep(context: AlgorithmContext, puzzle: Puzzle, algorith
   const runs = (await traceExecutions(aegis, trace, signal)).filter((run) => run.algorithm === algorithm)
   // A batch may be built twice, and the later datapack covers the whole fault.
   const run = runs.find(({ datapack_id }) => datapack_id === puzzle.ending?.datapack?.id) ?? runs.at(-1)
-  const isOver = trace.state !== 'Pending' && trace.state !== 'Running'
-  if (!run && isOver) return 'none'
+  if (!run && !isActive(trace)) return 'none'
   return (run && answerOf(run)) ?? waitingUnlessLate(context, algorithm, sinceMs)
 }
 

@@ -86,7 +86,8 @@ async function append({ log }: LogAccess, event: SavedEvent, lastSeqs: Map<strin
 async function refuseMixing({ systems }: LogAccess, records: readonly SavedRecord[]): Promise<void> {
   await systems.view.caughtUp()
   for (const record of records) {
-    const event = 'object' in record ? undefined : decodeEntry({ ...record, seq: 0 }).event
+    if ('object' in record || record.type !== 'campaign.started') continue
+    const { event } = decodeEntry({ ...record, seq: 0 })
     if (event?.type !== 'campaign.started') continue
     const { simulated } = event.data.config
     const other = systemOfOtherKind(systems.all(), simulated)

@@ -1,11 +1,10 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto'
-import { once } from 'node:events'
 import { mkdir, writeFile } from 'node:fs/promises'
-import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { connectKubernetes, type Kubernetes, kubernetesSettings } from '@stumper/cluster'
 import { pause } from '@stumper/runtime'
 import { messageOf, Unreachable } from '@stumper/shared'
+import { freePorts } from '../servers/free-ports.ts'
 import { startTethered, type TetheredProcess } from '../servers/tethered-process.ts'
 
 export interface ApiServer {
@@ -20,14 +19,6 @@ export interface ApiServer {
 }
 
 const readyDeadlineMs = 150_000
-
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'))
-  await Promise.all(servers.map((server) => once(server, 'listening')))
-  const ports = servers.map((server) => server.address()).map((at) => (typeof at === 'object' && at ? at.port : 0))
-  await Promise.all(servers.map((server) => once(server.close(), 'close')))
-  return ports
-}
 
 function flags(values: Record<string, string | number | boolean | undefined>): string[] {
   return Object.entries(values).map(([name, value]) => `--${name}=${value}`)
