@@ -88,6 +88,14 @@ export function roundFileName(round: number, at: string): string {
   return `round-${round}-${Math.floor(Date.parse(at) / 1000)}.json`
 }
 
+/** The names may be freehand, as in `round-12b.json`. Ten digits are a time, not a round. */
+export function highestRoundAmong(fileNames: readonly string[]): number {
+  return fileNames.reduce(
+    (highest, name) => Math.max(highest, Number(/^round-(\d{1,9})(?!\d)/i.exec(name)?.[1] ?? 0)),
+    0,
+  )
+}
+
 /** Tells stumper's round files and `metadata.json` from those of the playbook's loop. */
 export function isOwnRoundFile(text: string): boolean {
   return /^ {2}"written_by": "stumper"/m.test(text)

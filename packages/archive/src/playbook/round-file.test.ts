@@ -29,6 +29,17 @@ test.for([
   )
 })
 
+test.for(['round-12b.json', 'round-12_retry.json', 'round_12_1777339800.json'])(
+  '%s gives a missing round number',
+  (name) => {
+    expect(readRound({ picked_faults: [a] }, name, 'ts').round).toBe(12)
+  },
+)
+
+test('a name with a suffix gives a missing time', () => {
+  expect(readRound({ picked_faults: [a] }, 'round-3-1777339800_retry.json', 'ts').ts).toBe('2026-04-28T01:30:00.000Z')
+})
+
 test('faults that cannot be paired all count, and teach nothing', () => {
   const round = read({
     picked_faults: [a, b, c],

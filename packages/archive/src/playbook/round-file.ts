@@ -149,7 +149,7 @@ function puzzlesOf(fields: Fields, notes: string[], isOnePuzzle: boolean): Impor
 
 function timeOf(value: unknown, fileName: string): string | null {
   const given = textOf(value)
-  const epoch = /^\d{10}(\d{3})?$/.exec(given)?.[0] ?? /\D(\d{10})(\d{3})?\b/.exec(fileName)?.[1]
+  const epoch = /^\d{10}(\d{3})?$/.exec(given)?.[0] ?? /\D(\d{10})(\d{3})?(?!\d)/.exec(fileName)?.[1]
   // Only ISO dates are read: in any other form the day and the month may be swapped. A time without a zone is UTC.
   const iso = given
     .replace(' ', 'T')
@@ -167,7 +167,7 @@ export function readRound(document: unknown, fileName: string, system: string): 
   const stated = /[a-z][a-z0-9-]{0,39}/.exec(textOf(pick(fields, 'system')).normalize('NFKC').toLowerCase())?.[0]
   if (stated && ![stated, stated.replace(/\d+$/, '')].some((name) => parseSystemName(name) === system))
     throw new BadInput(`It is a round of ${stated}, not of ${system}.`)
-  const round = /^\d{1,9}$/.exec(textOf(pick(fields, 'round')))?.[0] ?? /round\D?(\d{1,9})\b/i.exec(fileName)?.[1]
+  const round = /^\d{1,9}$/.exec(textOf(pick(fields, 'round')))?.[0] ?? /round\D?(\d{1,9})(?!\d)/i.exec(fileName)?.[1]
   if (round === undefined) throw new BadInput('Neither its "round" nor its name gives a round number.')
   const notes: string[] = []
   const listed = listOf(pick(fields, 'puzzles'))

@@ -7,14 +7,14 @@ import {
   type CampaignConfig,
   campaignConfigSchema,
   counted,
+  highestRoundAmong,
   systemOfOtherKind,
 } from '@stumper/shared'
 import type { Stack } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
 
 export async function highestRoundOnDisk(folder: string): Promise<number> {
-  const files = await readdir(join(folder, 'rounds')).catch((): string[] => [])
-  return files.reduce((highest, file) => Math.max(highest, Number(/^round-(\d{1,9})\b/.exec(file)?.[1] ?? 0)), 0)
+  return highestRoundAmong(await readdir(join(folder, 'rounds')).catch((): string[] => []))
 }
 
 export function refuseMixing({ systems, folder, env }: Stack, system: string): void {

@@ -1,5 +1,12 @@
 import { newCampaignId } from '@stumper/runtime'
-import { BadInput, type CampaignCommand, campaignConfigSchema, liveCampaign, systemOfOtherKind } from '@stumper/shared'
+import {
+  BadInput,
+  type CampaignCommand,
+  campaignConfigSchema,
+  highestRoundAmong,
+  liveCampaign,
+  systemOfOtherKind,
+} from '@stumper/shared'
 import { z } from 'zod'
 import { statusOf } from '../chronicle/queries.ts'
 import { foreignPause } from '../state-directory/paused-file.ts'
@@ -37,8 +44,7 @@ async function start(context: Console, name: string, wishes: z.infer<typeof star
   const { folder } = (await context.chronicles.of(system)).files
   if (await foreignPause(folder))
     throw new BadInput(`${system} has a PAUSED.md that stumper did not write. Read it, and move it away to start.`)
-  const numbers = (await folder.list('rounds')).map((file) => Number(/^round-(\d{1,9})\D/.exec(file)?.[1] ?? 0))
-  const highestRoundOnDisk = numbers.reduce((a, b) => Math.max(a, b), 0)
+  const highestRoundOnDisk = highestRoundAmong(await folder.list('rounds'))
   const probes = guards && (await (await import('@stumper/experiments')).loadGuards(guards, context.env)).asWritten
   const config = campaignConfigSchema.parse({ ...wishes, probes, simulated })
   const campaign = newCampaignId()
