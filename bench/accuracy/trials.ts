@@ -1,11 +1,5 @@
 import { catalogOfModel } from '@stumper/sandbox'
-import {
-  collectorTables,
-  insertsOf,
-  type LeafTruth,
-  type SystemModel,
-  simulateWindow,
-} from '@stumper/sandbox/simulator'
+import { insertsOf, type LeafTruth, type SystemModel, simulateWindow } from '@stumper/sandbox/simulator'
 import {
   chaosTypes,
   type Family,
@@ -17,7 +11,7 @@ import {
   type Random,
   seededRandom,
 } from '@stumper/shared'
-import { buildProfile, collectorTelemetry, openEmbedded } from '@stumper/telemetry'
+import { buildProfile, collectorTables, collectorTelemetry, openEmbedded } from '@stumper/telemetry'
 
 export interface Trial {
   system: string

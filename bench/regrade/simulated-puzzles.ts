@@ -1,7 +1,7 @@
 import { pointOfTarget } from '@stumper/aegis'
-import { collectorTables, insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulator'
+import { insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulator'
 import { chaosTypes, type Leaf, type Point, type Profiles, seededRandom, type Windows } from '@stumper/shared'
-import { buildProfiles, collectorTelemetry, openEmbedded } from '@stumper/telemetry'
+import { buildProfiles, collectorTables, collectorTelemetry, openEmbedded } from '@stumper/telemetry'
 
 export interface SimulatedPuzzle {
   leaves: Leaf[]

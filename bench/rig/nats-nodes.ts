@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { EventLog } from '@stumper/runtime'
-import { freePorts, type LocalNats, startNats } from '@stumper/sandbox/servers'
+import { EventLog, freePorts } from '@stumper/runtime'
+import { type LocalNats, startNats } from '@stumper/sandbox/servers'
 import pRetry from 'p-retry'
 
 export interface NatsNodes {

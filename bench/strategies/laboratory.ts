@@ -8,7 +8,6 @@ import { gradePuzzle, verify } from '@stumper/analysis'
 import { type Catalog, catalogWithin } from '@stumper/planning'
 import { catalogOfModel } from '@stumper/sandbox'
 import {
-  collectorTables,
   insertsOf,
   loadSystem,
   type SimulatedWindow,
@@ -17,7 +16,7 @@ import {
   simulateWindow,
 } from '@stumper/sandbox/simulator'
 import { type Grade, type Leaf, type Profile, profileVersion } from '@stumper/shared'
-import { buildProfiles, collectorTelemetry, openEmbedded, type Telemetry } from '@stumper/telemetry'
+import { buildProfiles, collectorTables, collectorTelemetry, openEmbedded, type Telemetry } from '@stumper/telemetry'
 import writeFileAtomic from 'write-file-atomic'
 
 /** One window to simulate. `draw` seeds its traffic, and no leaves make it a normal one. */

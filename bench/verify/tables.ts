@@ -1,5 +1,6 @@
-import { collectorTables, insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulator'
+import { insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulator'
 import type { Leaf } from '@stumper/shared'
+import { collectorTables } from '@stumper/telemetry'
 
 const start_ms = Date.UTC(2026, 0, 1, 12)
 const windowMs = 300_000

@@ -1,6 +1,7 @@
 import { startClickHouse } from '@stumper/sandbox/clickhouse'
-import { collectorTables, insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulator'
+import { insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulator'
 import { campaignConfigSchema, type Leaf } from '@stumper/shared'
+import { collectorTables } from '@stumper/telemetry'
 import { onTestFinished } from 'vitest'
 import { freshLog } from './event-log.ts'
 import { scratchFolder } from './stumper.ts'

@@ -1,10 +1,10 @@
+import { parseDocuments } from '@stumper/runtime/documents'
 import { catalogOfModel } from '@stumper/sandbox'
 import { loadSystem } from '@stumper/sandbox/simulator'
 import { chaosTypes, pointKey } from '@stumper/shared'
 import { expect, test } from 'vitest'
 import { needs, sharedPath } from '../../../test/support/requirements.ts'
 import { experimentOfPuzzle, experimentText } from './export.ts'
-import { parseDocuments } from './files/documents.ts'
 import { readExperiment } from './files/experiment-document.ts'
 import { resolveRuns } from './system/resolve.ts'
 

@@ -1,9 +1,9 @@
 import { dirname } from 'node:path'
 import type { Environment } from '@stumper/runtime'
+import { problemText } from '@stumper/runtime/documents'
 import { BadInput, namespacePlaceholder, type Probe, probeSchema } from '@stumper/shared'
 import type { WrittenProbe } from './files/format.ts'
 import { anchored } from './files/probes.ts'
-import { problemText } from './files/problem.ts'
 import { errorsOf, readFiles } from './files/read-files.ts'
 
 /** Those that the applier runs. The others are judged from the grade or from an agent's trace. */

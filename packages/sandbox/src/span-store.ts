@@ -2,7 +2,8 @@ import { buffer } from 'node:stream/consumers'
 import { type ClickHouseClient, ClickHouseLogLevel, createClient } from '@clickhouse/client'
 import { withoutCredentials } from '@stumper/runtime'
 import { messageOf, Unreachable, type Window } from '@stumper/shared'
-import { collectorTables, insertsOf, type SimulatedWindow } from './simulator/index.ts'
+import { collectorTables } from '@stumper/telemetry'
+import { insertsOf, type SimulatedWindow } from './simulator/index.ts'
 
 export interface Scope {
   namespace: string

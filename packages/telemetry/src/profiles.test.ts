@@ -4,9 +4,10 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { quantile, verify } from '@stumper/analysis'
 import { type LocalClickHouse, startClickHouse } from '@stumper/sandbox/clickhouse'
-import { collectorTables, insertsOf, loadSystem, type Span, simulateWindow } from '@stumper/sandbox/simulator'
+import { insertsOf, loadSystem, type Span, simulateWindow } from '@stumper/sandbox/simulator'
 import { BadInput, type Profiles, profilesSchema, Unreachable } from '@stumper/shared'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { collectorTables } from './exporter-tables.ts'
 import { buildProfile, buildProfiles, checkSchema, clickHouseSettings, connectClickHouse, hasArrived } from './index.ts'
 
 // Eight hours from UTC, where a date string in a query would miss the windows.

@@ -1,5 +1,5 @@
+import { isRecord } from '@stumper/runtime/documents'
 import type { Random } from '@stumper/shared'
-import { isRecord } from '../files/conform.ts'
 
 function mapValues(value: Record<string, unknown>, change: (inner: unknown) => unknown): Record<string, unknown> {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, change(inner)]))

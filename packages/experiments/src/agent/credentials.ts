@@ -1,5 +1,5 @@
 import { type Environment, type Redact, redactorOf } from '@stumper/runtime'
-import { isRecord } from '../files/conform.ts'
+import { isRecord } from '@stumper/runtime/documents'
 
 const secretWord =
   '(?:api[_-]?key|access[_-]?key|private[_-]?key|secret|token|passw(?:or)?d|authorization|cookie|credentials?)'

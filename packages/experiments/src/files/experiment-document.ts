@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { parseOpponent } from '@stumper/opponents'
+import type { Remark } from '@stumper/runtime/documents'
+import { conform, fieldOf, wordOf } from '@stumper/runtime/documents'
 import {
   type BackendName,
   backendSchema,
@@ -16,11 +18,9 @@ import { globSync } from 'tinyglobby'
 import { z } from 'zod'
 import type { Contender, Experiment } from '../experiment.ts'
 import { isGlob } from '../glob.ts'
-import { conform, fieldOf, wordOf } from './conform.ts'
 import { isAgentFault, readFaults } from './faults.ts'
 import { experimentSchemaOf, type WrittenProbe, writtenOpponentSchema } from './format.ts'
 import { anchored, readProbes } from './probes.ts'
-import type { Remark } from './problem.ts'
 
 const envelopeSchema = experimentSchemaOf(z.unknown(), z.unknown())
 

@@ -1,11 +1,11 @@
 import { faultNamed, faults, leafOfFault, manualDrillNamed, parametersOf, type WrittenFault } from '@stumper/cluster'
 import { cautionsOf, checkLeaves, type Refusal, specProblems, traps } from '@stumper/planning'
+import type { Path, Remark } from '@stumper/runtime/documents'
+import { conform, fieldOf, wordOf } from '@stumper/runtime/documents'
 import { type BackendName, folded, knownSystems, type Leaf, nearest, suggestion } from '@stumper/shared'
 import { z } from 'zod'
 import { type AgentFault, agentFaultSchema, agentFaultTypes, globSchema } from '../agent/agent-faults.ts'
 import { isGlob } from '../glob.ts'
-import { conform, fieldOf, wordOf } from './conform.ts'
-import type { Path, Remark } from './problem.ts'
 
 export const systemFaultSchema = z.strictObject({
   type: z.string(),

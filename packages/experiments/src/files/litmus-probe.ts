@@ -1,5 +1,5 @@
+import { fieldOf, isRecord, wordOf } from '@stumper/runtime/documents'
 import { folded } from '@stumper/shared'
-import { fieldOf, isRecord, wordOf } from './conform.ts'
 
 const litmusTypes = new Map([
   ['httpprobe', 'http'],

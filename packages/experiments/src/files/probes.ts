@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
+import type { Remark } from '@stumper/runtime/documents'
+import { conform } from '@stumper/runtime/documents'
 import { durationMs, modeOf } from '@stumper/shared'
-import { conform } from './conform.ts'
 import { isAgentProbe, isGradeProbe, type WrittenProbe, writtenProbeSchema } from './format.ts'
 import { fromLitmus } from './litmus-probe.ts'
-import type { Remark } from './problem.ts'
 
 /** What the probes watch. */
 export type Subject = 'system' | 'agent' | 'campaign'

@@ -1,12 +1,12 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { parseDocuments } from '@stumper/runtime/documents'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { parse, stringify } from 'yaml'
 import { projectRoot } from '../../../../test/support/requirements.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { loadGuards } from '../guards.ts'
-import { parseDocuments } from './documents.ts'
 import { readExperiment } from './experiment-document.ts'
 import { readFiles } from './read-files.ts'
 

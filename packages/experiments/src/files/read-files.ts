@@ -1,19 +1,15 @@
-import { createReadStream } from 'node:fs'
 import { stat } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
-import { buffer } from 'node:stream/consumers'
-import { decodeText, encodingProblem } from '@stumper/runtime'
-import { type BackendName, BadInput, codeOf, folded, messageOf, nearest } from '@stumper/shared'
+import type { Problem, Remark } from '@stumper/runtime/documents'
+import { conform, fieldOf, openDocumentFile, wordOf } from '@stumper/runtime/documents'
+import { type BackendName, BadInput, folded, nearest } from '@stumper/shared'
 import { glob } from 'tinyglobby'
 import { z } from 'zod'
 import type { Experiment } from '../experiment.ts'
 import { isGlob } from '../glob.ts'
-import { conform, fieldOf, wordOf } from './conform.ts'
-import { fileLimits, parseDocuments } from './documents.ts'
 import { readExperiment } from './experiment-document.ts'
 import { guardsSchemaOf, type WrittenProbe } from './format.ts'
 import { readProbes } from './probes.ts'
-import type { Problem, Remark } from './problem.ts'
 
 export interface Reading {
   /** Those that hold experiments or guards, or could not be read. */
@@ -54,25 +50,10 @@ function readGuards(file: string, value: unknown, remarks: Remark[]): WrittenPro
 }
 
 async function readFile(file: string, named: boolean, reading: Reading, backend?: BackendName): Promise<void> {
-  const refuse = (message: string): void =>
-    void reading.problems.push({ file, line: 1, column: 1, path: '', severity: 'error', message })
-  // One byte past the limit is enough to know, and a pipe has no size to ask for.
-  const bytes = await buffer(createReadStream(file, { end: fileLimits.bytes })).catch((error) =>
-    refuse(
-      codeOf(error) === 'ENOENT' ? 'There is no such file or folder.' : `It cannot be read (${messageOf(error)}).`,
-    ),
-  )
-  const text = bytes ? decodeText(bytes) : ''
-  if (bytes && !named && !mentionsUs(text)) return void reading.skipped.push(file)
+  const { text, parse } = await openDocumentFile(file)
+  if (text !== undefined && !named && !mentionsUs(text)) return void reading.skipped.push(file)
   reading.files.push(file)
-  if (!bytes) return
-  if (bytes.length > fileLimits.bytes)
-    return refuse(`The file is larger than ${fileLimits.bytes / 1024} KiB, which is the limit.`)
-  const garbled = encodingProblem(text)
-  if (garbled) return refuse(garbled)
-  const { documents, problems } = parseDocuments(file, text)
-  if (documents.length + problems.length === 0)
-    return refuse('The file is empty. It should start with "apiVersion: stumper/v1".')
+  const { documents, problems } = parse()
   for (const { value, locate } of documents) {
     const remarks: Remark[] = []
     if (nearest(folded(wordOf(fieldOf(value, 'kind'))), ['Guards']))

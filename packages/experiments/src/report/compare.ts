@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises'
 import { decodeText } from '@stumper/runtime'
+import { fieldOf } from '@stumper/runtime/documents'
 import { BadInput, messageOf } from '@stumper/shared'
-import { fieldOf } from '../files/conform.ts'
 import { chanceOfDrop, type Rate } from './rate.ts'
 import { type Report, type Result, reportFormat, reportSchema, reportVersion, titleOf } from './report.ts'
 

@@ -1,4 +1,4 @@
-import { listen, stopListening } from '../listening.ts'
+import { listen, stopListening } from '@stumper/runtime'
 import { catalogRoutes } from './catalog-routes.ts'
 import { datapackRoutes } from './datapack-routes.ts'
 import type { Failures } from './failures.ts'

@@ -1,8 +1,8 @@
 import { mkdir } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { Environment } from '@stumper/runtime'
+import { listen, stopListening } from '@stumper/runtime'
 import { messageOf, Unreachable } from '@stumper/shared'
-import { listen, stopListening } from '../listening.ts'
 import { openEmbeddedClickHouse } from './embedded.ts'
 import { httpFront } from './http-front.ts'
 

@@ -2,9 +2,8 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { connectKubernetes, type Kubernetes, kubernetesSettings } from '@stumper/cluster'
-import { pause } from '@stumper/runtime'
+import { freePorts, pause } from '@stumper/runtime'
 import { messageOf, Unreachable } from '@stumper/shared'
-import { freePorts } from '../servers/free-ports.ts'
 import { startTethered, type TetheredProcess } from '../servers/tethered-process.ts'
 
 export interface ApiServer {

@@ -1,6 +1,6 @@
-import { openEmbedded } from '@stumper/telemetry'
+import { collectorTables, openEmbedded } from '@stumper/telemetry'
 import { expect, onTestFinished, test } from 'vitest'
-import { collectorTables, insertsOf, loadSystem, simulateWindow } from './index.ts'
+import { insertsOf, loadSystem, simulateWindow } from './index.ts'
 
 test('ClickHouse reads back what was simulated, odd names included', async () => {
   const odd = "it's a\\b\tc\nd\r{é}"

@@ -1,47 +1,6 @@
+import { quoted } from '@stumper/telemetry'
 import type { Attributes } from './engine/spans.ts'
 import type { SimulatedWindow } from './window.ts'
-
-const label = 'LowCardinality(String)'
-const map = `Map(${label}, String)`
-
-const identifier = (name: string): string => `\`${name.replace(/[\\`]/g, '\\$&')}\``
-
-function bloomFilters(...columns: string[]): string {
-  return columns
-    .flatMap((column) => [
-      `INDEX idx_${column}_keys mapKeys(${column}) TYPE bloom_filter(0.01) GRANULARITY 1`,
-      `INDEX idx_${column}_values mapValues(${column}) TYPE bloom_filter(0.01) GRANULARITY 1`,
-    ])
-    .join(', ')
-}
-
-/** The OpenTelemetry Collector's tables, without their expiry: simulated time is not the server's. */
-export function collectorTables(database = 'otel'): string[] {
-  const db = identifier(database)
-  return [
-    `CREATE DATABASE IF NOT EXISTS ${db}`,
-    `CREATE TABLE IF NOT EXISTS ${db}.otel_traces (
-      Timestamp DateTime64(9), TraceId String, SpanId String, ParentSpanId String, TraceState String,
-      SpanName ${label}, SpanKind ${label}, ServiceName ${label}, ResourceAttributes ${map},
-      ScopeName String, ScopeVersion String, SpanAttributes ${map}, Duration UInt64,
-      StatusCode ${label}, StatusMessage String,
-      Events Nested (Timestamp DateTime64(9), Name ${label}, Attributes ${map}),
-      Links Nested (TraceId String, SpanId String, TraceState String, Attributes ${map}),
-      INDEX idx_trace_id TraceId TYPE bloom_filter(0.001) GRANULARITY 1,
-      ${bloomFilters('ResourceAttributes', 'SpanAttributes')},
-      INDEX idx_duration Duration TYPE minmax GRANULARITY 1
-    ) ENGINE = MergeTree PARTITION BY toDate(Timestamp) ORDER BY (ServiceName, SpanName, toDateTime(Timestamp))`,
-    `CREATE TABLE IF NOT EXISTS ${db}.otel_metrics_gauge (
-      ResourceAttributes ${map}, ResourceSchemaUrl String, ScopeName String, ScopeVersion String,
-      ScopeAttributes ${map}, ScopeDroppedAttrCount UInt32, ScopeSchemaUrl String, ServiceName ${label},
-      MetricName String, MetricDescription String, MetricUnit String, Attributes ${map},
-      StartTimeUnix DateTime64(9), TimeUnix DateTime64(9), Value Float64, Flags UInt32,
-      Exemplars Nested (FilteredAttributes ${map}, TimeUnix DateTime64(9), Value Float64, SpanId String, TraceId String),
-      ${bloomFilters('ResourceAttributes', 'ScopeAttributes', 'Attributes')}
-    ) ENGINE = MergeTree PARTITION BY toDate(TimeUnix)
-      ORDER BY (ServiceName, MetricName, Attributes, toUnixTimestamp64Nano(TimeUnix))`,
-  ]
-}
 
 export interface Insert {
   query: string
@@ -99,7 +58,7 @@ export function insertsOf(windows: readonly SimulatedWindow[], database = 'otel'
     for (const gauge of window.gauges)
       gauges += `${ofPod(gauge.app)(gauge.pod)}\t${gauge.metric}\t${timestamp(gauge.timeMs)}\t${gauge.value.toFixed(4)}\n`
   }
-  const db = identifier(database)
+  const db = quoted(database, '`')
   return [
     { query: `INSERT INTO ${db}.otel_traces (${traceColumns}) FORMAT TabSeparated`, data: traces },
     { query: `INSERT INTO ${db}.otel_metrics_gauge (${gaugeColumns}) FORMAT TabSeparated`, data: gauges },

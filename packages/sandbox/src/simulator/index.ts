@@ -1,4 +1,4 @@
-export { collectorTables, type Insert, insertsOf } from './collector.ts'
+export { type Insert, insertsOf } from './collector.ts'
 export type { LeafTruth, NoopCause, TimedLeaf } from './engine/fault.ts'
 export type { Span } from './engine/spans.ts'
 export { loadSystem, type SystemSource } from './load-system.ts'

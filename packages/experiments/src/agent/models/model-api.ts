@@ -1,5 +1,5 @@
+import { isRecord } from '@stumper/runtime/documents'
 import { z } from 'zod'
-import { isRecord } from '../../files/conform.ts'
 
 /** A model's reply, whichever API carried it. */
 export const modelReplySchema = z.object({
