@@ -11,4 +11,12 @@ export default defineConfig([
   },
   // Users import this one as stumper/agent, so it comes with its types.
   { ...common, entry: { agent: 'packages/agent/src/index.ts' }, dts: { oxc: true } },
+  // One file for each of market's processes. Its libraries stay outside, where their instrumentations can hook them.
+  {
+    ...common,
+    entry: [{ '*': 'packages/market/src/services/*.ts' }, { initdb: 'packages/market/src/stores/initdb.ts' }],
+    outDir: 'dist/market',
+    dts: false,
+    deps: { skipNodeModulesBundle: true },
+  },
 ])
