@@ -130,11 +130,11 @@ load:
   rate: 12
   requests:
     # There are 200 products, so a few of these are for an unknown one.
-    - { method: GET, path: '/products/${int:1-204}', weight: 1 }
-    - { method: GET, path: '/search?q=${one:red|green|blue|black|white}+${one:lamp|chair|kettle|rug|clock}', weight: 1 }
-    - { method: GET, path: '/orders?user=u${int:1-50}', weight: 1 }
-    - { method: POST, path: /cart, weight: 1, json: { user: 'u${int:1-50}', product: '${int:1-200}' } }
+    - { method: GET, path: "/products/${int:1-204}", weight: 1 }
+    - { method: GET, path: "/search?q=${one:red|green|blue|black|white}+${one:lamp|chair|kettle|rug|clock}", weight: 1 }
+    - { method: GET, path: "/orders?user=u${int:1-50}", weight: 1 }
+    - { method: POST, path: /cart, weight: 1, json: { user: "u${int:1-50}", product: "${int:1-200}" } }
     - method: POST
       path: /checkout
       weight: 1
-      json: { user: 'u${int:1-50}', password: letmein, product: '${int:1-200}', speed: '${one:slow|fast}' }
+      json: { user: "u${int:1-50}", password: letmein, product: "${int:1-200}", speed: "${one:slow|fast}" }
