@@ -2,10 +2,8 @@ import {
   clusterSettings,
   collectionOf,
   type DirectBackendName,
-  directPoints,
   kindsOf,
   NamespaceLease,
-  neededRights,
   readCpuLimits,
   renderResources,
   runNameOf,
@@ -15,7 +13,10 @@ import { type SandboxCluster, startCluster } from '@stumper/sandbox/controller'
 import { loadSystem, type SimulatedWindow } from '@stumper/sandbox/simulator'
 import type { Gap, Leaf, Puzzle } from '@stumper/shared'
 import { afterAll, expect, type TestContext, test, vi } from 'vitest'
-import { createDirectBackend, directSettings } from '../../services/applier/src/direct/index.ts'
+import { neededRights } from '../../packages/backends/src/kubernetes/checks/rights.ts'
+import { createDirectInjector } from '../../packages/backends/src/kubernetes/injector.ts'
+import { directPoints } from '../../packages/backends/src/kubernetes/points.ts'
+import { directSettings } from '../../packages/backends/src/kubernetes/settings.ts'
 import type { kubernetesForFile } from '../support/kubernetes.ts'
 import { leafOf } from './sample-faults.ts'
 
@@ -61,7 +62,7 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
       STUMPER_REMOVE_DEADLINE_S: '120',
       ...more,
     })
-    const replica = () => createDirectBackend(name, { settings, logger: createLogger('applier', 'silent', {}) })
+    const replica = () => createDirectInjector(name, { settings, logger: createLogger('applier', 'silent', {}) })
     const proposal = { leaves: leaves ?? [leafOf('HTTPRequestAbort', { port: 8080 }, name, model.entrance)] }
     const attempt = {
       puzzle: { system: 'shop', proposal } as Puzzle,

@@ -1,5 +1,6 @@
-import { checkCluster, neededRights } from '@stumper/cluster'
 import { expect, test } from 'vitest'
+import { checkCluster } from '../../packages/backends/src/kubernetes/checks/check-cluster.ts'
+import { neededRights } from '../../packages/backends/src/kubernetes/checks/rights.ts'
 import type { kubernetesForFile, TestKubernetes } from '../support/kubernetes.ts'
 
 const limits = { limits: { cpu: '500m', memory: '256Mi' } }

@@ -1,11 +1,5 @@
-import {
-  type DirectBackendName,
-  type Fault,
-  type FaultParameter,
-  faults,
-  leafOfFault,
-  parametersOf,
-} from '@stumper/cluster'
+import { backendsOf, leafOfFault, parametersOf } from '@stumper/backends'
+import { type DirectBackendName, type Fault, type FaultParameter, faults } from '@stumper/cluster'
 import type { BackendName, Leaf } from '@stumper/shared'
 import fc from 'fast-check'
 
@@ -56,7 +50,7 @@ export function leafOf(type: string, params: Record<string, unknown>, backend: B
 /** For every fault of the backend: only what is required, every number at its top, and some at random. */
 export function sampleLeaves(backend: DirectBackendName, random: number): Leaf[] {
   return faults
-    .filter((fault) => fault.backends.includes(backend))
+    .filter((fault) => backendsOf(fault).includes(backend))
     .flatMap((fault) => {
       const parameters = Object.entries(parametersOf(fault, backend))
       const extreme = (chosen: typeof parameters, end: 'min' | 'max') =>

@@ -1,18 +1,20 @@
 export * from './api/kubernetes.ts'
 export * from './api/objects.ts'
 export * from './api/observe.ts'
-export * from './checks/check-cluster.ts'
-export type { ClusterFinding } from './checks/install-traps.ts'
-export * from './checks/preflight.ts'
-export * from './checks/rights.ts'
 export * from './faults/fault.ts'
 export * from './faults/manual-drills.ts'
-export { describeValues, type FaultParameter, readValue } from './faults/parameters.ts'
+export {
+  describeValues,
+  type FaultParameter,
+  labelValue,
+  optional,
+  parameterNamed,
+  readValue,
+} from './faults/parameters.ts'
 export * from './faults/table.ts'
 export * from './faults/written-fault.ts'
 export * from './namespace-lease.ts'
-export * from './permission.ts'
-export * from './points/direct-points.ts'
+export * from './points/derive.ts'
 export * from './points/documents.ts'
 export * from './points/manifests.ts'
 export * from './resources/kinds.ts'

@@ -1,3 +1,4 @@
+import { limitsOf } from '@stumper/backends'
 import { faultOfLeaf } from '@stumper/cluster'
 import { checkLeaves } from '@stumper/planning'
 import { currentGrade, leavesThatRan, type Puzzle } from '@stumper/shared'
@@ -21,7 +22,11 @@ export function experimentOfPuzzle(puzzle: Puzzle): object {
   const lists = {
     probes: [...expected, ...written(false)],
     detection: written(true),
-    allowTraps: [...new Set(checkLeaves(leaves, { backend, entrance: entranceOf(system) }).map(({ rule }) => rule))],
+    allowTraps: [
+      ...new Set(
+        checkLeaves(leaves, { limits: limitsOf(backend), entrance: entranceOf(system) }).map(({ rule }) => rule),
+      ),
+    ],
   }
   return {
     apiVersion,

@@ -14,7 +14,14 @@ export {
   explanationSchema,
   explanationText,
 } from './explaining/explanation.ts'
-export { type Archive, explain, type Question, questionSchema, writtenLeafOf } from './explaining/question.ts'
+export {
+  type Archive,
+  explain,
+  normalProfilesOf,
+  type Question,
+  questionSchema,
+  writtenLeafOf,
+} from './explaining/question.ts'
 export { shelllessApps } from './learning/lessons.ts'
 export { availableFamilies } from './picking/shortlist.ts'
 export { fingerprintOf } from './rules/fingerprint.ts'
@@ -23,8 +30,8 @@ export { cautionsOf, checkLeaves, type Refusal, specProblems } from './rules/ref
 export { ruleSettings } from './rules/settings.ts'
 export { type Steering, steeringOf } from './rules/steering.ts'
 export { traps } from './rules/traps.ts'
-export { type Catalog, type CatalogEntry, catalogOf, catalogWithin } from './system/catalog.ts'
+export { type Catalog, type CatalogEntry, catalogOf, catalogWithin, entriesWithin } from './system/catalog.ts'
 export { appOfFile, emptySourceIndex, indexSourceFile, type SourceIndex } from './system/source-index.ts'
 export { codeExtensions, configExtensions, isConfigFile } from './system/source-patterns.ts'
-export type { Survey, TrapContext } from './system/survey.ts'
+export type { BackendLimits, Survey, TrapContext } from './system/survey.ts'
 export { type Traffic, trafficOf } from './system/traffic.ts'

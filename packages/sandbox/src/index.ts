@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { isDirectBackend } from '@stumper/cluster'
 import { type Environment, loadSettings } from '@stumper/runtime'
 import type { BackendName } from '@stumper/shared'
 import { type AegisControls, startAegis } from './aegis/server.ts'
@@ -95,10 +96,9 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     const waits = Object.entries(sandboxWaits(settings)).map(([name, value]) => [name, env[name]?.trim() || value])
     const addresses = addressesOf(aegis.url, clickHouse.url, store.database, settings)
     const spansPerWindow = settings.STUMPER_SANDBOX_SPANS
-    const cluster =
-      (options.backend ?? 'aegis') === 'aegis'
-        ? undefined
-        : await startCluster({ models, seed, stateDir, env, spansPerWindow, insert: store.insert })
+    const cluster = isDirectBackend(options.backend)
+      ? await startCluster({ models, seed, stateDir, env, spansPerWindow, insert: store.insert })
+      : undefined
     if (cluster) started.push(cluster)
     return { ...aegis.controls, env: { ...Object.fromEntries(waits), ...addresses, ...cluster?.env }, model, stop }
   } catch (error) {

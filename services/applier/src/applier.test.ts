@@ -10,7 +10,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { freshLog, serveInTest } from '../../../test/support/event-log.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
 import { applierService } from './index.ts'
-import { Slot } from './slot.ts'
+import { Slot } from './scheduling/slot.ts'
 
 const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 25 })
 const slowFaults = { STUMPER_SANDBOX_FAULT_S: '600' }

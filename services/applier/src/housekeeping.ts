@@ -1,9 +1,9 @@
 import { lackOfRoom, pause, puzzleLogger, type ServiceContext, Wakeup } from '@stumper/runtime'
 import { liveCampaign, messageOf } from '@stumper/shared'
-import { finish, labelOf, stoppedEnding } from './assignment.ts'
-import type { Backends } from './backends.ts'
+import { finish, labelOf, stoppedEnding } from './injection/context.ts'
+import type { Injectors } from './injection/injectors.ts'
+import { neverToStart } from './scheduling/slots.ts'
 import type { ApplierSettings } from './settings.ts'
-import { neverToStart } from './slots.ts'
 
 type Context = ServiceContext<ApplierSettings>
 
@@ -45,7 +45,7 @@ export function pauseWhenFull(context: Context): Promise<void> {
 }
 
 /** Has each backend remove what a crash left behind. */
-export function sweepOrphans(context: Context, backends: Backends): Promise<void> {
+export function sweepOrphans(context: Context, injectors: Injectors): Promise<void> {
   const { systems, signal } = context
   const labelsInUse = async (): Promise<Set<string>> => {
     await systems.view.caughtUp()
@@ -59,6 +59,6 @@ export function sweepOrphans(context: Context, backends: Backends): Promise<void
     return new Set(labels)
   }
   return everyLease(context, () =>
-    backends.inUse().map(async (name) => backends.get(name).sweep?.(labelsInUse, signal)),
+    injectors.inUse().map(async (name) => (await injectors.get(name)).sweep?.(labelsInUse, signal)),
   )
 }

@@ -1,41 +1,41 @@
+import type { Injector } from '@stumper/backends'
 import { puzzleLogger, type Service } from '@stumper/runtime'
 import { BadInput, campaignOf } from '@stumper/shared'
 import { Gauge } from 'prom-client'
-import { finish } from './assignment.ts'
-import { Backends } from './backends.ts'
-import { carry } from './carrying.ts'
-import { type Carry, Dispatcher } from './dispatcher.ts'
 import { cancelUnsent, pauseWhenFull, sweepOrphans } from './housekeeping.ts'
-import type { Backend } from './ports.ts'
+import { finish } from './injection/context.ts'
+import { Injectors } from './injection/injectors.ts'
+import { runInjection } from './injection/run-injection.ts'
 import { createProbes } from './probes/index.ts'
+import { Dispatcher, type RunPuzzle } from './scheduling/dispatcher.ts'
+import { SlotStore } from './scheduling/slot-store.ts'
 import { type ApplierSettings, applierSettings } from './settings.ts'
-import { SlotStore } from './slot-store.ts'
 
 export const applierService: Service<ApplierSettings> = {
   name: 'applier',
   settings: applierSettings,
   async start(context) {
     const { log, systems, settings, metrics } = context
-    const backends = new Backends(context)
+    const injectors = new Injectors(context)
     const startProbes = createProbes(context)
 
-    const carryClaimed: Carry = async (ref, slot, signal) => {
+    const runClaimed: RunPuzzle = async (ref, slot, signal) => {
       const puzzle = await log.loadPuzzle(ref)
       if (!puzzle) return
       const logger = puzzleLogger(context.logger, ref)
-      const name =
+      const backend =
         puzzle.intent?.backend ?? campaignOf(systems.get(ref.system), ref.campaign)?.config.backend ?? 'aegis'
-      let backend: Backend
+      let injector: Injector
       try {
-        backend = backends.get(name)
+        injector = await injectors.get(backend)
       } catch (error) {
         if (!(error instanceof BadInput) || puzzle.stage !== 'proposed') throw error
         return finish({ log, logger }, puzzle, { failure: { cause: 'platform-unreachable', detail: error.message } })
       }
-      await carry({ ref, slot, backend, log, systems, settings, logger, signal }, puzzle, name, startProbes)
+      await runInjection({ ref, slot, backend, injector, log, systems, settings, logger, signal }, puzzle, startProbes)
     }
 
-    const dispatcher = new Dispatcher(context, await SlotStore.open(log), carryClaimed)
+    const dispatcher = new Dispatcher(context, await SlotStore.open(log), runClaimed)
     const registers = [metrics]
     new Gauge({ name: 'stumper_applier_slots', help: 'Slots of this replica.', registers }).set(settings.STUMPER_SLOTS)
     new Gauge({
@@ -47,10 +47,10 @@ export const applierService: Service<ApplierSettings> = {
       },
     })
     return [
-      dispatcher.run().finally(() => backends.close()),
+      dispatcher.run().finally(() => injectors.close()),
       cancelUnsent(context),
       pauseWhenFull(context),
-      sweepOrphans(context, backends),
+      sweepOrphans(context, injectors),
     ]
   },
 }

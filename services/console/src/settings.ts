@@ -1,4 +1,4 @@
-import { aegisSettings } from '@stumper/aegis'
+import { aegisSettings } from '@stumper/aegis/settings'
 import { ruleSettings } from '@stumper/planning'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { z } from 'zod'

@@ -4,7 +4,7 @@ import { type Campaign, type CampaignConfig, emptySystem, liveCampaign, type Sys
 import { askEngine } from './engine.ts'
 import { readMemoryFile } from './memory-file.ts'
 import { planningSettings } from './settings.ts'
-import { Surveyor } from './surveyor.ts'
+import { SystemReader } from './system-reader.ts'
 
 export interface DryRun {
   system: string
@@ -51,15 +51,15 @@ export async function planDryRun({
     ...liveCampaign(state),
     config,
   }
-  const surveyor = new Surveyor(system, { settings, log, signal, warn })
+  const reader = new SystemReader(system, { settings, env, log, signal, warn })
   try {
     const memory = (await readMemoryFile(settings.STUMPER_STATE_DIR, system)) ?? state.memory
-    const situation = await surveyor.situation({ ...state, memory }, campaign, history, round)
+    const situation = await reader.situation({ ...state, memory }, campaign, history, round)
     return planRound(situation, {
       advice: await askEngine(settings, env, state, situation, signal),
       ramp: settings.STUMPER_RAMP,
     })
   } finally {
-    await surveyor.close()
+    await reader.close()
   }
 }

@@ -1,5 +1,4 @@
-import { aegisSettings } from '@stumper/aegis'
-import { clusterSettings } from '@stumper/cluster'
+import { backendSettings } from '@stumper/backends'
 import { ruleSettings } from '@stumper/planning'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { clickHouseSettings } from '@stumper/telemetry'
@@ -7,9 +6,8 @@ import { z } from 'zod'
 
 export const plannerSettings = z.object({
   ...serviceSettings.shape,
-  ...aegisSettings.shape,
+  ...backendSettings.shape,
   ...clickHouseSettings.shape,
-  ...clusterSettings.shape,
   ...ruleSettings.shape,
   STUMPER_RAMP: setting.flag(true).describe('Run fewer puzzles at once on a cold pool, and while builds fail.'),
   STUMPER_MAX_CONSECUTIVE_FAILURES: setting

@@ -25,7 +25,7 @@ import {
 } from '@stumper/shared'
 import { askEngine } from './engine.ts'
 import type { PlannerSettings } from './settings.ts'
-import { Surveyor } from './surveyor.ts'
+import { SystemReader } from './system-reader.ts'
 
 interface Moment {
   state: SystemState
@@ -45,7 +45,7 @@ export class Steward {
   readonly #system: string
   readonly #context: ServiceContext<PlannerSettings>
   readonly #histories: View<History>
-  readonly #surveyor: Surveyor
+  readonly #reader: SystemReader
   readonly #logger: Logger
   readonly #onPlanned: (seconds: number) => void
   #advice: { round: number; advice: Advice | undefined } | undefined
@@ -62,7 +62,7 @@ export class Steward {
     this.#histories = histories
     this.#onPlanned = onPlanned
     this.#logger = context.logger.child({ system })
-    this.#surveyor = new Surveyor(system, {
+    this.#reader = new SystemReader(system, {
       ...context,
       warn: (message) => this.#logger.warn(message),
       noteGap: (gap) => context.systems.noteGap(system, gap),
@@ -79,7 +79,7 @@ export class Steward {
         if (!signal.aborted) await this.#afterFailure(error)
       }
     }
-    await this.#surveyor.close()
+    await this.#reader.close()
   }
 
   async #afterFailure(error: unknown): Promise<void> {
@@ -169,7 +169,7 @@ export class Steward {
     const { settings, env, signal } = this.#context
     const started = performance.now()
     const round = state.last_round + 1
-    const situation = await this.#surveyor.situation(state, campaign, history, round)
+    const situation = await this.#reader.situation(state, campaign, history, round)
     if (this.#advice?.round !== round)
       this.#advice = { round, advice: await askEngine(settings, env, state, situation, signal) }
     const plan = planRound(situation, {
@@ -186,7 +186,7 @@ export class Steward {
   /** Additions join the latest round, so that the round files stay in the order that the caps count. */
   async #deskOfLatestRound({ state, campaign, history }: Moment): Promise<Desk> {
     const round = puzzlesOf(history, campaign).at(-1)?.round ?? state.last_round
-    return new Desk(await this.#surveyor.situation(state, campaign, history, round))
+    return new Desk(await this.#reader.situation(state, campaign, history, round))
   }
 
   async #extend(moment: Moment): Promise<NewSystemEvent | undefined> {

@@ -2,8 +2,15 @@ import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { applierService } from '@stumper/applier'
-import { allowedNamespaces, checkCluster, clusterSettings, connectKubernetes, directPoints } from '@stumper/cluster'
-import { availableFamilies, capFeasibility, catalogWithin, trafficOf } from '@stumper/planning'
+import { backends, Checkup, type Finding, fail, limitsOf, ok, type Result, skipped } from '@stumper/backends'
+import {
+  availableFamilies,
+  type CatalogEntry,
+  capFeasibility,
+  catalogOf,
+  ruleSettings,
+  trafficOf,
+} from '@stumper/planning'
 import {
   type Defer,
   type Environment,
@@ -18,7 +25,6 @@ import {
   type CampaignConfig,
   type CapOverrides,
   knownSystems,
-  type Point,
   type Profile,
   parseCapOverrides,
   parseSystemName,
@@ -29,10 +35,6 @@ import { Interrupted, watchInterruption } from '../session/interruption.ts'
 import { stateFolder } from '../session/options.ts'
 import { type StackOptions, startServers } from '../session/stack.ts'
 import { plainText, printJson, say } from '../session/terminal.ts'
-import { checkAegis } from './aegis.ts'
-import { runCanary } from './canary.ts'
-import { canaryLeaves } from './canary-leaves.ts'
-import { Checkup, type Finding, fail, ok, type Result, skipped } from './findings.ts'
 import { checkJetStream } from './jetstream.ts'
 import { checkClickHouse, checkDatapacks, checkFreshness, entranceResult } from './telemetry.ts'
 
@@ -49,7 +51,7 @@ function settingsOf(given: Environment) {
   return {
     ...loadSettings(applierService.settings, env),
     ...loadSettings(verifierService.settings, env),
-    ...loadSettings(clusterSettings, env),
+    ...loadSettings(ruleSettings, env),
   }
 }
 
@@ -65,13 +67,13 @@ interface Planning {
   cap: CapOverrides
 }
 
-function capsResult(planning: Planning, points: { catalog: Point[]; hittable: Point[] }, profiles: Profile[]): Result {
+function capsResult(planning: Planning, entries: CatalogEntry[], profiles: Profile[]): Result {
   const { system, entrance, backend, exactPoints } = planning
   const families = availableFamilies({
-    backend,
+    limits: limitsOf(backend),
     exactPoints,
     entrance: entrance ?? knownSystems.get(system)?.entrance,
-    catalog: catalogWithin(points.catalog, exactPoints ? points.catalog : points.hittable),
+    catalog: catalogOf(entries),
     traffic: trafficOf(profiles, { system, entrance }),
   })
   const { feasible, note } = capFeasibility(families, planning)
@@ -90,64 +92,41 @@ async function examine(
   const { signal } = checkup
   const { backend = 'aegis', caps = 'share' } = options
   const settings = settingsOf(env)
-  const { entrance, pool_size, cap } = settingsOfSystem(settings, system)
+  const { entrance, cap } = settingsOfSystem(settings, system)
   const capOverrides = { ...cap, ...(options.cap === undefined ? {} : parseCapOverrides(options.cap)) }
-  const exact = settings.STUMPER_EXACT_POINTS
-  const pool =
-    backend === 'aegis'
-      ? Array.from({ length: pool_size }, (_, slot) => `${system}${slot}`)
-      : allowedNamespaces(settings, system)
+  const platform = await backends[backend].platform({ system, env, signal, warn: say })
+  defer(() => platform.close?.())
 
-  const view = backend === 'aegis' ? await checkAegis(checkup, { system, pool, env, exact }, defer) : undefined
-  const fromDatapacks = backend === 'aegis' && !settings.CLICKHOUSE_URL
+  const examination = await platform.examine(checkup)
+  const pool = (await checkup.read('pool', 'Mend the findings above.', () => platform.pool())) ?? []
+  const fromDatapacks = backends[backend].traits.ownDatapacks && !settings.CLICKHOUSE_URL
   const telemetry = await (fromDatapacks ? checkDatapacks(checkup) : checkClickHouse(checkup, env, defer))
-  const profile = telemetry && (await checkFreshness(checkup, telemetry, pool, view?.newest))
+  const profile = telemetry && (await checkFreshness(checkup, telemetry, pool, examination.newest))
   const profiles = profile ? [profile] : []
   checkup.note('entrance', entranceResult(profile, { system, entrance }))
   await checkJetStream(checkup, env, stateFolder(system, options))
-  const cluster = await checkCluster({ backend, system, env, namespaces: pool, signal })
-  signal.throwIfAborted()
-  for (const { check, ...result } of cluster) checkup.note(check, result)
 
-  const points =
-    backend === 'aegis'
-      ? view
-      : await checkup.read(
-          'reachable points',
-          'Mend the findings on Kubernetes, or set STUMPER_POINTS_DIR.',
-          async () => {
-            const catalog = await directPoints({ backend, system, settings, profiles, signal })
-            checkup.note('reachable points', ok(`${backend} can reach ${catalog.length} points, each exactly.`))
-            return { catalog, hittable: catalog }
-          },
-        )
-  const planning = { system, backend, entrance, exactPoints: exact, caps, cap: capOverrides }
-  checkup.note('caps', points ? capsResult(planning, points, profiles) : skipped('They depend on the catalog.'))
+  const entries = await examination.catalog(profiles)
+  const planning = { system, backend, entrance, exactPoints: settings.STUMPER_EXACT_POINTS, caps, cap: capOverrides }
+  checkup.note('caps', entries ? capsResult(planning, entries, profiles) : skipped('They depend on the catalog.'))
 
   if (!options.canary) return
-  if (!view) return checkup.note('canary', skipped('It needs the checks of aegis to pass.'))
-  const puzzles = canaryLeaves({ ...view, exact, entrance: entrance ?? knownSystems.get(system)?.entrance, profile })
-  const mayWatch = cluster.some(({ check, status }) => check === 'Kubernetes rights' && status === 'ok')
-  const kubernetes = mayWatch ? await connectKubernetes(settings) : undefined
-  const waits = {
-    pollMs: 1000 * settings.STUMPER_POLL_S,
-    traceMs: 1000 * settings.STUMPER_TRACE_DEADLINE_S,
-    lagMs: 1000 * settings.STUMPER_TELEMETRY_LAG_S,
+  if (!examination.canary) return checkup.note('canary', skipped(`It needs the checks of ${backend} to pass.`))
+  const lagMs = 1000 * settings.STUMPER_TELEMETRY_LAG_S
+  await examination.canary({
+    telemetry,
+    profile,
+    lagMs,
     telemetryMs: 1000 * settings.STUMPER_TELEMETRY_DEADLINE_S,
-  }
-  await runCanary(checkup, { aegis: view.aegis, system, pool, entrance, telemetry, kubernetes, waits }, puzzles)
-  if (puzzles.length < 2)
-    checkup.note(
-      puzzles[0] ? 'canary batch' : 'canary',
-      skipped('Too few services have a NetworkDelay or PodFailure point.'),
-    )
+    say,
+  })
 }
 
-/** A fresh one in a folder of its own, so that a canary leaves nothing in a campaign's sandbox. */
-async function trialSandbox(system: string, options: DoctorOptions, defer: Defer): Promise<Environment> {
+/** Fresh ones in a folder of their own, so that a canary leaves nothing in a campaign's sandbox. */
+async function trialServers(system: string, options: DoctorOptions, defer: Defer): Promise<Environment> {
   const folder = await mkdtemp(join(tmpdir(), 'stumper-doctor-'))
   defer(() => rm(folder, { recursive: true, force: true }))
-  say('Checking the sandbox: these findings are about a simulated platform.')
+  if (options.sandbox) say('Checking the sandbox: these findings are about a simulated platform.')
   return withAddresses(process.env, await startServers(system, options, folder, defer))
 }
 
@@ -165,7 +144,8 @@ export async function runDoctor(name: string, options: DoctorOptions): Promise<n
     throw new BadInput('--catalog and --observed describe a system for the sandbox to simulate. Add --sandbox.')
   return withCleanups(async (defer) => {
     const { signal } = watchInterruption(defer)
-    const env = options.sandbox ? await trialSandbox(system, options, defer) : process.env
+    const startsServers = options.sandbox || backends[options.backend ?? 'aegis'].traits.startedByCommand
+    const env = startsServers ? await trialServers(system, options, defer) : process.env
     const redact = redactorOf(env)
     const print = options.json ? printJson : printFinding
     const checkup = new Checkup(

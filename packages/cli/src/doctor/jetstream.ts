@@ -4,6 +4,7 @@ import { access, mkdtemp, rm, statfs } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { JetStreamApiError, type JetStreamManager, jetstreamManager } from '@nats-io/jetstream'
+import { type Checkup, fail, ok, type Result, warn } from '@stumper/backends'
 import {
   connectNats,
   type Defer,
@@ -14,7 +15,6 @@ import {
   withCleanups,
 } from '@stumper/runtime'
 import { say } from '../session/terminal.ts'
-import { type Checkup, fail, ok, type Result, warn } from './findings.ts'
 
 const wantedBytes = 2 ** 30
 const fullShare = 0.9

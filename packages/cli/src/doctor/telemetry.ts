@@ -1,5 +1,6 @@
-import type { RecentInjection } from '@stumper/aegis'
 import { callGraph, entranceEndpoints, entranceService } from '@stumper/analysis'
+import type { Examination } from '@stumper/backends'
+import { type Checkup, fail, ok, type Result, skipped, warn } from '@stumper/backends'
 import { type Defer, type Environment, loadSettings } from '@stumper/runtime'
 import { counted, isLoadGenerator, type Profile, serviceKey } from '@stumper/shared'
 import {
@@ -13,8 +14,6 @@ import {
   type Telemetry,
 } from '@stumper/telemetry'
 import { z } from 'zod'
-import type { Subject } from './aegis.ts'
-import { type Checkup, fail, ok, type Result, skipped, warn } from './findings.ts'
 
 const minuteMs = 60_000
 const lookBackMs = 10 * minuteMs
@@ -89,12 +88,11 @@ async function newestSpanMs(telemetry: Telemetry, scope: Scope, signal: AbortSig
 async function freshnessOf(
   telemetry: Telemetry,
   pool: string[],
-  newest: RecentInjection | undefined,
+  newest: Examination['newest'],
   signal: AbortSignal,
 ): Promise<Result & { scope?: Scope }> {
   const nowMs = Date.now()
-  const injected =
-    newest?.windows && newest.namespace ? { namespace: newest.namespace, window: newest.windows.normal } : undefined
+  const injected = newest && { namespace: newest.namespace, window: newest.window }
   const kept = injected && (await newestSpanMs(telemetry, injected, signal)) ? injected : undefined
   for (const namespace of pool) {
     const lastMs = await newestSpanMs(
@@ -130,7 +128,7 @@ export async function checkFreshness(
   checkup: Checkup,
   telemetry: Telemetry,
   pool: string[],
-  newest?: RecentInjection,
+  newest?: Examination['newest'],
 ): Promise<Profile | undefined> {
   let profile: Profile | undefined
   await checkup.check('ClickHouse freshness', 'Check that ClickHouse is healthy.', async () => {
@@ -141,10 +139,7 @@ export async function checkFreshness(
   return profile
 }
 
-export function entranceResult(
-  profile: Profile | undefined,
-  of: Pick<Subject, 'system'> & { entrance?: string },
-): Result {
+export function entranceResult(profile: Profile | undefined, of: { system: string; entrance?: string }): Result {
   if (!profile) return skipped('There is no recent traffic in which to look for it.')
   const seen = entranceService(profile, { system: of.system })
   const mend = `Set STUMPER_ENTRANCE to the service that users reach first${seen ? `, which seems to be ${seen}` : ''}.`

@@ -1,4 +1,5 @@
-import { previewResources } from '@stumper/cluster'
+import { backends } from '@stumper/backends'
+import { faultOfLeaf } from '@stumper/cluster'
 import { describeAgentFault, type Experiment, experimentText, needsCatalog, type Plan } from '@stumper/experiments'
 import type { Environment } from '@stumper/runtime'
 import { guidedSpecOf } from '@stumper/shared'
@@ -6,13 +7,13 @@ import { printJson, say } from '../session/terminal.ts'
 import { type Group, groupsOf, type PlanOptions, plansOf, withPlatform } from './platform.ts'
 
 function print({ system, backend }: Group, plans: Map<Experiment, Plan>, env: Environment, json: boolean): void {
+  const { preview, traits } = backends[backend]
   for (const [{ name }, { runs }] of plans)
     for (const leaves of new Map(runs.map((run) => [JSON.stringify(run), run])).values()) {
       say(`${name} on ${backend}:`)
       const objects =
-        backend === 'aegis'
-          ? leaves.map((leaf) => guidedSpecOf(leaf, system))
-          : previewResources({ backend, system, leaves, env })
+        preview?.({ system, leaves, env }) ??
+        leaves.map((leaf) => (traits.guidedSpecs ? guidedSpecOf(leaf, system) : faultOfLeaf(leaf)))
       for (const object of objects) {
         if (json) printJson(object)
         else process.stdout.write(`---\n${experimentText(object, 'yaml')}`)
@@ -20,14 +21,15 @@ function print({ system, backend }: Group, plans: Map<Experiment, Plan>, env: En
     }
 }
 
-/** Only aegis and globs need a catalog. Other resources are rendered without contacting anything. */
+/** An experiment that needs no catalog is rendered without contacting anything. */
 export async function showDryRun(
   experiments: readonly Experiment[],
   options: PlanOptions & { json?: boolean },
 ): Promise<void> {
   const json = options.json === true
   for (const group of groupsOf(experiments.filter(({ systemFaults }) => systemFaults.length > 0))) {
-    if (options.sandbox && group.experiments.some(needsCatalog))
+    const startsServers = options.sandbox || backends[group.backend].traits.startedByCommand
+    if (startsServers && group.experiments.some(needsCatalog))
       await withPlatform(group, options, async ({ env }, plans) => print(group, plans, env, json))
     else print(group, await plansOf(group, { env: process.env }, options), process.env, json)
   }

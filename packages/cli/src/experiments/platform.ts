@@ -1,4 +1,4 @@
-import { kubernetesIsOn, kubernetesSettings, requireDirectSetup } from '@stumper/cluster'
+import { kubernetesIsOn, kubernetesSettings } from '@stumper/cluster'
 import {
   allowanceFor,
   applierProbes,
@@ -58,14 +58,13 @@ export async function plansOf(
   { env, log, signal }: Pick<Stack, 'env'> & Partial<Stack>,
   options: PlanOptions,
 ): Promise<Map<Experiment, Plan>> {
-  const { system, backend } = group
+  const { system } = group
   const plans = new Map<Experiment, Plan>()
   for (const experiment of group.experiments) {
     const runs = experiment.opponents.length > 0 ? 1 : (options.runs ?? experiment.runs)
-    const request = { system, runs, seed: options.seed ?? 1, env, log, signal }
+    const request = { system, runs, seed: options.seed ?? 1, env, log, signal, dryRun: options.dryRun }
     const plan =
       experiment.systemFaults.length > 0 ? await planExperiment(experiment, request) : { runs: [], notes: [] }
-    if (plan.runs.length > 0 && !options.dryRun) requireDirectSetup({ backend, system, leaves: plan.runs.flat(), env })
     for (const note of plan.notes) say(`${experiment.name}: ${note}`)
     plans.set(experiment, plan)
   }

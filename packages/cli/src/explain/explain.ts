@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { Aegis, confirmedHittablePoints, hittablePoints, readCatalog, requireSystem } from '@stumper/aegis'
+import { hittablePoints } from '@stumper/aegis'
+import { backends, limitsOf, withPlatformOf } from '@stumper/backends'
 import { pastOf, planningSettings, readMemoryFile } from '@stumper/planner'
 import {
   type Archive,
   type Catalog,
+  catalogOf,
   catalogWithin,
   type Explanation,
   emptyHistory,
@@ -12,6 +14,7 @@ import {
   explainTraps,
   explanationSchema,
   explanationText,
+  normalProfilesOf,
   type Question,
   questionSchema,
 } from '@stumper/planning'
@@ -55,26 +58,22 @@ function questionOf(puzzle: string | undefined, faults: string[] | undefined): Q
   return question
 }
 
-/** From aegis where it is at hand, and for the sandbox's own system from its model. */
+/** From the platform where it can be asked, and for the sandbox's own system from its model. */
 async function catalogAt(
-  system: string,
+  archive: Archive,
   options: ExplainOptions,
   env: Environment,
   apps: readonly unknown[],
 ): Promise<Catalog | undefined> {
-  const settings = loadSettings(planningSettings, env)
-  if (settings.AEGIS_SERVER && (!options.sandbox || env.STUMPER_SIMULATED === '1')) {
-    const aegis = new Aegis(settings, say)
-    try {
-      await requireSystem(aegis, system)
-      const points = await readCatalog(aegis, system)
-      const asked = points.filter(({ app }) => apps.includes(app))
-      return catalogWithin(points, await confirmedHittablePoints(aegis, system, asked))
-    } finally {
-      await aegis.close()
-    }
+  const { system, campaigns } = archive.state
+  const backend = campaigns.at(-1)?.config.backend ?? 'aegis'
+  const { canAsk, traits } = backends[backend]
+  if (canAsk?.(env) && (!options.sandbox || env.STUMPER_SIMULATED === '1')) {
+    const profiles = traits.ownCatalog ? [] : await normalProfilesOf(archive)
+    const request = { profiles, wanted: (app: string) => apps.includes(app) }
+    return catalogOf(await withPlatformOf(backend, { system, env, warn: say }, (platform) => platform.catalog(request)))
   }
-  if (system !== 'shop' || !isSimulated(options)) return undefined
+  if (!traits.ownCatalog || system !== 'shop' || !isSimulated(options)) return undefined
   const [{ catalogOfModel }, { loadSystem }] = await Promise.all([
     import('@stumper/sandbox'),
     import('@stumper/sandbox/simulator'),
@@ -88,13 +87,12 @@ async function answer(system: string, question: Question, options: ExplainOption
   if (deployed) return deployed.json({ path: systemPath(system, 'explain'), body: question }, explanationSchema)
   const answerFrom = async (archive: Archive, env: Environment): Promise<Explanation> => {
     const settings = loadSettings(planningSettings, env)
-    const onAegis = (archive.state.campaigns.at(-1)?.config.backend ?? 'aegis') === 'aegis'
     const memory = (await readMemoryFile(dirname(stateFolder(system, options)), system)) ?? archive.state.memory
     return explain({ ...archive, state: { ...archive.state, memory } }, question, {
       catalog:
-        'faults' in question && onAegis
+        'faults' in question
           ? await catalogAt(
-              system,
+              archive,
               options,
               env,
               question.faults.map(({ app }) => app),
@@ -102,6 +100,7 @@ async function answer(system: string, question: Question, options: ExplainOption
           : undefined,
       entrance: settingsOfSystem(settings, system).entrance,
       exactPoints: settings.STUMPER_EXACT_POINTS,
+      limitsOf,
       repeatAfter: settings.STUMPER_REPEAT_AFTER,
     })
   }

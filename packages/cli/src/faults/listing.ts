@@ -1,15 +1,14 @@
+import { backends, backendsOf, parametersOf, refusalOf } from '@stumper/backends'
 import {
   describeValues,
   type Fault,
   type FaultParameter,
   faultNamed,
   faults,
+  isSupported,
   type ManualDrill,
   manualDrillNamed,
   manualDrills,
-  parametersOf,
-  recipeOf,
-  refusalOf,
   unknownFaultMessage,
 } from '@stumper/cluster'
 import { type BackendName, BadInput, backendSchema, families } from '@stumper/shared'
@@ -26,8 +25,10 @@ function table(head: string[], rows: string[][]): string {
   return drawn.toString()
 }
 
-const resourceOf = (fault: Fault, backend: BackendName): string | undefined =>
-  backend === 'aegis' ? undefined : recipeOf(fault, backend)?.kind
+function resourceOf(fault: Fault, backend: BackendName): string | undefined {
+  const support = backends[backend].support(fault)
+  return isSupported(support) ? support.resource : undefined
+}
 
 function faultLine(fault: Fault): object {
   const on = backendSchema.options.map((backend) => {
@@ -40,8 +41,16 @@ function faultLine(fault: Fault): object {
     const refused = refusalOf(fault, backend)
     return [backend, refused ? { refused } : { resource: resourceOf(fault, backend), parameters }]
   })
-  const { name, family, backends, mechanism, chaos_type, optIn = null } = fault
-  return { name, family, backends, mechanism, signature: chaos_type, opt_in: optIn, on: Object.fromEntries(on) }
+  const { name, family, mechanism, chaos_type, optIn = null } = fault
+  return {
+    name,
+    family,
+    backends: backendsOf(fault),
+    mechanism,
+    signature: chaos_type,
+    opt_in: optIn,
+    on: Object.fromEntries(on),
+  }
 }
 
 function drillLine({ name, unsafe, reason, nearest }: ManualDrill): object {
@@ -52,8 +61,8 @@ function needOf({ required, fallback }: FaultParameter): string {
   return required ? 'required' : fallback === undefined ? 'optional' : `default ${fallback}`
 }
 
-function details(fault: Fault, backends: readonly BackendName[]): string[] {
-  const sections = backends.map((backend) => {
+function details(fault: Fault, names: readonly BackendName[]): string[] {
+  const sections = names.map((backend) => {
     const refusal = refusalOf(fault, backend)
     if (refusal) return `${backend}: refused, as ${refusal.reason}. Nearest: ${refusal.nearest}.`
     const rows = Object.entries(parametersOf(fault, backend)).map(([name, one]) => [
@@ -74,11 +83,11 @@ function details(fault: Fault, backends: readonly BackendName[]): string[] {
 function overview(shown: readonly Fault[]): string[] {
   const rows = families
     .flatMap((family) => shown.filter((fault) => fault.family === family))
-    .map(({ name, family, backends, mechanism, optIn }) => [
-      name,
-      family,
-      backends.join(' '),
-      optIn ? `${mechanism} (opt-in: ${optIn})` : mechanism,
+    .map((fault) => [
+      fault.name,
+      fault.family,
+      backendsOf(fault).join(' '),
+      fault.optIn ? `${fault.mechanism} (opt-in: ${fault.optIn})` : fault.mechanism,
     ])
   const drills = manualDrills.map(({ name, unsafe, reason, nearest }) => [
     name,
@@ -101,7 +110,7 @@ export function showFaults(
 ): void {
   const fault = name === undefined ? undefined : faultNamed(name)
   const drill = name === undefined ? undefined : manualDrillNamed(name)
-  const shown = faults.filter(({ backends }) => !backend || backends.includes(backend))
+  const shown = faults.filter((one) => !backend || !refusalOf(one, backend))
   if (fault) json ? printJson(faultLine(fault)) : print(details(fault, backend ? [backend] : backendSchema.options))
   else if (drill) json ? printJson(drillLine(drill)) : print([`${unknownFaultMessage(drill.name)}.`])
   else if (name !== undefined) throw new BadInput(unknownFaultMessage(name).replace(/^u/, 'U'))

@@ -1,4 +1,4 @@
-import { previewResources } from '@stumper/cluster'
+import { backends } from '@stumper/backends'
 import { planDryRun } from '@stumper/planner'
 import {
   type CampaignConfig,
@@ -32,7 +32,7 @@ export async function showDryRun(
   say(plan.round.diversity_note)
   if (plan.round.engine_note) say(plan.round.engine_note)
   for (const proposal of plan.round.puzzles) {
-    const resources = previewResources({ backend: config.backend, system, leaves: proposal.leaves, env })
+    const resources = backends[config.backend].preview?.({ system, leaves: proposal.leaves, env }) ?? []
     if (json) printJson(resources.length > 0 ? { ...proposal, resources } : proposal)
     else if (resources.length > 0) {
       const comment = `# ${proposal.id}  ${plainText(proposal.hypothesis)}`

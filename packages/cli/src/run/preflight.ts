@@ -1,20 +1,9 @@
-import { Aegis, aegisSettings, requireSystem } from '@stumper/aegis'
-import { directPreflight } from '@stumper/cluster'
+import { backends, withPlatformOf } from '@stumper/backends'
 import { gradingSettings, opponentSettings, opponentsOf } from '@stumper/grading'
 import { type Environment, loadSettings } from '@stumper/runtime'
 import type { BackendName } from '@stumper/shared'
 import { checkSchema, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'
 import { say } from '../session/terminal.ts'
-
-async function checkAegis(system: string, env: Environment, signal: AbortSignal): Promise<void> {
-  const aegis = new Aegis(loadSettings(aegisSettings, { STUMPER_AEGIS_RETRIES: '2', ...env }), () => {})
-  try {
-    await requireSystem(aegis, system, signal)
-    await aegis.projectId(signal)
-  } finally {
-    await aegis.close()
-  }
-}
 
 /** Services outlast an outage, so a wrong address or key would leave them waiting. A person wants to be told at once. */
 export async function preflight(
@@ -23,11 +12,11 @@ export async function preflight(
   env: Environment,
   signal: AbortSignal,
 ): Promise<void> {
-  if (backend === 'aegis') await checkAegis(system, env, signal)
-  else await directPreflight({ backend, system, env, signal })
+  // The services repeat any warning.
+  await withPlatformOf(backend, { system, env, signal, warn: () => {} }, (platform) => platform.preflight())
   const settings = loadSettings(clickHouseSettings, env)
-  if (!settings.CLICKHOUSE_URL && backend === 'aegis')
-    return say("CLICKHOUSE_URL is not set, so faults are verified from aegis's datapacks.")
+  if (!settings.CLICKHOUSE_URL && backends[backend].traits.ownDatapacks)
+    return say(`CLICKHOUSE_URL is not set, so faults are verified from ${backend}'s datapacks.`)
   const telemetry = connectClickHouse(settings)
   try {
     await checkSchema(telemetry)

@@ -1,9 +1,10 @@
-import type { BackendName, ChaosType, Family } from '@stumper/shared'
+import type { ChaosType, Family } from '@stumper/shared'
+import type { FaultParameter } from './parameters.ts'
 
 export const optIns = ['node', 'host', 'kernel'] as const
 export type OptIn = (typeof optIns)[number]
 
-export type DirectBackendName = Exclude<BackendName, 'aegis'>
+export type DirectBackendName = 'chaos-mesh' | 'litmus'
 
 export interface Fault {
   /** One of aegis's chaos types, or a leaf's `variant`. */
@@ -15,11 +16,26 @@ export interface Fault {
   mechanism: string
   /** It reaches beyond the pod, so STUMPER_ALLOWED_FAULTS must name this. The planner never picks such a fault. */
   optIn?: OptIn
-  backends: BackendName[]
 }
+
+export type FaultIdentity = Pick<Fault, 'name' | 'chaos_type'>
 
 /** Why something cannot be injected, and what comes closest. */
 export interface Refusal {
   reason: string
   nearest: string
+}
+
+/** How a backend takes a fault. */
+export interface Supported {
+  /** What may be written under `params`, target fields included. */
+  parameters: Record<string, FaultParameter>
+  /** The kind of resource that carries it, where there is one. */
+  resource?: string
+}
+
+export type FaultSupport = Supported | Refusal
+
+export function isSupported(support: FaultSupport): support is Supported {
+  return 'parameters' in support
 }

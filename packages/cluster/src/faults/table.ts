@@ -1,6 +1,5 @@
 import {
-  type BackendName,
-  backendSchema,
+  type ChaosType,
   chaosTypeNames,
   chaosTypeOf,
   chaosTypes,
@@ -11,7 +10,7 @@ import {
 import { chaosMeshRecipes } from '../resources/chaos-mesh-recipes.ts'
 import { litmusRecipes } from '../resources/litmus-recipes.ts'
 import { isRecipe, type Recipe } from '../resources/recipe.ts'
-import type { DirectBackendName, Fault, Refusal } from './fault.ts'
+import type { DirectBackendName, Fault, FaultIdentity, FaultSupport, Refusal } from './fault.ts'
 import { type ManualDrill, manualDrills } from './manual-drills.ts'
 import { mechanisms, variants } from './mechanisms.ts'
 import { type FaultParameter, optional, parameterNamed } from './parameters.ts'
@@ -21,22 +20,9 @@ const recipeBooks: Record<DirectBackendName, ReadonlyMap<string, Recipe | Refusa
   litmus: new Map(Object.entries(litmusRecipes)),
 }
 
-type Identity = Pick<Fault, 'name' | 'chaos_type'>
-
-export function recipeOf(fault: Identity, backend: DirectBackendName): Recipe | undefined {
+export function recipeOf(fault: FaultIdentity, backend: DirectBackendName): Recipe | undefined {
   const entry = recipeBooks[backend].get(fault.name)
   return isRecipe(entry) ? entry : undefined
-}
-
-/** Undefined when the backend can inject the fault. */
-export function refusalOf(fault: Identity, backend: BackendName): Refusal | undefined {
-  if (backend !== 'aegis') {
-    const entry = recipeBooks[backend].get(fault.name)
-    return isRecipe(entry) ? undefined : entry
-  }
-  const reason = fault.name === fault.chaos_type ? chaosTypes[fault.chaos_type].refusal : 'aegis has no such type'
-  const direct = recipeOf(fault, 'chaos-mesh') ? 'chaos-mesh' : 'litmus'
-  return reason === undefined ? undefined : { reason, nearest: `${fault.name} on ${direct}` }
 }
 
 /** Every fault that some backend injects: aegis's types in its order, then the variants. */
@@ -46,7 +32,6 @@ export const faults: readonly Fault[] = [
 ].map((fault) => ({
   ...fault,
   family: chaosTypes[fault.chaos_type].family,
-  backends: backendSchema.options.filter((backend) => !refusalOf(fault, backend)),
 }))
 
 const otherNames = {
@@ -79,19 +64,27 @@ export function faultNameOf(leaf: Pick<Leaf, 'chaos_type' | 'variant'>): string 
   return leaf.variant ?? leaf.chaos_type
 }
 
-/** What may be written under `params`, target fields included. Empty where the backend refuses the fault. */
-export function parametersOf(fault: Identity, backend: BackendName): Record<string, FaultParameter> {
-  if (refusalOf(fault, backend)) return {}
+/** The target fields and parameters of the engine's recipe. Empty where it has none. */
+export function recipeParameters(fault: FaultIdentity, backend: DirectBackendName): Record<string, FaultParameter> {
   const type = fault.name === fault.chaos_type ? fault.chaos_type : undefined
-  if (backend !== 'aegis')
-    return Object.fromEntries(
-      Object.values(recipeOf(fault, backend)?.fields ?? {}).map(({ name, adjust = (usual) => usual }) => [
-        name,
-        adjust(parameterNamed(name, type)),
-      ]),
-    )
-  const { shape, params } = chaosTypes[fault.chaos_type]
-  // aegis takes the target from its catalog, so a file may leave it out.
+  return Object.fromEntries(
+    Object.values(recipeOf(fault, backend)?.fields ?? {}).map(({ name, adjust = (usual) => usual }) => [
+      name,
+      adjust(parameterNamed(name, type)),
+    ]),
+  )
+}
+
+export function engineSupport(fault: FaultIdentity, backend: DirectBackendName): FaultSupport {
+  const entry = recipeBooks[backend].get(fault.name)
+  if (isRecipe(entry)) return { parameters: recipeParameters(fault, backend), resource: entry.kind }
+  if (!entry) throw new Error(`${backend} has neither a recipe nor a refusal for ${fault.name}.`)
+  return entry
+}
+
+/** A type's own parameters, and its target fields, which are optional because a catalog can supply them. */
+export function catalogParameters(type: ChaosType): Record<string, FaultParameter> {
+  const { shape, params } = chaosTypes[type]
   const target = [...targetFields[shape], ...(shape === 'http' ? ['port'] : [])]
   return Object.fromEntries([
     ...target.map((name) => [name, optional(parameterNamed(name))]),

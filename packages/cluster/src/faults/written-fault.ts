@@ -1,8 +1,8 @@
-import { type BackendName, backendSchema, type Leaf, nearest, targetSchema } from '@stumper/shared'
-import type { Fault, Refusal } from './fault.ts'
+import { type Leaf, nearest, targetSchema } from '@stumper/shared'
+import { type Fault, type FaultIdentity, type FaultSupport, isSupported, type Refusal } from './fault.ts'
 import { manualDrills } from './manual-drills.ts'
 import { describeValues, labelValue, type ParameterValue, readValue } from './parameters.ts'
-import { faultNamed, faultNameOf, faults, manualDrillNamed, parametersOf, refusalOf } from './table.ts'
+import { faultNamed, faultNameOf, faults, manualDrillNamed } from './table.ts'
 
 /** A fault as people write it: target fields and parameters side by side. */
 export interface WrittenFault {
@@ -30,11 +30,18 @@ export function unknownFaultMessage(type: string): string {
   return `unknown fault ${JSON.stringify(type)}; ${didYouMean(type, names) ?? '"stumper faults" lists them all'}`
 }
 
-function unknownParameterMessage(name: string, fault: Fault, backend: BackendName): string {
-  const elsewhere = backendSchema.options.filter((other) => Object.hasOwn(parametersOf(fault, other), name))
+/** What each backend takes, by its name. */
+type SupportTable<Name extends string> = Readonly<Record<Name, { support(fault: FaultIdentity): FaultSupport }>>
+
+function unknownParameterMessage(name: string, fault: Fault, backend: string, table: SupportTable<string>): string {
+  const namesOn = (one: string): string[] => {
+    const support = table[one]?.support(fault)
+    return support && isSupported(support) ? Object.keys(support.parameters) : []
+  }
+  const elsewhere = Object.keys(table).filter((other) => namesOn(other).includes(name))
   if (elsewhere.length > 0)
     return `${fault.name} on ${backend} cannot set ${name}; leave it out, or use ${elsewhere.join(' or ')}`
-  const names = Object.keys(parametersOf(fault, backend))
+  const names = namesOn(backend)
   return `unknown parameter of ${fault.name}; ${didYouMean(name, names) ?? `it takes ${names.join(', ') || 'none'}`}`
 }
 
@@ -48,18 +55,21 @@ export function leafWith(fault: Fault, app: string, values: Readonly<Record<stri
   }
 }
 
-/** The leaf, or every problem with the fault on this backend. */
-export function leafOfFault(
+export type FaultReading = { leaf: Leaf } | { problems: FaultProblem[] }
+
+/** The leaf, or every problem with the fault on one backend of the table. */
+export function readFault<Name extends string>(
   written: WrittenFault,
-  backend: BackendName,
-): { leaf: Leaf } | { problems: FaultProblem[] } {
+  backend: Name,
+  table: SupportTable<Name>,
+): FaultReading {
   const fault = faultNamed(written.type)
   if (!fault) return { problems: [{ path: ['type'], message: unknownFaultMessage(written.type) }] }
-  const refusal = refusalOf(fault, backend)
-  if (refusal)
-    return { problems: [{ path: ['type'], message: refused(`${fault.name} cannot run on ${backend}`, refusal) }] }
+  const support = table[backend].support(fault)
+  if (!isSupported(support))
+    return { problems: [{ path: ['type'], message: refused(`${fault.name} cannot run on ${backend}`, support) }] }
 
-  const parameters = new Map(Object.entries(parametersOf(fault, backend)))
+  const parameters = new Map(Object.entries(support.parameters))
   const problems: FaultProblem[] = []
   const values: Record<string, ParameterValue> = {}
   if (!labelValue.test(written.app))
@@ -74,7 +84,7 @@ export function leafOfFault(
         path: ['params', name],
         message: parameter
           ? `${name} must be ${describeValues(parameter)}`
-          : unknownParameterMessage(name, fault, backend),
+          : unknownParameterMessage(name, fault, backend, table),
       })
   }
   for (const [name, parameter] of parameters) {
@@ -87,10 +97,4 @@ export function leafOfFault(
 
 export function faultOfLeaf(leaf: Leaf): WrittenFault & { params: Leaf['params'] } {
   return { type: faultNameOf(leaf), app: leaf.app, params: { ...leaf.target, ...leaf.params } }
-}
-
-/** Why the backend cannot inject the leaf as it stands, a sentence each. */
-export function leafProblems(leaf: Leaf, backend: BackendName): string[] {
-  const read = leafOfFault(faultOfLeaf(leaf), backend)
-  return 'problems' in read ? read.problems.map(({ message }) => message) : []
 }

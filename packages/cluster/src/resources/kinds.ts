@@ -39,3 +39,7 @@ export const aegisKinds: readonly string[] = [
   'JVMChaos',
   'RuntimeMutatorChaos',
 ]
+
+export function isDirectBackend(name: string | undefined): name is DirectBackendName {
+  return name !== undefined && Object.hasOwn(apiGroups, name)
+}

@@ -3,7 +3,7 @@ import { z } from 'zod'
 import type { KubeObject } from '../api/objects.ts'
 import type { DirectBackendName, Fault } from '../faults/fault.ts'
 import { type ParameterValue, readValue } from '../faults/parameters.ts'
-import { faultNamed, faults, parametersOf, recipeOf } from '../faults/table.ts'
+import { faultNamed, faults, recipeOf, recipeParameters } from '../faults/table.ts'
 import { leafWith } from '../faults/written-fault.ts'
 import { wildcardPath } from './chaos-mesh-recipes.ts'
 import { type Recipe, type Site, valueAt } from './recipe.ts'
@@ -51,7 +51,7 @@ function leafIfIs(fault: Fault, contents: Contents): Leaf | undefined {
   if (Object.entries(recipe.fixed).some(([key, value]) => contents.at(key) !== value)) return undefined
   const written = new Map(readFields(contents, recipe))
   const values: Record<string, ParameterValue> = {}
-  for (const [name, parameter] of Object.entries(parametersOf(fault, contents.backend))) {
+  for (const [name, parameter] of Object.entries(recipeParameters(fault, contents.backend))) {
     const value = readValue(parameter, written.get(name))
     if (value !== undefined) values[name] = value
     else if (parameter.required || parameter.fallback !== undefined) return undefined

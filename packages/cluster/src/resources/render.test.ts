@@ -7,9 +7,7 @@ import {
   clusterSettings,
   kubeObjectSchema,
   leafOfResource,
-  previewResources,
   renderResources,
-  requireDirectSetup,
   runNameOf,
 } from '../index.ts'
 
@@ -97,16 +95,4 @@ test('the allow-list is empty by default, exact, and per system', () => {
   expect(of('', 'ts')).toEqual([])
   expect(of('ts, ts0,ts-1,ts0,ts-prod,tsx1,ob=ts2,ts = staging', 'ts')).toEqual(['ts', 'ts0', 'ts-1', 'staging'])
   expect(() => of('ts*', 'ts')).toThrow(/STUMPER_ALLOWED_NAMESPACES.*exact name/)
-})
-
-test('node, host and kernel faults each need their own opt-in, but a preview needs nothing', () => {
-  const request = { backend: 'litmus', system: 'ts', leaves: [leafOf('node-drain', { node: 'w1' }, 'litmus')] } as const
-  const env = { STUMPER_IN_CLUSTER: 'true', STUMPER_ALLOWED_NAMESPACES: 'ts3' }
-  const attempt = (more: object) => () => requireDirectSetup({ ...request, env: { ...env, ...more } })
-  expect(attempt({ STUMPER_ALLOWED_FAULTS: 'host,kernel' })).toThrow(/Add node to STUMPER_ALLOWED_FAULTS/)
-  expect(attempt({ STUMPER_ALLOWED_FAULTS: 'node' })).not.toThrow()
-  expect(attempt({ STUMPER_IN_CLUSTER: '' })).toThrow(/needs Kubernetes/)
-  expect(previewResources({ ...request, env: {} })).toMatchObject([
-    { kind: 'ChaosEngine', metadata: { namespace: 'ts' } },
-  ])
 })

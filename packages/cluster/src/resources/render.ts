@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
 import { BadInput, type Leaf } from '@stumper/shared'
-import type { DirectBackendName, Fault } from '../faults/fault.ts'
-import { faultNamed, faultNameOf, parametersOf, recipeOf } from '../faults/table.ts'
-import { faultOfLeaf, leafOfFault } from '../faults/written-fault.ts'
+import type { DirectBackendName, Fault, FaultIdentity } from '../faults/fault.ts'
+import { engineSupport, faultNamed, faultNameOf, recipeOf, recipeParameters } from '../faults/table.ts'
+import { faultOfLeaf, readFault } from '../faults/written-fault.ts'
 import { appLabelOf, type ClusterSettings, usualSockets } from '../settings.ts'
 import type { Workload } from '../workloads.ts'
 import { podSelector } from './chaos-mesh-recipes.ts'
@@ -45,7 +45,7 @@ function entriesOf(
   backend: DirectBackendName,
   site: Site,
 ): Entries {
-  const parameters = parametersOf(fault, backend)
+  const parameters = recipeParameters(fault, backend)
   const given = new Map(Object.entries(values))
   const fields = Object.entries(recipe.fields).flatMap(([path, field]): Entries => {
     const value = given.get(field.name) ?? parameters[field.name]?.fallback
@@ -131,13 +131,16 @@ function litmusBody({ recipe, entries, site, placement, workload }: Parts): Pick
   return { kind: 'ChaosEngine', spec }
 }
 
-const bodies = { 'chaos-mesh': chaosMeshBody, litmus: litmusBody }
+const engines = {
+  'chaos-mesh': { body: chaosMeshBody, support: (fault: FaultIdentity) => engineSupport(fault, 'chaos-mesh') },
+  litmus: { body: litmusBody, support: (fault: FaultIdentity) => engineSupport(fault, 'litmus') },
+}
 
 /** One resource for each leaf, in order. Throws BadInput for a leaf that the backend cannot express. */
 export function renderResources(backend: DirectBackendName, leaves: readonly Leaf[], placement: Placement): Resource[] {
   const { system, namespace, run, settings } = placement
   return leaves.map((leaf, index) => {
-    const read = leafOfFault(faultOfLeaf(leaf), backend)
+    const read = readFault(faultOfLeaf(leaf), backend, engines)
     if ('problems' in read) throw new BadInput(`${read.problems.map(({ message }) => message).join('; ')}.`)
     const fault = faultNamed(faultNameOf(leaf))
     const recipe = fault && recipeOf(fault, backend)
@@ -147,7 +150,7 @@ export function renderResources(backend: DirectBackendName, leaves: readonly Lea
     const workload = placement.workloads?.find(({ app }) => app === leaf.app)
     const values = { container: usualContainer(fault, leaf.app, workload), ...faultOfLeaf(read.leaf).params }
     const entries = entriesOf(fault, recipe, values, backend, site)
-    const { kind, spec } = bodies[backend]({ name, recipe, entries, site, placement, workload })
+    const { kind, spec } = engines[backend].body({ name, recipe, entries, site, placement, workload })
     const metadata = { name, namespace, labels: { [managedByLabel]: 'stumper', [runLabel]: run } }
     return { apiVersion: `${apiGroups[backend]}/v1alpha1`, kind, metadata, spec }
   })

@@ -1,6 +1,7 @@
+import { backends } from '@stumper/backends'
 import { expect, test } from 'vitest'
 import { leafOf } from '../../../../test/cluster/sample-faults.ts'
-import { chaosMeshStatus, kubeObjectSchema, litmusStatus, previewResources } from '../index.ts'
+import { chaosMeshStatus, kubeObjectSchema, litmusStatus } from '../index.ts'
 
 const mesh = (desiredPhase: string, ...containerRecords: object[]) =>
   chaosMeshStatus(kubeObjectSchema.parse({ spec: {}, status: { experiment: { desiredPhase, containerRecords } } }))
@@ -19,8 +20,7 @@ test('Chaos Mesh: only a record that went in counts, and a failed apply is quote
 })
 
 function litmus(type: string, params: object, status: object, result?: object) {
-  const [engine] = previewResources({
-    backend: 'litmus',
+  const [engine] = backends.litmus.preview({
     system: 'ts',
     leaves: [leafOf(type, params, 'litmus')],
     env: {},

@@ -1,4 +1,5 @@
-import { faultNamed, faults, leafOfFault, manualDrillNamed, parametersOf, type WrittenFault } from '@stumper/cluster'
+import { leafOfFault, limitsOf, parametersOf, refusalOf } from '@stumper/backends'
+import { faultNamed, faults, manualDrillNamed, type WrittenFault } from '@stumper/cluster'
 import { cautionsOf, checkLeaves, type Refusal, specProblems, traps } from '@stumper/planning'
 import type { Path, Remark } from '@stumper/runtime/documents'
 import { conform, fieldOf, wordOf } from '@stumper/runtime/documents'
@@ -50,12 +51,12 @@ function checkSystemFault(
   if ('leaf' in read) return read.leaf
   for (const problem of read.problems) {
     const [field, name] = problem.path
-    const [trap] = name ? specProblems({ [name]: wordOf(written.params[name]) }, { backend }) : []
+    const [trap] = name ? specProblems({ [name]: wordOf(written.params[name]) }, { limits: limitsOf(backend) }) : []
     const message = trap ? `trap ${trap.rule}: ${trap.reason}. Remove it` : problem.message
     remarks.push({ path: [...path, ...(field === 'app' ? ['target'] : problem.path)], message })
   }
   const fault = faultNamed(written.type)
-  return fault?.backends.includes(backend)
+  return fault && !refusalOf(fault, backend)
     ? { chaos_type: fault.chaos_type, app: written.app, target: {}, params: {} }
     : undefined
 }
@@ -69,7 +70,7 @@ function checkTraps(
   for (const [index, name] of allowTraps.entries())
     if (!names.includes(name))
       remarks.push({ path: ['spec', 'allowTraps', index], message: `unknown trap; ${suggestion(name, names)}` })
-  const context = { backend, entrance: entranceOf(system) }
+  const context = { limits: limitsOf(backend), entrance: entranceOf(system) }
   const pathOf = ({ leaf }: Refusal): Path => [
     'spec',
     'faults',

@@ -1,4 +1,5 @@
-import { type FaultParameter, faultNamed, faults, parametersOf, recipeOf } from '@stumper/cluster'
+import { backendsOf, parametersOf } from '@stumper/backends'
+import { type FaultParameter, faultNamed, faults, recipeOf } from '@stumper/cluster'
 import { z } from 'zod'
 import { agentFaultSchema } from '../agent/agent-faults.ts'
 import { systemFaultSchema } from './faults.ts'
@@ -12,7 +13,9 @@ function valueSchemaOf(parameter: FaultParameter): z.ZodType {
 
 /** An editor does not know the backend, so it offers each parameter that any backend takes. */
 const typedFaults = faults.map((fault) => {
-  const parameters = fault.backends.toReversed().flatMap((backend) => Object.entries(parametersOf(fault, backend)))
+  const parameters = backendsOf(fault)
+    .toReversed()
+    .flatMap((backend) => Object.entries(parametersOf(fault, backend)))
   const params = z
     .strictObject(Object.fromEntries(parameters.map(([name, one]) => [name, valueSchemaOf(one)])))
     .partial()

@@ -1,16 +1,16 @@
-import { Aegis, aegisSettings, hittablePoints, pointThatRuns, readCatalog } from '@stumper/aegis'
-import { clusterSettings, directPoints } from '@stumper/cluster'
+import { backends, type Platform, withPlatformOf } from '@stumper/backends'
 import { loadProfiles } from '@stumper/opponents'
 import { type Environment, type EventLog, loadSettings } from '@stumper/runtime'
 import { BadInput, describeLeaf, type Leaf, type Point, type Profile, type PuzzleRef, pointKey } from '@stumper/shared'
+import { buildProfile, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'
 import type { Experiment } from '../experiment.ts'
-import { isGlob } from '../glob.ts'
-import { isAt, resolveRuns } from './resolve.ts'
+import { isGlob, matchesGlob } from '../glob.ts'
+import { isAt, type Points, resolveRuns } from './resolve.ts'
 
 export interface Plan {
   /** The leaves of each run. */
   runs: Leaf[][]
-  /** Where aegis will hit another point than the file names. */
+  /** Where the platform will hit another point than the file names. */
   notes: string[]
 }
 
@@ -19,36 +19,32 @@ interface Request {
   seed: number
   runs: number
   env: Environment
+  /** Also plans faults that the settings do not allow. */
+  dryRun?: boolean
   log?: EventLog
   signal?: AbortSignal
 }
 
 const placeOf = ({ chaos_type, app, target }: Point): string => describeLeaf({ chaos_type, app, target })
 
-async function planOnAegis(experiment: Experiment, { system, seed, runs: count, env, signal }: Request): Promise<Plan> {
+/** A note for each leaf in whose place the platform will hit another point. */
+async function substitutionsIn({ file, backend }: Experiment, platform: Platform, runs: Leaf[][]): Promise<string[]> {
   const notes: string[] = []
-  const aegis = new Aegis(loadSettings(aegisSettings, env), (warning) => notes.push(warning))
-  try {
-    const all = await readCatalog(aegis, system, signal)
-    const runs = resolveRuns(experiment, { all, reachable: new Set(hittablePoints(all)) }, seed, count)
-    for (const leaf of new Map(runs.flat().map((one) => [pointKey(one), one])).values()) {
-      const real = await pointThatRuns(aegis, system, leaf, signal)
-      if (!real)
-        throw new BadInput(
-          `${experiment.file}: aegis would pick a retired point for ${placeOf(leaf)}. Import the catalog again.`,
-        )
-      if (!isAt(real, leaf))
-        notes.push(
-          `aegis injects a service's first catalog row of a type, so it will hit ${placeOf(real)} and not ${placeOf(leaf)}. --backend chaos-mesh reaches the exact point.`,
-        )
-    }
-    return { runs, notes }
-  } finally {
-    await aegis.close()
+  for (const leaf of new Map(runs.flat().map((one) => [pointKey(one), one])).values()) {
+    const real = platform.pointThatRuns ? await platform.pointThatRuns(leaf) : leaf
+    if (!real)
+      throw new BadInput(
+        `${file}: ${backend} would pick a retired point for ${placeOf(leaf)}. Import the catalog again.`,
+      )
+    if (!isAt(real, leaf))
+      notes.push(
+        `${backend} injects a service's first catalog row of a type, so it will hit ${placeOf(real)} and not ${placeOf(leaf)}. --backend chaos-mesh reaches the exact point.`,
+      )
   }
+  return notes
 }
 
-/** Without manifests, a direct backend learns of links and routes from the newest puzzle's normal window. */
+/** The newest puzzle's normal window, from which a backend without a catalog of its own learns of links and routes. */
 async function recentTraffic(log: EventLog, system: string): Promise<Profile[]> {
   let newest: PuzzleRef | undefined
   for await (const event of log.events({ system }))
@@ -58,18 +54,44 @@ async function recentTraffic(log: EventLog, system: string): Promise<Profile[]> 
   return profiles ? [profiles.normal] : []
 }
 
+/** Before the first puzzle, a window of normal traffic that the platform knows of. */
+async function platformTraffic(platform: Platform, { env, signal }: Request): Promise<Profile[]> {
+  const settings = loadSettings(clickHouseSettings, env)
+  const scope = settings.CLICKHOUSE_URL && (await platform.recent?.())?.normalWindows.at(-1)
+  if (!scope) return []
+  const telemetry = connectClickHouse(settings)
+  return [await buildProfile(telemetry, scope, signal).finally(() => telemetry.close())]
+}
+
 export function needsCatalog({ backend, systemFaults }: Experiment): boolean {
-  return backend === 'aegis' || systemFaults.some(({ app }) => isGlob(app))
+  return backends[backend].traits.ownCatalog === true || systemFaults.some(({ app }) => isGlob(app))
+}
+
+async function pointsOf(experiment: Experiment, platform: Platform, request: Request): Promise<Points> {
+  if (!needsCatalog(experiment)) return { all: null, reachable: new Set() }
+  const { system, log } = request
+  let profiles: Profile[] = []
+  if (!backends[experiment.backend].traits.ownCatalog) {
+    if (log) profiles = await recentTraffic(log, system)
+    if (profiles.length === 0) profiles = await platformTraffic(platform, request)
+  }
+  const wanted = (app: string): boolean => experiment.systemFaults.some((fault) => matchesGlob(fault.app, app))
+  const entries = await platform.catalog({ profiles, wanted })
+  return {
+    all: entries.map(({ point }) => point),
+    reachable: new Set(entries.flatMap(({ point, reachable }) => (reachable ? [point] : []))),
+  }
 }
 
 /** Resolves an experiment's faults against the system's points. Injects nothing. */
-export async function planExperiment(experiment: Experiment, request: Request): Promise<Plan> {
-  const { backend } = experiment
-  if (backend === 'aegis') return planOnAegis(experiment, request)
-  const { system, seed, runs, env, log, signal } = request
-  const settings = loadSettings(clusterSettings, env)
-  const all = needsCatalog(experiment)
-    ? await directPoints({ backend, system, settings, profiles: log ? await recentTraffic(log, system) : [], signal })
-    : null
-  return { runs: resolveRuns(experiment, { all, reachable: new Set() }, seed, runs), notes: [] }
+export function planExperiment(experiment: Experiment, request: Request): Promise<Plan> {
+  const { system, seed, env, signal, dryRun } = request
+  const warnings: string[] = []
+  const context = { system, env, signal, warn: (warning: string) => void warnings.push(warning) }
+  return withPlatformOf(experiment.backend, context, async (platform) => {
+    const runs = resolveRuns(experiment, await pointsOf(experiment, platform, request), seed, request.runs)
+    const substitutions = await substitutionsIn(experiment, platform, runs)
+    if (!dryRun) platform.requireAllowed?.(runs.flat())
+    return { runs, notes: [...warnings, ...substitutions] }
+  })
 }

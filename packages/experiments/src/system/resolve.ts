@@ -1,4 +1,5 @@
-import { faultNamed, leafOfFault, parametersOf, type WrittenFault } from '@stumper/cluster'
+import { backends, leafOfFault, limitsOf, parametersOf } from '@stumper/backends'
+import { faultNamed, type WrittenFault } from '@stumper/cluster'
 import { checkLeaves } from '@stumper/planning'
 import {
   type BackendName,
@@ -15,7 +16,7 @@ import { entranceOf, trapText } from '../files/faults.ts'
 import { isGlob, matchesGlob } from '../glob.ts'
 
 export interface Points {
-  /** Null on a direct backend that was asked for no glob, and so needs no catalog. */
+  /** Null when the experiment needs no catalog. */
   all: readonly Point[] | null
   /** Those that run as named. */
   reachable: ReadonlySet<Point>
@@ -56,7 +57,8 @@ function whyNone(written: WrittenFault, all: readonly Point[], ofApp: readonly P
 /** Every leaf that the fault may mean. Those that aegis runs as named come alone, if there are any. */
 function candidatesOf(written: WrittenFault, points: Points, { backend, allowTraps }: Experiment): Leaf[] | string {
   const asNamed = isGlob(written.app) ? undefined : leafAt(written, { app: written.app, target: {} }, backend)
-  if (asNamed && backend !== 'aegis') return [asNamed]
+  const { ownCatalog } = backends[backend].traits
+  if (asNamed && !ownCatalog) return [asNamed]
   const fault = faultNamed(written.type)
   const all = points.all ?? []
   const named = {
@@ -69,8 +71,8 @@ function candidatesOf(written: WrittenFault, points: Points, { backend, allowTra
   const exact = matching.filter((point) => points.reachable.has(point))
   const leaves = (exact.length > 0 ? exact : matching).flatMap((point) => {
     const leaf = leafAt(written, point, backend)
-    // aegis knows a point by its catalog's spelling, down to fields that no file may set.
-    return leaf ? { ...leaf, ...(backend === 'aegis' ? { target: point.target, point_id: point.point_id } : {}) } : []
+    // Such a platform knows a point by its catalog's spelling, down to fields that no file may set.
+    return leaf ? { ...leaf, ...(ownCatalog ? { target: point.target, point_id: point.point_id } : {}) } : []
   })
   if (leaves.length === 0)
     return asNamed && allowTraps.includes('not-in-catalog') ? [asNamed] : whyNone(written, all, ofApp)
@@ -87,8 +89,9 @@ export function resolveRuns(experiment: Experiment, points: Points, seed: number
     if (typeof candidates === 'string') throw refuse(candidates)
     return candidates
   })
+  const limits = limitsOf(backend)
   const trapsOf = (leaves: Leaf[]) =>
-    checkLeaves(leaves, { backend, entrance: entranceOf(system) }).filter(({ rule }) => !allowTraps.includes(rule))
+    checkLeaves(leaves, { limits, entrance: entranceOf(system) }).filter(({ rule }) => !allowTraps.includes(rule))
   return Array.from({ length: runs }, (_, run) => {
     const random = seededRandom(seed, name, run)
     const picked = new Map<Leaf[], Leaf>()

@@ -128,9 +128,9 @@ export class Desk {
   /** Poses a lost puzzle again, if the caps have room for it now. */
   retry(lost: Proposal): boolean {
     const { leaves } = lost
-    const { steering, backend } = this.knowledge.survey
+    const { steering, limits } = this.knowledge.survey
     if (!this.slate.hasRoom(leaves.map(familyOf)) || (leaves.length > 1 && !this.batches)) return false
-    if (checkLeaves(leaves, { steering, backend }).length > 0) return false
+    if (checkLeaves(leaves, { steering, limits }).length > 0) return false
     const reasons = lost.reasons.slice(lost.retry_of ? 1 : 0)
     this.#placeFor(lost, { ...lost, reasons }, `It repeats ${lost.id} on purpose, which was lost to the environment.`)
     return true

@@ -1,4 +1,5 @@
 import {
+  type BackendName,
   BadInput,
   baseLimits,
   chaosTypes,
@@ -6,6 +7,7 @@ import {
   type Leaf,
   leafOfSpec,
   liveCampaign,
+  type Profile,
   type Puzzle,
   type PuzzleRef,
   profilesSchema,
@@ -20,7 +22,7 @@ import { shelllessApps } from '../learning/lessons.ts'
 import { specProblems } from '../rules/refusals.ts'
 import { steeringOf } from '../rules/steering.ts'
 import { completed } from '../system/catalog.ts'
-import type { TrapContext } from '../system/survey.ts'
+import type { BackendLimits, TrapContext } from '../system/survey.ts'
 import { trafficOf } from '../system/traffic.ts'
 import { type Explanation, explainFault, explainPuzzle } from './explanation.ts'
 
@@ -39,7 +41,10 @@ export interface Archive {
   loadObject(name: string): Promise<unknown>
 }
 
-type Known = Pick<TrapContext, 'catalog' | 'entrance' | 'exactPoints'> & { repeatAfter?: number }
+type Known = Pick<TrapContext, 'catalog' | 'entrance' | 'exactPoints'> & {
+  repeatAfter?: number
+  limitsOf?(backend: BackendName): BackendLimits
+}
 
 /** Fields that aegis stores whatever the type. Those that do harm are traps. */
 const commonFields =
@@ -79,13 +84,18 @@ async function findPuzzle({ state, history, loadPuzzle }: Archive, id: string): 
   )
 }
 
+/** The stored profiles of the newest normal windows. */
+export async function normalProfilesOf({ history, loadObject }: Archive): Promise<Profile[]> {
+  const stored = await Promise.all(history.profiles.map(loadObject))
+  return stored.flatMap((object) => profilesSchema.safeParse(object).data?.normal ?? [])
+}
+
 /** Why a puzzle was chosen, or whether a fault would be refused now. */
 export async function explain(archive: Archive, question: Question, known: Known = {}): Promise<Explanation> {
   if ('puzzle' in question) return explainPuzzle(await findPuzzle(archive, question.puzzle))
   const { state, history } = archive
   const leaves = question.faults.map((spec) => completed(writtenLeafOf(spec), known.catalog))
-  const stored = await Promise.all(history.profiles.map(archive.loadObject))
-  const profiles = stored.flatMap((object) => profilesSchema.safeParse(object).data?.normal ?? [])
+  const profiles = await normalProfilesOf(archive)
   const campaign = state.campaigns.findLast(({ config }) => !config.authored)
   const slate = new Slate(
     history.limits ?? baseLimits(),
@@ -96,7 +106,7 @@ export async function explain(archive: Archive, question: Question, known: Known
   const live = liveCampaign(state)
   const context: TrapContext = {
     ...known,
-    backend: campaign?.config.backend,
+    limits: campaign && known.limitsOf?.(campaign.config.backend),
     entrance: known.entrance ?? knownSystems.get(state.system)?.entrance,
     traffic: trafficOf(profiles, { system: state.system, entrance: known.entrance }),
     steering: steeringOf(state.memory),

@@ -11,10 +11,10 @@ export interface Refusal {
   reason: string
 }
 
-function inForce({ backend = 'aegis', round }: Pick<TrapContext, 'backend' | 'round'>, caution = false): Trap[] {
+function inForce({ limits, round }: Pick<TrapContext, 'limits' | 'round'>, caution = false): Trap[] {
+  const guidedSpecs = limits?.guidedSpecs ?? true
   return traps.filter(
-    (trap) =>
-      (backend === 'aegis' || !trap.aegisOnly) && (round || !trap.inRound) && (trap.caution ?? false) === caution,
+    (trap) => (guidedSpecs || !trap.aegisOnly) && (round || !trap.inRound) && (trap.caution ?? false) === caution,
   )
 }
 
@@ -53,7 +53,7 @@ export function cautionsOf(leaves: readonly Leaf[], context: TrapContext): Refus
 }
 
 /** The traps in a flat aegis spec's fields, which a leaf no longer has. */
-export function specProblems(spec: Spec, context: Pick<TrapContext, 'backend'> = {}): Refusal[] {
+export function specProblems(spec: Spec, context: Pick<TrapContext, 'limits'> = {}): Refusal[] {
   return refusalsOf(inForce(context), 0, (trap) => trap.onSpec?.(spec))
 }
 

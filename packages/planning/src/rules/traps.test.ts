@@ -47,6 +47,8 @@ function inRound({ held = [] as Leaf[], past = [] as Leaf[], cap = {}, ...more }
 }
 
 const sprung: Record<string, () => string[]> = {
+  'unsupported-fault': () =>
+    rules([leaf('PodFailure', 'cart')], { limits: { guidedSpecs: false, refused: new Map([['PodFailure', {}]]) } }),
   'refused-type': () => rules([leaf('HTTPStatusCode', 'cart')]),
   'direct-only': () => rules([{ ...leaf('PodFailure', 'cart'), variant: 'IOLatency' }]),
   'memory-stress': () => rules([leaf('JVMMemoryStress', 'cart')]),
@@ -114,6 +116,14 @@ test('a shadowed point names the one that aegis would hit', () => {
 })
 
 test("aegis's own refusals do not bind a direct backend, and the others do", () => {
-  const context = { backend: 'chaos-mesh', entrance: 'storefront' } as const
+  const context = { limits: { guidedSpecs: false }, entrance: 'storefront' } as const
   expect(rules([leaf('HTTPStatusCode', 'cart'), leaf('PodFailure', 'storefront')], context)).toEqual(['entrance-pod'])
+})
+
+test('a fault that the backend lacks is refused with its reason and the nearest alternative', () => {
+  const refused = new Map([['PodFailure', { reason: 'it has no pods', nearest: 'PodKill' }]])
+  const limits = { guidedSpecs: false, refused }
+  expect(checkLeaves([leaf('PodFailure', 'cart'), leaf('PodKill', 'stock')], { limits })).toEqual([
+    { rule: 'unsupported-fault', leaf: 0, reason: expect.stringContaining('it has no pods. Nearest: PodKill') },
+  ])
 })

@@ -75,6 +75,12 @@ function shadowed({ point, entry }: Site, { catalog, exactPoints }: TrapContext)
   return instead ? `it would inject ${describeLeaf(instead.point)}` : 'it can reach no point of this type there'
 }
 
+/** With guided specs, `refused-type` and `direct-only` say this. */
+function unsupported({ variant, chaos_type }: Leaf, { limits }: TrapContext): Sprung {
+  const refusal = !limits?.guidedSpecs && limits?.refused?.get(variant ?? chaos_type)
+  return refusal && `${refusal.reason}. Nearest: ${refusal.nearest}`
+}
+
 function apart(leaves: readonly Leaf[], { traffic }: TrapContext): boolean {
   if (!traffic || leaves.length < 2) return false
   return !interactionOf(leaves.map((leaf) => ({ leaf, exposure: exposureOf(traffic, leaf) })))
@@ -135,6 +141,7 @@ export const traps: readonly Trap[] = [
     aegisOnly: true,
     onSpec: ({ system, system_type }) => system !== undefined && system_type !== undefined && system !== system_type,
   },
+  { name: 'unsupported-fault', reason: 'the backend cannot inject this fault', onLeaf: unsupported },
   {
     name: 'entrance-pod',
     reason: 'taking down the entrance is a free win for the opponent, and leaves the window empty',

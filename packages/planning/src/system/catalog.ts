@@ -84,13 +84,15 @@ export function siteKey(point: Point): string {
   return pointKey(point).slice(point.chaos_type.length + 1)
 }
 
-/** A catalog of `points`, of which aegis will really hit those in `hittable`. */
-export function catalogWithin(points: readonly Point[], hittable: readonly Point[]): Catalog {
+/** An entry for each of `points`, of which aegis will really hit those in `hittable`. */
+export function entriesWithin(points: readonly Point[], hittable: readonly Point[]): CatalogEntry[] {
   const reachable = new Set(hittable.map((point) => point.point_id))
-  return catalogOf(
-    points.map(({ chaos_type, app, target, point_id }) => ({
-      point: { chaos_type, app, target, point_id },
-      reachable: reachable.has(point_id),
-    })),
-  )
+  return points.map(({ chaos_type, app, target, point_id }) => ({
+    point: { chaos_type, app, target, point_id },
+    reachable: reachable.has(point_id),
+  }))
+}
+
+export function catalogWithin(points: readonly Point[], hittable: readonly Point[]): Catalog {
+  return catalogOf(entriesWithin(points, hittable))
 }

@@ -1,14 +1,21 @@
-import type { BackendName } from '@stumper/shared'
 import type { Slate } from '../campaign/slate.ts'
 import type { Steering } from '../rules/steering.ts'
 import type { Catalog } from './catalog.ts'
 import type { SourceIndex } from './source-index.ts'
 import { serviceOf, type Traffic } from './traffic.ts'
 
+/** What the rules need to know of the backend. */
+export interface BackendLimits {
+  /** Leaves are submitted as aegis's guided specs, so the traps of those specs apply. */
+  guidedSpecs: boolean
+  /** The faults that it cannot inject, by chaos type or variant. */
+  refused?: ReadonlyMap<string, { reason: string; nearest: string }>
+}
+
 /** What is known of a system. A rule whose input is missing is skipped. */
 export interface TrapContext {
-  /** aegis, unless said. */
-  backend?: BackendName
+  /** Those of aegis, unless given. */
+  limits?: BackendLimits
   entrance?: string
   catalog?: Catalog
   traffic?: Traffic

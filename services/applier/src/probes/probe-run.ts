@@ -13,8 +13,8 @@ import {
   type Window,
   type Windows,
 } from '@stumper/shared'
-import type { ProbeRun } from '../ports.ts'
 import type { Check } from './check.ts'
+import type { ProbeRun } from './port.ts'
 import { loop, once, type Probing, round } from './rounds.ts'
 
 export interface Instruments {

@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream'
 import swagger from '@fastify/swagger'
 import swaggerUi from '@fastify/swagger-ui'
-import { Aegis, requireSystem } from '@stumper/aegis'
+import { backends, withPlatformOf } from '@stumper/backends'
 import type { ServiceContext } from '@stumper/runtime'
-import { BadInput, codeOf, messageOf, parseSystemName, Unreachable } from '@stumper/shared'
+import { type BackendName, BadInput, codeOf, messageOf, parseSystemName, Unreachable } from '@stumper/shared'
 import type {
   FastifyBaseLogger,
   FastifyInstance,
@@ -52,11 +52,11 @@ export function servedSystem({ chronicles }: Console, name: string): string {
   throw new NotFound(`This console serves only ${chronicles.systems().join(', ')}.`)
 }
 
-/** Where the console knows aegis, a misspelt system is refused before it has any event. */
-export async function checkWithAegis({ settings, logger }: Console, system: string): Promise<void> {
-  if (!settings.AEGIS_SERVER || !(settings.AEGIS_TOKEN || settings.AEGIS_KEY_ID)) return
-  const aegis = new Aegis(settings, (warning) => logger.warn(warning))
-  await requireSystem(aegis, system).finally(() => aegis.close())
+/** Where the console can ask the platform, a misspelt system is refused before it has any event. */
+export async function checkWithPlatform({ env, logger }: Console, backend: BackendName, system: string): Promise<void> {
+  if (!backends[backend].canAsk?.(env)) return
+  const context = { system, env, warn: (warning: string) => logger.warn(warning) }
+  await withPlatformOf(backend, context, async (platform) => platform.requireSystem?.())
 }
 
 /** Holds every event so far, so a client reads what it has just written. */

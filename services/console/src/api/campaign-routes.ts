@@ -10,7 +10,7 @@ import {
 import { z } from 'zod'
 import { statusOf } from '../chronicle/queries.ts'
 import { foreignPause } from '../state-directory/paused-file.ts'
-import { type Console, checkWithAegis, chronicleOf, servedSystem, systemParams } from './api.ts'
+import { type Console, checkWithPlatform, chronicleOf, servedSystem, systemParams } from './api.ts'
 import {
   changeSchema,
   reasonSchema,
@@ -40,7 +40,7 @@ async function start(context: Console, name: string, wishes: z.infer<typeof star
         ? `The log holds real campaigns on ${other}, and simulated ones never mix with them. Leave out --sandbox, or unset STUMPER_SIMULATED.`
         : `The log holds simulated campaigns on ${other}, and real ones never mix with them. Add --sandbox, or set STUMPER_SIMULATED.`,
     )
-  if (wishes.backend === 'aegis') await checkWithAegis(context, system)
+  await checkWithPlatform(context, wishes.backend, system)
   const { folder } = (await context.chronicles.of(system)).files
   if (await foreignPause(folder))
     throw new BadInput(`${system} has a PAUSED.md that stumper did not write. Read it, and move it away to start.`)

@@ -10,7 +10,7 @@ import { NotFound } from '../chronicle/queries.ts'
 import { currentMemory } from '../state-directory/memory-file.ts'
 import { memorySizeProblem, mergeEdits, withThemes } from '../state-directory/memory-text.ts'
 import { unlessMissing } from '../state-directory/state-folder.ts'
-import { type Console, checkWithAegis, chronicleOf, servedSystem, systemParams } from './api.ts'
+import { type Console, checkWithPlatform, chronicleOf, servedSystem, systemParams } from './api.ts'
 import { limits, memoryEditSchema, memorySchema } from './wire.ts'
 
 const tags = ['state directory']
@@ -40,7 +40,7 @@ async function reviewed(context: Console, system: string): Promise<Chronicle> {
 async function reviewedIfKnown(context: Console, system: string): Promise<Chronicle | undefined> {
   await context.systems.view.caughtUp()
   if (context.chronicles.systems().includes(system)) return reviewed(context, system)
-  await checkWithAegis(context, system)
+  await checkWithPlatform(context, 'aegis', system)
   return undefined
 }
 

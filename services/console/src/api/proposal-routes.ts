@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto'
+import { limitsOf } from '@stumper/backends'
 import { hangUpOf } from '@stumper/opponents'
 import {
   type Archive,
@@ -66,7 +67,7 @@ export function addProposalRoutes(context: Console): void {
         const campaign = liveCampaign(state)
         if (!campaign)
           throw new BadInput(`${state.system} has no unfinished campaign to take the puzzle. Start one first.`)
-        const leaves = body.faults.map((spec) => leafOf(spec, campaign.config))
+        const leaves = body.faults.map((spec) => leafOf(spec, { limits: limitsOf(campaign.config.backend) }))
         return { type: 'proposal.requested', data: { campaign: campaign.id, id, leaves, hypothesis: body.hypothesis } }
       })
       return answerTo(context, chronicle, id, query.wait_s, hangUpOf(reply.raw))
@@ -111,6 +112,7 @@ export function addProposalRoutes(context: Console): void {
       return explain(archive, body, {
         entrance: settingsOfSystem(context.settings, system).entrance,
         exactPoints,
+        limitsOf,
         repeatAfter,
       })
     },

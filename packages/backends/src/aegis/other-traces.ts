@@ -1,0 +1,92 @@
+import {
+  activeTraces,
+  isActive,
+  labelKey,
+  readTrace,
+  type Trace,
+  taskPayload,
+  tasksOfType,
+  traceNamespace,
+} from '@stumper/aegis'
+import { z } from 'zod'
+import type { AegisContext } from './context.ts'
+import { poolOf } from './settings.ts'
+import { faultPhase, occupancyOf, overlaps } from './trace-reading.ts'
+
+interface TraceUse {
+  id: string
+  namespace: string | null
+  label: string | undefined
+}
+
+const listedSchema = z.object({ id: z.string(), type: z.string(), state: z.string(), updated_at: z.coerce.date() })
+/** A trace that began this many traces before ours has long left its namespace. */
+const olderTracesLookedAt = 50
+
+const injects = ({ type }: { type: string }): boolean => type !== 'DatapackBuild' && type !== 'AlgorithmRun'
+
+/** The other traces on this aegis, and the namespaces that they use. */
+export class OtherTraces {
+  readonly #context: AegisContext
+  readonly #known = new Map<string, TraceUse>()
+
+  constructor(context: AegisContext) {
+    this.#context = context
+  }
+
+  async #useOf(id: string, signal: AbortSignal): Promise<TraceUse> {
+    const { aegis } = this.#context
+    const known = this.#known.get(id)
+    if (known?.namespace) return known
+    const trace = await readTrace(aegis, id, signal)
+    const [restart] = trace ? tasksOfType(trace, 'RestartPedestal') : []
+    if (!trace || !restart) return { id, namespace: null, label: undefined }
+    const labels = (await taskPayload(aegis, restart.id, signal)).inject_payload?.labels
+    const label = labels?.find(({ key }) => key === labelKey)?.value
+    return { id, namespace: await traceNamespace(aegis, trace, signal), label }
+  }
+
+  /** aegis keeps every trace that ever got stuck, and each costs slow reads, so only those that matter are opened. */
+  async active(matters: (trace: Trace) => boolean, signal: AbortSignal): Promise<TraceUse[]> {
+    const traces = (await activeTraces(this.#context.aegis, signal)).filter(injects)
+    for (const id of this.#known.keys()) if (traces.every((trace) => trace.id !== id)) this.#known.delete(id)
+    const uses = []
+    for (const { id } of traces.filter(matters)) {
+      const use = await this.#useOf(id, signal)
+      this.#known.set(id, use)
+      uses.push(use)
+    }
+    return uses
+  }
+
+  /** A trace that has not moved for a whole deadline is stuck, and would otherwise keep its namespace for ever. */
+  async freeNamespaces(system: string, signal: AbortSignal): Promise<string[]> {
+    const { settings } = this.#context
+    const stuckBeforeMs = Date.now() - settings.STUMPER_TRACE_DEADLINE_S * 1000
+    const uses = await this.active((trace) => trace.updated_ms > stuckBeforeMs, signal)
+    return poolOf(settings, system).filter((name) => uses.every(({ namespace }) => namespace !== name))
+  }
+
+  /** The id of another trace that had our namespace at the same time. */
+  async overlappingTrace(ours: Trace, namespace: string, signal: AbortSignal): Promise<string | undefined> {
+    const { aegis, settings } = this.#context
+    const faultDeadlineMs = settings.STUMPER_FAULT_DEADLINE_S * 1000
+    const occupancy = occupancyOf(ours, faultDeadlineMs)
+    if (!occupancy || faultPhase(ours) === 'before') return undefined
+    let older = -1
+    for await (const row of aegis.items('/api/v2/traces', {}, listedSchema, signal)) {
+      if (!injects(row)) continue
+      if (row.id === ours.id || older >= 0) older++
+      if (older >= olderTracesLookedAt) break
+      const endedEarlier = row.state !== 'Running' && row.updated_at.getTime() <= occupancy.start_ms
+      if (row.id === ours.id || endedEarlier) continue
+      if ((await this.#useOf(row.id, signal)).namespace !== namespace) continue
+      const other = await readTrace(aegis, row.id, signal)
+      const theirs = other && occupancyOf(other, faultDeadlineMs)
+      const stuck =
+        other && isActive(other) && other.updated_ms < occupancy.start_ms - settings.STUMPER_TRACE_DEADLINE_S * 1000
+      if (theirs && !stuck && overlaps(theirs, occupancy)) return row.id
+    }
+    return undefined
+  }
+}
