@@ -3,23 +3,23 @@ apiVersion: stumper/v1
 kind: System
 name: market
 entrance: gateway
+# At this load no JavaScript gets hot, so V8 runs without its optimiser and its threads, which saves memory.
 services:
   gateway:
-    command: [node, --max-semi-space-size=2, ../dist/market/gateway.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/gateway.js]
     port: { protocol: http }
     health: { path: /health }
-    peers: [accounts, cart, catalog, inventory, orders, recommendations]
+    peers: [accounts, cart, catalog, orders, recommendations]
     env:
       ACCOUNTS_URL: http://${peers.accounts}
       CART_URL: http://${peers.cart}
       CATALOG_URL: http://${peers.catalog}
-      INVENTORY_URL: http://${peers.inventory}
       ORDERS_URL: http://${peers.orders}
       RECOMMENDATIONS_URL: http://${peers.recommendations}
     methods:
       ../dist/market/gateway.js: [Storefront.render, Storefront.productPage, Storefront.checkOut]
   accounts:
-    command: [node, --max-semi-space-size=2, ../dist/market/accounts.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/accounts.js]
     port: { protocol: http }
     health: { path: /health }
     peers: [postgres]
@@ -28,7 +28,7 @@ services:
     methods:
       ../dist/market/accounts.js: [Accounts.find, Accounts.hash]
   cart:
-    command: [node, --max-semi-space-size=2, ../dist/market/cart.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/cart.js]
     port: { protocol: http }
     health: { path: /health }
     peers: [catalog, inventory, redis]
@@ -39,7 +39,7 @@ services:
     methods:
       ../dist/market/cart.js: [Carts.add, Carts.load, Carts.basket]
   catalog:
-    command: [node, --max-semi-space-size=2, ../dist/market/catalog.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/catalog.js]
     port: { protocol: http }
     health: { path: /health }
     peers: [pricing, postgres, redis]
@@ -50,7 +50,7 @@ services:
     methods:
       ../dist/market/catalog.js: [Catalog.listing, Catalog.search, Catalog.withPrices]
   inventory:
-    command: [node, --max-semi-space-size=2, ../dist/market/inventory.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/inventory.js]
     port: { protocol: http }
     health: { path: /health }
     peers: [postgres]
@@ -59,7 +59,7 @@ services:
     methods:
       ../dist/market/inventory.js: [Warehouse.levels, Warehouse.reserve]
   mailer:
-    command: [node, --max-semi-space-size=2, ../dist/market/mailer.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/mailer.js]
     peers: [accounts, redis]
     env:
       ACCOUNTS_URL: http://${peers.accounts}
@@ -67,7 +67,7 @@ services:
     methods:
       ../dist/market/mailer.js: [Mailer.confirm, Mailer.compose]
   orders:
-    command: [node, --max-semi-space-size=2, ../dist/market/orders.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/orders.js]
     port: { protocol: http }
     health: { path: /health }
     peers: [cart, inventory, payment, shipping, postgres, redis]
@@ -81,7 +81,7 @@ services:
     methods:
       ../dist/market/orders.js: [Orders.place, Orders.total, Orders.history]
   payment:
-    command: [node, --max-semi-space-size=2, ../dist/market/payment.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/payment.js]
     port: { protocol: http }
     health: { path: /health }
     peers: [postgres]
@@ -90,7 +90,7 @@ services:
     methods:
       ../dist/market/payment.js: [Payments.charge, Payments.authorize]
   pricing:
-    command: [node, --max-semi-space-size=2, ../dist/market/pricing.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/pricing.js]
     port: { protocol: grpc }
     peers: [inventory, postgres]
     env:
@@ -99,7 +99,7 @@ services:
     methods:
       ../dist/market/pricing.js: [Pricing.quote, Pricing.salePrice]
   recommendations:
-    command: [node, --max-semi-space-size=2, ../dist/market/recommendations.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/recommendations.js]
     port: { protocol: http }
     health: { path: /health }
     peers: [catalog]
@@ -108,7 +108,7 @@ services:
     methods:
       ../dist/market/recommendations.js: [Recommender.recommend, Recommender.score]
   shipping:
-    command: [node, --max-semi-space-size=2, ../dist/market/shipping.js]
+    command: [node, --no-opt, --single-threaded, --max-semi-space-size=2, ../dist/market/shipping.js]
     port: { protocol: http }
     health: { path: /health }
     env:

@@ -38,7 +38,7 @@ export class Catalog {
   }
 
   async similar(id: number): Promise<Listing[]> {
-    return query(Listing, `${select} WHERE kind = (SELECT kind FROM products WHERE id = $1) AND id <> $1`, [id])
+    return query(Listing, `${select} WHERE kind = (SELECT kind FROM products WHERE id = $1) AND id <> $1 LIMIT 8`, [id])
   }
 
   async withPrices(listings: Listing[]): Promise<Product[]> {
@@ -60,6 +60,6 @@ serve({
       return product
     },
     '/products/:id/similar': ({ params }) => catalog.similar(input(ProductId, params.id)),
-    '/search': async ({ params }) => catalog.withPrices(await catalog.search(input(z.string(), params.q))),
+    '/search': ({ params }) => catalog.search(input(z.string(), params.q)),
   },
 })

@@ -9,7 +9,6 @@ import {
   Product,
   ProductId,
   Speed,
-  StockLevel,
   User,
   UserId,
 } from '../lib/contracts.ts'
@@ -21,7 +20,6 @@ import { log } from '../lib/telemetry.ts'
 const accounts = new Peer('accounts', { timeoutMs: 2000, retries: 1 })
 const cart = new Peer('cart', { timeoutMs: 3000 })
 const catalog = new Peer('catalog', { timeoutMs: 2500, retries: 1 })
-const inventory = new Peer('inventory', { timeoutMs: 2000 })
 const orders = new Peer('orders', { timeoutMs: 3500 })
 const recommendations = new Peer('recommendations', { timeoutMs: 800 })
 
@@ -37,23 +35,21 @@ const escapeHtml = (text: string): string => text.replace(/[&<>"]/g, (char) => `
 
 export class Storefront {
   async productPage(id: number): Promise<string> {
-    const [product, [stock], related] = await Promise.all([
+    const [product, related] = await Promise.all([
       catalog.call('GET', `/products/${id}`, Product),
-      inventory.call('GET', `/stock?ids=${id}`, z.array(StockLevel)),
       recommend(id).catch((error: unknown) => {
         log.warn(`showing no recommendations: ${messageOf(error)}`)
         return []
       }),
     ])
-    const lines = [dollars(product.price), `${stock?.units ?? 0} in stock`]
-    return this.render(product.name, [...lines, ...related.map(({ name }) => `See also: ${name}`)])
+    return this.render(product.name, [dollars(product.price), ...related.map(({ name }) => `See also: ${name}`)])
   }
 
   async searchPage(words: string): Promise<string> {
-    const found = await catalog.call('GET', `/search?q=${encodeURIComponent(words)}`, z.array(Product))
+    const found = await catalog.call('GET', `/search?q=${encodeURIComponent(words)}`, z.array(Listing))
     return this.render(
       `Results for ${words}`,
-      found.map(({ name, price }) => `${name}, ${dollars(price)}`),
+      found.map(({ name, listPrice }) => `${name}, ${dollars(listPrice)}`),
     )
   }
 
@@ -65,7 +61,6 @@ export class Storefront {
   }
 
   async addToCart({ user, product }: z.infer<typeof Addition>): Promise<{ units: number }> {
-    await accounts.call('GET', `/users/${user}`, User)
     return cart.call('POST', `/carts/${user}/items`, z.object({ units: z.int().positive() }), { product })
   }
 
