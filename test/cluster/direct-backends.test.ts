@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { collectionOf, isFree, kindsOf, NamespaceLease, optIns } from '@stumper/cluster'
 import { roundFileSchema } from '@stumper/shared'
@@ -87,6 +87,50 @@ test('a campaign on Chaos Mesh outlives its applier and three kinds of broken re
   expect([refused.code, refused.stderr]).toEqual([
     2,
     expect.stringContaining('Every namespace of shop is in quarantine'),
+  ])
+})
+
+test("a Chaos Mesh campaign's exported datapacks are blind, and grade as the campaign did", async (context) => {
+  const k = await cluster(context)
+  const where = ['shop', '--sandbox', '--state-dir', scratchFolder()]
+  const env = {
+    STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig,
+    STUMPER_SANDBOX_NAMESPACES: '2',
+    STUMPER_RAMP: 'false',
+    STUMPER_POINTS_DIR: busyPoints(),
+    STUMPER_WINDOW_S: '3',
+  }
+  const run = await runStumper(
+    ['run', ...where, ...'--backend chaos-mesh --rounds 1 --k-outer 2 --no-batches'.split(' ')],
+    { env },
+  )
+  expect(run.code, run.stderr).toBe(0)
+
+  const out = join(scratchFolder(), 'bench')
+  const exportAll = ['export', ...where, '--out', out, '--outcome', 'all', '--datapacks', '--json']
+  const exported = await runStumper(exportAll)
+  expect(jsonLines(exported.stdout), exported.stderr).toMatchObject([{ complete: true, puzzles: 2, datapacks: 2 }])
+  const answers = jsonLines(readFileSync(join(out, 'answers/answers.jsonl'), 'utf8'))
+  expect(answers.flatMap(({ verdicts }) => verdicts)).toContain('landed')
+  const graded = await runStumper(['grade', '--json', ...answers.map(({ datapack }) => join(out, 'answers', datapack))])
+  expect(jsonLines(graded.stdout), graded.stderr).toMatchObject(
+    answers.map(({ outcome, hard, verdicts, evidence }) => ({
+      simulated: true,
+      outcome,
+      hard,
+      leaves: [{ verdict: verdicts[0], evidence }],
+    })),
+  )
+  const blind = readdirSync(join(out, 'questions', answers[0].datapack))
+  expect(blind).toEqual(expect.arrayContaining(['env.json', 'abnormal_traces.parquet', 'abnormal_logs.parquet']))
+  expect(blind).not.toContain('injection.json')
+
+  rmSync(join(where[3], 'shop/.sandbox/clickhouse'), { recursive: true })
+  rmSync(join(out, 'answers', answers[0].datapack), { recursive: true })
+  const expired = await runStumper(exportAll)
+  expect([expired.code, ...jsonLines(expired.stdout)[0].problems]).toEqual([
+    1,
+    { puzzle: answers[0].id, problem: expect.stringContaining('They have expired') },
   ])
 })
 

@@ -31,6 +31,9 @@ export interface PuzzleTelemetry {
 /** Logs and histograms make up most of a datapack, and nothing here reads them. */
 const filesRead = /^(env\.json|injection\.json|(ab)?normal_(traces|metrics)\.parquet)$/
 
+const onlyAegisKeeps =
+  'Only aegis keeps datapacks. For other puzzles use --source clickhouse, or run stumper grade on the datapacks of an export.'
+
 /** ClickHouse and aegis, as far as they are set up. Neither is contacted until it is asked for something. */
 export class TelemetrySources {
   readonly clickHouse: Telemetry | undefined
@@ -44,8 +47,7 @@ export class TelemetrySources {
 
   require(source?: SourceName): void {
     if (source === 'clickhouse' && !this.clickHouse) throw new BadInput('CLICKHOUSE_URL is not set.')
-    if (source === 'datapack' && !this.aegis)
-      throw new BadInput('AEGIS_SERVER is not set, and aegis holds the datapacks.')
+    if (source === 'datapack' && !this.aegis) throw new BadInput(`AEGIS_SERVER is not set. ${onlyAegisKeeps}`)
     if (!this.clickHouse && !this.aegis)
       throw new BadInput("There is no telemetry to read. Set CLICKHOUSE_URL, or AEGIS_SERVER for aegis's datapacks.")
   }
@@ -64,7 +66,8 @@ export class TelemetrySources {
   }
 
   async #download({ datapack }: Ending, signal?: AbortSignal): Promise<PuzzleTelemetry> {
-    if (!this.aegis || !datapack?.built) throw new BadInput('aegis built no datapack for the puzzle.')
+    if (!this.aegis || !datapack?.built)
+      throw new BadInput(`aegis built no datapack for the puzzle.${this.clickHouse ? ` ${onlyAegisKeeps}` : ''}`)
     const folder = await mkdtemp(join(tmpdir(), 'stumper-download-'))
     const remove = (): Promise<void> => rm(folder, { recursive: true, force: true })
     try {

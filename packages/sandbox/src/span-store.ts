@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers'
 import { type ClickHouseClient, ClickHouseLogLevel, createClient } from '@clickhouse/client'
 import { withoutCredentials } from '@stumper/runtime'
 import { messageOf, Unreachable, type Window } from '@stumper/shared'
-import { collectorTables } from '@stumper/telemetry'
+import { type ClickHouse, clickHouseSettings, collectorTables, connectClickHouse } from '@stumper/telemetry'
 import { insertsOf, type SimulatedWindow } from './simulator/index.ts'
 
 export interface Scope {
@@ -13,11 +13,14 @@ export interface Scope {
 /** The sandbox's side of ClickHouse: it plays the collector, and reads back as aegis's own jobs do. */
 export class SpanStore {
   readonly database: string
+  /** The tables as stumper itself reads them. */
+  readonly reader: ClickHouse
   readonly #url: string
   readonly #client: ClickHouseClient
 
   constructor(url: string, database: string) {
     this.database = database
+    this.reader = connectClickHouse(clickHouseSettings.parse({ CLICKHOUSE_URL: url, CLICKHOUSE_DATABASE: database }))
     this.#url = url
     this.#client = createClient({ url, request_timeout: 120_000, log: { level: ClickHouseLogLevel.OFF } })
   }
@@ -48,8 +51,8 @@ export class SpanStore {
     return buffer((await this.#client.exec({ query, query_params })).stream)
   }
 
-  close(): Promise<void> {
-    return this.#client.close()
+  async close(): Promise<void> {
+    await Promise.all([this.#client.close(), this.reader.close()])
   }
 }
 

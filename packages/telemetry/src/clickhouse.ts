@@ -3,7 +3,7 @@ import { setting, withoutCredentials } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, StumperError, Unreachable } from '@stumper/shared'
 import pRetry from 'p-retry'
 import { z } from 'zod'
-import { collectorTelemetry, type SqlSource, shortReason, type Telemetry } from './sql-source.ts'
+import { collectorTelemetry, type SqlParams, type SqlSource, shortReason, type Telemetry } from './sql-source.ts'
 
 export const clickHouseSettings = z.object({
   CLICKHOUSE_URL: setting.httpUrl().optional().describe("ClickHouse's HTTP address, usually on port 8123."),
@@ -43,8 +43,15 @@ function explained(error: unknown, url: string): StumperError {
   return new StumperError(message, exitCode, { cause: error })
 }
 
+/** The collector's tables on a server. */
+export interface ClickHouse extends Telemetry {
+  database: string
+  /** The bytes of a query that names its own `FORMAT`, as they arrive. It is not tried again. */
+  stream(sql: string, params: SqlParams, signal?: AbortSignal): AsyncIterable<Buffer>
+}
+
 /** Opens no connection until the first query. */
-export function connectClickHouse(settings: ClickHouseSettings): Telemetry {
+export function connectClickHouse(settings: ClickHouseSettings): ClickHouse {
   const url = settings.CLICKHOUSE_URL
   if (!url) throw new BadInput('CLICKHOUSE_URL is not set. Set it to the ClickHouse that holds the traces.')
   const { username, password } = new URL(url)
@@ -85,5 +92,14 @@ export function connectClickHouse(settings: ClickHouseSettings): Telemetry {
       throw explained(error, url)
     }
   }
-  return collectorTelemetry({ query, close: () => client.close() }, settings.CLICKHOUSE_DATABASE)
+  const stream: ClickHouse['stream'] = async function* (sql, params, signal) {
+    try {
+      yield* (await client.exec({ query: sql, query_params: params, abort_signal: signal })).stream
+    } catch (error) {
+      signal?.throwIfAborted()
+      throw explained(error, url)
+    }
+  }
+  const database = settings.CLICKHOUSE_DATABASE
+  return { ...collectorTelemetry({ query, close: () => client.close() }, database), database, stream }
 }

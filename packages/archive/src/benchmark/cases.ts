@@ -1,13 +1,16 @@
+import { backends } from '@stumper/backends'
 import { eachPuzzle } from '@stumper/grading'
 import { landedCulprits, symptomOf } from '@stumper/opponents'
 import {
   campaignOf,
   currentGrade,
   difficultySchema,
+  endingSchema,
   familyOf,
   type Grade,
   guidedSpecOf,
   guidedSpecSchema,
+  leafSchema,
   leavesThatRan,
   outcomeSchema,
   type Puzzle,
@@ -52,11 +55,21 @@ export const solutionSchema = z.object({
   trace_id: z.string().nullable(),
 })
 
+/** What a datapack is written from, for a puzzle that has none in aegis. */
+const recordingSchema = endingSchema.pick({ resources: true, disturbance: true }).extend({
+  namespace: z.string(),
+  windows: windowsSchema,
+  leaves: z.array(leafSchema),
+  /** It stands in for a datapack that the platform failed to build, so an export is complete without it. */
+  optional: z.boolean(),
+})
+
 const caseSchema = z.object({
   question: questionSchema,
   solution: solutionSchema,
   /** The id in aegis of its built datapack. */
   injection_id: z.number().nullable(),
+  recording: recordingSchema.nullable().default(null),
   simulated: z.boolean(),
 })
 export type BenchmarkCase = z.infer<typeof caseSchema>
@@ -72,6 +85,15 @@ export type Filter = z.infer<typeof filterSchema>
 function isWanted({ outcomes, difficulties, hard_only }: Filter, grade: Grade): boolean {
   const hasDifficulty = difficulties.some((level) => level === grade.simulated_rca?.estimated_difficulty)
   return outcomes.includes(grade.outcome) && (difficulties.length === 0 || hasDifficulty) && (grade.hard || !hard_only)
+}
+
+function recordingOf(puzzle: Puzzle): BenchmarkCase['recording'] {
+  const { ending, intent, submission } = puzzle
+  const namespace = ending?.namespace ?? submission?.namespace
+  if (!ending?.windows || !namespace || ending.datapack?.built) return null
+  const { windows, resources, disturbance } = ending
+  const optional = !intent || backends[intent.backend].traits.ownDatapacks === true
+  return { namespace, windows, leaves: leavesThatRan(puzzle), resources, disturbance, optional }
 }
 
 function caseOf(puzzle: Puzzle, grade: Grade, simulated: boolean): BenchmarkCase {
@@ -101,6 +123,7 @@ function caseOf(puzzle: Puzzle, grade: Grade, simulated: boolean): BenchmarkCase
       trace_id: puzzle.submission?.trace_id ?? null,
     },
     injection_id: ending?.datapack?.built ? ending.datapack.id : null,
+    recording: recordingOf(puzzle),
     simulated,
   }
 }

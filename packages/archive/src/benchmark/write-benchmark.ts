@@ -1,23 +1,22 @@
 import { existsSync } from 'node:fs'
 import { readdir, readFile, rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import { type Aegis, downloadDatapack, NoReply, readInjection, sha256Of } from '@stumper/aegis'
-import { BadInput, idSchema, messageOf } from '@stumper/shared'
-import { openEmbedded } from '@stumper/telemetry'
+import { sha256Of } from '@stumper/aegis'
+import { BadInput } from '@stumper/shared'
 import type { Archive } from '../call.ts'
 import { csvText } from '../spreadsheet.ts'
 import { cannotWrite, writeWholeFile } from '../whole-file.ts'
-import { writeBlindDatapack } from './blind-datapack.ts'
 import { type BenchmarkCase, type Filter, questionSchema, readCases, solutionSchema } from './cases.ts'
-import { datapackOf, type Format, formats, manifestName, readTraceIds, type Side, tableOf } from './layout.ts'
+import { type DatapackRequest, gatherDatapacks } from './gather-datapacks.ts'
+import { datapackOf, type Format, formats, manifestName, readTraceIds, tableOf } from './layout.ts'
 
 export interface BenchmarkOptions {
   system: string
   folder: string
   format: Format
   filter: Filter
-  /** Lends a connection to aegis for as long as the downloads take. Without it no datapack is fetched. */
-  withAegis?: (work: (aegis: Aegis) => Promise<void>) => Promise<void>
+  /** Without it no datapack is fetched. */
+  withAddresses?: DatapackRequest['withAddresses']
   progress?: (line: string) => void
   signal?: AbortSignal
 }
@@ -56,52 +55,6 @@ async function claimFolder({ folder, system }: BenchmarkOptions): Promise<void> 
   await writeWholeFile(manifest, [`${head}\n`])
 }
 
-/** Gives the ids of the puzzles whose datapacks are now on both sides. */
-async function fetchDatapacks(
-  options: BenchmarkOptions,
-  cases: BenchmarkCase[],
-  problems: Manifest['problems'],
-): Promise<Set<string>> {
-  const { folder, signal, progress } = options
-  const packOf = (side: Side, id: string): string => join(folder, side, datapackOf(id))
-  const each = async (
-    ids: Iterable<BenchmarkCase>,
-    work: (one: BenchmarkCase, id: string) => Promise<void>,
-  ): Promise<BenchmarkCase[]> => {
-    const done: BenchmarkCase[] = []
-    for (const one of ids)
-      try {
-        signal?.throwIfAborted()
-        await work(one, idSchema.parse(one.question.id))
-        done.push(one)
-      } catch (error) {
-        if (signal?.aborted || error instanceof NoReply) throw error
-        problems.push({ puzzle: one.question.id, problem: messageOf(error) })
-      }
-    return done
-  }
-  const built = cases.filter(({ injection_id }) => injection_id !== null)
-  let downloaded: BenchmarkCase[] = []
-  if (built.length > 0)
-    await options.withAegis?.(async (aegis) => {
-      await aegis.signIn(signal)
-      downloaded = await each(built, async ({ injection_id, solution }, id) => {
-        const injection = await readInjection(aegis, injection_id ?? 0, signal)
-        if (injection.trace_id !== solution.trace_id)
-          throw new Error(`Injection ${injection.id} of this aegis belongs to another trace.`)
-        await downloadDatapack(aegis, injection.id, packOf('answers', id), { signal })
-        progress?.(`${id}: datapack ${injection.id} is downloaded.`)
-      })
-    })
-  if (downloaded.length === 0) return new Set()
-  const engine = await openEmbedded()
-  const blinded = await each(downloaded, async (_, id) => {
-    const scrubbed = await writeBlindDatapack(engine, packOf('answers', id), packOf('questions', id))
-    if (scrubbed.length > 0) progress?.(`${id}: took the tooling's names out of ${scrubbed.join(', ')}.`)
-  }).finally(() => engine.close())
-  return new Set(blinded.map(({ question }) => question.id))
-}
-
 /** Another log has puzzles of the same ids, so a datapack stays only while its id stands for the same trace. */
 async function clearStale(folder: string, format: Format, cases: readonly BenchmarkCase[]): Promise<void> {
   const earlier = await readTraceIds(folder)
@@ -138,7 +91,8 @@ async function write(archive: Archive, options: BenchmarkOptions): Promise<Manif
   await claimFolder(options)
   await clearStale(folder, format, cases)
   const isThere = (id: string): boolean => existsSync(join(folder, 'questions', datapackOf(id)))
-  const fetched = await fetchDatapacks(options, cases, problems)
+  const { withAddresses } = options
+  const fetched = withAddresses ? await gatherDatapacks({ ...options, withAddresses, problems }, cases) : new Set()
   const packed = new Set(cases.map(({ question }) => question.id).filter((id) => fetched.has(id) || isThere(id)))
   const solutions = cases.map(({ solution }) => solution)
   const tables = {

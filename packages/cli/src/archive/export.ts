@@ -1,7 +1,6 @@
 import { join } from 'node:path'
-import { Aegis, aegisSettings } from '@stumper/aegis'
 import { type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/archive'
-import { loadSettings, withCleanups } from '@stumper/runtime'
+import { type Environment, withCleanups } from '@stumper/runtime'
 import { counted, type Difficulty, type ExitCode, exitCodes, type Outcome } from '@stumper/shared'
 import type { ServerOptions } from '../console/options.ts'
 import { hasEndedSandbox, reopenSandbox } from '../session/ended-sandbox.ts'
@@ -19,18 +18,15 @@ export interface ExportFlags extends ServerOptions {
   json?: boolean
 }
 
-/** The sandbox of a run that has ended is started again on its own files, for as long as the downloads take. */
-function lendAegis(
+/** The sandbox of a run that has ended is started again on its own files, for as long as the datapacks take. */
+function lendAddresses(
   { env, folder }: OpenArchive,
   flags: ExportFlags,
-  work: (aegis: Aegis) => Promise<void>,
+  work: (env: Environment) => Promise<void>,
 ): Promise<void> {
-  return withCleanups(async (defer) => {
-    const addresses = folder && hasEndedSandbox(folder, env, flags) ? await reopenSandbox(folder, env, defer) : env
-    const aegis = new Aegis(loadSettings(aegisSettings, addresses), say)
-    defer(() => aegis.close())
-    await work(aegis)
-  })
+  return withCleanups(async (defer) =>
+    work(folder && hasEndedSandbox(folder, env, flags) ? await reopenSandbox(folder, env, defer) : env),
+  )
 }
 
 function describe(manifest: Manifest, folder: string, wantsDatapacks: boolean): void {
@@ -57,7 +53,7 @@ export function exportSystem(system: string, flags: ExportFlags): Promise<ExitCo
       folder,
       format,
       filter: { outcomes: outcome, difficulties: difficulty, hard_only: hard },
-      withAegis: flags.datapacks ? (work) => lendAegis(open, flags, work) : undefined,
+      withAddresses: flags.datapacks ? (work) => lendAddresses(open, flags, work) : undefined,
       progress: say,
       signal: open.signal,
     })

@@ -52,7 +52,7 @@ export function addArchiveCommands(program: Command): void {
     )
     .option('--difficulty <levels>', 'only these of low, medium and high', someOf(difficultySchema.options))
     .option('--hard', 'only puzzles that stumped their judge')
-    .option('--datapacks', "download each puzzle's datapack from aegis; run it again to resume")
+    .option('--datapacks', "add each puzzle's datapack, from aegis or else from ClickHouse; run it again to resume")
     .addOption(
       new Option('--log <file>', 'save the whole log with its profiles instead; .gz compresses it').conflicts(
         ofBenchmark,

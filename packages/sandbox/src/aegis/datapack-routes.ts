@@ -1,8 +1,9 @@
+import { existsSync } from 'node:fs'
 import { readdir, readFile, stat } from 'node:fs/promises'
 import { join } from 'node:path'
+import { writeDatapackFiles } from '@stumper/telemetry'
 import type { FastifyInstance } from 'fastify'
 import { ZipFile } from 'yazl'
-import { writeDatapack } from './datapacks.ts'
 import type { Platform } from './platform.ts'
 import { type Call, envelope, found, Refusal, unexpected } from './replies.ts'
 import { injectionDetail, injectionNumbered } from './result-routes.ts'
@@ -16,10 +17,15 @@ export function datapackRoutes(app: FastifyInstance, platform: Platform): void {
     const { namespace, windows } = trace
     if (!namespace || !windows || row.state === 'inject_success' || row.state === 'build_failed') throw unbuilt
     const folder = join(stateDir, 'datapacks', row.name)
-    const source = { namespace, windows, injection: injectionDetail({ trace, row }) }
-    const written = writing.get(folder) ?? writeDatapack(store, source, folder).finally(() => writing.delete(folder))
-    writing.set(folder, written)
-    await written
+    // Written when first asked for, since most campaigns ask for none.
+    if (!writing.has(folder) && !existsSync(folder)) {
+      const scope = { namespace, windows, simulated: true, injection: injectionDetail({ trace, row }) }
+      writing.set(
+        folder,
+        writeDatapackFiles(store.reader, scope, folder).finally(() => writing.delete(folder)),
+      )
+    }
+    await writing.get(folder)
     return { name: row.name, folder, files: await readdir(folder) }
   }
   const notBuilt = (): Refusal => new Refusal(404, 'record not found: the datapack is not built')
