@@ -5,9 +5,22 @@ const common = { platform: 'node', target: 'node20.19', fixedExtension: false, l
 export default defineConfig([
   {
     ...common,
-    entry: { stumper: 'packages/cli/src/stumper.ts' },
+    entry: {
+      stumper: 'packages/cli/src/stumper.ts',
+      'lab-host': 'packages/lab/src/host-main.ts',
+      'lab-receiver': 'packages/lab/src/otlp/receiver-main.ts',
+    },
     dts: false,
     deps: { alwaysBundle: [/^@stumper\//], neverBundle: ['chdb', /^chdb\//, 'testcontainers'] },
+  },
+  // The lab preloads this into other people's processes, so it is one CommonJS file that needs no other.
+  {
+    ...common,
+    entry: { 'lab-hook': 'packages/lab/src/hook/preload.ts' },
+    format: 'cjs',
+    checks: { legacyCjs: false },
+    dts: false,
+    deps: { alwaysBundle: ['birpc'], onlyBundle: ['birpc'] },
   },
   // Users import this one as stumper/agent, so it comes with its types.
   { ...common, entry: { agent: 'packages/agent/src/index.ts' }, dts: { oxc: true } },

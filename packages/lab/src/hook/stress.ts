@@ -1,0 +1,39 @@
+import { once } from 'node:events'
+import { Worker } from 'node:worker_threads'
+import type { Remove } from './messages.ts'
+
+const sliceMs = 20
+
+/**
+ * Spins on the service's own thread. Each worker takes its share of a slice before the service gets a turn, as
+ * stressors do that share one core with it.
+ */
+export function burnCpu(loadPercent: number, workers: number): Remove {
+  const busyMs = (sliceMs * loadPercent) / 100
+  let timer: NodeJS.Timeout
+  const spin = (): void => {
+    const untilMs = performance.now() + busyMs * workers
+    while (performance.now() < untilMs);
+    timer = setTimeout(spin, sliceMs - busyMs)
+  }
+  timer = setTimeout(spin)
+  return () => {
+    clearTimeout(timer)
+    return 0
+  }
+}
+
+const hog = `const { parentPort, workerData } = require('node:worker_threads')
+const memory = Array.from({ length: workerData }, () => Buffer.alloc(2 ** 20, 1))
+parentPort.postMessage('full')
+setInterval(() => { for (const block of memory) for (let at = 0; at < block.length; at += 4096) block[at]++ }, 500)`
+
+/** Takes the memory in a thread of the process, and keeps touching it. Ending the thread gives all of it back. */
+export async function holdMemory(mebibytes: number): Promise<Remove> {
+  const thread = new Worker(hog, { eval: true, workerData: mebibytes, execArgv: [], env: {} })
+  await once(thread, 'message')
+  return async () => {
+    await thread.terminate()
+    return 0
+  }
+}

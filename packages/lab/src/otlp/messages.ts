@@ -1,0 +1,110 @@
+import { z } from 'zod'
+
+const text = z.string().default('')
+const whole = z.int().default(0)
+const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([])
+/** JSON spells a 64-bit integer, NaN and the infinities as text. */
+const figure = z.union([z.number(), z.string(), z.nan(), z.literal([Infinity, -Infinity])])
+const double = figure.transform(Number)
+const bytesAs = (encoding: 'hex' | 'base64') =>
+  z.union([z.string(), z.instanceof(Buffer).transform((bytes) => bytes.toString(encoding))])
+const id = bytesAs('hex')
+  .transform((hex) => hex.toLowerCase())
+  .default('')
+const nanos = z
+  .union([z.string().regex(/^\d{1,19}$/), z.number().min(0).max(9e18).transform(Math.round)])
+  .transform(BigInt)
+  .default(0n)
+
+const anyValue: z.ZodType<unknown> = z.lazy(() =>
+  z
+    .object({
+      stringValue: z.string(),
+      boolValue: z.boolean(),
+      intValue: figure,
+      doubleValue: figure,
+      bytesValue: bytesAs('base64'),
+      arrayValue: z.object({ values: listOf(anyValue) }).transform(({ values }) => values),
+      kvlistValue: z
+        .object({ values: keyValues })
+        .transform(({ values }) => Object.fromEntries(values.map(({ key, value }) => [key, value]))),
+    })
+    .partial()
+    .transform((one) => Object.values(one).find((value) => value !== undefined)),
+)
+const keyValues = listOf(z.object({ key: text, value: anyValue.optional() }))
+
+/** The exporter keeps every value as text, and a list or a map as JSON. */
+const asText = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value ?? ''))
+
+const attributes = keyValues.transform((pairs) =>
+  Object.fromEntries(pairs.map(({ key, value }) => [key, asText(value)])),
+)
+const resource = z.object({ attributes }).prefault({})
+const scope = z.object({ name: text, version: text }).prefault({})
+
+const span = z.object({
+  traceId: id,
+  spanId: id,
+  parentSpanId: id,
+  traceState: text,
+  name: text,
+  kind: whole,
+  startTimeUnixNano: nanos,
+  endTimeUnixNano: nanos,
+  attributes,
+  events: listOf(z.object({ timeUnixNano: nanos, name: text, attributes })),
+  links: listOf(z.object({ traceId: id, spanId: id, traceState: text, attributes })),
+  status: z.object({ code: whole, message: text }).prefault({}),
+})
+
+const logRecord = z.object({
+  timeUnixNano: nanos,
+  observedTimeUnixNano: nanos,
+  severityNumber: whole,
+  severityText: text,
+  body: anyValue.optional().transform(asText),
+  attributes,
+  flags: whole,
+  traceId: id,
+  spanId: id,
+})
+
+const point = { startTimeUnixNano: nanos, timeUnixNano: nanos, attributes }
+const numbers = z.object({
+  dataPoints: listOf(z.object({ ...point, asDouble: double.optional(), asInt: double.optional() })),
+  aggregationTemporality: whole,
+  isMonotonic: z.boolean().default(false),
+})
+const histogram = z.object({
+  dataPoints: listOf(
+    z.object({
+      ...point,
+      count: double.default(0),
+      sum: double.default(0),
+      min: double.default(0),
+      max: double.default(0),
+      bucketCounts: listOf(double),
+      explicitBounds: listOf(double),
+    }),
+  ),
+  aggregationTemporality: whole,
+})
+const metric = z.object({
+  name: text,
+  description: text,
+  unit: text,
+  gauge: numbers.optional(),
+  sum: numbers.optional(),
+  histogram: histogram.optional(),
+})
+
+export const tracesSchema = z.object({
+  resourceSpans: listOf(z.object({ resource, scopeSpans: listOf(z.object({ scope, spans: listOf(span) })) })),
+})
+export const logsSchema = z.object({
+  resourceLogs: listOf(z.object({ resource, scopeLogs: listOf(z.object({ scope, logRecords: listOf(logRecord) })) })),
+})
+export const metricsSchema = z.object({
+  resourceMetrics: listOf(z.object({ resource, scopeMetrics: listOf(z.object({ scope, metrics: listOf(metric) })) })),
+})

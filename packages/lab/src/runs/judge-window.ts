@@ -1,0 +1,61 @@
+import type { Window } from '@stumper/shared'
+import { quantile } from 'simple-statistics'
+
+/** What the users saw of a stretch of time. */
+export interface Health {
+  requests: number
+  failed: number
+  /** The time within which nine requests in ten ended. */
+  slowMs: number
+}
+
+export function healthOf(
+  requests: readonly { atMs: number; tookMs?: number; failure?: string }[],
+  nowMs: number,
+): Health {
+  const times = requests.map(({ atMs, tookMs }) => tookMs ?? nowMs - atMs)
+  return {
+    requests: requests.length,
+    failed: requests.filter(({ failure }) => failure).length,
+    slowMs: times.length > 0 ? quantile(times, 0.9) : 0,
+  }
+}
+
+/** How a stretch is worse than the copy's first window, by more than chance allows. Undefined if it is not. */
+export function illness(now: Health, usual: Health): string | undefined {
+  const expected = (now.requests * usual.failed) / Math.max(1, usual.requests)
+  if (now.failed > expected + 4 * Math.sqrt(expected) + 2) return `${now.failed} of its ${now.requests} requests fail`
+  const [slowMs, usualMs] = [now.slowMs, usual.slowMs].map(Math.round)
+  if (now.slowMs > 2 * usual.slowMs + 100) return `its slow requests take ${slowMs} ms, against ${usualMs} ms at first`
+  return undefined
+}
+
+export const overlaps = (a: Window, b: Window): boolean => a.start_ms < b.end_ms && b.start_ms < a.end_ms
+
+/** A shorter pause of the whole machine delays too few requests to pass for a fault. */
+export const stallMs = 250
+
+export function stallIn(window: Window, stalls: readonly Window[]): string | undefined {
+  const lengths = stalls.filter((stall) => overlaps(stall, window)).map(({ start_ms, end_ms }) => end_ms - start_ms)
+  return lengths.length > 0 ? `The machine stalled for ${Math.round(Math.max(...lengths))} ms` : undefined
+}
+
+/** The rise, for each user's request, in the time that a copy's processes wait for a core. The SLO allows 100 ms. */
+const starvedMs = 40
+
+export interface Contention {
+  /** Waits for a core in each window, by the services that the puzzle does not strike, per request. */
+  waitMs: { normal: number; abnormal: number }
+  /** The puzzle's own fault takes a core, and so explains the waits. */
+  ownIsHeavy: boolean
+  /** Copies whose heavy faults ran during the abnormal window. */
+  heavyNeighbours: readonly string[]
+}
+
+export function starvation({ waitMs, ownIsHeavy, heavyNeighbours }: Contention): string | undefined {
+  const riseMs = Math.round(waitMs.abnormal - waitMs.normal)
+  if (riseMs < starvedMs || (ownIsHeavy && heavyNeighbours.length === 0)) return undefined
+  const cause =
+    heavyNeighbours.length > 0 ? `The fault in ${heavyNeighbours.join(' and ')} spilled over` : 'The machine was busy'
+  return `${cause}: services waited ${riseMs} ms longer for a core with each request`
+}
