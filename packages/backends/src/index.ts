@@ -15,6 +15,7 @@ import { type BackendName, backendSchema, type Leaf } from '@stumper/shared'
 import { z } from 'zod'
 import { aegisBackend } from './aegis/index.ts'
 import { directBackend } from './kubernetes/index.ts'
+import { localBackend } from './local/index.ts'
 import type { Backend, Platform, PlatformContext } from './port.ts'
 
 export * from './checkup.ts'
@@ -25,6 +26,7 @@ export const backends: Readonly<Record<BackendName, Backend>> = {
   aegis: aegisBackend,
   'chaos-mesh': directBackend('chaos-mesh'),
   litmus: directBackend('litmus'),
+  local: localBackend,
 }
 
 /** The settings of all backends together. */

@@ -78,8 +78,8 @@ export interface Platform {
   pointThatRuns?(leaf: Leaf): Promise<Point | undefined>
   /** Throws BadInput when the platform does not know the system. */
   requireSystem?(): Promise<void>
-  /** Throws BadInput when the settings do not allow these leaves. */
-  requireAllowed?(leaves: readonly Leaf[]): void
+  /** Throws BadInput when the settings or the system do not allow one puzzle of these leaves. */
+  requireAllowed?(leaves: readonly Leaf[]): void | Promise<void>
   close?(): Promise<void>
 }
 
@@ -155,6 +155,8 @@ export interface Injector {
   remove(attempt: Attempt, submission: Submission, signal: AbortSignal): Promise<Removal>
   /** Removes faults of ours whose label is not among those in use. Called at the start and now and then. */
   sweep?(labelsInUse: () => Promise<ReadonlySet<string>>, signal: AbortSignal): Promise<void>
+  /** Where a probe reaches a host such as `cart.shop0`, on a platform whose names no DNS server knows. */
+  originOf?(hostname: string, signal: AbortSignal): Promise<string | undefined>
   /** True while the puzzle is in its normal window. A withdrawal then leaves it for the next run. */
   isBeforeFault?(submission: Submission): Promise<boolean>
   close?(): Promise<void>

@@ -1,13 +1,11 @@
-import { resolve } from 'node:path'
 import { freePorts } from '@stumper/runtime'
 import { durationMs, seededRandom } from '@stumper/shared'
-import type { Method } from './hook/messages.ts'
 import { Load } from './load/load.ts'
 import type { Origin } from './otlp/rows.ts'
 import { launchOf } from './processes/launch.ts'
 import { Pod } from './processes/pod.ts'
 import { Link } from './proxies/link.ts'
-import { runsOnNode, type Service, type System } from './system/format.ts'
+import { runsOnNode, type System } from './system/format.ts'
 import type { Address } from './system/placeholders.ts'
 
 export interface CopyOptions {
@@ -20,15 +18,6 @@ export interface CopyOptions {
   withoutProxies?: boolean
 }
 
-export function methodsOf(system: System, { methods }: Service): Method[] {
-  return Object.entries(methods).flatMap(([module, names]) =>
-    names.map((name) => {
-      const [owner = '', method = ''] = name.split('.')
-      return { module: resolve(system.folder, module), owner, method }
-    }),
-  )
-}
-
 /** How far back a copy's requests and samples must reach: both windows, and the waits around them. */
 export const historyMs = (system: System): number => 3 * durationMs(system.window) + 2 * durationMs(system.load.timeout)
 
@@ -38,6 +27,8 @@ export class Copy {
   readonly namespace: string
   readonly pods = new Map<string, Pod>()
   readonly links: { caller: string; callee: string; link: Link }[] = []
+  /** Where a probe reaches each service, through the faults that stand before it. */
+  readonly probePorts: Record<string, number> = {}
   readonly load: Load
   readonly #options: CopyOptions
   readonly #peers = new Map<string, Map<string, Address>>()
@@ -88,7 +79,7 @@ export class Copy {
 
   /** Resolves once every service is healthy and the load has begun. */
   async start(): Promise<void> {
-    for (const caller of this.pods.values()) await this.#wire(caller)
+    for (const pod of this.pods.values()) await this.#wire(pod)
     const starting = new Map<string, Promise<void>>()
     // Peers come first. In a cycle, the service that closes it waits for nobody above it.
     const start = (name: string, above: readonly string[]): Promise<void> => {
@@ -111,6 +102,11 @@ export class Copy {
   }
 
   async #wire({ name: caller, service }: Pod): Promise<void> {
+    if (service.port) {
+      const link = new Link(this.pod(caller))
+      this.links.push({ caller: '', callee: caller, link })
+      this.probePorts[caller] = await link.listen()
+    }
     for (const callee of service.peers) {
       const link = this.#options.withoutProxies ? undefined : new Link(this.pod(callee))
       if (link) this.links.push({ caller, callee, link })

@@ -1,8 +1,9 @@
 import { BadInput, messageOf, serviceKey } from '@stumper/shared'
-import { type Copy, methodsOf } from './copy.ts'
+import type { Copy } from './copy.ts'
 import type { Source } from './otlp/receiver.ts'
 import { connectionProblem } from './processes/health.ts'
 import type { Pod } from './processes/pod.ts'
+import { methodsOf } from './system/format.ts'
 import type { ServiceFacts } from './wire.ts'
 
 /** Fewer failures than this in a row may be the application's ordinary errors. */

@@ -9,6 +9,7 @@ import { Runs } from './runs/runs.ts'
 import type { Host, Owner } from './start-lab.ts'
 
 let lab: Lab | undefined
+let runs: Runs | undefined
 
 const host: Host = {
   async start(options) {
@@ -16,9 +17,13 @@ const host: Host = {
     // The owner sees this process end, and the services end with it.
     void lab.receiver.ended.then(() => process.exit(1))
     await lab.start()
-    return serveLab(lab, new Runs(lab, new RunStore(join(options.folder, 'runs'))))
+    runs = new Runs(lab, new RunStore(join(options.folder, 'runs')))
+    return serveLab(lab, runs)
   },
-  stop: async () => lab?.stop(),
+  async stop() {
+    runs?.close()
+    await lab?.stop()
+  },
 }
 
 const owner = rpcOver<Owner>(new Socket({ fd: 4 }), host)

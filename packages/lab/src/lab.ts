@@ -47,10 +47,7 @@ export class Lab {
 
   get facts(): LabFacts {
     const { name, entrance } = this.#options.system
-    const copies = this.namespaces.map(({ name, copy }) => ({
-      namespace: name,
-      ports: Object.fromEntries([...copy.pods.values()].flatMap((pod) => (pod.port ? [[pod.name, pod.port]] : []))),
-    }))
+    const copies = this.namespaces.map(({ name, copy }) => ({ namespace: name, ports: copy.probePorts }))
     return { system: name, entrance, services: this.#services, copies }
   }
 
@@ -82,6 +79,8 @@ export class Lab {
     if (notice) this.#say(notice)
     await Promise.all(Array.from({ length: copies - 1 }, (_, index) => add(index + 1)))
     for (const namespace of this.namespaces) namespace.restUntil(Date.now())
+    // Taken now, before any puzzle can put a fault in it.
+    this.firstWindow().catch(() => 'whoever asks for it gets the error')
   }
 
   /** A window of the first copy with no fault, for planning before any puzzle has run. */

@@ -20,7 +20,7 @@ export const labFactsSchema = z.object({
   system: z.string(),
   entrance: z.string(),
   services: z.array(serviceFactsSchema),
-  /** The copies that can take a puzzle, with the port of each service that has one. */
+  /** The copies that can take a puzzle, with the port at which a probe reaches each service. */
   copies: z.array(z.object({ namespace: z.string(), ports: z.record(z.string(), z.number()) })),
 })
 export type LabFacts = z.infer<typeof labFactsSchema>

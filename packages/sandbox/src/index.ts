@@ -4,7 +4,7 @@ import { type Environment, loadSettings } from '@stumper/runtime'
 import type { BackendName } from '@stumper/shared'
 import { type AegisControls, startAegis } from './aegis/server.ts'
 import { projects } from './aegis/traces.ts'
-import { startClickHouse } from './clickhouse/index.ts'
+import { clickHouseAddresses, startClickHouse } from './clickhouse/index.ts'
 import { startCluster } from './controller/index.ts'
 import { type SandboxSettings, sandboxSettings, sandboxWaits } from './settings.ts'
 import { loadSystem, type SystemModel } from './simulator/index.ts'
@@ -48,7 +48,6 @@ function addressesOf(
   database: string,
   settings: SandboxSettings,
 ): Sandbox['env'] {
-  const { origin, pathname, username, password } = new URL(clickHouseUrl)
   return {
     AEGIS_SERVER: aegisUrl,
     AEGIS_KEY_ID: settings.STUMPER_SANDBOX_KEY_ID,
@@ -59,10 +58,7 @@ function addressesOf(
     AEGIS_CA_CERT: '',
     AEGIS_INSECURE_SKIP_VERIFY: '',
     STUMPER_AEGIS_BENCHMARK: '',
-    CLICKHOUSE_URL: origin + pathname.replace(/\/$/, ''),
-    CLICKHOUSE_DATABASE: database,
-    CLICKHOUSE_USER: decodeURIComponent(username),
-    CLICKHOUSE_PASSWORD: decodeURIComponent(password),
+    ...clickHouseAddresses(clickHouseUrl, database),
     STUMPER_KUBECONFIG: '',
     STUMPER_IN_CLUSTER: '',
   }

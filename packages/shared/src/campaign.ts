@@ -8,7 +8,7 @@ export const maxKOuter = 20
 /** Campaign and puzzle ids are NATS subject tokens. */
 export const idSchema = z.string().regex(/^[\w-]{1,64}$/, 'must be up to 64 letters, digits, dashes and underscores')
 
-export const backendSchema = z.enum(['aegis', 'chaos-mesh', 'litmus'])
+export const backendSchema = z.enum(['aegis', 'chaos-mesh', 'litmus', 'local'])
 export type BackendName = z.infer<typeof backendSchema>
 
 /** Commands, paths and addresses are absent on purpose: they come only from a service's own settings. */

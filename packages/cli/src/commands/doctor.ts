@@ -1,7 +1,7 @@
 import { backendSchema, campaignConfigSchema } from '@stumper/shared'
 import { type Command, Option } from 'commander'
 import type { DoctorOptions } from '../doctor/doctor.ts'
-import { platformOptions, stateOptions } from '../session/options.ts'
+import { platformOptions, stateOptions, systemFileOption } from '../session/options.ts'
 
 export function addDoctorCommands(program: Command): void {
   const caps = campaignConfigSchema.shape.caps.unwrap().options
@@ -13,6 +13,7 @@ export function addDoctorCommands(program: Command): void {
     .addOption(
       new Option('--backend <name>', 'the backend to check for (default: aegis)').choices(backendSchema.options),
     )
+    .addOption(systemFileOption())
     .addOption(new Option('--caps <mode>', 'the mode of the caps to check (default: share)').choices(caps))
     .option('--cap <family=percent,...>', 'the family caps to check, as in network=40,pod=10')
     .option('--json', 'write a JSON line for each finding')

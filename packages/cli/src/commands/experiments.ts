@@ -1,7 +1,7 @@
 import { backendSchema, maxKOuter } from '@stumper/shared'
 import { type Command, Option } from 'commander'
 import { repeated } from '../replay/flags.ts'
-import { platformOptions, stateOptions, wholeNumber } from '../session/options.ts'
+import { platformOptions, stateOptions, systemFileOption, wholeNumber } from '../session/options.ts'
 
 const backendOption = (): Option =>
   new Option('--backend <name>', "in place of each file's own").choices(backendSchema.options)
@@ -9,7 +9,7 @@ const backendOption = (): Option =>
 export function addExperimentCommands(program: Command): void {
   program
     .command('validate')
-    .description('check experiment and guard files, and run nothing')
+    .description('check experiment, guard and system files, and run nothing')
     .argument('<paths...>', 'files or folders')
     .addOption(backendOption())
     .option('--json', 'a JSON line for each problem, and a summary')
@@ -26,6 +26,7 @@ export function addExperimentCommands(program: Command): void {
     .option('--junit <file>', 'write JUnit XML')
     .option('--traces', "put each run's traces in the report")
     .addOption(backendOption())
+    .addOption(systemFileOption())
     .option(
       '--opponent <name[=command]>',
       "only this one of the file's opponents, or a command in their place; may be repeated",

@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander'
 import { serverOption } from '../console/options.ts'
 import type { DeadLetterOptions } from '../run/dead-letters.ts'
 import type { RunOptions } from '../run/run-options.ts'
-import { platformOptions, seconds, stateOptions, wholeNumber } from '../session/options.ts'
+import { platformOptions, seconds, stateOptions, systemFileOption, wholeNumber } from '../session/options.ts'
 import { type ServiceName, serviceNames } from '../session/service-names.ts'
 
 const { strategy, caps } = campaignConfigSchema.shape
@@ -15,7 +15,7 @@ function addRun(program: Command): void {
   const run = program
     .command('run')
     .description('Run a campaign with all services on this machine, or resume the unfinished one')
-    .argument('<system>', "an aegis system such as ts, or the sandbox's own shop")
+    .argument('<system>', "an aegis system such as ts, the lab's market, or the sandbox's shop")
     .option('--rounds <n>', "the campaign's total rounds (default: until stopped)", wholeNumber(1))
     .option('--k-outer <n>', 'puzzles in a round, and in flight (default: 4)', wholeNumber(1, maxKOuter))
     .option('--sleep <seconds>', 'the least time between two plans (default: 0)', seconds)
@@ -30,6 +30,7 @@ function addRun(program: Command): void {
     .option('--cap <family=percent,...>', 'set family caps, as in network=40,pod=10')
     .option('--no-batches', 'give every puzzle one leaf')
     .addOption(backendOption())
+    .addOption(systemFileOption())
     .option('--guards <file>', 'probes that every puzzle carries')
     .option('--source-dir <dir>', "the system's source code, for the planner to read")
     .option('--engine <command>', 'claude, codex or any command, to advise the planner')

@@ -32,8 +32,9 @@ import {
 import { verifierService } from '@stumper/verifier'
 import { withAddresses } from '../session/campaign-log.ts'
 import { Interrupted, watchInterruption } from '../session/interruption.ts'
+import { startLabServers } from '../session/lab.ts'
 import { stateFolder } from '../session/options.ts'
-import { type StackOptions, startServers } from '../session/stack.ts'
+import { requireOnePlatform, runsOnLab, type StackOptions, startServers } from '../session/stack.ts'
 import { plainText, printJson, say } from '../session/terminal.ts'
 import { checkJetStream } from './jetstream.ts'
 import { checkClickHouse, checkDatapacks, checkFreshness, entranceResult } from './telemetry.ts'
@@ -123,11 +124,19 @@ async function examine(
 }
 
 /** Fresh ones in a folder of their own, so that a canary leaves nothing in a campaign's sandbox. */
-async function trialServers(system: string, options: DoctorOptions, defer: Defer): Promise<Environment> {
+async function trialServers(
+  system: string,
+  options: DoctorOptions,
+  defer: Defer,
+  interruption: AbortController,
+): Promise<Environment> {
   const folder = await mkdtemp(join(tmpdir(), 'stumper-doctor-'))
   defer(() => rm(folder, { recursive: true, force: true }))
   if (options.sandbox) say('Checking the sandbox: these findings are about a simulated platform.')
-  return withAddresses(process.env, await startServers(system, options, folder, defer))
+  const lab =
+    runsOnLab(options.backend) &&
+    (await startLabServers({ ...options, system, folder, copies: 1 }, defer, interruption))
+  return withAddresses(process.env, { ...(await startServers(system, options, folder, defer)), ...lab })
 }
 
 function printFinding({ status, check, detail, mend }: Finding): void {
@@ -140,12 +149,12 @@ export async function runDoctor(name: string, options: DoctorOptions): Promise<n
   if (options.cap !== undefined) parseCapOverrides(options.cap)
   if (options.canary && (options.backend ?? 'aegis') !== 'aegis')
     throw new BadInput('--canary tests our assumptions about aegis. To try a direct backend, run an experiment.')
-  if (!options.sandbox && (options.catalog || options.observed))
-    throw new BadInput('--catalog and --observed describe a system for the sandbox to simulate. Add --sandbox.')
+  requireOnePlatform(options)
   return withCleanups(async (defer) => {
-    const { signal } = watchInterruption(defer)
-    const startsServers = options.sandbox || backends[options.backend ?? 'aegis'].traits.startedByCommand
-    const env = startsServers ? await trialServers(system, options, defer) : process.env
+    const interruption = watchInterruption(defer)
+    const { signal } = interruption
+    const startsServers = options.sandbox || runsOnLab(options.backend)
+    const env = startsServers ? await trialServers(system, options, defer, interruption) : process.env
     const redact = redactorOf(env)
     const print = options.json ? printJson : printFinding
     const checkup = new Checkup(

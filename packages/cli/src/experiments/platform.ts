@@ -27,6 +27,7 @@ export interface Group {
 
 export interface PlanOptions extends StackOptions {
   runs?: number
+  parallel?: number
   dryRun?: boolean
 }
 
@@ -125,10 +126,12 @@ export async function withPlatform(
   }
   const probes = experiments.flatMap(({ probes, opponents }) => (opponents.length > 0 ? [] : applierProbes(probes)))
   const services = injects ? (['applier', 'verifier', 'grader', 'console'] as const) : []
+  const mostRuns = Math.max(...experiments.map(({ runs }) => options.runs ?? runs))
   const request = {
     system,
     options: { ...options, backend },
     env: allowanceFor(probes, process.env),
+    injecting: () => ({ backend, atOnce: injects ? Math.min(options.parallel ?? 4, mostRuns) : 1 }),
     services,
     prepare,
   }

@@ -23,7 +23,6 @@ import { requireRunnable, selectExperiments } from './selection.ts'
 interface Options extends PlanOptions, ReportOptions {
   opponent?: string[]
   passEnv?: string[]
-  parallel?: number
   traces?: boolean
   json?: boolean
 }

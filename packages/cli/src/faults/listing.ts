@@ -30,6 +30,11 @@ function resourceOf(fault: Fault, backend: BackendName): string | undefined {
   return isSupported(support) ? support.resource : undefined
 }
 
+function mechanismOn(fault: Fault, backend?: BackendName): string | undefined {
+  const support = backend && backends[backend].support(fault)
+  return support && isSupported(support) ? support.mechanism : undefined
+}
+
 function faultLine(fault: Fault): object {
   const on = backendSchema.options.map((backend) => {
     const parameters = Object.entries(parametersOf(fault, backend)).map(([name, parameter]) => ({
@@ -39,7 +44,12 @@ function faultLine(fault: Fault): object {
       values: describeValues(parameter),
     }))
     const refused = refusalOf(fault, backend)
-    return [backend, refused ? { refused } : { resource: resourceOf(fault, backend), parameters }]
+    return [
+      backend,
+      refused
+        ? { refused }
+        : { resource: resourceOf(fault, backend), mechanism: mechanismOn(fault, backend), parameters },
+    ]
   })
   const { name, family, mechanism, chaos_type, optIn = null } = fault
   return {
@@ -70,7 +80,7 @@ function details(fault: Fault, names: readonly BackendName[]): string[] {
       needOf(one),
       describeValues(one),
     ])
-    const resource = resourceOf(fault, backend)
+    const resource = resourceOf(fault, backend) ?? mechanismOn(fault, backend)
     const title = resource ? `${backend} (${resource})` : backend
     return rows.length > 0 ? `${title}:\n${table(['parameter', 'need', 'values'], rows)}` : `${title}: no parameters.`
   })
@@ -80,14 +90,14 @@ function details(fault: Fault, names: readonly BackendName[]): string[] {
   return [`${fault.name} (${fault.family}): ${fault.mechanism}.`, ...optIn, ...sections]
 }
 
-function overview(shown: readonly Fault[]): string[] {
+function overview(shown: readonly Fault[], backend?: BackendName): string[] {
   const rows = families
     .flatMap((family) => shown.filter((fault) => fault.family === family))
     .map((fault) => [
       fault.name,
       fault.family,
       backendsOf(fault).join(' '),
-      fault.optIn ? `${fault.mechanism} (opt-in: ${fault.optIn})` : fault.mechanism,
+      fault.optIn ? `${fault.mechanism} (opt-in: ${fault.optIn})` : (mechanismOn(fault, backend) ?? fault.mechanism),
     ])
   const drills = manualDrills.map(({ name, unsafe, reason, nearest }) => [
     name,
@@ -115,5 +125,5 @@ export function showFaults(
   else if (drill) json ? printJson(drillLine(drill)) : print([`${unknownFaultMessage(drill.name)}.`])
   else if (name !== undefined) throw new BadInput(unknownFaultMessage(name).replace(/^u/, 'U'))
   else if (json) for (const line of [...shown.map(faultLine), ...manualDrills.map(drillLine)]) printJson(line)
-  else print(overview(shown))
+  else print(overview(shown, backend))
 }

@@ -3,6 +3,7 @@ import { newCampaignId } from '@stumper/runtime'
 import {
   type Campaign,
   type CampaignConfig,
+  campaignConfigSchema,
   counted,
   type ExitCode,
   exitCodes,
@@ -12,7 +13,7 @@ import {
 } from '@stumper/shared'
 import { takeOver } from '../archive/take-over.ts'
 import { Interrupted } from '../session/interruption.ts'
-import { type Stack, withStack } from '../session/stack.ts'
+import { type Stack, type StackRequest, withStack } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
 import { refuseMixing, resumeCampaign, startCampaign } from './campaign-start.ts'
 import { checkOpponents, preflight } from './preflight.ts'
@@ -90,8 +91,18 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
     if (options.keepDashboard) await keepDashboard(stack)
     return closingWords(stack, system, campaign, options)
   }
+  const injecting: StackRequest['injecting'] = (state) => {
+    const config = campaignConfigSchema.parse({ ...liveCampaign(state)?.config, ...asked })
+    return {
+      backend: liveCampaign(state)?.config.backend ?? config.backend,
+      atOnce: options.dryRun ? 1 : config.k_outer,
+    }
+  }
   try {
-    return await withStack({ system, options, env, prepare, services: options.dryRun ? [] : undefined }, work)
+    return await withStack(
+      { system, options, env, injecting, prepare, services: options.dryRun ? [] : undefined },
+      work,
+    )
   } catch (error) {
     if (error instanceof Interrupted) return interrupted
     throw error

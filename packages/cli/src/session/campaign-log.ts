@@ -39,11 +39,11 @@ export async function openLog(env: Environment, defer: Defer): Promise<{ log: Ev
   return { log, systems }
 }
 
-/** Settings for a real platform must never travel along with the sandbox's addresses. */
+/** Settings for a real platform must never travel along with the addresses of the sandbox or the lab. */
 export function withAddresses(env: Environment, addresses: Readonly<Record<string, string>>): Environment {
-  const platform = /^(AEGIS_|CLICKHOUSE_|STUMPER_(KUBECONFIG|IN_CLUSTER|AEGIS_BENCHMARK)$)/
-  const simulated = addresses.STUMPER_SIMULATED === '1'
-  const own = Object.entries(env).filter(([name, value]) => value && !(simulated && platform.test(name)))
+  const platform = /^(AEGIS_|CLICKHOUSE_|STUMPER_(KUBECONFIG|IN_CLUSTER|AEGIS_BENCHMARK|LAB_URL)$)/
+  const isOurs = addresses.STUMPER_SIMULATED === '1' || 'STUMPER_LAB_URL' in addresses
+  const own = Object.entries(env).filter(([name, value]) => value && !(isOurs && platform.test(name)))
   return { ...addresses, ...Object.fromEntries(own) }
 }
 

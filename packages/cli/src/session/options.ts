@@ -1,7 +1,7 @@
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { parseSystemName } from '@stumper/shared'
-import { type Command, InvalidArgumentError } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 
 export interface StateOptions {
   stateDir?: string
@@ -12,6 +12,7 @@ export interface PlatformOptions {
   catalog?: string
   observed?: string
   seed?: number
+  systemFile?: string
 }
 
 export function stateOptions(command: Command): Command {
@@ -25,6 +26,15 @@ export function platformOptions(command: Command): Command {
     .option('--catalog <dir>', "a real system's point manifests, for the sandbox to simulate")
     .option('--observed <file>', "that system's observed call graph")
     .option('--seed <n>', 'the seed of every random choice (default: 1)', wholeNumber(0))
+}
+
+export function systemFileOption(): Option {
+  return new Option(
+    '--system-file <file>',
+    'your own application, for the lab to run; implies --backend local',
+  ).implies({
+    backend: 'local',
+  })
 }
 
 /** Parses a flag's value. */

@@ -1,10 +1,12 @@
 import { dirname, join } from 'node:path'
+import { backends } from '@stumper/backends'
 import { type Defer, type Environment, withCleanups, withoutCredentials } from '@stumper/runtime'
-import { type BackendName, BadInput, parseSystemName } from '@stumper/shared'
+import { type BackendName, BadInput, parseSystemName, type SystemState } from '@stumper/shared'
 import { withdrawFaults } from '../faults/withdraw.ts'
 import { type CampaignLog, claimServers, openLog, startFolderNats, withAddresses } from './campaign-log.ts'
 import { awaitLock, inUse } from './folder-lock.ts'
 import { watchInterruption } from './interruption.ts'
+import { startLabServers } from './lab.ts'
 import { type PlatformOptions, type StateOptions, stateFolder } from './options.ts'
 import { type ServiceName, serviceNames } from './service-names.ts'
 import { startServiceProcess } from './service-process.ts'
@@ -20,6 +22,8 @@ export interface StackRequest {
   services?: readonly ServiceName[]
   /** Settings for the services, over this process's own. */
   env?: Environment
+  /** The backend that will inject, and how many puzzles at once. By default the flag's backend, and one. */
+  injecting?(state: SystemState): { backend?: BackendName; atOnce: number }
   /** Runs once the servers are up and before any service starts. */
   prepare?(stack: Stack): Promise<void>
 }
@@ -31,6 +35,18 @@ export interface Stack extends CampaignLog {
 
 type Addresses = Record<string, string>
 
+export const runsOnLab = (backend: BackendName = 'aegis'): boolean => backends[backend].traits.startedByCommand === true
+
+/** Refuses flags that belong to different platforms. */
+export function requireOnePlatform({ sandbox, catalog, observed, systemFile, backend }: StackOptions): void {
+  if (!sandbox && (catalog || observed))
+    throw new BadInput('--catalog and --observed describe a system for the sandbox to simulate. Add --sandbox.')
+  if (sandbox && runsOnLab(backend))
+    throw new BadInput(`--sandbox simulates a system, and the backend ${backend} runs a real one. Leave one out.`)
+  if (systemFile && !runsOnLab(backend))
+    throw new BadInput(`--system-file describes a system for the lab to run. Leave out --backend ${backend}.`)
+}
+
 /** The sandbox, if asked for, and NATS, unless NATS_URL names one. The caller holds the folder's `servers` lock. */
 export async function startServers(
   system: string,
@@ -39,6 +55,7 @@ export async function startServers(
   defer: Defer,
   lost?: AbortController,
 ): Promise<Addresses> {
+  requireOnePlatform(options)
   const addresses: Addresses = {}
   if (options.sandbox) {
     // chdb runs each query on a thread of libuv's pool, whose default of four would stall the fifth.
@@ -99,8 +116,7 @@ async function startServices(
 export function withStack<Result>(request: StackRequest, work: (stack: Stack) => Promise<Result>): Promise<Result> {
   const { options } = request
   const system = parseSystemName(request.system)
-  if (!options.sandbox && (options.catalog || options.observed))
-    throw new BadInput('--catalog and --observed describe a system for the sandbox to simulate. Add --sandbox.')
+  requireOnePlatform(options)
   return withCleanups(async (defer) => {
     const folder = stateFolder(system, options)
     const interruption = watchInterruption(defer)
@@ -110,13 +126,20 @@ export function withStack<Result>(request: StackRequest, work: (stack: Stack) =>
     defer(lock.release)
 
     const addresses = await serversFor(system, options, folder, interruption, defer)
+    const opened = await openLog(withAddresses(process.env, addresses), defer)
+    const { backend, atOnce } = request.injecting?.(opened.systems.get(system)) ?? { ...options, atOnce: 1 }
+    if (runsOnLab(backend))
+      Object.assign(
+        addresses,
+        await startLabServers({ ...options, system, folder, copies: atOnce }, defer, interruption),
+      )
     const env = {
       ...withAddresses(process.env, addresses),
       ...request.env,
       STUMPER_STATE_DIR: dirname(folder),
       STUMPER_CONSOLE_SYSTEMS: system,
     }
-    const stack: Stack = { ...(await openLog(env, defer)), env, folder, signal }
+    const stack: Stack = { ...opened, env, folder, signal }
     await request.prepare?.(stack)
     signal.throwIfAborted()
     defer(() => withdrawFaults(stack, system))

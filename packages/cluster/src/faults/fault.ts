@@ -32,6 +32,8 @@ export interface Supported {
   parameters: Record<string, FaultParameter>
   /** The kind of resource that carries it, where there is one. */
   resource?: string
+  /** What happens, where that differs from the fault's mechanism in a cluster. */
+  mechanism?: string
 }
 
 export type FaultSupport = Supported | Refusal

@@ -9,8 +9,9 @@ import {
   type Target,
   type TargetShape,
 } from '@stumper/shared'
-import type { Workload } from '../workloads.ts'
+import type { Workload as WholeWorkload } from '../workloads.ts'
 
+type Workload = Pick<WholeWorkload, 'app' | 'container' | 'port' | 'jvm'>
 type Place = [shape: TargetShape, target: Target]
 
 /** A traced callee is known by its spans, and a database or cache by the host that was called. */

@@ -12,7 +12,7 @@ import { guardsSchemaOf, type WrittenProbe } from './format.ts'
 import { readProbes } from './probes.ts'
 
 export interface Reading {
-  /** Those that hold experiments or guards, or could not be read. */
+  /** Those that hold experiments, guards or a system, or could not be read. */
   files: string[]
   /** Found in a folder, and meant for some other program. */
   skipped: string[]
@@ -42,7 +42,7 @@ async function filesAt(path: string): Promise<{ file: string; named: boolean }[]
 }
 
 const mentionsUs = (text: string): boolean =>
-  /apiVersion["']?\s*:\s*["']?stumper|kind["']?\s*:\s*["']?(Experiment|Guards)\b/i.test(text)
+  /apiVersion["']?\s*:\s*["']?stumper|kind["']?\s*:\s*["']?(Experiment|Guards|System)\b/i.test(text)
 
 function readGuards(file: string, value: unknown, remarks: Remark[]): WrittenProbe[] {
   const probes = fieldOf(fieldOf(conform(guardsSchema, value, [], remarks).tidied, 'spec'), 'probes')
@@ -56,8 +56,9 @@ async function readFile(file: string, named: boolean, reading: Reading, backend?
   const { documents, problems } = parse()
   for (const { value, locate } of documents) {
     const remarks: Remark[] = []
-    if (nearest(folded(wordOf(fieldOf(value, 'kind'))), ['Guards']))
-      reading.guards.push(...readGuards(file, value, remarks))
+    const kind = nearest(folded(wordOf(fieldOf(value, 'kind'))), ['Guards', 'System'])
+    if (kind === 'Guards') reading.guards.push(...readGuards(file, value, remarks))
+    else if (kind === 'System') (await import('@stumper/lab')).checkSystem(value, dirname(file), remarks)
     else {
       const experiment = readExperiment(file, value, remarks, backend)
       const twin = reading.experiments.find(({ name }) => name === experiment?.name)

@@ -91,7 +91,7 @@ export function planExperiment(experiment: Experiment, request: Request): Promis
   return withPlatformOf(experiment.backend, context, async (platform) => {
     const runs = resolveRuns(experiment, await pointsOf(experiment, platform, request), seed, request.runs)
     const substitutions = await substitutionsIn(experiment, platform, runs)
-    if (!dryRun) platform.requireAllowed?.(runs.flat())
+    if (!dryRun) for (const leaves of runs) await platform.requireAllowed?.(leaves)
     return { runs, notes: [...warnings, ...substitutions] }
   })
 }

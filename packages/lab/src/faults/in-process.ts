@@ -1,7 +1,8 @@
 import { hostService } from '@stumper/analysis'
 import type { Leaf, Point } from '@stumper/shared'
-import { type Copy, methodsOf } from '../copy.ts'
+import type { Copy } from '../copy.ts'
 import type { Effect, HookFault } from '../hook/messages.ts'
+import { methodsOf } from '../system/format.ts'
 import type { ServiceFacts } from '../wire.ts'
 import { counter, type Mechanism, numberOf, textOf } from './mechanism.ts'
 

@@ -1,5 +1,6 @@
 import { pause } from '@stumper/runtime'
 import { durationMs, type Window } from '@stumper/shared'
+import pLimit from 'p-limit'
 import { Copy, type CopyOptions } from '../copy.ts'
 import type { Receiver } from '../otlp/receiver.ts'
 import type { Loss } from '../otlp/row-writer.ts'
@@ -28,6 +29,7 @@ export class Namespace {
   /** When faults that take a core or much memory ran here, the newest last. */
   heavySpells: Window[] = []
   readonly #around: Surroundings
+  readonly #inTurn = pLimit(1)
   #usual: Health | undefined
   #quietFromMs = 0
 
@@ -51,7 +53,11 @@ export class Namespace {
    * Waits for a whole window, ending now, in which the copy was warm and healthy and the machine did not stall. On a
    * machine that keeps stalling it gives up, and gives a window that has a stall. Throws if a new copy is no better.
    */
-  async normalWindow(signal: AbortSignal): Promise<Window> {
+  normalWindow(signal: AbortSignal): Promise<Window> {
+    return this.#inTurn(() => this.#takeWindow(signal))
+  }
+
+  async #takeWindow(signal: AbortSignal): Promise<Window> {
     const first = await this.#awaitHealth(signal)
     if (!first.trouble) return first.window
     this.#around.say(`${this.name} is started anew, as ${first.trouble}.`)

@@ -30,6 +30,7 @@ export class Runs {
   readonly #lab: Lab
   readonly #store: RunStore
   readonly #live = new Map<string, Run>()
+  #closed = false
 
   constructor(lab: Lab, store: RunStore) {
     this.#lab = lab
@@ -58,11 +59,17 @@ export class Runs {
     if (refused) return { refused }
     if ([...this.#live.values()].some((run) => run.namespace === namespace)) return { busy: `${name} is in use.` }
     const neighbours = namespaces.filter((other) => other !== namespace)
-    const save: RunContext['save'] = (record) => this.#store.write(label, record)
+    const save: RunContext['save'] = async (record) =>
+      this.#closed ? new Promise(() => {}) : this.#store.write(label, record)
     const run = new Run({ namespace, leaves, neighbours, stallWatch, save })
     this.#live.set(label, run)
     void run.done.then(() => this.#live.delete(label))
     return { state: { namespace: name, phase: run.phase } }
+  }
+
+  /** Leaves each run where it is: no more faults go in, and nothing is recorded of copies that are being stopped. */
+  close(): void {
+    this.#closed = true
   }
 
   /** Resolves once the run's faults are gone. */

@@ -1,5 +1,7 @@
+import { resolve } from 'node:path'
 import { durationMs, durationSchema, systemNameSchema } from '@stumper/shared'
 import { z } from 'zod'
+import type { Method } from '../hook/messages.ts'
 
 export const systemLimits = { services: 50, requests: 100, rate: 1000 } as const
 
@@ -80,4 +82,13 @@ export type System = z.infer<typeof systemSchema> & { folder: string }
 /** Only a service that Node runs directly gets the hook. */
 export function runsOnNode({ command }: Pick<Service, 'command'>): boolean {
   return /(^|\/)node$/.test(command[0] ?? '')
+}
+
+export function methodsOf(system: System, { methods }: Service): Method[] {
+  return Object.entries(methods).flatMap(([module, names]) =>
+    names.map((name) => {
+      const [owner = '', method = ''] = name.split('.')
+      return { module: resolve(system.folder, module), owner, method }
+    }),
+  )
 }

@@ -50,3 +50,14 @@ export async function startClickHouse(options: ClickHouseOptions): Promise<Local
     throw error
   }
 }
+
+/** The settings that lead the services to a database. */
+export function clickHouseAddresses(url: string, database: string): Record<string, string> {
+  const { origin, pathname, username, password } = new URL(url)
+  return {
+    CLICKHOUSE_URL: origin + pathname.replace(/\/$/, ''),
+    CLICKHOUSE_DATABASE: database,
+    CLICKHOUSE_USER: decodeURIComponent(username),
+    CLICKHOUSE_PASSWORD: decodeURIComponent(password),
+  }
+}

@@ -30,7 +30,8 @@ async function start(
 export function runInjection(context: InjectionContext, loaded: Puzzle, startProbes: StartProbes): Promise<void> {
   const { log, slot, ref } = context
   return withAbort(context.signal, async (probing) => {
-    const probesIn = (namespace: string | null): ProbeRun => startProbes(loaded, namespace, probing.signal)
+    const probesIn = (namespace: string | null): ProbeRun =>
+      startProbes(loaded, namespace, probing.signal, context.injector.originOf)
     try {
       const probes = loaded.stage === 'proposed' ? await start(context, loaded, probesIn) : undefined
       let puzzle = await log.loadPuzzle(ref)

@@ -1,3 +1,4 @@
+import type { Injector } from '@stumper/backends'
 import {
   type Finding,
   namespacePlaceholder,
@@ -15,6 +16,7 @@ export interface CheckContext {
   window: Window | null
   /** Aborts when the attempt has used up its time. */
   signal: AbortSignal
+  originOf?: Injector['originOf']
 }
 
 /** One attempt. It throws when the probe could not run, which differs from a comparison that is false. */

@@ -2,7 +2,7 @@ import type { Environment } from '@stumper/runtime'
 import { codeOf, compareMeasured, messageOf, type ProbeOfType } from '@stumper/shared'
 import { Agent, type Dispatcher, request } from 'undici'
 import { z } from 'zod'
-import { type Check, maxOutputBytes, withNamespace } from './check.ts'
+import { type Check, type CheckContext, maxOutputBytes, withNamespace } from './check.ts'
 import { type OwnProbeSettings, requireHost } from './settings.ts'
 
 const maxRedirects = 5
@@ -29,7 +29,7 @@ function bearerOf(tokenFrom: string | undefined, env: Environment): Record<strin
 async function send(
   first: Call,
   probe: ProbeOfType<'http' | 'prometheus'>,
-  { settings, env, signal }: { settings: OwnProbeSettings; env: Environment; signal: AbortSignal },
+  { settings, env, signal, originOf }: CheckContext & { settings: OwnProbeSettings; env: Environment },
 ): Promise<{ status: number; text: string }> {
   const bearer = bearerOf(probe.tokenFrom, env)
   // A connection of its own, because a kept one would hide a DNS or connection fault.
@@ -45,7 +45,9 @@ async function send(
         ...(url.origin === first.url.origin ? bearer : {}),
         ...(contentType ? { 'content-type': contentType } : {}),
       }
-      const reply = await request(url, { method, body, headers, dispatcher, signal }).catch((error) => {
+      const origin = await originOf?.(url.hostname, signal)
+      const target = origin ? origin + url.pathname + url.search : url
+      const reply = await request(target, { method, body, headers, dispatcher, signal }).catch((error) => {
         throw new NoAnswer(
           `${url.host} gave no answer (${signal.aborted ? 'time-out' : (codeOf(error) ?? messageOf(error))})`,
         )
@@ -72,7 +74,7 @@ export function httpCheck(settings: OwnProbeSettings, env: Environment): Check<P
     const body = probe.body && withNamespace(probe.body, context)
     const call = { url, method: probe.method, body, contentType: probe.contentType, wantsText: false }
     try {
-      const { status } = await send(call, probe, { settings, env, signal: context.signal })
+      const { status } = await send(call, probe, { ...context, settings, env })
       return compareMeasured('the status code', status, probe.comparator)
     } catch (error) {
       if (error instanceof NoAnswer) return { status: 'failed', detail: error.message }
@@ -95,7 +97,7 @@ export function prometheusCheck(settings: OwnProbeSettings, env: Environment): C
     url.pathname = `${url.pathname.replace(/\/$/, '')}/api/v1/query`
     url.searchParams.set('query', withNamespace(probe.query, context))
     const call = { url, method: 'GET', wantsText: true } as const
-    const { status, text } = await send(call, probe, { settings, env, signal: context.signal })
+    const { status, text } = await send(call, probe, { ...context, settings, env })
     if (status !== 200 || !text.startsWith('{')) throw new Error(`Prometheus answered ${status}: ${text.slice(0, 200)}`)
     const data = prometheusReply.safeParse(JSON.parse(text)).data?.data
     if (!data) throw new Error('the query must give a scalar or an instant vector')

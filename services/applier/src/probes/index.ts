@@ -8,7 +8,7 @@ import { commandCheck } from './command.ts'
 import { httpCheck, prometheusCheck } from './http.ts'
 import { kubernetesCheck } from './kubernetes.ts'
 import type { StartProbes } from './port.ts'
-import { type Instruments, PuzzleProbes } from './probe-run.ts'
+import { PuzzleProbes } from './probe-run.ts'
 import { ownProbeSettings, requireModule } from './settings.ts'
 import { awaitSpans, traceCheck } from './trace.ts'
 
@@ -46,10 +46,10 @@ export function createProbes(options: { settings: ProbeSettings; env: Environmen
       }
     }
   }
-  const instruments: Instruments = {
-    check,
-    awaitSpans: async (stretch, signal) => awaitSpans(telemetry(), stretch, settings, signal),
-    logger,
-  }
-  return (puzzle, namespace, signal) => new PuzzleProbes(puzzle, namespace, signal, instruments)
+  return (puzzle, namespace, signal, originOf) =>
+    new PuzzleProbes(puzzle, namespace, signal, {
+      check: (probe, context) => check(probe, { ...context, originOf }),
+      awaitSpans: async (stretch, signal) => awaitSpans(telemetry(), stretch, settings, signal),
+      logger,
+    })
 }

@@ -1,3 +1,4 @@
+import type { Injector } from '@stumper/backends'
 import type { Failure, ProbeResult, Puzzle, Windows } from '@stumper/shared'
 
 /** One puzzle's probes. After a takeover `baseline` is not called again. */
@@ -12,4 +13,9 @@ export interface ProbeRun {
   finish(ending: { namespace: string | null; windows: Windows | null }): Promise<ProbeResult[]>
 }
 
-export type StartProbes = (puzzle: Puzzle, namespace: string | null, signal: AbortSignal) => ProbeRun
+export type StartProbes = (
+  puzzle: Puzzle,
+  namespace: string | null,
+  signal: AbortSignal,
+  originOf?: Injector['originOf'],
+) => ProbeRun
