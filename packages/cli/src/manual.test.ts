@@ -6,6 +6,7 @@ import { expect, test } from 'vitest'
 import { projectRoot } from '../../../test/support/requirements.ts'
 import { createProgram } from './program.ts'
 import { loadService } from './run/services.ts'
+import { labSettings } from './session/lab.ts'
 
 // After a change to a flag or a setting, `npx vitest run manual -u` writes these pages again.
 
@@ -56,6 +57,7 @@ test('docs/settings.md lists every setting', async () => {
   const schemas = [
     ...(await Promise.all(Object.values(loadService).map((load) => load()))),
     { name: 'sandbox', settings: sandboxSettings.extend(controllerSettings.shape) },
+    { name: 'lab', settings: labSettings },
   ]
   for (const { name, settings } of schemas)
     for (const [key, schema] of Object.entries(settings.shape)) {
@@ -79,7 +81,7 @@ test('docs/settings.md lists every setting', async () => {
   )
   const intro = `# Settings
 
-Settings are environment variables, checked when a service starts. An empty one counts as unset. A name that ends in \`_S\` is in seconds and may have a fraction. \`stumper run\` passes its own environment on to the services, and with \`--sandbox\` shortens the waits that you have not set.`
+Settings are environment variables, checked when a service starts. An empty one counts as unset. A name that ends in \`_S\` is in seconds and may have a fraction. \`stumper run\` passes its own environment on to the services, and with \`--sandbox\` or the lab shortens the waits that you have not set.`
   await expect(`${[intro, ...sections].join('\n\n')}\n`).toMatchFileSnapshot(page('settings.md'))
 })
 
