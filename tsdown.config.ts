@@ -31,5 +31,7 @@ export default defineConfig([
     outDir: 'dist/market',
     dts: false,
     deps: { skipNodeModulesBundle: true },
+    // The services' image is built without the optional dependencies.
+    checks: { unresolvedImport: false },
   },
 ])
