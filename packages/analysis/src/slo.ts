@@ -5,11 +5,11 @@ import { entranceSteps, type SystemHint } from './entrance.ts'
 import { quantile } from './histogram.ts'
 import { operationLabel } from './operation.ts'
 import { defaultRules, type Rules } from './rules.ts'
-import { missingTelemetry } from './signs/activity.ts'
-import { failureEffect, incidenceOf, increase } from './signs/failures.ts'
-import { testRise } from './signs/rise.ts'
-import { noSign, type Sign, strongest } from './signs/sign.ts'
-import { limitOf, slowdown, wholeTiming } from './signs/slowdown.ts'
+import { missingTelemetry } from './symptoms/activity.ts'
+import { failureEffect, incidenceOf, increase } from './symptoms/failures.ts'
+import { testRise } from './symptoms/rise.ts'
+import { limitOf, slowdown, wholeTiming } from './symptoms/slowdown.ts'
+import { noResult, strongest, type TestResult } from './symptoms/test-result.ts'
 
 /** Keeps the event small on a system with hundreds of endpoints. */
 const breachesKept = 20
@@ -22,22 +22,22 @@ export function sloHeadroomMs(endpoint: Operation, rules: Rules = defaultRules):
   return limitOf(usual, rules.slo_ms, rules.slo_ratio) - usual
 }
 
-function vanished(step: Step, endpoints: readonly Step[]): Sign {
+function vanished(step: Step, endpoints: readonly Step[]): TestResult {
   const tally = (side: 'before' | 'after') => {
     const n = sumOf(endpoints, (other) => other[side]?.count)
     return { hits: n - (step[side]?.count ?? 0), n }
   }
   const [before, after] = [tally('before'), tally('after')]
   const p = testRise(before, after, { share: 0, oddsRatio: vanishedOdds, prior: { rate: 0.5, weight: 1 } })
-  if (p * endpoints.length >= 1) return noSign
+  if (p * endpoints.length >= 1) return noResult
   const affected = Math.max(0, (1 - before.hits / before.n) * after.n - (after.n - after.hits))
   const describe = (): string =>
     `it served ${after.n - after.hits} of ${after.n} requests, against ${before.n - before.hits} of ${before.n} before`
-  return { ...noSign, p: p * endpoints.length, affected, describe }
+  return { ...noResult, p: p * endpoints.length, affected, describe }
 }
 
 /** Slow or failed requests of these endpoints. With `least` at 0, any significant rise counts. */
-function harmTo(steps: readonly Step[], rules: Rules, least = 1): Sign[] {
+function harmTo(steps: readonly Step[], rules: Rules, least = 1): TestResult[] {
   const oddsRatio = 1 + (rules.min_odds_ratio - 1) * least
   const slowness = {
     addedMs: rules.slo_ms,
@@ -58,18 +58,18 @@ function harmTo(steps: readonly Step[], rules: Rules, least = 1): Sign[] {
  * Harm may be spread over endpoints that have a few requests each. Once their requests together show it, an endpoint
  * no longer has to prove it alone. Those that do prove it are left out, or one broken endpoint would vouch for noise.
  */
-function harmedOf(endpoints: readonly Step[], rules: Rules): { op: Operation; sign: Sign }[] {
+function harmedOf(endpoints: readonly Step[], rules: Rules): { op: Operation; result: TestResult }[] {
   const tested = endpoints.map((step) => ({
     step,
     op: step.op,
-    sign: strongest([...harmTo([step], rules), vanished(step, endpoints)]),
+    result: strongest([...harmTo([step], rules), vanished(step, endpoints)]),
   }))
   const alone = rules.significance / endpoints.length
-  const rest = tested.filter(({ sign }) => sign.p > alone).map(({ step }) => step)
+  const rest = tested.filter(({ result }) => result.p > alone).map(({ step }) => step)
   const spread = rest.length > 1 && strongest(harmTo(rest, rules, 0)).p <= rules.significance
   return tested
-    .filter(({ sign }) => sign.p <= (spread ? Math.max(alone, rules.suggestive) : alone))
-    .sort((a, b) => b.sign.affected - a.sign.affected)
+    .filter(({ result }) => result.p <= (spread ? Math.max(alone, rules.suggestive) : alone))
+    .sort((a, b) => b.result.affected - a.result.affected)
 }
 
 export function unknownSlo(reason: string): Slo {
@@ -85,11 +85,11 @@ export function judgeSlo(comparison: Comparison, hint: SystemHint, rules: Rules)
   const harmed = harmedOf(endpoints, rules)
   const breaches = harmed
     .slice(0, breachesKept)
-    .map(({ op, sign }) => ({ service: op.service, endpoint: operationLabel(op), evidence: sign.describe() }))
+    .map(({ op, result }) => ({ service: op.service, endpoint: operationLabel(op), evidence: result.describe() }))
   const [worst] = breaches
   const all = counted(endpoints.length, 'entrance endpoint')
   if (worst) {
-    const damage = Math.min(1, sumOf(harmed, ({ sign }) => sign.affected) / (requests || 1))
+    const damage = Math.min(1, sumOf(harmed, ({ result }) => result.affected) / (requests || 1))
     const evidence = `${harmed.length} of ${all} broke the SLO, worst ${worst.endpoint}: ${worst.evidence}.`
     return { impact: 'violated', evidence, breaches, damage: Number(damage.toFixed(3)) }
   }

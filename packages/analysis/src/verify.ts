@@ -3,9 +3,9 @@ import { compare } from './comparison.ts'
 import type { SystemHint } from './entrance.ts'
 import { inconclusive, judgeLeaf, neverInjected } from './landing/verdict.ts'
 import { defaultRules, type Rules } from './rules.ts'
-import { reinstalled } from './signs/activity.ts'
-import { symptomsOf } from './signs/symptoms.ts'
 import { judgeSlo, unknownSlo } from './slo.ts'
+import { reinstalled } from './symptoms/activity.ts'
+import { symptomsOf } from './symptoms/symptoms.ts'
 
 export interface VerifyInput extends SystemHint {
   leaves: readonly Leaf[]

@@ -2,38 +2,42 @@ import { type Axes, chaosTypes, type Difficulty, type Grade, type Leaf, type Slo
 import { servicePath } from '../call-graph.ts'
 import { type Comparison, type Step, stepsAbove, sumOf } from '../comparison.ts'
 import { entranceOf, entranceSteps, type SystemHint } from '../entrance.ts'
-import { stepsStruck, struckBy } from '../landing/target.ts'
+import { targetSteps, trafficAt } from '../landing/target.ts'
 import { operationLabel } from '../operation.ts'
-import { confidence } from '../panel/clues.ts'
-import type { Inquiry } from '../panel/panel.ts'
+import type { PanelResult } from '../panel/panel.ts'
+import { confidence } from '../panel/suspicions.ts'
 import type { Rules } from '../rules.ts'
 
 /** Services from the symptom to the fault: from the endpoint that suffered most, if its requests get there. */
 export function pathToFault(leaf: Leaf, comparison: Comparison, slo: Slo, hint: SystemHint): string[] {
-  const struck = struckBy(leaf, comparison)
-  const targets = stepsStruck(struck)
+  const traffic = trafficAt(leaf, comparison)
+  const targets = targetSteps(traffic)
   const endpoints = entranceSteps(comparison, hint)
   const breached = slo.breaches.map(({ endpoint }) => endpoints.filter((step) => operationLabel(step.op) === endpoint))
-  const isPair = chaosTypes[leaf.chaos_type].shape === 'net' && !struck.widened
+  const isPair = chaosTypes[leaf.chaos_type].shape === 'net' && !traffic.widened
   for (const starts of [...breached, endpoints]) {
     const path = servicePath(starts, targets)
-    if (path.length > 0) return isPair || path.includes(struck.service.name) ? path : [...path, struck.service.name]
+    if (path.length > 0) return isPair || path.includes(traffic.service.name) ? path : [...path, traffic.service.name]
   }
-  return [...new Set([entranceOf(comparison, hint) ?? struck.service.name, struck.service.name])]
+  return [...new Set([entranceOf(comparison, hint) ?? traffic.service.name, traffic.service.name])]
 }
 
 /** Wrong suspects that a method ranks high, each with the strongest thing measured against it. */
-export function decoysOf({ clues, rankings }: Inquiry, culprits: ReadonlySet<string>, rules: Rules): Grade['decoys'] {
+export function decoysOf(
+  { suspicions, rankings }: PanelResult,
+  culprits: ReadonlySet<string>,
+  rules: Rules,
+): Grade['decoys'] {
   const high = Object.values(rankings).flatMap((ranking) =>
     ranking.slice(0, rules.decoy_rank).filter(({ score }) => score >= (ranking[0]?.score ?? 0) * rules.decoy_score),
   )
   return [...new Set(high.sort((a, b) => b.score - a.score).map((suspect) => suspect.service))]
     .filter((service) => !culprits.has(serviceKey(service)))
     .flatMap((service) => {
-      const [best] = clues
-        .filter((clue) => clue.service === service && clue.sign.p <= rules.significance)
-        .sort((a, b) => confidence(b.sign) * b.blame - confidence(a.sign) * a.blame)
-      return best ? [{ service, evidence: best.sign.describe() }] : []
+      const [best] = suspicions
+        .filter((suspicion) => suspicion.service === service && suspicion.result.p <= rules.significance)
+        .sort((a, b) => confidence(b.result) * b.blame - confidence(a.result) * a.blame)
+      return best ? [{ service, evidence: best.result.describe() }] : []
     })
 }
 
@@ -44,7 +48,7 @@ export function difficultyOf(hops: number, decoys: number, misledAll: boolean): 
 
 /** Leaves entangle when each is felt by an operation that also feels another: the same requests cross both. */
 export function areEntangled(leaves: readonly Leaf[], comparison: Comparison): boolean {
-  const above = leaves.map((leaf) => stepsAbove(stepsStruck(struckBy(leaf, comparison))))
+  const above = leaves.map((leaf) => stepsAbove(targetSteps(trafficAt(leaf, comparison))))
   // A catch-all operation, such as a gateway's `/*`, lies above everything and so joins nothing.
   const carriesBoth = (step: Step, a: Set<Step>, b: Set<Step>): boolean => {
     const shareTo = (side: Set<Step>): number => {

@@ -10,7 +10,7 @@ import {
 } from '@stumper/shared'
 import { compare } from '../comparison.ts'
 import type { SystemHint } from '../entrance.ts'
-import { type Inquiry, inquire, namesOf, type Suspect } from '../panel/panel.ts'
+import { namesOf, type PanelResult, runPanel, type Suspect } from '../panel/panel.ts'
 import { defaultRules, type Rules } from '../rules.ts'
 import { verify } from '../verify.ts'
 import { areEntangled, axesOf, decoysOf, difficultyOf, pathToFault } from './difficulty.ts'
@@ -32,7 +32,7 @@ function asPuzzle(
   input: GradeInput,
   { leaves, slo }: Verification,
   profiles: Profiles,
-  inquiry: Inquiry,
+  panel: PanelResult,
   rules: Rules,
 ): Partial<Grade> {
   const landed = input.leaves.filter((_, index) => leaves[index]?.verdict === 'landed')
@@ -40,15 +40,15 @@ function asPuzzle(
   const comparison = compare(profiles)
   const culprits = new Set(landed.flatMap(culpritsOf).map(serviceKey))
   const isWrong = ([first]: readonly Suspect[]): boolean => !first || !culprits.has(serviceKey(first.service))
-  const rankings = Object.values(inquiry.rankings)
-  const misled = isWrong(inquiry.combined) ? rankings.filter(isWrong).length : 0
+  const rankings = Object.values(panel.rankings)
+  const misled = isWrong(panel.combined) ? rankings.filter(isWrong).length : 0
   const broke = slo.impact === 'violated'
   const path = landed
     .map((leaf) => pathToFault(leaf, comparison, slo, input))
     .reduce((longest, other) => (other.length > longest.length ? other : longest))
   // Each service after the entrance is a hop, and so is the last step, to the fault within or beside it.
   const hops = path.length
-  const decoys = decoysOf(inquiry, culprits, rules)
+  const decoys = decoysOf(panel, culprits, rules)
   return {
     path,
     decoys,
@@ -70,14 +70,14 @@ export function gradePuzzle(input: GradeInput, rules: Rules = defaultRules): Gra
   const { leaves, slo } = input.verification ?? verify({ ...input, profiles: null }, rules)
   const verification = { leaves, slo }
   const outcome = outcomeOf(verification, ending)
-  const inquiry = profiles && inquire(profiles, input, rules)
-  const puzzle = profiles && inquiry ? asPuzzle(input, verification, profiles, inquiry, rules) : {}
+  const panel = profiles && runPanel(profiles, input, rules)
+  const puzzle = profiles && panel ? asPuzzle(input, verification, profiles, panel, rules) : {}
   const hard = outcome === 'valid' && puzzle.panel_hard === true
   return {
     ...verification,
     outcome,
     retro_grade: retroGrade(verification, ending),
-    ...(inquiry ? namesOf(inquiry) : { suspects: [], panel: {} }),
+    ...(panel ? namesOf(panel) : { suspects: [], panel: {} }),
     simulated_rca: null,
     path: [],
     decoys: [],

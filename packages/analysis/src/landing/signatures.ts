@@ -11,8 +11,8 @@ import {
   unreachablePeer,
 } from './calls.ts'
 import { slowCode, thrownException, wrongValue } from './code.ts'
+import type { Signature } from './leaf-check.ts'
 import { clockSkew, cpuStress, memoryStress, outage, pauses } from './process.ts'
-import type { Signature } from './trial.ts'
 
 export const signatures: Record<ChaosType, Signature> = {
   PodKill: outage,

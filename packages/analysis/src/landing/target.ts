@@ -22,7 +22,7 @@ import { alone } from '../entrance.ts'
 import { foldedRoutesMatch, foldRoute } from '../routes.ts'
 
 /** The traffic that a point strikes. */
-export interface Struck {
+export interface TargetTraffic {
   service: Service
   /** Operations of the service itself. */
   steps: Step[]
@@ -35,7 +35,7 @@ export interface Struck {
   coldCause: NoopCause
 }
 
-type Finder = (point: Point, service: Service, comparison: Comparison) => Partial<Struck>
+type Finder = (point: Point, service: Service, comparison: Comparison) => Partial<TargetTraffic>
 
 /** A service that only makes calls, as a load generator does, has no other spans to go by. */
 const wholeService: Finder = (_, service) => {
@@ -155,18 +155,18 @@ const finders: Record<TargetShape, Finder> = {
   db: table,
 }
 
-export function struckBy(point: Point, comparison: Comparison): Struck {
+export function trafficAt(point: Point, comparison: Comparison): TargetTraffic {
   const service = serviceNamed(comparison, point.app)
   const found = finders[chaosTypes[point.chaos_type].shape](point, service, comparison)
   return { service, steps: [], calls: [], widened: false, label: service.name, coldCause: 'no-traffic', ...found }
 }
 
 /** The service's own operations, or else the calls that cross the fault. */
-export function stepsStruck({ steps, calls }: Struck): Step[] {
+export function targetSteps({ steps, calls }: TargetTraffic): Step[] {
   return steps.length > 0 ? steps : [...new Set(calls.map((call) => call.step))]
 }
 
 /** The operations that a fault at this point would strike. Empty when the point is cold. */
 export function operationsHit(point: Point, profile: Profile): Operation[] {
-  return stepsStruck(struckBy(point, alone(profile))).map((step) => step.op)
+  return targetSteps(trafficAt(point, alone(profile))).map((step) => step.op)
 }

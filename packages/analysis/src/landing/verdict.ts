@@ -1,12 +1,12 @@
 import type { Leaf, LeafVerdict, NoopCause, ResourceSighting } from '@stumper/shared'
 import { counted } from '@stumper/shared'
 import { callCount, sumOf } from '../comparison.ts'
-import { missingTelemetry, unexplainedSilence } from '../signs/activity.ts'
-import { type Sign, strongest } from '../signs/sign.ts'
-import type { Symptoms } from '../signs/symptoms.ts'
+import { missingTelemetry, unexplainedSilence } from '../symptoms/activity.ts'
+import type { Symptoms } from '../symptoms/symptoms.ts'
+import { strongest, type TestResult } from '../symptoms/test-result.ts'
 import { formatChance } from '../wording.ts'
 import { signatures } from './signatures.ts'
-import { type Struck, struckBy } from './target.ts'
+import { type TargetTraffic, trafficAt } from './target.ts'
 
 const causes: Record<NoopCause, string> = {
   'cold-table': 'a cold table',
@@ -33,17 +33,17 @@ export function noop(cause: NoopCause, reason: string): Finding {
   return { verdict: 'noop', noop_cause: cause, evidence, example_trace_ids: [] }
 }
 
-function landed(sign: Sign): Finding {
-  const operations = sign.steps.flatMap((step) => step.after ?? []).sort((a, b) => b.count - a.count)
+function landed(result: TestResult): Finding {
+  const operations = result.steps.flatMap((step) => step.after ?? []).sort((a, b) => b.count - a.count)
   const traces = operations.flatMap(({ slowest_trace, failed_trace = slowest_trace }) =>
-    sign.addedMs > 0 ? [slowest_trace] : [failed_trace],
+    result.addedMs > 0 ? [slowest_trace] : [failed_trace],
   )
   // A sentence may also start with a name, which keeps its case.
-  const text = sign.describe().replace(/^(the|on) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))
-  const isTested = sign.p > 0 || sign.addedMs > 0
+  const text = result.describe().replace(/^(the|on) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))
+  const isTested = result.p > 0 || result.addedMs > 0
   return {
     verdict: 'landed',
-    evidence: isTested ? `${text} (${formatChance(sign.p)}).` : `${text}.`,
+    evidence: isTested ? `${text} (${formatChance(result.p)}).` : `${text}.`,
     example_trace_ids: [...new Set(traces)].slice(0, examplesKept),
   }
 }
@@ -55,7 +55,7 @@ export function neverInjected(resources: readonly ResourceSighting[]): Finding |
   return noop('never-injected', `Kubernetes never showed ${first.kind} ${first.name} as injected${detail}`)
 }
 
-function trafficOf({ steps, calls }: Struck, side: 'before' | 'after'): number {
+function spansOf({ steps, calls }: TargetTraffic, side: 'before' | 'after'): number {
   return Math.max(
     sumOf(steps, (step) => step[side]?.count),
     sumOf(calls, (call) => callCount(call, side)),
@@ -65,42 +65,43 @@ function trafficOf({ steps, calls }: Struck, side: 'before' | 'after'): number {
 /** Spans outweigh a resource's status, which a watch may have missed. */
 export function judgeLeaf(leaf: Leaf, symptoms: Symptoms, resources: readonly ResourceSighting[]): Finding {
   const { comparison, rules } = symptoms
-  const struck = struckBy(leaf, comparison)
-  const evidence = signatures[leaf.chaos_type]({ leaf, struck, symptoms })
-  const sign = strongest(evidence.signs)
-  const missing = missingTelemetry(comparison, rules) ?? unexplainedSilence(struck.service)
+  const traffic = trafficAt(leaf, comparison)
+  const evidence = signatures[leaf.chaos_type]({ leaf, traffic, symptoms })
+  const result = strongest(evidence.results)
+  const missing = missingTelemetry(comparison, rules) ?? unexplainedSilence(traffic.service)
   const hasBoth = comparison.normal.spans > 0 && comparison.abnormal.spans > 0
-  if (hasBoth && sign.p <= rules.significance) return landed(sign)
+  if (hasBoth && result.p <= rules.significance) return landed(result)
 
   const uninjected = neverInjected(resources)
   if (uninjected) return uninjected
   if (missing) return inconclusive(missing)
-  const untraced = symptoms.untraced(struck.service)
+  const untraced = symptoms.untraced(traffic.service)
   if (untraced.p <= rules.significance) return inconclusive(`${untraced.describe()}, so its spans were lost`)
-  if (sign.p <= rules.suggestive)
-    return inconclusive(`${sign.describe()}, which may be chance (${formatChance(sign.p)})`)
+  if (result.p <= rules.suggestive)
+    return inconclusive(`${result.describe()}, which may be chance (${formatChance(result.p)})`)
   // A signature on most of the target's spans is not absent, however few they are.
-  if (sign.p < 1 && sign.share > 0.5) return inconclusive(`${sign.describe()}, which is too few to tell`)
+  if (result.p < 1 && result.share > 0.5) return inconclusive(`${result.describe()}, which is too few to tell`)
   if (evidence.unsure) return inconclusive(evidence.unsure)
   const doubt = strongest(evidence.doubts ?? [])
   if (doubt.p <= rules.significance) return inconclusive(`${doubt.describe()}, which may have another cause`)
 
-  const traffic = trafficOf(struck, 'after')
-  if (struck.coldCause === 'not-http-server')
+  const spans = spansOf(traffic, 'after')
+  if (traffic.coldCause === 'not-http-server')
     return noop(
       'not-http-server',
-      `none of the ${counted(struck.service.steps.length, 'operation')} of ${struck.service.name} serves HTTP`,
+      `none of the ${counted(traffic.service.steps.length, 'operation')} of ${traffic.service.name} serves HTTP`,
     )
-  if (traffic === 0) {
-    const before = trafficOf(struck, 'before')
-    const reason = `${struck.label} had no spans (${before} before) while the namespace reported ${comparison.abnormal.spans}`
+  if (spans === 0) {
+    const before = spansOf(traffic, 'before')
+    const reason = `${traffic.label} had no spans (${before} before) while the namespace reported ${comparison.abnormal.spans}`
     // A target that was in use is not cold: something, such as another leaf, kept its requests away.
-    return noop(before >= rules.min_samples ? 'no-traffic' : struck.coldCause, reason)
+    return noop(before >= rules.min_samples ? 'no-traffic' : traffic.coldCause, reason)
   }
-  if (sign.samples === 0)
+  if (result.samples === 0)
     return inconclusive(
-      `${struck.label} had ${counted(traffic, 'span')}, but no traced caller that would show this fault`,
+      `${traffic.label} had ${counted(spans, 'span')}, but no traced caller that would show this fault`,
     )
-  if (sign.samples < rules.min_samples) return inconclusive(`${struck.label} had only ${counted(sign.samples, 'span')}`)
-  return noop(evidence.noop?.cause ?? 'no-visible-effect', sign.describe())
+  if (result.samples < rules.min_samples)
+    return inconclusive(`${traffic.label} had only ${counted(result.samples, 'span')}`)
+  return noop(evidence.noop?.cause ?? 'no-visible-effect', result.describe())
 }

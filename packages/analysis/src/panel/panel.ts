@@ -2,17 +2,17 @@ import type { Profiles } from '@stumper/shared'
 import { compare, sumOf } from '../comparison.ts'
 import { entranceOf, type SystemHint } from '../entrance.ts'
 import { defaultRules, type Rules } from '../rules.ts'
-import { symptomsOf } from '../signs/symptoms.ts'
-import { type Clue, cluesOf, isSuspect } from './clues.ts'
+import { symptomsOf } from '../symptoms/symptoms.ts'
 import { methods } from './methods.ts'
+import { isSuspect, type Suspicion, suspicionsOf } from './suspicions.ts'
 
 export interface Suspect {
   service: string
   score: number
 }
 
-export interface Inquiry {
-  clues: Clue[]
+export interface PanelResult {
+  suspicions: Suspicion[]
   rankings: Record<string, Suspect[]>
   combined: Suspect[]
 }
@@ -30,15 +30,15 @@ function ranked(scores: ReadonlyMap<string, number>): Suspect[] {
 }
 
 /** The panel's whole work. It is given no leaf, so it cannot lean towards the fault. */
-export function inquire(profiles: Profiles, hint: SystemHint, rules: Rules): Inquiry {
+export function runPanel(profiles: Profiles, hint: SystemHint, rules: Rules): PanelResult {
   const symptoms = symptomsOf(compare(profiles), rules)
-  const clues = cluesOf(symptoms)
-  const scene = { symptoms, clues, entrance: entranceOf(symptoms.comparison, hint) }
+  const suspicions = suspicionsOf(symptoms)
+  const scene = { symptoms, suspicions, entrance: entranceOf(symptoms.comparison, hint) }
   const rankings = Object.entries(methods).map(([name, method]) => [name, ranked(method(scene))] as const)
   const votes = new Map<string, number>()
   for (const { service, score } of rankings.flatMap(([, ranking]) => ranking))
     votes.set(service, (votes.get(service) ?? 0) + score)
-  return { clues, rankings: Object.fromEntries(rankings), combined: ranked(votes) }
+  return { suspicions, rankings: Object.fromEntries(rankings), combined: ranked(votes) }
 }
 
 export interface Ranking {
@@ -46,7 +46,7 @@ export interface Ranking {
   panel: Record<string, string[]>
 }
 
-export function namesOf({ rankings, combined }: Inquiry): Ranking {
+export function namesOf({ rankings, combined }: PanelResult): Ranking {
   const names = (ranking: readonly Suspect[]): string[] => ranking.map((suspect) => suspect.service)
   return {
     suspects: names(combined),
@@ -55,5 +55,5 @@ export function namesOf({ rankings, combined }: Inquiry): Ranking {
 }
 
 export function rankSuspects(profiles: Profiles, hint: SystemHint, rules: Rules = defaultRules): Ranking {
-  return namesOf(inquire(profiles, hint, rules))
+  return namesOf(runPanel(profiles, hint, rules))
 }

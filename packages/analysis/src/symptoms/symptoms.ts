@@ -13,9 +13,9 @@ import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
 import { breakageOf, brokenCalls, failureEffect, incidence, increase, ownFailures, untracedCalls } from './failures.ts'
 import type { Effect } from './rise.ts'
-import { type Sign, strongest } from './sign.ts'
 import { type Slowness, selfTiming, slowdown, slownessOf, transitTimings } from './slowdown.ts'
 import { calleesOf, type Stop, stopOf } from './stopped-calls.ts'
+import { strongest, type TestResult } from './test-result.ts'
 
 function once<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new Map<Key, Value>()
@@ -48,11 +48,11 @@ export class Symptoms {
     this.breakage = breakageOf(comparison, rules)
   }
 
-  slowSteps(name: string, steps: readonly Step[], slowness = this.slowness): Sign {
+  slowSteps(name: string, steps: readonly Step[], slowness = this.slowness): TestResult {
     return slowdown(steps.map(selfTiming), slowness, (step) => `the self time of ${within(name, step)}`)
   }
 
-  failingSteps(name: string, steps: readonly Step[]): Sign {
+  failingSteps(name: string, steps: readonly Step[]): TestResult {
     const label = (step?: Step): string => `spans of ${within(name, step)} failed with no failed call below them`
     return increase(steps.map(ownFailures), failureEffect(this.rules), label)
   }
@@ -92,7 +92,7 @@ export class Symptoms {
     ),
   )
 
-  skewed(name: string, hops: readonly Hop[]): Sign {
+  skewed(name: string, hops: readonly Hop[]): TestResult {
     const counts = hops.map((hop) =>
       incidence(hop.to, (side) => ({ hits: hop[side]?.skewed ?? 0, n: hop[side]?.count ?? 0 })),
     )
@@ -129,12 +129,12 @@ export class Symptoms {
   }
 
   /** How much speaks for a service as the cause of a changed link: its other links changed too, or stayed as they were. */
-  #support(service: Service, link: Link, signOf: (link: Link) => Sign, own: Sign): number {
+  #support(service: Service, link: Link, resultOf: (link: Link) => TestResult, own: TestResult): number {
     const isCaller = service.name === link.caller
     let support = own.p <= this.rules.suggestive ? 1 : 0
     for (const other of [...service.incoming, ...service.outgoing]) {
       if (other === link) continue
-      const { p, samples } = signOf(other)
+      const { p, samples } = resultOf(other)
       const sameSide = (other.caller === service.name) === isCaller
       if (p <= this.rules.suggestive) support += 1
       // A fault on a service's inbound traffic leaves its own calls alone.
@@ -161,7 +161,7 @@ export class Symptoms {
   }
 
   /** A starved process is slow in its own code, and slow to take up requests and replies. */
-  readonly starved = once((service: Service): Sign => {
+  readonly starved = once((service: Service): TestResult => {
     const calls = callsOver(this.ownLinks(service, [...service.incoming, ...service.outgoing]))
     const timings = [
       ...workOf(service)

@@ -1,27 +1,27 @@
 import type { Leaf, NoopCause } from '@stumper/shared'
-import type { Sign } from '../signs/sign.ts'
-import type { Symptoms } from '../signs/symptoms.ts'
-import type { Struck } from './target.ts'
+import type { Symptoms } from '../symptoms/symptoms.ts'
+import type { TestResult } from '../symptoms/test-result.ts'
+import type { TargetTraffic } from './target.ts'
 
 /** One leaf, the traffic that it strikes, and what changed in the namespace. */
-export interface Trial {
+export interface LeafCheck {
   leaf: Leaf
-  struck: Struck
+  traffic: TargetTraffic
   symptoms: Symptoms
 }
 
 export interface Evidence {
   /** Any one of these shows the fault. When none does, the first gives the figures. */
-  signs: Sign[]
+  results: TestResult[]
   /** A change that this fault could have made, and so could something else. */
-  doubts?: Sign[]
+  doubts?: TestResult[]
   /** Why the signature's absence proves nothing. */
   unsure?: string
   /** The likely cause, should the signature be absent. */
   noop?: { cause: NoopCause }
 }
 
-export type Signature = (trial: Trial) => Evidence
+export type Signature = (check: LeafCheck) => Evidence
 
 export function numberParam(leaf: Leaf, name: string): number | undefined {
   const value = leaf.params[name]

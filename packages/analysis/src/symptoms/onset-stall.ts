@@ -4,8 +4,8 @@ import { countFrom, quantile } from '../histogram.ts'
 import { formatMs } from '../wording.ts'
 import { activityOf } from './activity.ts'
 import { pooled, rateOf, type Tally } from './rise.ts'
-import { noSign, type Sign } from './sign.ts'
 import { type Symptoms, within } from './symptoms.ts'
+import { noResult, type TestResult } from './test-result.ts'
 
 /** A fault that strikes once does so within this share of its window: 12 s of aegis's usual four minutes. */
 const onsetShare = 0.05
@@ -28,7 +28,7 @@ function stallsOf(steps: readonly Step[], addedMs: number): Tally {
  * spans in a bucket of the onset times the rate of such stalls: in the whole namespace, this one included, or in the
  * service if it has more. The onset's buckets share the allowance for chance, and the earlier ones get more of it.
  */
-export function onsetStall(service: Service, { comparison, rules }: Symptoms): Sign {
+export function onsetStall(service: Service, { comparison, rules }: Symptoms): TestResult {
   const buckets = activityOf(comparison, service.name).after?.spans ?? []
   const onset = Math.ceil(buckets.length * onsetShare)
   const work = workOf(service)
@@ -42,7 +42,7 @@ export function onsetStall(service: Service, { comparison, rules }: Symptoms): S
         : []
     })
     .sort((a, b) => b.addedMs - a.addedMs)
-  if (!stall) return noSign
+  if (!stall) return noResult
   const { step, addedMs, bucket } = stall
   const spans = (steps: readonly Step[]): number => sumOf(steps, (one) => one.after?.count)
   const first = Math.ceil((sumOf(buckets.slice(0, onset), (count) => count) * spans(work)) / spans(service.steps))

@@ -2,7 +2,7 @@ import { type Gauge, type GaugeName, type Profile, type ServiceActivity, service
 import { type Both, type Comparison, type Service, sumOf } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { formatMs } from '../wording.ts'
-import { fact, noSign, type Sign } from './sign.ts'
+import { fact, noResult, type TestResult } from './test-result.ts'
 
 function ofService<Row extends { service: string }>(rows: readonly Row[], name: string): Row | undefined {
   return rows.find((row) => row.service === name) ?? rows.find((row) => serviceKey(row.service) === serviceKey(name))
@@ -60,28 +60,28 @@ export function unexplainedSilence({ name, steps, incoming }: Service): string |
 }
 
 /** A container that restarted, or a pod that took another's place. */
-export function restart(comparison: Comparison, name: string): Sign {
+export function restart(comparison: Comparison, name: string): TestResult {
   const { before, after } = gaugeOf(comparison, name, 'restarts')
   const usual = before?.max ?? after?.min
   if (after && usual !== undefined && after.max > usual)
     return fact(`the restart count of ${name} went from ${usual} to ${after.max}`)
-  return noSign
+  return noResult
 }
 
 /** Pods that differ only because a quiet service's replicas take turns are no replacement, so the old one must end. */
-export function replacedPod(comparison: Comparison, name: string): Sign {
+export function replacedPod(comparison: Comparison, name: string): TestResult {
   const { before, after } = activityOf(comparison, name)
-  if (!before || !after) return noSign
+  if (!before || !after) return noResult
   const fresh = after.pods.filter((pod) => !before.pods.includes(pod))
   const spansPerPod = sumOf(before.spans, (count) => count) / before.pods.length
-  if (fresh.length === 0 || spansPerPod < 3 * before.pods.length) return noSign
+  if (fresh.length === 0 || spansPerPod < 3 * before.pods.length) return noResult
   return fact(`${fresh.length} of the ${after.pods.length} pods that served ${name} were new in the abnormal window`)
 }
 
 /** The service sent nothing for a stretch in which its callers kept working. */
-export function silence(comparison: Comparison, name: string, callers: readonly string[]): Sign {
+export function silence(comparison: Comparison, name: string, callers: readonly string[]): TestResult {
   const { before, after } = activityOf(comparison, name)
-  if (!before) return noSign
+  if (!before) return noResult
   const others = callers.map((caller) => activityOf(comparison, caller))
   const active = (side: 'before' | 'after', place: number): boolean => others.some((one) => one[side]?.spans[place])
   const buckets = after?.spans ?? namespaceBuckets(comparison.abnormal).map(() => 0)
@@ -92,7 +92,7 @@ export function silence(comparison: Comparison, name: string, callers: readonly 
   // Shorter buckets are more often empty.
   const perBucket = quiet ** Math.min(1, comparison.abnormal.bucket_ms / comparison.normal.bucket_ms)
   return {
-    ...noSign,
+    ...noResult,
     p: Math.min(1, buckets.length * perBucket ** missed),
     share: length / (buckets.length || 1),
     affected: missed,

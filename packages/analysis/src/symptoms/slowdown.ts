@@ -4,7 +4,7 @@ import { countFrom, emptyHistogram, meanMs, mergeHistograms, msAt, placeOf, quan
 import type { Rules } from '../rules.ts'
 import { formatMs } from '../wording.ts'
 import { type Effect, pooled, rateOf, type Tally, testRise } from './rise.ts'
-import { noSign, type Sign, strongest, togetherOrApart } from './sign.ts'
+import { noResult, strongest, type TestResult, togetherOrApart } from './test-result.ts'
 
 /** One kind of time in both windows. */
 export interface Timing {
@@ -98,7 +98,7 @@ function countSlow(timing: Timing, usualMs: number, slowness: Pick<Slowness, 'ad
   return { timing, before: tally(timing.before), after: tally(timing.after) }
 }
 
-function signOf(what: string, counts: readonly Counted[], slowness: Slowness): Sign {
+function resultOf(what: string, counts: readonly Counted[], slowness: Slowness): TestResult {
   const before = pooled(counts.map((count) => count.before))
   const after = pooled(counts.map((count) => count.after))
   // The mix of operations differs between windows, so each one's baseline is weighed by its spans of today.
@@ -134,9 +134,9 @@ function signOf(what: string, counts: readonly Counted[], slowness: Slowness): S
 const usualQuantiles = [0.5, 0.9]
 
 /** Whether these times grew, all together or any one of them. `label` words one, or all when it is given none. */
-export function slowdown(timings: readonly Timing[], slowness: Slowness, label: (step?: Step) => string): Sign {
+export function slowdown(timings: readonly Timing[], slowness: Slowness, label: (step?: Step) => string): TestResult {
   const seen = timings.filter((timing) => timing.after.n > 0)
-  if (seen.length === 0) return noSign
+  if (seen.length === 0) return noResult
   // An operation that the normal window never saw is measured against its kin.
   const kin = seen.some((timing) => timing.before.n === 0) && mergeHistograms(timings.map((timing) => timing.before))
   const [bulk = [], tail = []] = usualQuantiles.map((q) =>
@@ -145,11 +145,11 @@ export function slowdown(timings: readonly Timing[], slowness: Slowness, label: 
       return countSlow(timing, Math.max(quantile(kin, 0.99), slowness.addedMs / 2), slowness)
     }),
   )
-  const test = (counts: readonly Counted[]): Sign =>
+  const test = (counts: readonly Counted[]): TestResult =>
     togetherOrApart(
       counts,
       (count) => count.after.hits > 0 && count.before.n > 0,
-      (some) => signOf(label(some.length === 1 ? some[0]?.timing.step : undefined), some, slowness),
+      (some) => resultOf(label(some.length === 1 ? some[0]?.timing.step : undefined), some, slowness),
     )
   const differ = sumOf(bulk, (count) => count.before.hits) > sumOf(tail, (count) => count.before.hits)
   return differ ? strongest([test(bulk), test(tail)]) : test(bulk)

@@ -1,7 +1,7 @@
 import type { Step } from '../comparison.ts'
 
 /** One test's result. */
-export interface Sign {
+export interface TestResult {
   /** The chance of seeing this with no fault, allowing for every comparison made. 1 when the effect is too small. */
   p: number
   /** Spans of the abnormal window that were looked at. */
@@ -17,38 +17,46 @@ export interface Sign {
   describe(): string
 }
 
-export const noSign: Sign = { p: 1, samples: 0, affected: 0, share: 0, addedMs: 0, steps: [], describe: () => '' }
+export const noResult: TestResult = {
+  p: 1,
+  samples: 0,
+  affected: 0,
+  share: 0,
+  addedMs: 0,
+  steps: [],
+  describe: () => '',
+}
 
 /** The best of several tests, with Bonferroni's correction. When none shows anything, the first that had samples. */
-export function strongest(signs: readonly Sign[]): Sign {
-  let best = noSign
+export function strongest(results: readonly TestResult[]): TestResult {
+  let best = noResult
   let tests = 0
   let samples = 0
-  for (const sign of signs) {
-    if (sign.samples === 0 && sign.p === 1) continue
+  for (const result of results) {
+    if (result.samples === 0 && result.p === 1) continue
     tests += 1
-    samples = Math.max(samples, sign.samples)
-    if (best === noSign || sign.p < best.p) best = sign
+    samples = Math.max(samples, result.samples)
+    if (best === noResult || result.p < best.p) best = result
   }
   return tests <= 1 ? best : { ...best, samples, p: Math.min(1, best.p * tests) }
 }
 
-/** A sign that needs no statistics, such as a restart. */
-export function fact(text: string, steps: readonly Step[] = []): Sign {
-  return { ...noSign, p: 0, share: 1, affected: 1, steps, describe: () => text }
+/** A result that needs no statistics, such as a restart. */
+export function fact(text: string, steps: readonly Step[] = []): TestResult {
+  return { ...noResult, p: 0, share: 1, affected: 1, steps, describe: () => text }
 }
 
 /** A fault may touch every operation a little, or one of them a lot. Tests them as one, then each that `stirred`. */
 export function togetherOrApart<Part>(
   parts: readonly Part[],
   stirred: (part: Part) => boolean,
-  test: (parts: readonly Part[]) => Sign,
-): Sign {
+  test: (parts: readonly Part[]) => TestResult,
+): TestResult {
   const together = test(parts)
   if (parts.length === 1) return together
   const apart = parts
     .filter(stirred)
     .map((part) => test([part]))
-    .reduce((best, sign) => (sign.p < best.p ? sign : best), noSign)
+    .reduce((best, result) => (result.p < best.p ? result : best), noResult)
   return strongest([together, { ...apart, p: Math.min(1, apart.p * parts.length) }])
 }

@@ -2,7 +2,7 @@ import type { Operation } from '@stumper/shared'
 import { type Call, type Comparison, callsOver, type Side, type Step, sumOf } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { type Effect, pooled, rateOf, type Tally, testRise } from './rise.ts'
-import { noSign, type Sign, togetherOrApart } from './sign.ts'
+import { noResult, type TestResult, togetherOrApart } from './test-result.ts'
 
 /** How often something happened to one operation, in both windows. */
 export interface Incidence {
@@ -27,7 +27,7 @@ export function failureEffect(rules: Rules): Effect {
   return { share: rules.failed_share, oddsRatio: rules.min_odds_ratio, prior: { rate: 0.005, weight: 4 } }
 }
 
-function signOf(what: string, incidences: readonly Incidence[], effect: Effect): Sign {
+function resultOf(what: string, incidences: readonly Incidence[], effect: Effect): TestResult {
   const before = pooled(incidences.map((one) => one.before))
   const after = pooled(incidences.map((one) => one.after))
   const expected = sumOf(incidences, (one) => rateOf(one.before) * one.after.n) / after.n
@@ -44,13 +44,13 @@ function signOf(what: string, incidences: readonly Incidence[], effect: Effect):
 }
 
 /** Whether it happened more often, to all of these together or to any one. */
-export function increase(incidences: readonly Incidence[], effect: Effect, label: (step?: Step) => string): Sign {
+export function increase(incidences: readonly Incidence[], effect: Effect, label: (step?: Step) => string): TestResult {
   const seen = incidences.filter((one) => one.after.n > 0)
-  if (seen.length === 0) return noSign
+  if (seen.length === 0) return noResult
   return togetherOrApart(
     seen,
     (one) => one.after.hits > 0,
-    (some) => signOf(label(some.length === 1 ? some[0]?.step : undefined), some, effect),
+    (some) => resultOf(label(some.length === 1 ? some[0]?.step : undefined), some, effect),
   )
 }
 

@@ -2,12 +2,12 @@ import { type Hop, type Side, type Step, sumOf } from '../comparison.ts'
 import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
 import { rateOf, type Tally, testRise } from './rise.ts'
-import { noSign, type Sign, strongest } from './sign.ts'
+import { noResult, strongest, type TestResult } from './test-result.ts'
 
 /** An operation that no longer makes calls that it used to make. */
 export interface Stop {
   step: Step
-  sign: Sign
+  result: TestResult
   /** The call after which it now ends, whose answer may be what stopped it. */
   after: Step | undefined
 }
@@ -77,20 +77,23 @@ export function stopOf(step: Step, rules: Rules): Stop | undefined {
     const describe = (): string =>
       `${operationLabel(step.op)} in ${step.op.service} ${way.words} in ${after.hits} of ${after.n} spans, against ${before.hits} of ${before.n} before`
     const p = testRise(before, after, effect)
-    return { way, sign: { ...noSign, p, samples: after.n, share, affected: share * after.n, steps: [step], describe } }
+    return {
+      way,
+      result: { ...noResult, p, samples: after.n, share, affected: share * after.n, steps: [step], describe },
+    }
   })
-  const [first, ...rest] = tested.sort((a, b) => a.sign.p - b.sign.p)
+  const [first, ...rest] = tested.sort((a, b) => a.result.p - b.result.p)
   if (!first) return undefined
   // Every call that follows the place where it stops is skipped, so those tests are one and the same.
-  const sign = strongest([
-    first.sign,
+  const result = strongest([
+    first.result,
     ...rest
-      .filter(({ sign }) => sign.p === 1)
+      .filter(({ result }) => result.p === 1)
       .slice(0, 1)
-      .map(({ sign }) => sign),
+      .map(({ result }) => result),
   ])
-  const ending = tested.find(({ way, sign }) => way.after && sign.p <= rules.suggestive)
-  return { step, sign, after: ending?.way.after }
+  const ending = tested.find(({ way, result }) => way.after && result.p <= rules.suggestive)
+  return { step, result, after: ending?.way.after }
 }
 
 /** The services that a step's calls reach first. */
