@@ -33,5 +33,6 @@ test('simulated faults of every family are confirmed when they had an effect, an
   // This one is barely over its CPU limit. A rule that confirms it also confirms stress just under the limit.
   expect(wrong).toEqual([expect.stringMatching(/^CPUStress accounts-db .* altered 5 requests\. Cannot tell/)])
   for (const family of families) expect(card.row(`${family}, with an effect, confirmed`).of, family).toBeGreaterThan(0)
+  expect(card.row('clock offsets longer than the window, called a no-op')).toEqual({ hits: 0, of: 3 })
   expect(card.row('all, with no effect, confirmed').of).toBeGreaterThan(10)
 })

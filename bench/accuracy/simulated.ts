@@ -19,6 +19,12 @@ export async function scoreSimulated(
     const [[leaf], [truth], [verdict]] = [trial.leaves, trial.truth, leaves]
     if (!leaf || !truth || !verdict) throw new Error('A trial has no leaf.')
     const landed = verdict.verdict === 'landed'
+    // Such an offset moves every span out of the window, and spans that were lost look the same.
+    const { start_ms, end_ms } = trial.profiles.abnormal.window
+    if (truth.hadEffect && Math.abs(Number(leaf.params.time_offset ?? 0)) * 1000 >= end_ms - start_ms) {
+      card.count('clock offsets longer than the window, called a no-op', verdict.verdict === 'noop')
+      continue
+    }
     for (const group of [familyOf(leaf), 'all'])
       card.count(`${group}, ${truth.hadEffect ? 'with an' : 'with no'} effect, confirmed`, landed)
     if (landed !== truth.hadEffect)

@@ -1,6 +1,7 @@
 import { isLoadGenerator, type Profile, type Protocol } from '@stumper/shared'
-import { callCount, callsOver, type Step, serviceNamed, sumOf } from './comparison.ts'
+import { callCount, callsOver, serviceNamed } from './comparison.ts'
 import { alone, entranceSteps, type SystemHint } from './entrance.ts'
+import { type Step, sumOf } from './steps.ts'
 
 export interface ServiceCall {
   caller: string

@@ -1,28 +1,6 @@
-import { type Edge, type Operation, type Profile, serviceKey } from '@stumper/shared'
-import { meanMs } from './histogram.ts'
-import { operationKey } from './operation.ts'
-
-export interface Both<Value> {
-  before: Value | undefined
-  after: Value | undefined
-}
-
-export type Side = keyof Both<unknown>
-
-/** One operation in the normal window and in the abnormal one. */
-export interface Step extends Both<Operation> {
-  op: Operation
-  parents: Hop[]
-  children: Hop[]
-  /** Its time is spent waiting for another service or a store. */
-  isCall: boolean
-}
-
-export interface Hop extends Both<Edge> {
-  from: Step
-  to: Step
-  remote: boolean
-}
+import { type Profile, serviceKey } from '@stumper/shared'
+import { isConnection } from './operation.ts'
+import { type Hop, isShadow, matchSteps, type Side, type Step, sumOf } from './steps.ts'
 
 /** A caller's operation and one service that it reaches. Without hops, the callee has no spans of its own. */
 export interface Call {
@@ -44,6 +22,8 @@ export interface Service {
   name: string
   /** Empty for a store, or a service that is not traced. */
   steps: Step[]
+  /** Its name lookups and connection attempts. */
+  connections: Step[]
   incoming: Link[]
   outgoing: Link[]
 }
@@ -56,37 +36,6 @@ export interface Comparison {
   links: Link[]
   /** By `serviceKey`. */
   services: Map<string, Service>
-}
-
-function matchSteps(normal: Profile, abnormal: Profile): Step[] {
-  const steps = new Map<string, Step>()
-  for (const [side, profile] of [['before', normal] as const, ['after', abnormal] as const]) {
-    const indexed = profile.operations.map((op) => {
-      const key = operationKey(op)
-      const isCall = op.kind === 'client' || op.kind === 'producer' || (op.protocol === 'db' && op.kind !== 'server')
-      const step = steps.get(key) ?? { op, before: undefined, after: undefined, parents: [], children: [], isCall }
-      steps.set(key, step)
-      step[side] = op
-      return step
-    })
-    for (const edge of profile.edges) {
-      const [from, to] = [indexed[edge.from], indexed[edge.to]]
-      if (!from || !to) continue
-      let hop = from.children.find((known) => known.to === to)
-      if (!hop) {
-        hop = { from, to, remote: edge.transit !== undefined, before: undefined, after: undefined }
-        from.children.push(hop)
-        to.parents.push(hop)
-      }
-      hop[side] = edge
-    }
-  }
-  const all = [...steps.values()]
-  // Where spans have no kind, a call is a span within a service whose children all lie in others.
-  for (const step of all)
-    if (step.op.kind === 'unknown' && step.children.length > 0 && step.children.every((hop) => hop.remote))
-      step.isCall ||= step.parents.some((hop) => !hop.remote)
-  return all
 }
 
 /** `cart.shop3.svc.cluster.local:80` is `cart`. An address names no service. */
@@ -112,21 +61,38 @@ function callsOf(step: Step): Call[] {
   return callee ? [{ step, callee, hops: [], shared: false }] : []
 }
 
+/** Where a client library has no spans, its failed connections are all that shows of its calls. */
+function untracedClient(step: Step, calls: readonly Call[]): Call[] {
+  const { service, peer } = step.op
+  const callee = hostService(peer ?? '')
+  if (!callee || !step.after?.errors) return []
+  const isTraced = calls.some(
+    ({ step: { op }, callee: other }) => op.service === service && (op.peer === peer || other === callee),
+  )
+  return isTraced ? [] : [{ step, callee, hops: [], shared: false }]
+}
+
+const emptyService = (name: string): Service => ({ name, steps: [], connections: [], incoming: [], outgoing: [] })
+
 function build(normal: Profile, abnormal: Profile): Comparison {
-  const steps = matchSteps(normal, abnormal)
+  const matched = matchSteps(normal, abnormal)
+  const steps = matched.filter((step) => !isConnection(step.op))
+  const connections = matched.filter((step) => isConnection(step.op))
   const services = new Map<string, Service>()
   const byName = new Map<string, Service>()
   function named(name: string): Service {
     const known = byName.get(name)
     if (known) return known
-    const service = services.get(serviceKey(name)) ?? { name, steps: [], incoming: [], outgoing: [] }
+    const service = services.get(serviceKey(name)) ?? emptyService(name)
     services.set(serviceKey(name), service)
     byName.set(name, service)
     return service
   }
   for (const step of steps) named(step.op.service).steps.push(step)
+  for (const step of connections) named(step.op.service).connections.push(step)
   const links: Link[] = []
-  for (const call of steps.flatMap(callsOf)) {
+  const calls = steps.flatMap(callsOf)
+  for (const call of [...calls, ...connections.flatMap((step) => untracedClient(step, calls))]) {
     const [caller, callee] = [named(call.step.op.service), named(call.callee)]
     const known = caller.outgoing.find((link) => link.callee === callee.name)
     if (known) {
@@ -153,22 +119,11 @@ export function compare({ normal, abnormal }: { normal: Profile; abnormal: Profi
 }
 
 export function serviceNamed(comparison: Comparison, name: string): Service {
-  return comparison.services.get(serviceKey(name)) ?? { name, steps: [], incoming: [], outgoing: [] }
+  return comparison.services.get(serviceKey(name)) ?? emptyService(name)
 }
 
 export function callsOver(links: readonly Link[]): Call[] {
   return links.flatMap((link) => link.calls)
-}
-
-/** Some frameworks open a span beside the call that it waits for, so that its self time is really the callee's. */
-function isShadow(step: Step): boolean {
-  const [hop, ...others] = step.parents
-  if (!hop || others.length > 0 || hop.remote || step.children.length > 0) return false
-  const side = hop.before ? 'before' : 'after'
-  const timeIn = (child: Hop): number => (child[side]?.count ?? 0) * meanMs(child.to.op.duration)
-  const { duration, self } = hop.from[side] ?? hop.from.op
-  const covered = (meanMs(duration) - meanMs(self)) * self.n
-  return timeIn(hop) > covered * 0.8 && sumOf(hop.from.children, timeIn) > covered * 1.5
 }
 
 /** The operations in which a service does its own work. */
@@ -176,19 +131,6 @@ export function workOf(service: Service): Step[] {
   return service.steps.filter((step) => !step.isCall && !isShadow(step))
 }
 
-export function sumOf<Item>(items: readonly Item[], value: (item: Item) => number | undefined): number {
-  let sum = 0
-  for (const item of items) sum += value(item) ?? 0
-  return sum
-}
-
 export function callCount(call: Call, side: Side): number {
   return call.shared ? sumOf(call.hops, (hop) => hop[side]?.count) : (call.step[side]?.count ?? 0)
-}
-
-/** These steps, and every step that leads to one of them. */
-export function stepsAbove(steps: readonly Step[]): Set<Step> {
-  const found = new Set(steps)
-  for (const step of found) for (const hop of step.parents) found.add(hop.from)
-  return found
 }

@@ -1,5 +1,6 @@
 import { isLoadGenerator, knownSystems, type Operation, type Profile, serviceKey } from '@stumper/shared'
-import { type Comparison, compare, type Step, serviceNamed, sumOf } from './comparison.ts'
+import { type Comparison, compare, type Service, serviceNamed } from './comparison.ts'
+import { isEntry, isStray, type Step, stepsBelow, sumOf } from './steps.ts'
 
 export interface SystemHint {
   system: string
@@ -8,30 +9,53 @@ export interface SystemHint {
 }
 
 const countOf = (step: Step): number => (step.before ?? step.op).count
-const isInbound = (step: Step): boolean => step.op.root || step.parents.some((hop) => hop.remote)
+const isInbound = (step: Step): boolean => isEntry(step) || step.parents.some((hop) => hop.remote)
 
-/** The service whose root spans lead to the most work. Counting roots alone would pick a health check or a poller. */
-function busiestRoot({ normal, abnormal }: Comparison): string | undefined {
-  const { operations } = normal.spans > 0 ? normal : abnormal
+const probeName =
+  /(^|[/ ._-])(health\w*|(ready|live)z|readiness|liveness|actuator|grpc\.health)\b|(^|\s)\/(-\/)?(ready|live|ping|metrics)$/i
+
+/** A request that a person may wait for: not a probe, a crawler's miss, a message, or a server's own background work. */
+function isUserRequest(step: Step, { steps }: Service): boolean {
+  const { kind, route, name } = step.op
+  if (isStray(step) || probeName.test(route ?? name) || kind === 'consumer') return false
+  if (kind === 'server' || kind === 'unknown') return true
+  const serves = steps.some(({ op }) => op.kind === 'server' && !probeName.test(op.route ?? op.name))
+  return !serves && [...stepsBelow([step])].some(({ op }) => op.service !== step.op.service)
+}
+
+/** The users' requests among these steps. A system that has none, such as a pipeline of consumers, keeps them all. */
+function usersAmong(steps: readonly Step[], comparison: Comparison): Step[] {
+  const users = steps.filter((step) => isUserRequest(step, serviceNamed(comparison, step.op.service)))
+  return users.length > 0 ? users : [...steps]
+}
+
+/** The entries of the service whose requests lead to the most spans. Counting requests alone would pick a poller. */
+function busiestEntries(comparison: Comparison): Step[] {
+  const side = comparison.normal.spans > 0 ? 'before' : 'after'
+  const { operations } = side === 'before' ? comparison.normal : comparison.abnormal
+  const reached = new Map<Operation | undefined, number>()
+  for (const [root, , spans] of operations.flatMap((op) => op.reach))
+    reached.set(operations[root], (reached.get(operations[root]) ?? 0) + spans)
+  const entries = usersAmong(comparison.steps.filter(isEntry), comparison)
   const work = new Map<string, number>()
-  for (const [root, , spans] of operations.flatMap((op) => op.reach)) {
-    const service = operations[root]?.service ?? ''
-    work.set(service, (work.get(service) ?? 0) + spans)
+  for (const step of entries) {
+    const spans = reached.get(step[side]) ?? (step[side]?.count ?? 0) * stepsBelow([step]).size
+    work.set(step.op.service, (work.get(step.op.service) ?? 0) + spans)
   }
-  return [...work].sort((a, b) => b[1] - a[1])[0]?.[0]
+  const busiest = [...work].sort((a, b) => b[1] - a[1])[0]?.[0]
+  return entries.filter((step) => step.op.service === busiest)
 }
 
 /** The users' requests: as a traced load generator saw them, or else as the entrance did. The normal window decides. */
 export function entranceSteps(comparison: Comparison, hint: SystemHint): Step[] {
   const inbound = (name: string | undefined): Step[] =>
-    name === undefined ? [] : serviceNamed(comparison, name).steps.filter(isInbound)
+    name === undefined ? [] : usersAmong(serviceNamed(comparison, name).steps.filter(isInbound), comparison)
   const chosen = inbound(hint.entrance)
   if (chosen.length > 0) return chosen
-  for (const name of ['loadgenerator', knownSystems.get(hint.system)?.entrance]) {
-    const steps = inbound(name)
-    if (steps.some((step) => step.before)) return steps
-  }
-  return inbound(busiestRoot(comparison)).filter((step) => step.op.root)
+  const generated = serviceNamed(comparison, 'loadgenerator').steps.filter(isInbound)
+  if (generated.some((step) => step.before)) return generated
+  const known = inbound(knownSystems.get(hint.system)?.entrance)
+  return known.some((step) => step.before) ? known : busiestEntries(comparison)
 }
 
 /** The first service of the system that users reach. Never a load generator. */

@@ -14,3 +14,13 @@ export function operationKey(op: Identity): string {
 export function operationLabel(op: Identity): string {
   return op.route && !op.name.includes('/') ? `${op.name} ${op.route}` : op.name
 }
+
+/** What the instrumentations of Node and Go call the phases of a call, from the name lookup to the reply's last byte. */
+export const connectionSpanNames = [
+  ...['dns.lookup', 'tcp.connect', 'tls.connect', 'ipc.connect'],
+  ...['http.getconn', 'http.dns', 'http.connect', 'http.tls', 'http.headers', 'http.send', 'http.receive'],
+]
+
+export function isConnection(op: Pick<Operation, 'name'>): boolean {
+  return connectionSpanNames.includes(op.name)
+}

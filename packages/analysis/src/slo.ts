@@ -1,12 +1,14 @@
 import type { Operation, Slo } from '@stumper/shared'
 import { counted } from '@stumper/shared'
-import { type Comparison, type Step, sumOf } from './comparison.ts'
+import type { Comparison } from './comparison.ts'
 import { entranceSteps, type SystemHint } from './entrance.ts'
 import { quantile } from './histogram.ts'
 import { operationLabel } from './operation.ts'
 import { defaultRules, type Rules } from './rules.ts'
+import { type Step, sumOf } from './steps.ts'
 import { missingTelemetry } from './symptoms/activity.ts'
-import { failureEffect, incidenceOf, increase } from './symptoms/failures.ts'
+import { driftOf } from './symptoms/drift.ts'
+import { failureEffect, incidenceOf, moreFailures } from './symptoms/failures.ts'
 import { testRise } from './symptoms/rise.ts'
 import { limitOf, slowdown, wholeTiming } from './symptoms/slowdown.ts'
 import { noResult, strongest, type TestResult } from './symptoms/test-result.ts'
@@ -50,7 +52,7 @@ function harmTo(steps: readonly Step[], rules: Rules, least = 1): TestResult[] {
   const failed = steps.map((step) => incidenceOf(step, (op) => op.errors))
   return [
     slowdown(steps.filter((step) => step.before).map(wholeTiming), slowness, () => 'its time'),
-    increase(failed, failures, () => 'requests failed'),
+    moreFailures(failed, failures, () => 'requests failed'),
   ]
 }
 
@@ -89,6 +91,17 @@ export function judgeSlo(comparison: Comparison, hint: SystemHint, rules: Rules)
   const [worst] = breaches
   const all = counted(endpoints.length, 'entrance endpoint')
   if (worst) {
+    const drift = driftOf(comparison)
+    const allowing = {
+      ...rules,
+      slo_ms: rules.slo_ms * drift,
+      slo_ratio: rules.slo_ratio * drift,
+      slo_slow_share: rules.slo_slow_share * drift,
+    }
+    if (drift > 1 && harmedOf(endpoints, allowing).length === 0)
+      return unknownSlo(
+        `${worst.endpoint} slowed, but no more than most services did, which took ${drift.toFixed(1)} times as long in their own spans`,
+      )
     const damage = Math.min(1, sumOf(harmed, ({ result }) => result.affected) / (requests || 1))
     const evidence = `${harmed.length} of ${all} broke the SLO, worst ${worst.endpoint}: ${worst.evidence}.`
     return { impact: 'violated', evidence, breaches, damage: Number(damage.toFixed(3)) }

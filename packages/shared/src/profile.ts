@@ -34,6 +34,7 @@ export const operationSchema = z.object({
   /** The HTTP method in capitals, or the database operation in lower case. */
   verb: z.string().optional(),
   route: z.string().optional(),
+  /** The tables of a join are separated by spaces. */
   table: z.string().optional(),
   /** The host that a client span called. */
   peer: z.string().optional(),
@@ -47,6 +48,8 @@ export const operationSchema = z.object({
   own_errors: z.number(),
   /** Spans that end inside the window and have no child. On a client operation, calls with no callee span. */
   childless: z.number(),
+  /** Spans that name a parent which is not in the window. Left out when there are none. */
+  orphans: z.number().optional(),
   duration: histogramSchema,
   /** Duration less the time that children cover. Only spans that end inside the window, as others may lack children. */
   self: histogramSchema,
@@ -54,8 +57,10 @@ export const operationSchema = z.object({
   longest_self: z.object({ ms: z.number(), bucket: z.number() }).optional(),
   /** Spans by HTTP status. */
   statuses: z.record(z.string(), z.number()).optional(),
-  /** Failed spans by what their status message says. */
-  failures: z.object({ timeout: z.number(), refused: z.number(), dns: z.number() }).optional(),
+  /** Failed spans by what their status message, error type or gRPC code says. */
+  failures: z
+    .object({ timeout: z.number(), refused: z.number(), dns: z.number(), reset: z.number().optional() })
+    .optional(),
   /** Per root operation: its index, how many of its requests came here, and the spans that they made here. */
   reach: z.array(z.tuple([z.number(), z.number(), z.number()])),
   slowest_trace: z.string(),

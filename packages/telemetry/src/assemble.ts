@@ -1,6 +1,6 @@
-import { emptyHistogram, operationKey } from '@stumper/analysis'
+import { emptyHistogram, isConnection, operationKey } from '@stumper/analysis'
 import type { Edge, Histogram, Operation, Profile, ServiceActivity, Window } from '@stumper/shared'
-import { type Description, readDescription } from './description.ts'
+import type { Description } from './description.ts'
 import { bucketMsOf, packing, type Row } from './profile-query.ts'
 
 interface Group extends Description {
@@ -27,10 +27,14 @@ function addBuckets(buckets: number[], length: number, packed: readonly number[]
 }
 
 /** Spans that differ only in how they went, or in an id that SQL left unfolded, share an operation. */
-function groupsOf(rows: readonly Row[]): { groups: Map<string, Group>; operations: Operation[] } {
-  const described = [...new Map(rows.map((row) => [row.id, row.description]))]
-    .map(([id, text]) => ({ id, ...readDescription(text) }))
-    .map((entry) => ({ ...entry, key: operationKey(entry.identity) }))
+function groupsOf(
+  rows: readonly Row[],
+  descriptions: ReadonlyMap<string, Description>,
+): { groups: Map<string, Group>; operations: Operation[] } {
+  const ids = new Set(rows.map((row) => row.id))
+  const described = [...descriptions]
+    .filter(([id]) => ids.has(id))
+    .map(([id, entry]) => ({ ...entry, id, key: operationKey(entry.identity) }))
     .sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)))
   const operations: Operation[] = []
   const groups = new Map<string, Group>()
@@ -76,9 +80,9 @@ function countSpans({ operation, status, failure }: Group, root: Group | undefin
   operation.errors += row.n
   operation.own_errors += row.n - row.failed_below
   operation.failed_trace ??= row.longest_trace
-  if (failure !== 'timeout' && failure !== 'refused' && failure !== 'dns') return
+  if (failure !== 'timeout' && failure !== 'refused' && failure !== 'dns' && failure !== 'reset') return
   operation.failures ??= { timeout: 0, refused: 0, dns: 0 }
-  operation.failures[failure] += row.n
+  operation.failures[failure] = (operation.failures[failure] ?? 0) + row.n
 }
 
 function countChildren(edge: Edge, parent: Group, child: Group, row: Row): void {
@@ -97,10 +101,30 @@ function countChildren(edge: Edge, parent: Group, child: Group, row: Row): void 
   addPacked(edge.transit, row.selves, row.self_ms)
 }
 
+function countOrphans(
+  operations: readonly Operation[],
+  groups: ReadonlyMap<string, Group>,
+  rows: readonly Row[],
+): void {
+  const attached = new Map<Operation | undefined, number>()
+  for (const { child_id, n } of rows) {
+    const child = groups.get(child_id)?.operation
+    attached.set(child, (attached.get(child) ?? 0) + n)
+  }
+  for (const operation of operations) {
+    const orphans = operation.count - (attached.get(operation) ?? 0)
+    if (orphans > 0 && !operation.root && !isConnection(operation)) operation.orphans = orphans
+  }
+}
+
 /** Adds up one window's rows. The result does not depend on their order. */
-export function assembleProfile(window: Window, unordered: readonly Row[]): Omit<Profile, 'gauges'> {
+export function assembleProfile(
+  window: Window,
+  unordered: readonly Row[],
+  descriptions: ReadonlyMap<string, Description>,
+): Omit<Profile, 'gauges'> {
   const rows = unordered.toSorted((a, b) => b.longest_us - a.longest_us || (a.longest_trace < b.longest_trace ? -1 : 1))
-  const { groups, operations } = groupsOf(rows)
+  const { groups, operations } = groupsOf(rows, descriptions)
   const bucket_ms = bucketMsOf(window)
   const bucketCount = Math.ceil((window.end_ms - window.start_ms) / bucket_ms)
   const edges = new Map<number, Edge>()
@@ -133,6 +157,7 @@ export function assembleProfile(window: Window, unordered: readonly Row[]): Omit
     edges.set(from * operations.length + to, edge)
     countChildren(edge, group, child, row)
   }
+  countOrphans(operations, groups, rows)
   for (const operation of operations) operation.reach.sort((a, b) => a[0] - b[0])
   for (const activity of services.values()) activity.pods.sort()
   return {

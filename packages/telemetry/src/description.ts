@@ -1,6 +1,7 @@
 import { foldName, foldRoute } from '@stumper/analysis'
 import { type Operation, protocolSchema, spanKindSchema } from '@stumper/shared'
-import { fieldSeparator } from './profile-query.ts'
+import { fieldSeparator, type Row } from './profile-query.ts'
+import { foldSlugs } from './slugs.ts'
 
 export type Identity = Pick<
   Operation,
@@ -27,7 +28,7 @@ function readFromName(name: string): Partial<Identity> {
   return { protocol: verb ? 'http' : undefined, verb, route }
 }
 
-export function readDescription(text: string): Description {
+function readDescription(text: string): Description {
   const fields = text.split(fieldSeparator).map((field) => field.slice(0, longestName))
   const [service = '', kind, root, protocol, verb, route, table, peer, code, status = '0', failure = ''] = fields
   const name = foldName(fields.slice(11).join(' '))
@@ -47,4 +48,18 @@ export function readDescription(text: string): Description {
     code: code?.replace(/^\./, '') || undefined,
   }
   return { identity, status, failure }
+}
+
+/** By the rows' `id`. It takes the rows of both windows, so that a route is folded alike in each. */
+export function readDescriptions(rows: readonly Row[]): Map<string, Description> {
+  const groups = new Map<string, Description & { count: number }>()
+  for (const { id, description, first_row, n } of rows) {
+    const group = groups.get(id) ?? { ...readDescription(description), count: 0 }
+    if (first_row) group.count += n
+    groups.set(id, group)
+  }
+  const identities = foldSlugs([...groups.values()])
+  return new Map(
+    [...groups].map(([id, group]) => [id, { ...group, identity: identities.get(group) ?? group.identity }]),
+  )
 }

@@ -1,3 +1,4 @@
+import { connectionSpanNames } from '@stumper/analysis'
 import { binCount, binsPerDoubling, type Window } from '@stumper/shared'
 import { z } from 'zod'
 import { readMapsWhole, spansOf } from './spans.ts'
@@ -25,6 +26,25 @@ function roughlyFolded(column: string): string {
   return `replaceRegexpAll(replaceRegexpOne(cutQueryString(toLowCardinality(${column})), 'https?://[^/]*', ''), '/[^/ ]*[0-9][0-9][^/ ]*', '/*')`
 }
 
+const listOf = (texts: readonly string[]): string => `[${texts.map((text) => `'${text}'`).join(', ')}]`
+
+/** How clients word each way to fail, in a status message or an error type. The first way that matches counts. */
+const failureWords = {
+  dns: ['dns', 'resolve', 'unknownhost', 'no such host', 'getaddrinfo', 'enotfound', 'eai_again', 'tcp: lookup'].concat(
+    ['name resolution failed', 'failure in name resolution', 'service not known'],
+  ),
+  timeout: ['timeout', 'timed out', 'timedout', 'deadline', 'operation was aborted', 'aborterror', 'context canceled'],
+  refused: ['refused'],
+  reset: ['econnreset', 'connection reset', 'hang up', 'other side closed', 'broken pipe', 'epipe', 'unexpected eof'],
+}
+
+/** gRPC's code 4 is DEADLINE_EXCEEDED, and often comes with no message. */
+const failureText = "concat(message, ' ', attributes['error.type'], ' ', if(rpc_status = '4', 'deadline', rpc_status))"
+
+const failureWay = `multiIf(NOT wrong, '', ${Object.entries(failureWords)
+  .map(([way, words]) => `multiSearchAnyCaseInsensitive(${failureText}, ${listOf(words)}), '${way}'`)
+  .join(', ')}, 'other')`
+
 const binOf = (us: string): string => `toUInt8(least(${binCount - 1}, ${binsPerDoubling} * log2(greatest(${us}, 1))))`
 
 const bucket = 'intDiv(start, if(w, {b_bucket:Int64}, {a_bucket:Int64}))'
@@ -47,6 +67,8 @@ export const rowSchema = z.object({
   first_children: z.number(),
   last_children: z.number(),
   skewed: z.number(),
+  /** Children that started after their parent had ended. */
+  late: z.number(),
   duration_ms: z.number(),
   self_ms: z.number(),
   longest_us: z.number(),
@@ -63,6 +85,7 @@ export type Row = z.infer<typeof rowSchema>
 /**
  * One scan and no join. Within a trace each span is listed twice, under its own id and under its parent's, so that
  * sorting brings every parent and its children together. The result has a row per root, parent and child operation.
+ * A span that only opens a connection is nobody's child: its time is the call's, and it is no sign of a callee.
  */
 export function profileQuery(telemetry: Telemetry, namespace: string, windows: readonly [Window, Window]): Sql {
   const [a, b] = windows
@@ -74,6 +97,7 @@ SELECT w, toString(root) AS root_id, toString(op) AS id, toString(child) AS chil
   toFloat64(count()) AS n, toFloat64(sum(first_in_trace)) AS requests, toFloat64(sum(child_failed)) AS failed_below,
   toFloat64(countIf(repeat = 1)) AS first_children, toFloat64(countIf(child_start = last_start)) AS last_children,
   toFloat64(countIf(child_start < start - ${skewUs} OR child_start > start + took + ${skewUs})) AS skewed,
+  toFloat64(countIf(child_start > start + took)) AS late,
   sum(took) / 1000 AS duration_ms, sum(self) / 1000 AS self_ms,
   toFloat64(max(took)) AS longest_us, argMax(trace_id, took) AS longest_trace,
   toFloat64(max(self * ${packing} + ${bucket})) AS longest_self,
@@ -94,20 +118,18 @@ FROM (
       arraySplit((x, cut) -> cut, listed, arrayMap(x -> x = 1, arrayEnumerateUniq(arrayMap(x -> bitShiftRight(x, 1), listed.1)))) AS families
     FROM (
       SELECT w, trace_id, maxIf(op, parent_id = '') AS root,
-        arrayZip(groupArray(bitShiftLeft(cityHash64(span_id), 1)) AS ids, groupArray(bitShiftLeft(cityHash64(parent_id), 1)),
+        arrayZip(groupArray(bitShiftLeft(cityHash64(span_id), 1)) AS ids, groupArray(if(connects, 0, bitShiftLeft(cityHash64(parent_id), 1))),
           groupArray(op), groupArray(start), groupArray(start + duration_us), groupArray(wrong),
           groupArray(pod_id), groupArray(described)) AS stored,
         arrayFilter((x, copy) -> copy = 1, stored, arrayEnumerateUniq(ids)) AS kept
       FROM (
         SELECT trace_id, span_id, parent_id, duration_us, failed OR http_status >= 400 AS wrong, toUInt32(cityHash64(pod)) AS pod_id,
+          name IN ${listOf(connectionSpanNames)} AS connects,
           NOT (start_us >= {a_start:Int64} AND start_us < {a_end:Int64}) AS w,
           start_us - if(w, {b_start:Int64}, {a_start:Int64}) AS start,
           concatWithSeparator('\\x1f', service, kind, if(parent_id = '', 'root', ''), protocol, verb,
             ${roughlyFolded('route')}, table_name, peer, code, toString(http_status),
-            multiIf(NOT wrong, '',
-              multiSearchAnyCaseInsensitive(message, ['dns', 'resolve', 'unknownhost', 'no such host']), 'dns',
-              multiSearchAnyCaseInsensitive(message, ['timeout', 'timed out', 'deadline']), 'timeout',
-              multiSearchAnyCaseInsensitive(message, ['refused']), 'refused', 'other'),
+            ${failureWay},
             ${roughlyFolded('name')}) AS described,
           cityHash64(described) AS op
         FROM (${spans.sql})

@@ -1,13 +1,25 @@
 import { BadInput, type Profile, type Profiles, profileVersion, type Window, type Windows } from '@stumper/shared'
 import { z } from 'zod'
 import { assembleProfile } from './assemble.ts'
+import { readDescriptions } from './description.ts'
 import { readGauges } from './gauges.ts'
-import { maxRows, profileQuery, rowSchema } from './profile-query.ts'
+import { maxRows, profileQuery, type Row, rowSchema } from './profile-query.ts'
 import { withSchemaNamed } from './schema.ts'
 import type { Scope } from './spans.ts'
 import type { Telemetry } from './sql-source.ts'
 
 const rowsSchema = z.array(rowSchema)
+
+/** Durations in a coarser unit than nanoseconds make spans so short that their children start after they end. */
+function checkDurationUnit(rows: readonly Row[]): void {
+  const pairs = rows.filter((row) => row.child_id !== '0')
+  const sum = (value: (row: Row) => number): number => pairs.reduce((total, row) => total + value(row), 0)
+  const [children, late] = [sum((row) => row.n), sum((row) => row.late)]
+  if (children >= 20 && late > children * 0.8 && sum((row) => row.duration_ms) < children)
+    throw new BadInput(
+      `${late} of ${children} spans start after their parent has ended, so Duration seems to be in microseconds or milliseconds. Write it in nanoseconds.`,
+    )
+}
 
 async function profilePair(
   telemetry: Telemetry,
@@ -22,11 +34,14 @@ async function profilePair(
       `The namespace ${namespace} has over ${maxRows} different calls between operations. Take the ids out of its span names.`,
     )
   const rows = rowsSchema.parse(found)
+  checkDurationUnit(rows)
+  const descriptions = readDescriptions(rows)
   const gauges = await withSchemaNamed(telemetry, readGauges(telemetry, namespace, windows, signal))
   const profile = (w: 0 | 1): Profile => ({
     ...assembleProfile(
       windows[w],
       rows.filter((row) => row.w === w),
+      descriptions,
     ),
     gauges: gauges[w],
   })

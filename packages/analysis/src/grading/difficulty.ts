@@ -1,12 +1,13 @@
 import { type Axes, chaosTypes, type Difficulty, type Grade, type Leaf, type Slo, serviceKey } from '@stumper/shared'
 import { servicePath } from '../call-graph.ts'
-import { type Comparison, type Step, stepsAbove, sumOf } from '../comparison.ts'
+import type { Comparison } from '../comparison.ts'
 import { entranceOf, entranceSteps, type SystemHint } from '../entrance.ts'
 import { targetSteps, trafficAt } from '../landing/target.ts'
 import { operationLabel } from '../operation.ts'
 import type { PanelResult } from '../panel/panel.ts'
 import { confidence } from '../panel/suspicions.ts'
 import type { Rules } from '../rules.ts'
+import { type Step, stepsAbove, sumOf } from '../steps.ts'
 
 /** Services from the symptom to the fault: from the endpoint that suffered most, if its requests get there. */
 export function pathToFault(leaf: Leaf, comparison: Comparison, slo: Slo, hint: SystemHint): string[] {

@@ -1,9 +1,11 @@
-import type { Step } from '../comparison.ts'
+import { quantile } from '../histogram.ts'
+import { isStray, type Step, stepsAbove } from '../steps.ts'
 import { failureEffect, incidenceOf, increase } from '../symptoms/failures.ts'
-import { slowdown, slownessOf, transitTimings } from '../symptoms/slowdown.ts'
+import { selfTiming, slowdown, slowerThanItsBest, slownessOf, transitTimings } from '../symptoms/slowdown.ts'
 import { calleesOf } from '../symptoms/stopped-calls.ts'
+import { within } from '../symptoms/symptoms.ts'
 import type { TestResult } from '../symptoms/test-result.ts'
-import { failedReaders } from './calls.ts'
+import { failedReaders } from './call-tests.ts'
 import { type Evidence, type LeafCheck, numberParam, type Signature } from './leaf-check.ts'
 
 /** A fault that left no mark on a service whose spans hide its methods or tables was most likely never reached. */
@@ -17,22 +19,47 @@ function stepsAround({ traffic }: LeafCheck): Step[] {
   return [...new Set([...traffic.steps, ...enclosing])]
 }
 
+/** A server span ends when its caller hangs up, and so shows no more of a delay than the caller's time-out. */
+function shortestTimeoutMs(steps: readonly Step[]): number {
+  const limits = [...stepsAbove(steps)].flatMap(({ before, after, isCall }) => {
+    const timeouts = after?.failures?.timeout ?? 0
+    if (!after || !isCall || timeouts < Math.max(3, 3 * (before?.failures?.timeout ?? 0))) return []
+    return [quantile(after.duration, 1 - timeouts / after.count / 2)]
+  })
+  return Math.min(...limits)
+}
+
 /** The time shows as the self time of the span that holds the method or the query. */
 export const slowCode: Signature = (check) => {
   const { leaf, traffic, symptoms } = check
-  const slowness = slownessOf(symptoms.comparison, symptoms.rules, numberParam(leaf, 'latency_duration'))
-  const { name, steps } = traffic.service
-  const result =
-    steps.length > 0
-      ? symptoms.slowSteps(name, stepsAround(check), slowness)
-      : slowdown(traffic.calls.flatMap(transitTimings), slowness, () => `the time of calls to ${name}`)
-  return { results: [result], noop: likelyCause(check) }
+  const { comparison, rules } = symptoms
+  const { name } = traffic.service
+  const steps = stepsAround(check)
+  const named = numberParam(leaf, 'latency_duration')
+  const slowness = slownessOf(
+    comparison,
+    rules,
+    named && Math.min(named, Math.max(shortestTimeoutMs(steps), 5 * rules.slow_ms)),
+  )
+  if (traffic.service.steps.length === 0) {
+    const result = slowdown(traffic.calls.flatMap(transitTimings), slowness, () => `the time of calls to ${name}`)
+    return { results: [result], noop: likelyCause(check) }
+  }
+  return {
+    results: [symptoms.slowSteps(name, steps, slowness)],
+    doubts: [slowerThanItsBest(steps.map(selfTiming), slowness, (step) => `the self time of ${within(name, step)}`)],
+    noop: likelyCause(check),
+  }
 }
 
 function failing(check: LeafCheck): TestResult {
   const { traffic, symptoms } = check
   const { name, steps } = traffic.service
-  if (steps.length > 0) return symptoms.failingSteps(name, stepsAround(check))
+  if (steps.length > 0)
+    return symptoms.failingSteps(
+      name,
+      stepsAround(check).filter((step) => !isStray(step)),
+    )
   const calls = traffic.calls.map((call) => incidenceOf(call.step, (op) => op.errors))
   return increase(calls, failureEffect(symptoms.rules), () => `calls to ${name} failed`)
 }

@@ -1,18 +1,25 @@
-import { callsOver, type Service, serviceNamed, sumOf } from '../comparison.ts'
-import { replacedPod, restart, silence } from '../symptoms/activity.ts'
+import { counted } from '@stumper/shared'
+import { callsOver, type Service, serviceNamed, workOf } from '../comparison.ts'
+import { isEntry, sumOf } from '../steps.ts'
+import { keptServing, replacedPod, restart, silence } from '../symptoms/activity.ts'
 import { cpuOf } from '../symptoms/cpu.ts'
-import { increase, unansweredCalls, untracedCalls } from '../symptoms/failures.ts'
+import { unansweredCalls, untracedCalls } from '../symptoms/failed-calls.ts'
+import { failedMore, increase } from '../symptoms/failures.ts'
 import { onsetStall } from '../symptoms/onset-stall.ts'
-import { selfTiming, slowdown, slownessOf, transitTimings } from '../symptoms/slowdown.ts'
-import { isOpaque, type Symptoms } from '../symptoms/symptoms.ts'
-import { fact, noResult, strongest, type TestResult } from '../symptoms/test-result.ts'
+import { selfTiming, slowdown, slowerThanItsBest, slownessOf, transitTimings } from '../symptoms/slowdown.ts'
+import { isOpaque, type Symptoms, within } from '../symptoms/symptoms.ts'
+import { fact, strongest, type TestResult } from '../symptoms/test-result.ts'
 import { type Evidence, type LeafCheck, numberParam, type Signature } from './leaf-check.ts'
 
 function unansweredBy(service: Service, symptoms: Symptoms): TestResult {
   // A cut between two services leaves the callee's other callers served.
   const links = service.incoming.filter((link) => symptoms.endToBlame(link, 'broken') === service)
   const label = (): string => `calls to ${service.name} failed with no span of its own`
-  return increase(callsOver(links).map(unansweredCalls), symptoms.breakage, label)
+  return increase(
+    callsOver(links).map((call) => unansweredCalls(call, ['dns'])),
+    symptoms.breakage,
+    label,
+  )
 }
 
 /**
@@ -25,15 +32,25 @@ export const outage: Signature = ({ traffic: { service, steps }, symptoms }) => 
   const restarted = strongest([restart(comparison, service.name), replacedPod(comparison, service.name)])
   const callers = service.incoming.map((link) => link.caller)
   const quiet = silence(comparison, service.name, callers)
-  if (restarted.p > 0) return { results: [unanswered], doubts: [quiet] }
-  const lost = sumOf(callsOver(service.incoming), (call) =>
-    [unansweredCalls(call), untracedCalls(call)].reduce((sum, { after }) => sum + after.hits, 0),
+  if (restarted.p > 0) {
+    // Calls that a lone pod left unanswered while it served others were lost on the way to it.
+    const refused = callsOver(service.incoming).some((call) => failedMore(call, 'refused'))
+    if (refused || !keptServing(comparison, service.name)) return { results: [unanswered], doubts: [quiet] }
+    const describe = (): string => `${service.name} never stopped serving, and ${unanswered.describe()}`
+    return { results: [{ ...unanswered, p: 1, describe }], doubts: [{ ...unanswered, describe }] }
+  }
+  const missed = sumOf(
+    callsOver(service.incoming),
+    (call) => unansweredCalls(call).after.hits + untracedCalls(call).after.hits,
   )
-  const unseenCallers = steps.some((step) => step.op.root)
-  const felt = lost > 0 || unseenCallers || symptoms.starved(service).p <= rules.suggestive
-  const calls = unanswered.samples > 0 ? `, ${felt ? 'and' : 'but'} ${unanswered.describe()}` : ''
-  const describe = (): string => restarted.describe() + calls
-  return { results: [{ ...unanswered, p: felt ? 0 : 1, describe }], noop: { cause: 'no-traffic' } }
+  const starved = symptoms.starved(service)
+  const harm =
+    (missed > 0 && `${counted(missed, 'call')} to it got no span of its own`) ||
+    (starved.p <= rules.suggestive && starved.describe()) ||
+    (steps.some(isEntry) && 'it has callers that are not traced')
+  if (harm) return { results: [fact(`${restarted.describe()}, and ${harm}`, unanswered.steps)] }
+  const describe = (): string => restarted.describe() + (unanswered.samples > 0 ? `, but ${unanswered.describe()}` : '')
+  return { results: [{ ...unanswered, p: 1, describe }] }
 }
 
 /** A slowdown in opaque spans alone is left in doubt, unless another service slowed down that they may wait for. */
@@ -42,7 +59,13 @@ function starvation({ traffic: { service }, symptoms }: LeafCheck): Evidence {
   const rival = (other: Service): boolean =>
     other !== service && symptoms.starved(other).p <= symptoms.rules.significance
   const explained = opaque.p === 1 || [...symptoms.comparison.services.values()].some(rival)
-  return { results: [symptoms.starved(service)], doubts: explained ? [] : [opaque] }
+  const work = workOf(service).filter((step) => !isOpaque(step))
+  const warming = slowerThanItsBest(
+    work.map(selfTiming),
+    symptoms.slowness,
+    (step) => `the self time of ${within(service.name, step)}`,
+  )
+  return { results: [symptoms.starved(service)], doubts: explained ? [warming] : [opaque, warming] }
 }
 
 /** A stressor that stays under the limit takes nothing from the service. At the limit, the kernel throttles both. */
@@ -100,7 +123,7 @@ export const pauses: Signature = (check) => {
   return { results: [slow, onsetStall(traffic.service, symptoms)] }
 }
 
-/** The service's spans start outside their parents. A large offset moves them out of the window altogether. */
+/** The service's spans start outside their parents. A large offset moves them out of the window, as if they were lost. */
 export const clockSkew: Signature = ({ leaf, traffic: { service }, symptoms }) => {
   const skewed = (of: Service, links: Service['incoming']): TestResult =>
     symptoms.skewed(
@@ -114,6 +137,11 @@ export const clockSkew: Signature = ({ leaf, traffic: { service }, symptoms }) =
   })
   const { start_ms, end_ms } = symptoms.comparison.abnormal.window
   const offsetMs = Math.abs(numberParam(leaf, 'time_offset') ?? 0) * 1000
-  const moved = offsetMs > (end_ms - start_ms) * symptoms.rules.slow_share ? symptoms.untraced(service) : noResult
-  return { results: [skewed(service, service.incoming.length > 0 ? straight : service.outgoing), moved] }
+  const result = skewed(service, service.incoming.length > 0 ? straight : service.outgoing)
+  const untraced = symptoms.untraced(service)
+  if (offsetMs < end_ms - start_ms || untraced.p > symptoms.rules.significance) return { results: [result] }
+  return {
+    results: [result],
+    unsure: `${untraced.describe()}, which an offset longer than the window and lost spans would both explain`,
+  }
 }

@@ -1,17 +1,8 @@
 import type { ChaosType } from '@stumper/shared'
-import {
-  failedLookup,
-  httpBody,
-  httpBreak,
-  httpDelay,
-  httpRewrite,
-  networkDelay,
-  networkLoss,
-  networkSqueeze,
-  unreachablePeer,
-} from './calls.ts'
 import { slowCode, thrownException, wrongValue } from './code.ts'
+import { httpBody, httpBreak, httpDelay, httpRewrite } from './http.ts'
 import type { Signature } from './leaf-check.ts'
+import { failedLookup, networkDelay, networkLoss, networkSqueeze, partition, wrongAddress } from './network.ts'
 import { clockSkew, cpuStress, memoryStress, outage, pauses } from './process.ts'
 
 export const signatures: Record<ChaosType, Signature> = {
@@ -31,13 +22,13 @@ export const signatures: Record<ChaosType, Signature> = {
   HTTPRequestReplaceMethod: httpRewrite,
   HTTPResponseReplaceCode: httpBreak,
   DNSError: failedLookup,
-  DNSRandom: failedLookup,
+  DNSRandom: wrongAddress,
   NetworkDelay: networkDelay,
   NetworkLoss: networkLoss,
   NetworkDuplicate: networkSqueeze,
   NetworkCorrupt: networkLoss,
   NetworkBandwidth: networkSqueeze,
-  NetworkPartition: unreachablePeer,
+  NetworkPartition: partition,
   JVMLatency: slowCode,
   JVMReturn: wrongValue,
   JVMException: thrownException,

@@ -13,13 +13,13 @@ import {
   callsOver,
   hostService,
   type Service,
-  type Step,
   serviceNamed,
   unnamedStore,
   workOf,
 } from '../comparison.ts'
 import { alone } from '../entrance.ts'
 import { foldedRoutesMatch, foldRoute } from '../routes.ts'
+import { type Step, stepsAbove, stepsBelow } from '../steps.ts'
 
 /** The traffic that a point strikes. */
 export interface TargetTraffic {
@@ -49,11 +49,27 @@ const callsTo = (service: Service, name: string): Call[] =>
       serviceKey(callee) === serviceKey(name) || serviceKey(hostService(step.op.peer ?? '') ?? '') === serviceKey(name),
   )
 
+/** A call that names the peer as its host and reaches another service went to a proxy, whose own calls carry it on. */
+function throughProxies(calls: readonly Call[], peer: Service, comparison: Comparison): Call[] {
+  const proxied = calls.filter((call) => call.callee !== peer.name).flatMap((call) => call.hops.map((hop) => hop.to))
+  if (proxied.length === 0 || peer.steps.length === 0) return [...calls]
+  const [below, above] = [stepsBelow(proxied), stepsAbove(peer.steps)]
+  const onward = callsOver(comparison.links).filter(
+    ({ step, hops }) => below.has(step) && step.op.service !== peer.name && hops.some((hop) => above.has(hop.to)),
+  )
+  return [...calls, ...onward]
+}
+
 /** Packets from the app to its peer are requests one way and replies the other. */
 const pair: Finder = ({ target }, service, comparison) => {
   if (!target.target_service) return { calls: callsOver([...service.incoming, ...service.outgoing]), widened: true }
   const peer = serviceNamed(comparison, target.target_service)
-  const calls = [...new Set([...callsTo(service, peer.name), ...callsTo(peer, service.name)])]
+  const calls = [
+    ...new Set([
+      ...throughProxies(callsTo(service, peer.name), peer, comparison),
+      ...throughProxies(callsTo(peer, service.name), service, comparison),
+    ]),
+  ]
   const found = { label: `${service.name} and ${peer.name}`, coldCause: 'no-traffic-on-pair' as const }
   // A peer with no spans and no calls to its name may be the store that database spans leave unnamed.
   if (calls.length > 0 || peer.steps.length + peer.incoming.length > 0) return { ...found, calls }
@@ -139,7 +155,12 @@ const table: Finder = (point, service, comparison) => {
   const steps = queries.filter(
     ({ op }) =>
       (!verb || verb === 'all' || !op.verb || op.verb === verb) &&
-      (!wanted || widened || op.table?.toLowerCase().split('.').at(-1) === wanted),
+      (!wanted ||
+        widened ||
+        op.table
+          ?.toLowerCase()
+          .split(' ')
+          .some((name) => name.split('.').at(-1) === wanted)),
   )
   return { ...found, steps, widened }
 }

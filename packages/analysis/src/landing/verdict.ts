@@ -1,12 +1,14 @@
 import type { Leaf, LeafVerdict, NoopCause, ResourceSighting } from '@stumper/shared'
 import { counted } from '@stumper/shared'
-import { callCount, sumOf } from '../comparison.ts'
+import { callCount } from '../comparison.ts'
+import { sumOf } from '../steps.ts'
 import { missingTelemetry, unexplainedSilence } from '../symptoms/activity.ts'
 import type { Symptoms } from '../symptoms/symptoms.ts'
 import { strongest, type TestResult } from '../symptoms/test-result.ts'
 import { formatChance } from '../wording.ts'
 import { signatures } from './signatures.ts'
 import { type TargetTraffic, trafficAt } from './target.ts'
+import { misnamed } from './unknown-service.ts'
 
 const causes: Record<NoopCause, string> = {
   'cold-table': 'a cold table',
@@ -68,20 +70,23 @@ export function judgeLeaf(leaf: Leaf, symptoms: Symptoms, resources: readonly Re
   const traffic = trafficAt(leaf, comparison)
   const evidence = signatures[leaf.chaos_type]({ leaf, traffic, symptoms })
   const result = strongest(evidence.results)
-  const missing = missingTelemetry(comparison, rules) ?? unexplainedSilence(traffic.service)
+  const missing =
+    missingTelemetry(comparison, rules) ?? unexplainedSilence(traffic.service) ?? misnamed(traffic.service, comparison)
   const hasBoth = comparison.normal.spans > 0 && comparison.abnormal.spans > 0
   if (hasBoth && result.p <= rules.significance) return landed(result)
 
   const uninjected = neverInjected(resources)
   if (uninjected) return uninjected
   if (missing) return inconclusive(missing)
+  if (evidence.unsure) return inconclusive(evidence.unsure)
   const untraced = symptoms.untraced(traffic.service)
   if (untraced.p <= rules.significance) return inconclusive(`${untraced.describe()}, so its spans were lost`)
   if (result.p <= rules.suggestive)
     return inconclusive(`${result.describe()}, which may be chance (${formatChance(result.p)})`)
   // A signature on most of the target's spans is not absent, however few they are.
   if (result.p < 1 && result.share > 0.5) return inconclusive(`${result.describe()}, which is too few to tell`)
-  if (evidence.unsure) return inconclusive(evidence.unsure)
+  if ((result.excused ?? 0) * 2 > result.samples)
+    return inconclusive(`${result.describe()}, which would hide this fault`)
   const doubt = strongest(evidence.doubts ?? [])
   if (doubt.p <= rules.significance) return inconclusive(`${doubt.describe()}, which may have another cause`)
 

@@ -1,4 +1,5 @@
-import { type Link, serviceNamed, sumOf } from '../comparison.ts'
+import { type Link, serviceNamed } from '../comparison.ts'
+import { sumOf } from '../steps.ts'
 import { failureEffect, incidenceOf, increase } from '../symptoms/failures.ts'
 import { slowdown, wholeTiming } from '../symptoms/slowdown.ts'
 import type { Symptoms } from '../symptoms/symptoms.ts'

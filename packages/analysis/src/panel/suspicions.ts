@@ -1,9 +1,11 @@
 import { isLoadGenerator, type Operation } from '@stumper/shared'
-import { callsOver, type Link, type Service, serviceNamed, sumOf, unnamedStore } from '../comparison.ts'
+import { callsOver, type Link, type Service, serviceNamed, unnamedStore } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
+import { sumOf } from '../steps.ts'
 import { replacedPod, restart } from '../symptoms/activity.ts'
 import { cpuOf } from '../symptoms/cpu.ts'
-import { failedMore, unansweredCalls } from '../symptoms/failures.ts'
+import { unansweredCalls } from '../symptoms/failed-calls.ts'
+import { failedMore } from '../symptoms/failures.ts'
 import type { Symptoms } from '../symptoms/symptoms.ts'
 import { fact, type TestResult } from '../symptoms/test-result.ts'
 

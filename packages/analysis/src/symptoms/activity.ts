@@ -1,6 +1,7 @@
 import { type Gauge, type GaugeName, type Profile, type ServiceActivity, serviceKey } from '@stumper/shared'
-import { type Both, type Comparison, type Service, sumOf } from '../comparison.ts'
+import type { Comparison, Service } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
+import { type Both, isEntry, sumOf } from '../steps.ts'
 import { formatMs } from '../wording.ts'
 import { fact, noResult, type TestResult } from './test-result.ts'
 
@@ -40,12 +41,12 @@ function namespaceBuckets(profile: Profile): number[] {
 const requestsMissed = 10
 
 /** Why a window's telemetry cannot be whole. A collector that restarts silences a namespace just as an outage would. */
-export function missingTelemetry({ normal, abnormal }: Comparison, rules: Rules): string | undefined {
+export function missingTelemetry({ normal, abnormal, steps }: Comparison, rules: Rules): string | undefined {
   if (abnormal.spans === 0) return `the abnormal window has no spans, against ${normal.spans} in the normal one`
   if (normal.spans === 0) return 'the normal window has no spans, so there is no baseline'
   const buckets = namespaceBuckets(abnormal)
   const { length } = longestSilence(buckets)
-  const requests = sumOf(normal.operations, (op) => (op.root ? op.count : 0))
+  const requests = sumOf(steps.filter(isEntry), (step) => step.before?.count)
   const silentMs = length * abnormal.bucket_ms
   const missed = (requests * silentMs) / (normal.window.end_ms - normal.window.start_ms)
   if (length < buckets.length * rules.gap_share || missed < requestsMissed) return undefined
@@ -54,7 +55,7 @@ export function missingTelemetry({ normal, abnormal }: Comparison, rules: Rules)
 
 /** With no traced caller, nothing tells a service that got no requests from one whose spans were lost. */
 export function unexplainedSilence({ name, steps, incoming }: Service): string | undefined {
-  const before = sumOf(steps, (step) => (step.op.root ? step.before?.count : 0))
+  const before = sumOf(steps.filter(isEntry), (step) => step.before?.count)
   if (incoming.length > 0 || before < requestsMissed || steps.some((step) => step.after)) return undefined
   return `${name} reported no span, against ${before} requests before, and has no traced caller to show why`
 }
@@ -99,6 +100,12 @@ export function silence(comparison: Comparison, name: string, callers: readonly 
     describe: () =>
       `${name} sent no span for ${formatMs(length * comparison.abnormal.bucket_ms)} while its callers kept working`,
   }
+}
+
+/** Whether the service had one pod, with spans in every bucket of the abnormal window. */
+export function keptServing(comparison: Comparison, name: string): boolean {
+  const { before, after } = activityOf(comparison, name)
+  return before?.pods.length === 1 && after !== undefined && after.spans.every((count) => count > 0)
 }
 
 /** New pods in most services mean that the namespace was installed anew, which no single fault does. */

@@ -19,7 +19,10 @@ export function cpuOf(symptoms: Symptoms, name: string): CpuReading {
   const text = limited.after
     ? `the CPU use of ${name} went from ${percent(before.mean)} of its limit to a peak of ${percent(after.max)}`
     : `the CPU use of ${name} went from ${before.mean} cores to a peak of ${after.max}`
-  const risen = after.max > before.max + leastCpuRise && after.max > before.mean * 1.5
+  // Samples that are a second apart have spikes in any window, so a lasting rise counts as well as a new peak.
+  const [was, is] = [before.median ?? before.max, after.median ?? after.min]
+  const lasting = is > was + 2 * leastCpuRise && is > was * 2
+  const risen = lasting || (after.max > before.max + leastCpuRise && after.max > before.mean * 1.5)
   if (!risen) return { state: after.samples >= samplesToDeny && after.max < 0.5 ? 'flat' : 'unknown', text }
   // A throttled container stays at its limit. One that only touches it now and then loses nothing.
   const usual = after.median ?? after.max

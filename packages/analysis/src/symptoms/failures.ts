@@ -1,8 +1,10 @@
 import type { Operation } from '@stumper/shared'
-import { type Call, type Comparison, callsOver, type Side, type Step, sumOf } from '../comparison.ts'
+import type { Call } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
-import { type Effect, pooled, rateOf, type Tally, testRise } from './rise.ts'
-import { noResult, type TestResult, togetherOrApart } from './test-result.ts'
+import { type Hop, isEntry, isStray, type Side, type Step, sumOf, withStatus } from '../steps.ts'
+import { lostFailures } from './lost-spans.ts'
+import { type Effect, excusedClause, riseOf, type Tally } from './rise.ts'
+import { noResult, strongest, type TestResult, togetherOrApart } from './test-result.ts'
 
 /** How often something happened to one operation, in both windows. */
 export interface Incidence {
@@ -28,18 +30,18 @@ export function failureEffect(rules: Rules): Effect {
 }
 
 function resultOf(what: string, incidences: readonly Incidence[], effect: Effect): TestResult {
-  const before = pooled(incidences.map((one) => one.before))
-  const after = pooled(incidences.map((one) => one.after))
-  const expected = sumOf(incidences, (one) => rateOf(one.before) * one.after.n) / after.n
-  const share = Math.max(0, rateOf(after) - expected)
+  const rise = riseOf(incidences, effect)
+  const { before, after, p, share, excused } = rise
   return {
-    p: testRise({ hits: expected * before.n, n: before.n }, after, effect),
+    p,
     samples: after.n,
     affected: share * after.n,
     share,
     addedMs: 0,
+    excused,
     steps: incidences.filter((one) => one.after.hits > 0).map((one) => one.step),
-    describe: () => `${after.hits} of ${after.n} ${what}, against ${before.hits} of ${before.n} before`,
+    describe: () =>
+      `${after.hits} of ${after.n} ${what}, against ${before.hits} of ${before.n} before${excusedClause(rise)}`,
   }
 }
 
@@ -54,73 +56,63 @@ export function increase(incidences: readonly Incidence[], effect: Effect, label
   )
 }
 
+/** What a failed span says of itself, or `status` for one that got an HTTP reply. */
+export type FailureWay = keyof NonNullable<Operation['failures']> | 'status'
+
+export function failuresOf(op: Operation | undefined, way: FailureWay): number {
+  return way === 'status' ? withStatus(op, 400, 599) : (op?.failures?.[way] ?? 0)
+}
+
 /** Whether more of these calls failed in this way than before. */
-export function failedMore({ step }: Call, way: keyof NonNullable<Operation['failures']>): boolean {
-  return (step.after?.failures?.[way] ?? 0) > (step.before?.failures?.[way] ?? 0)
+export function failedMore({ step }: Call, way: FailureWay): boolean {
+  return failuresOf(step.after, way) > failuresOf(step.before, way)
+}
+
+/** Failures that are no 4xx answer. */
+const severeErrors = (op: Operation): number => op.errors - withStatus(op, 400, 499)
+
+/** A 404 that means "not listed" is an answer, and the step goes on to do well. */
+function isRoutineFailure({ before, to }: Hop): boolean {
+  if (!before || before.errors * 2 < before.count || !to.after) return false
+  return severeErrors(to.after) * 10 < to.after.errors
 }
 
 /** Failures that start in this operation, and not in anything that it called. */
 export function ownFailures(step: Step): Incidence {
-  return incidenceOf(step, (op) => op.own_errors)
-}
-
-/** Failed spans of a call that have no callee span at all. */
-function failedAlone(step: Step, side: Side): number {
-  const op = step[side]
-  if (!op) return 0
-  return Math.max(0, op.own_errors - sumOf(step.children, (hop) => hop[side]?.disowned))
-}
-
-/** An operation that calls several services does not say which one failed to answer. The one that lost calls did. */
-function shareOfUnanswered({ step, hops }: Call): number {
-  const shortfall = (of: typeof hops): number =>
-    sumOf(of, (hop) => {
-      const usual = ((hop.before?.count ?? 0) / (step.before?.self.n || 1)) * (step.after?.self.n ?? 0)
-      return Math.max(0, usual - (hop.after?.count ?? 0))
-    })
-  return shortfall(hops) / (shortfall(step.children) || 1)
-}
-
-/** Calls that failed with no callee span. */
-export function unansweredCalls(call: Call): Incidence {
-  return incidence(call.step, (side) => {
-    if (!call.shared) return { hits: failedAlone(call.step, side), n: call.step[side]?.count ?? 0 }
-    const share = call.step.isCall ? shareOfUnanswered(call) : 0
-    const hits = Math.round(failedAlone(call.step, side) * share)
-    return { hits, n: hits + sumOf(call.hops, (hop) => hop[side]?.count) }
+  const others = step.children.filter((hop) => !isRoutineFailure(hop))
+  return incidence(step, (side) => {
+    const op = step[side]
+    if (!op || (isStray(step) && isEntry(step))) return { hits: 0, n: 0 }
+    const unexplained = others.length < step.children.length ? op.errors - sumOf(others, (hop) => hop[side]?.errors) : 0
+    const hits = Math.max(op.own_errors, unexplained)
+    // A span that gives up on a slow child fails, though the child does well in the end.
+    const gaveUp = step.children.length > 0 ? Math.max(op.failures?.timeout ?? 0, withStatus(op, 504)) : 0
+    return { hits, n: op.count, excused: Math.min(hits, gaveUp) + lostFailures(step, side) }
   })
 }
 
-/** Calls that went wrong between the two services: unanswered, or answered well and yet failed for the caller. */
-export function brokenCalls(call: Call): Incidence {
-  const unanswered = unansweredCalls(call)
-  return incidence(call.step, (side) => {
-    const { hits, n } = unanswered[side]
-    // A caller that gives up on a slow callee says nothing of the way between them.
-    const gaveUp = call.step[side]?.failures?.timeout ?? 0
-    const disowned = call.step.isCall ? sumOf(call.hops, (hop) => hop[side]?.disowned) : 0
-    return { hits: Math.min(n, hits + Math.max(0, disowned - Math.max(0, gaveUp - hits))), n }
-  })
+/** Where 4xx answers are usual, they would hide the same requests turning into worse failures. Then those count alone. */
+function worseFailures(all: Incidence): Incidence[] {
+  const { step } = all
+  if (withStatus(step.before, 400, 499) * 10 <= all.before.n || all.before.hits * 10 <= all.before.n) return []
+  return [
+    incidence(step, (side) => {
+      const op = step[side]
+      return { ...all[side], hits: op ? Math.min(all[side].hits, severeErrors(op)) : 0 }
+    }),
+  ]
 }
 
-/** Calls that did well, and yet have no callee span: its telemetry was lost, or its clock put it elsewhere. */
-export function untracedCalls(call: Call): Incidence {
-  return incidence(call.step, (side) => {
-    const op = call.step[side]
-    if (!op || !call.step.isCall || call.hops.length === 0) return { hits: 0, n: 0 }
-    const untraced = Math.max(0, op.childless - failedAlone(call.step, side))
-    if (!call.shared) return { hits: untraced, n: op.self.n }
-    const hits = Math.round(untraced * shareOfUnanswered(call))
-    return { hits, n: hits + sumOf(call.hops, (hop) => hop[side]?.count) }
-  })
-}
-
-/** No network is faultless, however clean the normal window was. */
-const leastBreakRate = 0.0004
-
-/** A call with a short baseline breaks about as often as the namespace's other calls did. */
-export function breakageOf({ links }: Comparison, rules: Rules): Effect {
-  const effect = failureEffect(rules)
-  const usual = rateOf(pooled(callsOver(links).map((call) => brokenCalls(call).before)))
-  return { ...effect, prior: { ...effect.prior, rate: Math.min(0.05, Math.max(leastBreakRate, usual)) } }
+/** Whether more of these spans failed, or failed worse. */
+export function moreFailures(
+  incidences: readonly Incidence[],
+  effect: Effect,
+  label: (step?: Step) => string,
+): TestResult {
+  const worse = increase(
+    incidences.flatMap(worseFailures),
+    effect,
+    (step) => `${label(step)}, other than by a 4xx answer`,
+  )
+  return strongest([increase(incidences, effect, label), worse])
 }

@@ -1,6 +1,7 @@
 import { counted } from '@stumper/shared'
-import { type Service, type Step, sumOf, workOf } from '../comparison.ts'
+import { type Service, workOf } from '../comparison.ts'
 import { countFrom, quantile } from '../histogram.ts'
+import { type Step, sumOf } from '../steps.ts'
 import { formatMs } from '../wording.ts'
 import { activityOf } from './activity.ts'
 import { pooled, rateOf, type Tally } from './rise.ts'

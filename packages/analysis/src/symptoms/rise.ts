@@ -3,6 +3,8 @@ import { gammaln } from 'simple-statistics'
 export interface Tally {
   hits: number
   n: number
+  /** How many hits something else would explain: a lost child span, or trouble in a call below. */
+  excused?: number
 }
 
 /** What is believed of a rate before the normal window is seen: its value, and how many samples that belief is worth. */
@@ -59,4 +61,44 @@ export function pooled(tallies: readonly Tally[]): Tally {
     sum.n += n
   }
   return sum
+}
+
+export interface Counts {
+  before: Tally
+  after: Tally
+}
+
+export interface Rise extends Counts {
+  p: number
+  /** The share of the abnormal window's spans that are hits beyond the expected ones. */
+  share: number
+  /** The hits that are new, and yet expected. */
+  excused: number
+}
+
+const excusedRate = ({ excused = 0, n }: Tally): number => (n > 0 ? excused / n : 0)
+
+/** Tests operations as one. Their mix differs between windows, so each one's baseline is weighed by its spans of today. */
+export function riseOf(counts: readonly Counts[], effect: Effect): Rise {
+  const before = pooled(counts.map((count) => count.before))
+  const after = pooled(counts.map((count) => count.after))
+  let [usual, excused] = [0, 0]
+  for (const count of counts) {
+    const rate = rateOf(count.before)
+    usual += rate * count.after.n
+    excused += Math.min(1 - rate, Math.max(0, excusedRate(count.after) - excusedRate(count.before))) * count.after.n
+  }
+  const expected = Math.min(1, (usual + excused) / (after.n || 1))
+  const n = before.n || (excused >= 1 ? after.n : 0)
+  return {
+    before,
+    after,
+    p: rateOf(after) > rateOf(before) ? testRise({ hits: expected * n, n }, after, effect) : 1,
+    share: Math.max(0, rateOf(after) - expected),
+    excused: Math.round(Math.min(excused, Math.max(0, after.hits - usual))),
+  }
+}
+
+export function excusedClause({ excused }: Rise): string {
+  return excused > 0 ? ` (lost spans or the calls below explain about ${excused})` : ''
 }

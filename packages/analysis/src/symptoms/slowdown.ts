@@ -1,9 +1,11 @@
 import type { Histogram } from '@stumper/shared'
-import { type Call, type Comparison, type Step, sumOf } from '../comparison.ts'
+import type { Call, Comparison } from '../comparison.ts'
 import { countFrom, emptyHistogram, meanMs, mergeHistograms, msAt, placeOf, quantile } from '../histogram.ts'
 import type { Rules } from '../rules.ts'
+import { type Side, type Step, sumOf } from '../steps.ts'
 import { formatMs } from '../wording.ts'
-import { type Effect, pooled, rateOf, type Tally, testRise } from './rise.ts'
+import { lostChildren } from './lost-spans.ts'
+import { type Counts, type Effect, excusedClause, pooled, rateOf, riseOf, type Tally } from './rise.ts'
 import { noResult, strongest, type TestResult, togetherOrApart } from './test-result.ts'
 
 /** One kind of time in both windows. */
@@ -11,12 +13,33 @@ export interface Timing {
   step: Step
   before: Histogram
   after: Histogram
+  /** How many spans would seem slower by this much through no fault of their own. */
+  excused?: (side: Side, addedMs: number) => number
 }
 
 const nothing = emptyHistogram()
 
+/** Spans whose self time holds a slow child that was lost, or the pauses between retries of a failed one. */
+function slowThroughChildren(step: Step, side: Side, addedMs: number): number {
+  return sumOf(step.children, (hop) => {
+    const { duration } = hop.to[side] ?? hop.to.op
+    const lost = (lostChildren(hop, side) * countFrom(duration, addedMs)) / (duration.n || 1)
+    const { count = 0, parents = 0, errors = 0 } = hop[side] ?? {}
+    const repeats = count - (parents * (hop.before?.count ?? 1)) / (hop.before?.parents || 1)
+    return lost + Math.max(0, Math.min(parents, errors, repeats))
+  })
+}
+
 export function selfTiming(step: Step): Timing {
-  return { step, before: step.before?.self ?? nothing, after: step.after?.self ?? nothing }
+  // With no children to miss, a span that the window's end cuts counts too. In a short window most slow spans are cut.
+  if (step.children.length === 0 && step.before?.self.n && step.after && step.after.count > step.after.self.n)
+    return wholeTiming(step)
+  return {
+    step,
+    before: step.before?.self ?? nothing,
+    after: step.after?.self ?? nothing,
+    excused: (side, addedMs) => slowThroughChildren(step, side, addedMs),
+  }
 }
 
 export function wholeTiming(step: Step): Timing {
@@ -30,6 +53,8 @@ export function transitTimings(call: Call): Timing[] {
     step: hop.to,
     before: hop.before?.transit ?? nothing,
     after: hop.after?.transit ?? nothing,
+    excused: (side, addedMs) =>
+      (slowThroughChildren(call.step, side, addedMs) * (hop[side]?.count ?? 0)) / (call.step[side]?.self.n || 1),
   }))
 }
 
@@ -37,6 +62,8 @@ export function transitTimings(call: Call): Timing[] {
 export interface Slowness extends Effect {
   addedMs: number
   ratio: number
+  /** The quantiles of the baseline that count as usual, where they are not the median and the tail. */
+  usual?: readonly [number, number]
 }
 
 /** A baseline of a few spans leans on the rest of the namespace by this many. */
@@ -86,52 +113,48 @@ export function limitOf(usualMs: number, addedMs: number, ratio: number): number
   return msAt(Math.max(edge, Math.ceil(placeOf(usualMs))) + 1e-6)
 }
 
-interface Counted {
+interface Counted extends Counts {
   timing: Timing
-  before: Tally
-  after: Tally
+  limitMs: number
 }
 
 function countSlow(timing: Timing, usualMs: number, slowness: Pick<Slowness, 'addedMs' | 'ratio'>): Counted {
-  const limit = limitOf(usualMs, slowness.addedMs, slowness.ratio)
-  const tally = (histogram: Histogram): Tally => ({ hits: countFrom(histogram, limit), n: histogram.n })
-  return { timing, before: tally(timing.before), after: tally(timing.after) }
+  const limitMs = limitOf(usualMs, slowness.addedMs, slowness.ratio)
+  const tally = (side: Side): Tally => ({
+    hits: countFrom(timing[side], limitMs),
+    n: timing[side].n,
+    excused: timing.excused?.(side, limitMs - usualMs) ?? 0,
+  })
+  return { timing, limitMs, before: tally('before'), after: tally('after') }
 }
 
 function resultOf(what: string, counts: readonly Counted[], slowness: Slowness): TestResult {
-  const before = pooled(counts.map((count) => count.before))
-  const after = pooled(counts.map((count) => count.after))
-  // The mix of operations differs between windows, so each one's baseline is weighed by its spans of today.
-  const expected = sumOf(counts, (count) => rateOf(count.before) * count.after.n) / after.n
-  const share = Math.max(0, rateOf(after) - expected)
+  const rise = riseOf(counts, slowness)
+  const { before, after, p, share, excused } = rise
   const slow = counts.filter((count) => count.after.hits > 0)
   const addedMs = sumOf(
     slow,
     ({ timing }) => Math.max(0, meanMs(timing.after) - meanMs(timing.before)) * timing.after.n,
   )
   const describe = (): string => {
-    const [was, is] = (['before', 'after'] as const).map((side) =>
-      mergeHistograms(counts.map((count) => count.timing[side])),
-    )
-    const figures = (histogram = nothing): string =>
+    const merged = (side: Side): Histogram => mergeHistograms(counts.map((count) => count.timing[side]))
+    const [was, is] = [merged('before'), merged('after')]
+    const baseline = `${before.hits} of ${before.n}${excusedClause(rise)}`
+    // The median speaks only of a slowdown that most spans share.
+    if (before.n === 0 || share <= 0.5 || quantile(is, 0.5) < quantile(was, 0.5) * 1.2) {
+      const limitMs = Math.min(...(slow.length > 0 ? slow : counts).map((count) => count.limitMs))
+      return `${what} was slow (${formatMs(limitMs)} or more) in ${after.hits} of ${after.n} spans, against ${baseline}`
+    }
+    const figures = (histogram: Histogram): string =>
       `${formatMs(quantile(histogram, 0.5))} (mean ${formatMs(meanMs(histogram))})`
-    const change = before.n > 0 ? `went from a median of ${figures(was)} to` : 'had no baseline, and a median of'
-    return `${what} ${change} ${figures(is)}, with ${after.hits} of ${after.n} spans slow against ${before.hits} of ${before.n}`
+    return `${what} went from a median of ${figures(was)} to ${figures(is)}, with ${after.hits} of ${after.n} spans slow against ${baseline}`
   }
-  const p = testRise({ hits: expected * before.n, n: before.n }, after, slowness)
-  return {
-    p,
-    samples: after.n,
-    affected: share * after.n,
-    share,
-    addedMs,
-    steps: slow.map((count) => count.timing.step),
-    describe,
-  }
+  const steps = slow.map((count) => count.timing.step)
+  return { p, samples: after.n, affected: share * after.n, share, addedMs, excused, steps, describe }
 }
 
 /** Beyond the median shows a shift of the bulk. Beyond the tail shows a fault on an operation that is often slow. */
-const usualQuantiles = [0.5, 0.9]
+const usualQuantiles = [0.5, 0.9] as const
 
 /** Whether these times grew, all together or any one of them. `label` words one, or all when it is given none. */
 export function slowdown(timings: readonly Timing[], slowness: Slowness, label: (step?: Step) => string): TestResult {
@@ -139,7 +162,7 @@ export function slowdown(timings: readonly Timing[], slowness: Slowness, label: 
   if (seen.length === 0) return noResult
   // An operation that the normal window never saw is measured against its kin.
   const kin = seen.some((timing) => timing.before.n === 0) && mergeHistograms(timings.map((timing) => timing.before))
-  const [bulk = [], tail = []] = usualQuantiles.map((q) =>
+  const [bulk = [], tail = []] = (slowness.usual ?? usualQuantiles).map((q) =>
     seen.map((timing) => {
       if (timing.before.n > 0 || !kin) return countSlow(timing, quantile(timing.before, q), slowness)
       return countSlow(timing, Math.max(quantile(kin, 0.99), slowness.addedMs / 2), slowness)
@@ -153,4 +176,18 @@ export function slowdown(timings: readonly Timing[], slowness: Slowness, label: 
     )
   const differ = sumOf(bulk, (count) => count.before.hits) > sumOf(tail, (count) => count.before.hits)
   return differ ? strongest([test(bulk), test(tail)]) : test(bulk)
+}
+
+/**
+ * A service that was still warming up has a baseline of slow spans and fast ones, of which only the fast ones are its
+ * true state. Whether all times are now slow against those. A cache that stopped hitting looks the same.
+ */
+export function slowerThanItsBest(
+  timings: readonly Timing[],
+  slowness: Slowness,
+  label: (step?: Step) => string,
+): TestResult {
+  const best = { ...slowness, usual: [0.1, 0.1] as const, share: Math.max(slowness.share, 0.1) }
+  const shifted = timings.filter((timing) => rateOf(countSlow(timing, quantile(timing.before, 0.1), best).after) > 0.95)
+  return slowdown(shifted, best, (step) => `against the fastest tenth of an unsteady baseline, ${label(step)}`)
 }

@@ -1,10 +1,11 @@
-import { type Hop, type Side, type Step, sumOf } from '../comparison.ts'
 import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
-import { rateOf, type Tally, testRise } from './rise.ts'
+import { type Hop, type Side, type Step, sumOf } from '../steps.ts'
+import { lostChildren } from './lost-spans.ts'
+import { excusedClause, rateOf, riseOf, type Tally } from './rise.ts'
 import { noResult, strongest, type TestResult } from './test-result.ts'
 
-/** An operation that no longer makes calls that it used to make. */
+/** An operation that no longer makes calls that it used to make, or now always makes one that was rare. */
 export interface Stop {
   step: Step
   result: TestResult
@@ -16,6 +17,9 @@ export interface Stop {
 const prior = { rate: 0.02, weight: 4 }
 /** A call that fewer spans make comes and goes with the mix of requests. */
 const regularShare = 0.9
+
+/** Fewer spans do not show how often a call is usually made. */
+const leastForMix = 20
 
 /** An error handler that no longer runs is a recovery. */
 const handlesErrors = (hop: Hop): boolean => /error|exception|fallback/i.test(hop.to.op.name)
@@ -56,6 +60,26 @@ function skippedCall(hop: Hop): Way {
   return { tally, words: `went without ${operationLabel(hop.to.op)}` }
 }
 
+/** A caught exception sends every request down a way that few or none took, such as past a cache to the database. */
+function fallback(hop: Hop): Way[] {
+  const tally = (side: Side): Tally => ({ hits: hop[side]?.parents ?? 0, n: hop.from[side]?.self.n ?? 0 })
+  const isRegular = (side: Side): boolean => rateOf(tally(side)) >= regularShare * (1 - hop.to.loss[side])
+  return hop.to.isCall && tally('before').n >= leastForMix && isRegular('after') && !isRegular('before')
+    ? [{ tally, words: `fell back on ${operationLabel(hop.to.op)}` }]
+    : []
+}
+
+/** Spans that made a call whose span was lost, or was put under another request's span, as pooled clients do. */
+function callsUnseen(step: Step, side: Side): number {
+  const unseen = step.children.map((hop) => {
+    const { count = 0, parents = 0 } = hop[side] ?? {}
+    const perParent = (hop.before?.count ?? 1) / (hop.before?.parents || 1)
+    // How often a loop makes its call changes with the input.
+    return lostChildren(hop, side) / perParent + (perParent < 1.1 ? Math.max(0, count / perParent - parents) : 0)
+  })
+  return Math.max(0, ...unseen)
+}
+
 function waysOf(step: Step): Way[] {
   const spans = step.before?.self.n ?? 0
   const known = step.children.filter((hop) => hop.before)
@@ -65,18 +89,18 @@ function waysOf(step: Step): Way[] {
     ? []
     : known.filter(({ before }) => before && before.last <= before.parents * (1 - regularShare))
   const regular = known.filter((hop) => (hop.before?.parents ?? 0) >= spans * regularShare && !handlesErrors(hop))
-  return [earlyExit(step), ...midway.map(newEnding), ...regular.map(skippedCall)]
+  return [earlyExit(step), ...midway.map(newEnding), ...regular.map(skippedCall), ...step.children.flatMap(fallback)]
 }
 
 export function stopOf(step: Step, rules: Rules): Stop | undefined {
   if (step.isCall || !step.before?.self.n || !step.after?.self.n) return undefined
   const effect = { share: rules.stopped_share, oddsRatio: rules.min_odds_ratio, prior }
   const tested = waysOf(step).map((way) => {
-    const [before, after] = [way.tally('before'), way.tally('after')]
-    const share = Math.max(0, rateOf(after) - rateOf(before))
+    const tally = (side: Side): Tally => ({ ...way.tally(side), excused: callsUnseen(step, side) })
+    const rise = riseOf([{ before: tally('before'), after: tally('after') }], effect)
+    const { before, after, p, share } = rise
     const describe = (): string =>
-      `${operationLabel(step.op)} in ${step.op.service} ${way.words} in ${after.hits} of ${after.n} spans, against ${before.hits} of ${before.n} before`
-    const p = testRise(before, after, effect)
+      `${operationLabel(step.op)} in ${step.op.service} ${way.words} in ${after.hits} of ${after.n} spans, against ${before.hits} of ${before.n} before${excusedClause(rise)}`
     return {
       way,
       result: { ...noResult, p, samples: after.n, share, affected: share * after.n, steps: [step], describe },

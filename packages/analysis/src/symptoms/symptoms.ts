@@ -1,21 +1,22 @@
 import { isLoadGenerator } from '@stumper/shared'
-import {
-  type Comparison,
-  callsOver,
-  type Hop,
-  type Link,
-  type Service,
-  type Step,
-  serviceNamed,
-  workOf,
-} from '../comparison.ts'
+import { type Call, type Comparison, callsOver, type Link, type Service, serviceNamed, workOf } from '../comparison.ts'
 import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
-import { breakageOf, brokenCalls, failureEffect, incidence, increase, ownFailures, untracedCalls } from './failures.ts'
+import type { Hop, Step } from '../steps.ts'
+import { breakageOf, brokenCalls, overdueCalls, untracedCalls } from './failed-calls.ts'
+import {
+  failureEffect,
+  type Incidence,
+  incidence,
+  incidenceOf,
+  increase,
+  moreFailures,
+  ownFailures,
+} from './failures.ts'
 import type { Effect } from './rise.ts'
 import { type Slowness, selfTiming, slowdown, slownessOf, transitTimings } from './slowdown.ts'
 import { calleesOf, type Stop, stopOf } from './stopped-calls.ts'
-import { strongest, type TestResult } from './test-result.ts'
+import { noResult, strongest, type TestResult } from './test-result.ts'
 
 function once<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new Map<Key, Value>()
@@ -30,6 +31,9 @@ function once<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
 export function isOpaque({ op, children, parents }: Step): boolean {
   return op.kind === 'unknown' && children.length === 0 && parents.length > 0 && parents.every((hop) => !hop.remote)
 }
+
+/** A call that takes this much longer than usual hangs. */
+export const hungMs = 1000
 
 export const within = (name: string, step?: Step): string => (step ? `${operationLabel(step.op)} in ${name}` : name)
 
@@ -54,7 +58,42 @@ export class Symptoms {
 
   failingSteps(name: string, steps: readonly Step[]): TestResult {
     const label = (step?: Step): string => `spans of ${within(name, step)} failed with no failed call below them`
-    return increase(steps.map(ownFailures), failureEffect(this.rules), label)
+    return moreFailures(
+      steps.map((step) => this.ownFailures(step)),
+      failureEffect(this.rules),
+      label,
+    )
+  }
+
+  /** The service's calls to peers that now fail them, and its steps that lead to those calls. */
+  readonly #cutOff = once((service: Service): Set<Step> => {
+    const failing = service.outgoing.filter(({ calls }) => {
+      const errors = calls.filter(({ step }) => step.isCall).map(({ step }) => incidenceOf(step, (op) => op.errors))
+      const { p, share } = moreFailures(errors, failureEffect(this.rules), () => '')
+      return p <= this.rules.suggestive && share >= this.rules.slow_share
+    })
+    const found = new Set(callsOver(failing).map((call) => call.step))
+    for (const step of found) for (const hop of step.parents) if (!hop.remote) found.add(hop.from)
+    return found
+  })
+
+  /** An open circuit breaker fails a request without making the call, so that the failure seems to start there. */
+  ownFailures(step: Step): Incidence {
+    const own = ownFailures(step)
+    const cutOff = this.#cutOff(serviceNamed(this.comparison, step.op.service))
+    const skipped = step.children.filter((hop) => cutOff.has(hop.to))
+    return incidence(step, (side) => {
+      const spared = skipped.map((hop) => (step[side]?.self.n ?? 0) - (hop[side]?.parents ?? 0))
+      return { ...own[side], excused: (own[side].excused ?? 0) + Math.max(0, ...spared) }
+    })
+  }
+
+  /** Calls that outlast the window have no self time to show their delay. */
+  overdue(calls: readonly Call[], label: string, addedMs = 0): TestResult {
+    const waitMs = Math.max(hungMs, addedMs)
+    const counts = calls.map((call) => overdueCalls(call, waitMs))
+    const result = increase(counts, this.breakage, () => `${label} were still waiting when the window ended`)
+    return result.affected > 0 ? { ...result, addedMs: result.affected * waitMs } : noResult
   }
 
   readonly slowWork = once((service: Service) =>
@@ -69,16 +108,19 @@ export class Symptoms {
   readonly failingWork = once((service: Service) => this.failingSteps(service.name, workOf(service)))
 
   readonly slowLink = once((link: Link) =>
-    slowdown(
-      link.calls.flatMap(transitTimings),
-      this.slowness,
-      () => `the time between ${link.caller} and ${link.callee}`,
-    ),
+    strongest([
+      slowdown(
+        link.calls.flatMap(transitTimings),
+        this.slowness,
+        () => `the time between ${link.caller} and ${link.callee}`,
+      ),
+      this.overdue(link.calls, `calls from ${link.caller} to ${link.callee}`),
+    ]),
   )
 
   readonly brokenLink = once((link: Link) =>
     increase(
-      link.calls.map(brokenCalls),
+      link.calls.map((call) => brokenCalls(call)),
       failureEffect(this.rules),
       () => `calls from ${link.caller} to ${link.callee} failed on the way`,
     ),
@@ -103,7 +145,10 @@ export class Symptoms {
     )
   }
 
-  readonly stops = once((service: Service): Stop[] => service.steps.flatMap((step) => stopOf(step, this.rules) ?? []))
+  /** A step that skips calls behind a failed one is only that failure's victim. */
+  readonly stops = once((service: Service): Stop[] =>
+    service.steps.filter((step) => !this.#cutOff(service).has(step)).flatMap((step) => stopOf(step, this.rules) ?? []),
+  )
 
   stopsIn(name: string): Stop[] {
     return this.stops(serviceNamed(this.comparison, name))

@@ -1,4 +1,4 @@
-import type { Step } from '../comparison.ts'
+import type { Step } from '../steps.ts'
 
 /** One test's result. */
 export interface TestResult {
@@ -11,6 +11,8 @@ export interface TestResult {
   /** The share of its spans that were. */
   share: number
   addedMs: number
+  /** Changed spans that were not counted, because lost spans or the calls below explain them. */
+  excused?: number
   /** Where it showed. */
   steps: readonly Step[]
   /** A clause with the figures, whether or not anything showed. */

@@ -79,7 +79,7 @@ class ParquetFile {
   }
 }
 
-const isResourceKey = (key: string): boolean => /^(k8s|service)\./.test(key)
+const isResourceKey = (key: string): boolean => /^(k8s|service|pod)\./.test(key)
 
 function spanSelect(file: ParquetFile): string {
   return `SELECT ${file.time('Timestamp', 'time')} AS Timestamp,
