@@ -34,7 +34,7 @@ const usualRanges: Readonly<Record<string, readonly [number, number]>> = {
   buffer: [1000, 100_000],
 }
 
-function pick<Item>(items: readonly Item[], random: Random): Item {
+export function pick<Item>(items: readonly Item[], random: Random): Item {
   const item = items[Math.floor(random() * items.length)]
   if (item === undefined) throw new Error('There is nothing to pick from.')
   return item
@@ -68,10 +68,9 @@ export function drawLeaves(model: SystemModel, family: Family, count: number, se
   })
 }
 
-const windowMs = 60_000
 const firstStartMs = Date.UTC(2026, 0, 1)
 /** Timed-out requests leave spans after their window. */
-const strideMs = 5 * windowMs
+const strideMs = 300_000
 const trialsPerBaseline = 5
 
 /** Simulates each batch of leaves, and profiles it with the live path's SQL. */
@@ -80,6 +79,7 @@ export async function* runTrials(
   batches: readonly Leaf[][],
   seed: number,
   spansPerWindow?: number,
+  windowMs = 60_000,
 ): AsyncGenerator<Trial> {
   const database = 'trials'
   const telemetry = collectorTelemetry(await openEmbedded(), database)

@@ -3,7 +3,7 @@ import { type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/ar
 import { type Environment, withCleanups } from '@stumper/runtime'
 import { counted, type Difficulty, type ExitCode, exitCodes, type Outcome } from '@stumper/shared'
 import type { ServerOptions } from '../console/options.ts'
-import { hasEndedSandbox, reopenSandbox } from '../session/ended-sandbox.ts'
+import { reopenTelemetry } from '../session/ended-platform.ts'
 import { printJson, say } from '../session/terminal.ts'
 import { type OpenArchive, withArchive } from './with-archive.ts'
 
@@ -18,15 +18,13 @@ export interface ExportFlags extends ServerOptions {
   json?: boolean
 }
 
-/** The sandbox of a run that has ended is started again on its own files, for as long as the datapacks take. */
+/** The telemetry of a sandbox or a lab that has ended is opened again, for as long as the datapacks take. */
 function lendAddresses(
   { env, folder }: OpenArchive,
   flags: ExportFlags,
   work: (env: Environment) => Promise<void>,
 ): Promise<void> {
-  return withCleanups(async (defer) =>
-    work(folder && hasEndedSandbox(folder, env, flags) ? await reopenSandbox(folder, env, defer) : env),
-  )
+  return withCleanups(async (defer) => work(folder ? await reopenTelemetry(folder, env, flags, defer) : env))
 }
 
 function describe(manifest: Manifest, folder: string, wantsDatapacks: boolean): void {

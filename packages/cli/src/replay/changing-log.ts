@@ -4,7 +4,7 @@ import type { Surroundings } from '@stumper/grading'
 import { type EventLog, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, StumperError } from '@stumper/shared'
 import { withCampaignLog } from '../session/campaign-log.ts'
-import { hasEndedSandbox, reopenSandbox } from '../session/ended-sandbox.ts'
+import { hasEndedSandbox, reopenTelemetry } from '../session/ended-platform.ts'
 import { awaitLock } from '../session/folder-lock.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import type { StateOptions } from '../session/options.ts'
@@ -28,12 +28,12 @@ export function changingLog(
       withCleanups(async (defer) => {
         requireHistory(systems.view.systems(), system)
         if (!options.dryRun) defer(() => updateFiles(log, system, folder))
-        const reopens = options.needs !== undefined && hasEndedSandbox(folder, env, options)
-        if (reopens && options.needs === 'aegis')
+        if (options.needs === 'aegis' && hasEndedSandbox(folder, env, options))
           throw new BadInput(
             `This needs the sandbox at work. Start it first: stumper sandbox ${system} --state-dir ${dirname(folder)}`,
           )
-        await work(log, { env: reopens ? await reopenSandbox(folder, env, defer) : env, signal }).catch((error) => {
+        const withTelemetry = options.needs ? await reopenTelemetry(folder, env, options, defer) : env
+        await work(log, { env: withTelemetry, signal }).catch((error) => {
           if (!signal.aborted) throw error
           throw new StumperError(
             'Interrupted. What was done is kept, and the same command does the rest.',

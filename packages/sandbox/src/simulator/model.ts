@@ -46,7 +46,8 @@ export interface JvmMethod {
   class: string
   method: string
   hasSpan: boolean
-  returns: 'string' | 'int' | 'other'
+  /** `any` is a method of a language with no type check on what it returns. */
+  returns: 'string' | 'int' | 'other' | 'any'
   /** What becomes of a wrong result: nobody checks it, this service trips on it, or it goes out in a 200 reply. */
   wrongResult: 'unnoticed' | 'throws' | 'replied'
 }

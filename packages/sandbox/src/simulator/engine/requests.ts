@@ -85,7 +85,7 @@ function* runMethods(world: World, pod: Pod, operation: Operation, traceId: stri
     if (!method || !fault.meets(world.clock.now)) continue
     if (mechanism.delayMs) yield fault.delayed(traceId, mechanism.delayMs)
     // A rule that returns another type than the method's fails its type check, and never fires.
-    const wrong = mechanism.mutates || mechanism.returns === method.returns
+    const wrong = mechanism.mutates || (mechanism.returns && [mechanism.returns, 'any'].includes(method.returns))
     if (mechanism.throws || (wrong && method.wrongResult === 'throws')) {
       fault.broke(traceId)
       return thrown

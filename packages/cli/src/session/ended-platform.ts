@@ -1,14 +1,26 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Defer, Environment } from '@stumper/runtime'
+import { labFolderOf, openLabTelemetry } from './lab.ts'
 
 /** Whether the folder's campaign ran in a sandbox that is not running now. */
 export function hasEndedSandbox(folder: string, env: Environment, options: { sandbox?: boolean }): boolean {
   return env.STUMPER_SIMULATED !== '1' && (options.sandbox === true || existsSync(join(folder, '.sandbox')))
 }
 
-/** Starts that sandbox again on its own files, only to serve what it has. Gives `env` with its addresses. */
-export async function reopenSandbox(folder: string, env: Environment, defer: Defer): Promise<Environment> {
+/**
+ * Gives `env` with the addresses of the folder's telemetry. A sandbox or a lab that has ended is opened again on its own
+ * files, only to serve what it has.
+ */
+export async function reopenTelemetry(
+  folder: string,
+  env: Environment,
+  options: { sandbox?: boolean },
+  defer: Defer,
+): Promise<Environment> {
+  if (!env.STUMPER_LAB_URL && existsSync(labFolderOf(folder)))
+    return { ...env, ...(await openLabTelemetry(folder, env, defer)).addresses, STUMPER_TELEMETRY_LAG_S: '0' }
+  if (!hasEndedSandbox(folder, env, options)) return env
   const { startSandbox } = await import('@stumper/sandbox')
   const sandbox = await startSandbox({
     system: 'shop',
