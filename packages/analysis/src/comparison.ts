@@ -1,5 +1,6 @@
 import { type Profile, serviceKey } from '@stumper/shared'
 import { isConnection } from './operation.ts'
+import { markLoss } from './span-loss.ts'
 import { type Hop, isShadow, matchSteps, type Side, type Step, sumOf } from './steps.ts'
 
 /** A caller's operation and one service that it reaches. Without hops, the callee has no spans of its own. */
@@ -77,6 +78,7 @@ const emptyService = (name: string): Service => ({ name, steps: [], connections:
 function build(normal: Profile, abnormal: Profile): Comparison {
   const matched = matchSteps(normal, abnormal)
   const steps = matched.filter((step) => !isConnection(step.op))
+  markLoss(steps)
   const connections = matched.filter((step) => isConnection(step.op))
   const services = new Map<string, Service>()
   const byName = new Map<string, Service>()

@@ -18,6 +18,8 @@ export interface Step extends Both<Operation> {
   isCall: boolean
   /** The share of its service's spans that never arrived, going by the children that they left without a parent. */
   loss: Record<Side, number>
+  /** Operations with no known parent, which may be its children. */
+  detached: Step[]
 }
 
 export interface Hop extends Both<Edge> {
@@ -44,28 +46,6 @@ function isInboundProxy({ op, children }: Step): boolean {
   return op.kind === 'server' && /\.svc\b|^ingress\b/.test(op.name) && children.length > 0 && children.every(forwards)
 }
 
-/** A service with few children to go by loses spans as the namespace does, which counts for this many. */
-const lossPriorWeight = 10
-
-function measureLoss(steps: readonly Step[], side: Side): void {
-  const byService = new Map<string, { lost: number; n: number }>()
-  const weightOf = (hop: Hop): number => (hop.before?.count ?? 0) + (hop.after?.count ?? 0)
-  for (const step of steps) {
-    const orphansPerWeight = (step[side]?.orphans ?? 0) / (sumOf(step.parents, weightOf) || 1)
-    for (const hop of step.parents) {
-      const { lost = 0, n = 0 } = byService.get(hop.from.op.service) ?? {}
-      const orphans = orphansPerWeight * weightOf(hop)
-      byService.set(hop.from.op.service, { lost: lost + orphans, n: n + orphans + (hop[side]?.count ?? 0) })
-    }
-  }
-  const all = [...byService.values()]
-  const usual = sumOf(all, ({ lost }) => lost) / (sumOf(all, ({ n }) => n) || 1)
-  for (const step of steps) {
-    const { lost = 0, n = 0 } = byService.get(step.op.service) ?? {}
-    step.loss[side] = (lost + usual * lossPriorWeight) / (n + lossPriorWeight)
-  }
-}
-
 export function matchSteps(normal: Profile, abnormal: Profile): Step[] {
   const steps = new Map<string, Step>()
   for (const [side, profile] of [['before', normal] as const, ['after', abnormal] as const]) {
@@ -80,6 +60,7 @@ export function matchSteps(normal: Profile, abnormal: Profile): Step[] {
         children: [],
         isCall,
         loss: { before: 0, after: 0 },
+        detached: [],
       }
       steps.set(key, step)
       step[side] = op
@@ -103,8 +84,6 @@ export function matchSteps(normal: Profile, abnormal: Profile): Step[] {
     if (step.op.kind === 'unknown' && step.children.length > 0 && step.children.every((hop) => hop.remote))
       step.isCall ||= step.parents.some((hop) => !hop.remote)
   for (const step of all) step.isCall ||= isInboundProxy(step)
-  measureLoss(all, 'before')
-  measureLoss(all, 'after')
   return all
 }
 

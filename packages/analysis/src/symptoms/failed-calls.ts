@@ -3,7 +3,7 @@ import { countFrom, quantile } from '../histogram.ts'
 import type { Rules } from '../rules.ts'
 import { type Side, type Step, sumOf } from '../steps.ts'
 import { type FailureWay, failureEffect, failuresOf, type Incidence, incidence } from './failures.ts'
-import { lostChildren, underCutParents } from './lost-spans.ts'
+import { lostChildren, lostFailures, underCutParents } from './lost-spans.ts'
 import { type Effect, pooled, rateOf } from './rise.ts'
 
 /** Failed spans of a call that have no callee span at all. */
@@ -39,7 +39,8 @@ export function unansweredCalls(call: Call, except: readonly FailureWay[] = []):
       const { errors = 0, disowned = 0, count = 0 } = hop[side] ?? {}
       return (lostChildren(hop, side) * (errors + disowned)) / (count || 1)
     })
-    if (!call.shared) return { hits: alone, n: step[side]?.count ?? 0, excused }
+    const detached = hops.length > 0 ? 0 : lostFailures(step, side)
+    if (!call.shared) return { hits: alone, n: step[side]?.count ?? 0, excused: excused + detached }
     const hits = step.isCall ? Math.round(alone * shareOfUnanswered(call)) : 0
     return { hits, n: hits + sumOf(hops, (hop) => hop[side]?.count), excused }
   })

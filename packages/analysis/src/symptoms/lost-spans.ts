@@ -17,7 +17,11 @@ export function lostChildren(hop: Hop, side: Side): number {
 
 /** Lost children that had failed, going by the ones that arrived. */
 export function lostFailures(step: Step, side: Side): number {
-  return sumOf(step.children, (hop) => (lostChildren(hop, side) * (hop[side]?.errors ?? 0)) / (hop[side]?.count || 1))
+  const lost = sumOf(
+    step.children,
+    (hop) => (lostChildren(hop, side) * (hop[side]?.errors ?? 0)) / (hop[side]?.count || 1),
+  )
+  return lost + sumOf(step.detached, (orphan) => orphan[side]?.errors)
 }
 
 /** Spans that started under a parent which the window cuts, and so are in no edge. */

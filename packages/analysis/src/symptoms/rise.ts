@@ -86,7 +86,8 @@ export function riseOf(counts: readonly Counts[], effect: Effect): Rise {
   for (const count of counts) {
     const rate = rateOf(count.before)
     usual += rate * count.after.n
-    excused += Math.min(1 - rate, Math.max(0, excusedRate(count.after) - excusedRate(count.before))) * count.after.n
+    const beyond = excusedRate(count.after) - excusedRate(count.before)
+    excused += Math.min(1 - rate, Math.max(0, beyond)) * count.after.n
   }
   const expected = Math.min(1, (usual + excused) / (after.n || 1))
   const n = before.n || (excused >= 1 ? after.n : 0)

@@ -21,13 +21,17 @@ const nothing = emptyHistogram()
 
 /** Spans whose self time holds a slow child that was lost, or the pauses between retries of a failed one. */
 function slowThroughChildren(step: Step, side: Side, addedMs: number): number {
-  return sumOf(step.children, (hop) => {
-    const { duration } = hop.to[side] ?? hop.to.op
-    const lost = (lostChildren(hop, side) * countFrom(duration, addedMs)) / (duration.n || 1)
-    const { count = 0, parents = 0, errors = 0 } = hop[side] ?? {}
-    const repeats = count - (parents * (hop.before?.count ?? 1)) / (hop.before?.parents || 1)
-    return lost + Math.max(0, Math.min(parents, errors, repeats))
-  })
+  const detached = sumOf(step.detached, (orphan) => orphan[side] && countFrom(orphan[side].duration, addedMs))
+  return (
+    detached +
+    sumOf(step.children, (hop) => {
+      const { duration } = hop.to[side] ?? hop.to.op
+      const lost = (lostChildren(hop, side) * countFrom(duration, addedMs)) / (duration.n || 1)
+      const { count = 0, parents = 0, errors = 0 } = hop[side] ?? {}
+      const repeats = count - (parents * (hop.before?.count ?? 1)) / (hop.before?.parents || 1)
+      return lost + Math.max(0, Math.min(parents, errors, repeats))
+    })
+  )
 }
 
 export function selfTiming(step: Step): Timing {

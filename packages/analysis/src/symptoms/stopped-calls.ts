@@ -28,6 +28,8 @@ interface Way {
   tally(side: Side): Tally
   words: string
   after?: Step
+  /** Lost spans look like this only where a span loses every child. */
+  losesAll?: boolean
 }
 
 /** Spans that stopped at a failed call are only that failure's victims. */
@@ -37,13 +39,24 @@ function victims(step: Step, side: Side): number {
 }
 
 function earlyExit(step: Step): Way {
-  return { tally: (side) => ({ hits: step[side]?.childless ?? 0, n: step[side]?.self.n ?? 0 }), words: 'made no call' }
+  return {
+    tally: (side) => ({ hits: step[side]?.childless ?? 0, n: step[side]?.self.n ?? 0 }),
+    words: 'made no call',
+    losesAll: true,
+  }
 }
 
 function newEnding(hop: Hop): Way {
+  const { from } = hop
+  const scale = (from.after?.self.n ?? 0) / (from.before?.self.n || 1)
+  const missing = Math.max(
+    ...from.children.map(({ before, after }) => (before?.parents ?? 0) * scale - (after?.parents ?? 0)),
+  )
   const tally = (side: Side): Tally => {
     const { last = 0, parents = 0, errors = 0 } = hop[side] ?? {}
-    return { hits: Math.max(0, last - errors), n: Math.max(0, parents - errors) }
+    // Spans that start within one tick of the clock are all last, so some other call must be missing as well.
+    const hits = side === 'after' ? Math.min(last - errors, Math.ceil(missing * 1.5)) : last - errors
+    return { hits: Math.max(0, hits), n: Math.max(0, parents - errors) }
   }
   return { tally, words: `went no further than ${operationLabel(hop.to.op)}`, after: hop.to }
 }
@@ -70,12 +83,16 @@ function fallback(hop: Hop): Way[] {
 }
 
 /** Spans that made a call whose span was lost, or was put under another request's span, as pooled clients do. */
-function callsUnseen(step: Step, side: Side): number {
+function callsUnseen(step: Step, side: Side, way: Way): number {
+  const spans = step[side]?.self.n || 1
+  const made = sumOf(step.children, (hop) => (hop[side]?.count ?? 0) + lostChildren(hop, side))
+  const lostShare = sumOf(step.children, (hop) => lostChildren(hop, side)) / (made || 1)
   const unseen = step.children.map((hop) => {
     const { count = 0, parents = 0 } = hop[side] ?? {}
     const perParent = (hop.before?.count ?? 1) / (hop.before?.parents || 1)
+    const lost = way.losesAll ? spans * lostShare ** Math.max(1, made / spans) : lostChildren(hop, side) / perParent
     // How often a loop makes its call changes with the input.
-    return lostChildren(hop, side) / perParent + (perParent < 1.1 ? Math.max(0, count / perParent - parents) : 0)
+    return lost + (perParent < 1.1 ? Math.max(0, count / perParent - parents) : 0)
   })
   return Math.max(0, ...unseen)
 }
@@ -96,7 +113,11 @@ export function stopOf(step: Step, rules: Rules): Stop | undefined {
   if (step.isCall || !step.before?.self.n || !step.after?.self.n) return undefined
   const effect = { share: rules.stopped_share, oddsRatio: rules.min_odds_ratio, prior }
   const tested = waysOf(step).map((way) => {
-    const tally = (side: Side): Tally => ({ ...way.tally(side), excused: callsUnseen(step, side) })
+    const tally = (side: Side): Tally => {
+      const { hits, n } = way.tally(side)
+      // A small baseline may by luck have lost fewer calls than was to be expected.
+      return { hits, n, excused: Math.min(side === 'before' ? hits : n, callsUnseen(step, side, way)) }
+    }
     const rise = riseOf([{ before: tally('before'), after: tally('after') }], effect)
     const { before, after, p, share } = rise
     const describe = (): string =>

@@ -92,7 +92,12 @@ export class Symptoms {
   overdue(calls: readonly Call[], label: string, addedMs = 0): TestResult {
     const waitMs = Math.max(hungMs, addedMs)
     const counts = calls.map((call) => overdueCalls(call, waitMs))
-    const result = increase(counts, this.breakage, () => `${label} were still waiting when the window ended`)
+    // A few such calls may have lost their callee's span, and a fault that held only a few shows in the others.
+    const result = increase(
+      counts,
+      { ...this.breakage, share: 0.5 },
+      () => `${label} were still waiting when the window ended`,
+    )
     return result.affected > 0 ? { ...result, addedMs: result.affected * waitMs } : noResult
   }
 

@@ -1,4 +1,4 @@
-import { BadInput, messageOf, type Profiles } from '@stumper/shared'
+import { BadInput, messageOf, type Profile, type Profiles, type Window } from '@stumper/shared'
 import { type Embedded, openEmbedded } from '../embedded.ts'
 import { buildProfiles } from '../profiles.ts'
 import type { SqlSource, Telemetry } from '../sql-source.ts'
@@ -36,6 +36,19 @@ export async function openDatapack(path: string, engine: SqlSource): Promise<Dat
   }
 }
 
+/** aegis builds a pack once spans reach this close to the window's end, which after a kill is before the end. */
+const earlyBuildMs = 30_000
+const leastCutMs = 5000
+
+/** The part of the window that the pack holds, if it was built early. A longer silence is left for the verdict to name. */
+function collectedWindow({ window, bucket_ms, services }: Profile): Window | undefined {
+  const buckets = Math.max(0, ...services.map(({ spans }) => spans.findLastIndex((count) => count > 0) + 1))
+  const end_ms = window.start_ms + buckets * bucket_ms
+  const cutMs = window.end_ms - end_ms
+  const isEarly = cutMs >= leastCutMs && cutMs <= earlyBuildMs && end_ms - window.start_ms >= earlyBuildMs
+  return isEarly ? { ...window, end_ms } : undefined
+}
+
 const profilesKept = 16
 
 /** Profiles datapacks on one embedded ClickHouse. Packs that link to the same telemetry are read once. */
@@ -60,7 +73,10 @@ export class DatapackReader {
 
   async #profile(files: PackFiles, claim: Claim, signal?: AbortSignal): Promise<Profiles> {
     this.#engine ??= openEmbedded()
-    return buildProfiles(await telemetryOf(await this.#engine, files), claim, signal)
+    const telemetry = await telemetryOf(await this.#engine, files)
+    const profiles = await buildProfiles(telemetry, claim, signal)
+    const abnormal = collectedWindow(profiles.abnormal)
+    return abnormal ? buildProfiles(telemetry, { ...claim, windows: { ...claim.windows, abnormal } }, signal) : profiles
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,5 @@
-import { defaultRules, gradePuzzle, type Rules, verify } from '@stumper/analysis'
-import { BadInput, type Grade, type Profiles } from '@stumper/shared'
+import { defaultRules, gradePuzzle, type Rules, type VerifyInput, verify } from '@stumper/analysis'
+import { BadInput, chaosTypes, type Grade, type Leaf, type LeafVerdict, type Profiles } from '@stumper/shared'
 import type { Claim } from './claim.ts'
 import type { DatapackReader } from './datapack.ts'
 
@@ -14,6 +14,16 @@ export interface DatapackOptions {
   signal?: AbortSignal | undefined
 }
 
+/** injection.json holds the point that was asked for, and aegis injects its catalog's first for the service and type. */
+function withOtherTargets(verdict: LeafVerdict, leaf: Leaf | undefined, input: VerifyInput, rules: Rules): LeafVerdict {
+  if (!leaf || verdict.verdict !== 'noop' || !['net', 'http', 'dns', 'db'].includes(chaosTypes[leaf.chaos_type].shape))
+    return verdict
+  const [anywhere] = verify({ ...input, leaves: [{ ...leaf, target: {} }] }, rules).leaves
+  if (anywhere?.verdict !== 'landed') return verdict
+  const warning = `The fault does show on another target of ${leaf.app}, so injection.json may not name the point that ran`
+  return { ...verdict, evidence: `${verdict.evidence} ${warning}. ${anywhere.evidence}` }
+}
+
 export async function gradeDatapack(
   reader: DatapackReader,
   path: string,
@@ -22,5 +32,10 @@ export async function gradeDatapack(
   const pack = await reader.read(path, signal)
   if (pack.leaves.length === 0) throw new BadInput('It has no injection.json.')
   const input = { ...pack, entrance: entranceOf?.(pack.system) }
-  return { ...pack, grade: gradePuzzle({ ...input, verification: verify(input, rules) }, rules) }
+  const { leaves, slo } = verify(input, rules)
+  const verification = {
+    slo,
+    leaves: leaves.map((verdict, index) => withOtherTargets(verdict, pack.leaves[index], input, rules)),
+  }
+  return { ...pack, grade: gradePuzzle({ ...input, verification }, rules) }
 }
