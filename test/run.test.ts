@@ -1,10 +1,10 @@
-import { execFileSync } from 'node:child_process'
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { readSandboxRecord } from '@stumper/sandbox'
 import { campaignConfigSchema, outcomeSchema } from '@stumper/shared'
 import { expect, test, vi } from 'vitest'
 import { freshLog } from './support/event-log.ts'
+import { descendantsOf, stillAlive } from './support/processes.ts'
 import { needs, sharedPath } from './support/requirements.ts'
 import { jsonLines, runStumper, scratchFolder, startStumper } from './support/stumper.ts'
 
@@ -32,17 +32,6 @@ function roundsIn(folder) {
     .map((name) => JSON.parse(readFileSync(join(folder, 'rounds', name), 'utf8')))
     .sort((a, b) => a.round - b.round)
 }
-
-function livingProcesses() {
-  const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat='], { encoding: 'utf8' }).trim().split('\n')
-  return rows.map((row) => row.trim().split(/\s+/)).filter(([, , state]) => !state.startsWith('Z'))
-}
-
-function descendantsOf(pid, all = livingProcesses()) {
-  return all.filter(([, parent]) => parent === String(pid)).flatMap(([child]) => [child, ...descendantsOf(child, all)])
-}
-
-const stillAlive = (pids) => livingProcesses().filter(([pid]) => pids.includes(pid))
 
 async function expectOneLine(args, env, code, pattern, through) {
   const result = await runStumper(args, { env, through })
@@ -175,8 +164,7 @@ test('a sandbox whose NATS dies ends with exit code 3', async (context) => {
   if (process.env.STUMPER_CONTAINERS) context.skip('NATS runs in a container')
   const sandbox = startStumper(['sandbox', 'shop', '--state-dir', scratchFolder()], { env: light })
   await sandbox.printed(/is up/)
-  const nameOf = (pid) => execFileSync('ps', ['-o', 'comm=', '-p', pid], { encoding: 'utf8' })
-  process.kill(Number(descendantsOf(sandbox.child.pid).find((pid) => nameOf(pid).includes('nats'))), 'SIGKILL')
+  process.kill(descendantsOf(sandbox.child.pid).find(({ command }) => /^\S*nats-server/.test(command)).pid, 'SIGKILL')
   expect(await sandbox.done).toMatchObject({ code: 3, stderr: expect.stringContaining('NATS server has ended') })
 })
 

@@ -1,8 +1,10 @@
 import { once } from 'node:events'
 import { text } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
-import { isRunning } from '../../../test/support/processes.ts'
+import { stillAlive } from '../../../test/support/processes.ts'
 import { spawnGroup } from './process-group.ts'
+
+const isRunning = (pid) => stillAlive([{ pid }]).length > 0
 
 test('arguments stay text, and the exit code and both outputs come back', async () => {
   const group = spawnGroup(['sh', '-c', 'cat; echo "$1" >&2; exit 7', 'sh', '$(id); *'])

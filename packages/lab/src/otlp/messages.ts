@@ -1,19 +1,24 @@
 import { z } from 'zod'
 
 const text = z.string().default('')
-const whole = z.int().default(0)
+const whole = z.int32().default(0).catch(0)
 const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([])
 /** JSON spells a 64-bit integer, NaN and the infinities as text. */
 const figure = z.union([z.number(), z.string(), z.nan(), z.literal([Infinity, -Infinity])])
 const double = figure.transform(Number)
+const count = double.pipe(z.int().min(0)).catch(0)
+/** As text, because JSON would turn NaN into null, and ClickHouse that into 0. */
+const measure = double.transform(String)
+/** About where ClickHouse's DateTime64(9) ends. */
+const latestNanos = 9_000_000_000_000_000_000n
 const bytesAs = (encoding: 'hex' | 'base64') =>
   z.union([z.string(), z.instanceof(Buffer).transform((bytes) => bytes.toString(encoding))])
 const id = bytesAs('hex')
   .transform((hex) => hex.toLowerCase())
   .default('')
 const nanos = z
-  .union([z.string().regex(/^\d{1,19}$/), z.number().min(0).max(9e18).transform(Math.round)])
-  .transform(BigInt)
+  .union([z.string().regex(/^\d{1,19}$/), z.number().min(0).transform(Math.round)])
+  .transform((time) => (BigInt(time) < latestNanos ? BigInt(time) : latestNanos))
   .default(0n)
 
 const anyValue: z.ZodType<unknown> = z.lazy(() =>
@@ -21,7 +26,7 @@ const anyValue: z.ZodType<unknown> = z.lazy(() =>
     .object({
       stringValue: z.string(),
       boolValue: z.boolean(),
-      intValue: figure,
+      intValue: figure.transform((digits) => (Number.isSafeInteger(Number(digits)) ? Number(digits) : digits)),
       doubleValue: figure,
       bytesValue: bytesAs('base64'),
       arrayValue: z.object({ values: listOf(anyValue) }).transform(({ values }) => values),
@@ -72,7 +77,7 @@ const logRecord = z.object({
 
 const point = { startTimeUnixNano: nanos, timeUnixNano: nanos, attributes }
 const numbers = z.object({
-  dataPoints: listOf(z.object({ ...point, asDouble: double.optional(), asInt: double.optional() })),
+  dataPoints: listOf(z.object({ ...point, asDouble: measure.optional(), asInt: measure.optional() })),
   aggregationTemporality: whole,
   isMonotonic: z.boolean().default(false),
 })
@@ -80,12 +85,12 @@ const histogram = z.object({
   dataPoints: listOf(
     z.object({
       ...point,
-      count: double.default(0),
-      sum: double.default(0),
-      min: double.default(0),
-      max: double.default(0),
-      bucketCounts: listOf(double),
-      explicitBounds: listOf(double),
+      count,
+      sum: measure.default('0'),
+      min: measure.default('0'),
+      max: measure.default('0'),
+      bucketCounts: listOf(count),
+      explicitBounds: listOf(measure),
     }),
   ),
   aggregationTemporality: whole,

@@ -125,8 +125,8 @@ function* metricRows(request: unknown, origin: Origin): Generator<Row> {
             ...own,
           },
         })
-        // As text, because JSON would turn NaN into null, and ClickHouse that into 0.
-        const valueAt = (sample: { asDouble?: number; asInt?: number }) => String(sample.asDouble ?? sample.asInt ?? 0)
+        const valueAt = (sample: { asDouble?: string; asInt?: string }): string =>
+          sample.asDouble ?? sample.asInt ?? '0'
         for (const sample of gauge?.dataPoints ?? [])
           yield row('otel_metrics_gauge', sample, { Value: valueAt(sample) })
         for (const sample of sum?.dataPoints ?? [])

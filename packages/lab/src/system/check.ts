@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { conform, type Path, type Remark } from '@stumper/runtime/documents'
 import { serviceKey, suggestion } from '@stumper/shared'
@@ -13,7 +13,7 @@ const headerName = /^[\w-]+$/
 /** With any of these changed, a service's telemetry would go elsewhere. */
 const setByTheLab = /^OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT$/
 
-const statOf = (...parts: string[]) => statSync(resolve(...parts), { throwIfNoEntry: false })
+const isA = (kind: 'isFile' | 'isDirectory', path: string): boolean => existsSync(path) && statSync(path)[kind]()
 
 function* checkPeers({ services }: System, name: string, { peers }: Service): Generator<Finding> {
   for (const [index, peer] of peers.entries()) {
@@ -34,8 +34,8 @@ function* checkService(system: System, name: string, service: Service): Generato
 
   const cwd = resolve(system.folder, service.cwd)
   const [program = ''] = command
-  yield [['cwd'], !statOf(cwd)?.isDirectory() && `${cwd} is not a folder`]
-  const isOneLine = command.length === 1 && /\s/.test(program) && !statOf(cwd, program)
+  yield [['cwd'], !isA('isDirectory', cwd) && `${cwd} is not a folder`]
+  const isOneLine = command.length === 1 && /\s/.test(program) && !isA('isFile', resolve(cwd, program))
   yield [['command'], isOneLine && `must be a list, as no shell splits it: [${program.trim().split(/\s+/).join(', ')}]`]
   yield [['command'], !program && 'must start with a program']
 
@@ -51,7 +51,10 @@ function* checkService(system: System, name: string, service: Service): Generato
   yield [['health'], health && port?.protocol !== 'http' && 'needs an http port; remove it, and the port is probed']
   for (const module of Object.keys(methods)) {
     yield [['methods'], !runsOnNode(service) && 'can be struck only where the command starts with node']
-    yield [['methods', module], !statOf(system.folder, module)?.isFile() && 'is no file, seen from the system file']
+    yield [
+      ['methods', module],
+      !isA('isFile', resolve(system.folder, module)) && 'is no file, seen from the system file',
+    ]
   }
 }
 

@@ -35,7 +35,7 @@ export const temperaments: Record<ChaosType, Temperament> = {
   PodKill: stops(0.8, 0.35, 0.15),
   PodFailure: stops(0.95, 0.9, 0.2),
   ContainerKill: stops(0.8, 0.35, 0.15),
-  MemoryStress: slows(0.3, 0, 0.2),
+  MemoryStress: slows(0.3, 0, 0.2, oneOf('memory_size', 512)),
   CPUStress: slows(0.85, 0.5, 0.15, cpuWorkers),
   HTTPRequestAbort: fails(0.95, 0.9, 0.45),
   HTTPResponseAbort: fails(0.95, 0.9, 0.45),
