@@ -66,8 +66,8 @@ function pagesOf(points: readonly Point[]): string[] {
 
 /** From points and profiles to a round, with nothing kept from the last time, and with every point a candidate. */
 function plan(points: readonly Point[]): void {
-  const survey = { catalog: catalogWithin(points, points), traffic: trafficOf(normals, { system }), exactPoints: true }
-  if (planRound(paper.situation(survey)).round?.puzzles.length !== 10) throw new Error('The round is not full.')
+  const facts = { catalog: catalogWithin(points, points), traffic: trafficOf(normals, { system }), exactPoints: true }
+  if (planRound(paper.situation(facts)).round?.puzzles.length !== 10) throw new Error('The round is not full.')
 }
 
 /** CPU time, which other work on the machine disturbs least. */

@@ -42,7 +42,7 @@ export const kills = {
 const natsKill = "kill NATS, or the log's leader"
 
 async function killNats({ nats, log }: Victims): Promise<void> {
-  const { cluster } = await log.insist(() => log.manager.streams.info(streamName))
+  const { cluster } = await log.retryJetStream(() => log.manager.streams.info(streamName))
   // On three nodes the old leader stays away until another has been elected.
   await nats.killAndRestart(cluster?.leader, () => (cluster?.replicas?.length ? log.lastSeq() : pause(500)))
 }

@@ -8,7 +8,7 @@ import {
   planRound,
   type RoundOptions,
   type Situation,
-  type Survey,
+  type SystemFacts,
 } from '@stumper/planning'
 import {
   type Campaign,
@@ -73,13 +73,13 @@ export class PaperCampaign {
     })
   }
 
-  situation(survey: Survey): Situation {
+  situation(facts: SystemFacts): Situation {
     const { campaign, history, inherited, repeatAfter } = this
-    return { campaign, round: this.state.last_round + 1, history, inherited, survey, repeatAfter }
+    return { campaign, round: this.state.last_round + 1, history, inherited, facts, repeatAfter }
   }
 
-  plan(survey: Survey, options?: RoundOptions): Plan {
-    const plan = planRound(this.situation(survey), options)
+  plan(facts: SystemFacts, options?: RoundOptions): Plan {
+    const plan = planRound(this.situation(facts), options)
     if (plan.round) this.append({ type: 'round.planned', data: plan.round })
     return plan
   }

@@ -85,10 +85,10 @@ async function laterStep(context: AlgorithmContext, puzzle: Puzzle, algorithm: s
   if (answer) return answer
   const intents = await log.bucket('algorithm-runs', intentKeptMs)
   const key = `${puzzle.system}.${label}`
-  const intent = await log.insist(() => intents.get(key))
+  const intent = await log.retryJetStream(() => intents.get(key))
   if (intent?.length) return waitingUnlessLate(context, algorithm, Number(intent.string()))
   try {
-    await log.insist(() => intents.create(key, String(Date.now())))
+    await log.retryJetStream(() => intents.create(key, String(Date.now())))
   } catch (error) {
     if (isConflict(error)) return 'waiting'
     throw error
@@ -104,7 +104,7 @@ async function laterStep(context: AlgorithmContext, puzzle: Puzzle, algorithm: s
       )
     const mayHaveArrived = error instanceof NoReply ? error.sent : error instanceof Unreachable || signal?.aborted
     if (mayHaveArrived) return 'waiting'
-    await log.insist(() => intents.delete(key))
+    await log.retryJetStream(() => intents.delete(key))
     throw error
   }
   return 'waiting'

@@ -9,7 +9,7 @@ async function handledAll(log: EventLog, worker: string, signal?: AbortSignal): 
   const end = await log.lastSeq()
   for (;;) {
     signal?.throwIfAborted()
-    const consumers = await log.insist(() => log.manager.consumers.list(streamName).next())
+    const consumers = await log.retryJetStream(() => log.manager.consumers.list(streamName).next())
     const info = consumers.find(({ name }) => name === worker)
     if (info && (info.ack_floor.stream_seq >= end || info.num_pending + info.num_ack_pending === 0)) return
     await pause(lookEveryMs, signal)

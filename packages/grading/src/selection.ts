@@ -70,7 +70,9 @@ async function namedFolds(
 }
 
 async function upToDate(log: EventLog, fold: Puzzle): Promise<Puzzle> {
-  const last = await log.insist(() => log.manager.streams.getMessage(streamName, { last_by_subj: puzzleSubject(fold) }))
+  const last = await log.retryJetStream(() =>
+    log.manager.streams.getMessage(streamName, { last_by_subj: puzzleSubject(fold) }),
+  )
   return last?.seq === fold.seq ? fold : ((await log.loadPuzzle(fold)) ?? fold)
 }
 

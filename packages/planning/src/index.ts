@@ -1,11 +1,11 @@
 export { type Advice, adviceOf, type Brief, briefOf } from './campaign/advice.ts'
-export { Desk, type Situation } from './campaign/desk.ts'
 export { fittedToEvent } from './campaign/event-size.ts'
 export { emptyHistory, evolveHistory, type History, historyProjection, windowsKept } from './campaign/history.ts'
 export { lostPuzzles, nextStep, type Step } from './campaign/next-step.ts'
 export { batchesRefused, puzzlesOf, triedOf } from './campaign/pauses.ts'
 export { type Plan, planRound, type RoundOptions } from './campaign/round.ts'
-export { defaultRepeatAfter, type Inherited } from './campaign/slate.ts'
+export { RoundBuilder, type Situation } from './campaign/round-builder.ts'
+export { defaultRepeatAfter, type Inherited } from './campaign/round-constraints.ts'
 export {
   type Explanation,
   explainFault,
@@ -33,5 +33,5 @@ export { traps } from './rules/traps.ts'
 export { type Catalog, type CatalogEntry, catalogOf, catalogWithin, entriesWithin } from './system/catalog.ts'
 export { appOfFile, emptySourceIndex, indexSourceFile, type SourceIndex } from './system/source-index.ts'
 export { codeExtensions, configExtensions, isConfigFile } from './system/source-patterns.ts'
-export type { BackendLimits, Survey, TrapContext } from './system/survey.ts'
+export type { BackendLimits, SystemFacts, TrapContext } from './system/system-facts.ts'
 export { type Traffic, trafficOf } from './system/traffic.ts'

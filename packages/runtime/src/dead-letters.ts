@@ -24,17 +24,19 @@ export function ensureDeadStream(log: EventLog): Promise<void> {
 export async function postDeadLetter(log: EventLog, worker: string, entry: LogEntry, reason: string): Promise<void> {
   const { seq, subject, type } = entry
   const letter: DeadLetter = { worker, seq, subject, type, reason: reason.slice(0, 2000), at: new Date().toISOString() }
-  await log.insist(() => log.js.publish(deadSubject(worker, seq), log.redact(JSON.stringify(letter))))
+  await log.retryJetStream(() => log.js.publish(deadSubject(worker, seq), log.redact(JSON.stringify(letter))))
 }
 
 async function storedLetters(log: EventLog): Promise<{ letter: DeadLetter; storedSeq: number }[]> {
   await ensureDeadStream(log)
-  const { state } = await log.insist(() =>
+  const { state } = await log.retryJetStream(() =>
     log.manager.streams.info(deadStreamName, { subjects_filter: 'stumper-dead.>' }),
   )
   const stored = []
   for (const subject of Object.keys(state.subjects ?? {})) {
-    const message = await log.insist(() => log.manager.streams.getMessage(deadStreamName, { last_by_subj: subject }))
+    const message = await log.retryJetStream(() =>
+      log.manager.streams.getMessage(deadStreamName, { last_by_subj: subject }),
+    )
     if (message) stored.push({ letter: deadLetterSchema.parse(message.json()), storedSeq: message.seq })
   }
   return stored.sort((a, b) => a.letter.seq - b.letter.seq)
@@ -48,9 +50,9 @@ export async function listDeadLetters(log: EventLog): Promise<DeadLetter[]> {
 export async function retryDeadLetters(log: EventLog, chosen: (letter: DeadLetter) => boolean): Promise<DeadLetter[]> {
   const retried = (await storedLetters(log)).filter(({ letter }) => chosen(letter))
   for (const { letter, storedSeq } of retried) {
-    await log.insist(() => log.js.publish(retrySubject(letter.worker), String(letter.seq)))
+    await log.retryJetStream(() => log.js.publish(retrySubject(letter.worker), String(letter.seq)))
     const filter = deadSubject(letter.worker, letter.seq)
-    await log.insist(() => log.manager.streams.purge(deadStreamName, { filter, seq: storedSeq + 1 }))
+    await log.retryJetStream(() => log.manager.streams.purge(deadStreamName, { filter, seq: storedSeq + 1 }))
   }
   return retried.map(({ letter }) => letter)
 }

@@ -39,8 +39,8 @@ import {
   systemSubject,
 } from './log-entry.ts'
 import { type ReadOptions, readEntries } from './log-reader.ts'
-import { connectNats, insist, isConflict } from './nats-connection.ts'
-import { ObjectShelf } from './object-shelf.ts'
+import { connectNats, isConflict, retryJetStream } from './nats-connection.ts'
+import { ProfileStore } from './profile-store.ts'
 import { type Redact, redactorOf } from './secrets.ts'
 import { type Environment, loadSettings, type NatsSettings, natsSettings } from './settings.ts'
 
@@ -64,7 +64,7 @@ export class EventLog {
   readonly manager: JetStreamManager
   readonly settings: NatsSettings
   /** Profiles, and anything else too large for an event. */
-  readonly objects: ObjectShelf
+  readonly objects: ProfileStore
   readonly redact: Redact
 
   private constructor(connection: NatsConnection, manager: JetStreamManager, settings: NatsSettings, redact: Redact) {
@@ -72,7 +72,7 @@ export class EventLog {
     this.js = jetstream(connection)
     this.manager = manager
     this.settings = settings
-    this.objects = new ObjectShelf(connection, this.js, settings.STUMPER_LOG_REPLICAS)
+    this.objects = new ProfileStore(connection, this.js, settings.STUMPER_LOG_REPLICAS)
     this.redact = redact
   }
 
@@ -97,15 +97,15 @@ export class EventLog {
   }
 
   /** Repeats a JetStream call through a reconnect or an election, and then throws `Unreachable`. */
-  insist<Result>(call: () => Promise<Result>): Promise<Result> {
-    return insist(this.connection, call)
+  retryJetStream<Result>(call: () => Promise<Result>): Promise<Result> {
+    return retryJetStream(this.connection, call)
   }
 
   async ensureStream(name: string, subjects: string[], maxBytes = 0): Promise<void> {
     const num_replicas = this.settings.STUMPER_LOG_REPLICAS
     const duplicate_window = num_replicas > 1 ? nanos(idsKeptMs) : undefined
     const config = { name, subjects, num_replicas, duplicate_window, max_bytes: maxBytes || -1 }
-    const found = await this.insist(() =>
+    const found = await this.retryJetStream(() =>
       this.manager.streams.info(name).catch((error) => {
         if (!(error instanceof JetStreamApiError) || error.code !== streamNotFound) throw error
         return this.manager.streams.add({ ...config, discard: DiscardPolicy.New })
@@ -113,17 +113,17 @@ export class EventLog {
     )
     // A limit is only ever raised: under a lower one, NATS would drop the oldest events.
     if (found.config.max_bytes > 0 && maxBytes > found.config.max_bytes)
-      await this.insist(() => this.manager.streams.update(name, { max_bytes: maxBytes }))
+      await this.retryJetStream(() => this.manager.streams.update(name, { max_bytes: maxBytes }))
   }
 
   /** A KV bucket for what can be rebuilt or may expire. Reads go to the leader, so they are never stale. */
   bucket(name: string, ttlMs = 0): Promise<KV> {
     const options = { history: 1, ttl: ttlMs, replicas: this.settings.STUMPER_LOG_REPLICAS, allow_direct: false }
-    return this.insist(() => new Kvm(this.js).create(`stumper-${name}`, options))
+    return this.retryJetStream(() => new Kvm(this.js).create(`stumper-${name}`, options))
   }
 
   async lastSeq(): Promise<number> {
-    return (await this.insist(() => this.manager.streams.info(streamName))).state.last_seq
+    return (await this.retryJetStream(() => this.manager.streams.info(streamName))).state.last_seq
   }
 
   async appendToPuzzle(ref: PuzzleRef, event: NewPuzzleEvent, expectedSeq: number): Promise<Appended> {
@@ -146,7 +146,7 @@ export class EventLog {
     const write = randomUUID()
     const values = { type: entry.type, version: entry.version, at: entry.at, previous: expectedSeq, write }
     let sends = 0
-    return this.insist(async () => {
+    return this.retryJetStream(async () => {
       const sent = headers()
       for (const key of ['type', 'version', 'at', 'previous', 'write'] as const)
         sent.set(headerNames[key], `${values[key]}`)
@@ -168,7 +168,7 @@ export class EventLog {
   /** Oldest first. */
   async #messagesOf(subject: string, afterSeq: number): Promise<StoredMsg[]> {
     const get = (query: { seq: number } | { last_by_subj: string } | { seq: number; next_by_subj: string }) =>
-      this.insist(() => this.manager.streams.getMessage(streamName, query))
+      this.retryJetStream(() => this.manager.streams.getMessage(streamName, query))
     const messages: StoredMsg[] = []
     let message = await get({ last_by_subj: subject })
     while (message && message.seq > afterSeq) {
@@ -193,7 +193,7 @@ export class EventLog {
   }
 
   async entryAt(seq: number): Promise<LogEntry | undefined> {
-    const message = await this.insist(() => this.manager.streams.getMessage(streamName, { seq }))
+    const message = await this.retryJetStream(() => this.manager.streams.getMessage(streamName, { seq }))
     return message ? entryOf(message, message.header) : undefined
   }
 

@@ -19,7 +19,7 @@ export function isConflict(error: unknown): boolean {
 }
 
 /** Repeats a JetStream call through a reconnect or an election. The call must be safe to repeat. */
-export async function insist<Result>(connection: NatsConnection, call: () => Promise<Result>): Promise<Result> {
+export async function retryJetStream<Result>(connection: NatsConnection, call: () => Promise<Result>): Promise<Result> {
   const giveUpAt = Date.now() + 30_000
   for (let tried = 1; ; tried++) {
     try {

@@ -34,7 +34,7 @@ test('readers go on while the node that served them stays away', async () => {
 
 test('a leader that is killed after lost races comes back with each event once', async () => {
   const { nats, log } = await threeNodes()
-  const cluster = async () => (await log.insist(() => log.manager.streams.info(streamName))).cluster
+  const cluster = async () => (await log.retryJetStream(() => log.manager.streams.info(streamName))).cluster
   const written = []
   const append = async (writers) => {
     const entry = { subject: 'stumper.shop.c.p', type: 'any', version: 1, at: '', body: `${written.length}` }

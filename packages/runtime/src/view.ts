@@ -113,7 +113,7 @@ export class View<State> {
   }
 
   async #restore(snapshots: KV): Promise<void> {
-    const stored = await this.#log.insist(() => snapshots.get(this.#key))
+    const stored = await this.#log.retryJetStream(() => snapshots.get(this.#key))
     if (!stored?.length) return
     const lastSeq = await this.#log.lastSeq()
     try {

@@ -3,6 +3,26 @@ export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Wakeup().wait(ms, signal)
 }
 
+export interface Polling {
+  everyMs: number
+  /** A time since the epoch. The last look is taken then. */
+  untilMs?: number
+  signal?: AbortSignal
+}
+
+/** Calls `look` until it returns something. The result is undefined when the time is up or the signal aborts. */
+export async function poll<Found>(
+  { everyMs, untilMs = Number.POSITIVE_INFINITY, signal }: Polling,
+  look: () => Found | undefined | Promise<Found | undefined>,
+): Promise<Found | undefined> {
+  while (!signal?.aborted) {
+    const found = await look()
+    if (found !== undefined || Date.now() >= untilMs) return found
+    await pause(Math.min(everyMs, untilMs - Date.now()), signal)
+  }
+  return undefined
+}
+
 /** Doubles with each try up to a ceiling, and is spread over its upper half so that replicas fall out of step. */
 export function backoffMs(tries: number, firstMs: number, ceilingMs: number): number {
   return Math.min(ceilingMs, firstMs * 2 ** Math.min(tries, 30)) * (0.5 + Math.random() / 2)

@@ -47,7 +47,7 @@ async function durable(log: EventLog, stream: string, name: string, subject?: st
     filter_subject: subject,
     max_ack_pending: 20_000,
   }
-  const info = await log.insist(async () => {
+  const info = await log.retryJetStream(async () => {
     const found = await log.manager.consumers.info(stream, name).catch((error) => {
       if (!(error instanceof JetStreamApiError) || error.code !== consumerNotFound) throw error
       return log.manager.consumers.add(stream, { ...config, ack_wait })

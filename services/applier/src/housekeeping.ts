@@ -1,4 +1,4 @@
-import { lackOfRoom, pause, puzzleLogger, type ServiceContext, Wakeup } from '@stumper/runtime'
+import { capacityProblem, pause, puzzleLogger, type ServiceContext, Wakeup } from '@stumper/runtime'
 import { liveCampaign, messageOf } from '@stumper/shared'
 import { finish, labelOf, stoppedEnding } from './injection/context.ts'
 import type { Injectors } from './injection/injectors.ts'
@@ -36,7 +36,7 @@ export function pauseWhenFull(context: Context): Promise<void> {
   const { log, systems } = context
   const check = async (): Promise<void> => {
     const running = systems.all().filter((state) => liveCampaign(state)?.status === 'running')
-    const reason = running.length > 0 ? await lackOfRoom(log) : undefined
+    const reason = running.length > 0 ? await capacityProblem(log) : undefined
     if (!reason) return
     for (const { system } of running)
       await systems.command(system, { do: 'pause', pause: { kind: 'store-full', reason, tried: [] } })

@@ -2,10 +2,10 @@ import { once } from 'node:events'
 import { historyProjection } from '@stumper/planning'
 import { type Service, type ServiceContext, View } from '@stumper/runtime'
 import { Histogram } from 'prom-client'
+import { CampaignLoop } from './campaign-loop.ts'
 import { engineCommand } from './engine.ts'
 import { type PlannerSettings, plannerSettings } from './settings.ts'
 import { requireSourceFolder } from './source-reader.ts'
-import { Steward } from './steward.ts'
 
 export { type DryRun, pastOf, planDryRun } from './dry-run.ts'
 export { readMemoryFile } from './memory-file.ts'
@@ -28,13 +28,13 @@ async function start(context: ServiceContext<PlannerSettings>): Promise<Promise<
     registers: [metrics],
   })
   const histories = await View.open(log, historyProjection, logger)
-  const stewards = new Map<string, { steward: Steward; done: Promise<void> }>()
+  const loops = new Map<string, { loop: CampaignLoop; done: Promise<void> }>()
   const attend = (system: string): void => {
-    const known = stewards.get(system)
-    if (known) known.steward.news.call()
+    const known = loops.get(system)
+    if (known) known.loop.news.call()
     else if (!signal.aborted) {
-      const steward = new Steward(system, context, histories, (took) => seconds.observe({ system }, took))
-      stewards.set(system, { steward, done: steward.run() })
+      const loop = new CampaignLoop(system, context, histories, (took) => seconds.observe({ system }, took))
+      loops.set(system, { loop, done: loop.run() })
     }
   }
   systems.view.onEvent((event) => event && attend(event.system))
@@ -42,7 +42,7 @@ async function start(context: ServiceContext<PlannerSettings>): Promise<Promise<
   const stopped = async (): Promise<void> => {
     if (!signal.aborted) await once(signal, 'abort')
     await histories.close()
-    await Promise.all([...stewards.values()].map(({ done }) => done))
+    await Promise.all([...loops.values()].map(({ done }) => done))
   }
   return [stopped()]
 }

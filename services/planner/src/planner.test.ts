@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { freshLog, serveInTest } from '../../../test/support/event-log.ts'
 import { projectRoot } from '../../../test/support/requirements.ts'
 import { sandboxInTest } from '../../../test/support/sandbox.ts'
-import { gradeFor } from '../../../test/support/shop-survey.ts'
+import { gradeFor } from '../../../test/support/shop-facts.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
 import { planDryRun, plannerService } from './index.ts'
 

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { catalogOf } from '@stumper/planning'
 import { leafOfSpec } from '@stumper/shared'
 import { expect, test } from 'vitest'
-import { PaperCampaign } from '../../../test/support/shop-survey.ts'
+import { PaperCampaign } from '../../../test/support/shop-facts.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
 import { readSource } from './source-reader.ts'
 

@@ -82,7 +82,7 @@ export class SystemReader {
       history,
       inherited,
       repeatAfter: settings.STUMPER_REPEAT_AFTER,
-      survey: {
+      facts: {
         limits: limitsOf(backend),
         catalog,
         source,

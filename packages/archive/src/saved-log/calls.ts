@@ -74,7 +74,7 @@ async function append({ log }: LogAccess, event: SavedEvent, lastSeqs: Map<strin
   for (let known = lastSeqs.get(subject); ; known = undefined) {
     const last = known
       ? null
-      : await log.insist(() => log.manager.streams.getMessage(streamName, { last_by_subj: subject }))
+      : await log.retryJetStream(() => log.manager.streams.getMessage(streamName, { last_by_subj: subject }))
     if (last && identityOf(entryOf(last, last.header)) === identityOf(event)) return
     const seq = await log.appendEntry(event, known ?? last?.seq ?? 0)
     if (seq === undefined) continue

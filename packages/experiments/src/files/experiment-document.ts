@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { parseOpponent } from '@stumper/opponents'
 import type { Remark } from '@stumper/runtime/documents'
-import { conform, fieldOf, wordOf } from '@stumper/runtime/documents'
+import { fieldOf, validate, wordOf } from '@stumper/runtime/documents'
 import {
   type BackendName,
   backendSchema,
@@ -158,7 +158,7 @@ export function readExperiment(
   remarks: Remark[],
   asked?: BackendName,
 ): Experiment | undefined {
-  const { data, tidied } = conform(envelopeSchema, value, [], remarks)
+  const { data, tidied } = validate(envelopeSchema, value, [], remarks)
   const parts = partsSchema.safeParse(fieldOf(tidied, 'spec')).data
   if (!parts) return undefined
   const folder = dirname(resolve(file))

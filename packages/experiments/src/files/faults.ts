@@ -2,7 +2,7 @@ import { leafOfFault, limitsOf, parametersOf, refusalOf } from '@stumper/backend
 import { faultNamed, faults, manualDrillNamed, type WrittenFault } from '@stumper/cluster'
 import { cautionsOf, checkLeaves, type Refusal, specProblems, traps } from '@stumper/planning'
 import type { Path, Remark } from '@stumper/runtime/documents'
-import { conform, fieldOf, wordOf } from '@stumper/runtime/documents'
+import { fieldOf, validate, wordOf } from '@stumper/runtime/documents'
 import { type BackendName, folded, knownSystems, type Leaf, nearest, suggestion } from '@stumper/shared'
 import { z } from 'zod'
 import { type AgentFault, agentFaultSchema, agentFaultTypes, globSchema } from '../agent/agent-faults.ts'
@@ -103,7 +103,7 @@ export function readFaults(
   for (const [index, entry] of given.entries()) {
     const path = ['spec', 'faults', index]
     if (isAgentFault(entry)) {
-      const { data } = conform(agentFaultSchema, entry, path, remarks)
+      const { data } = validate(agentFaultSchema, entry, path, remarks)
       if (data) agentFaults.push(data)
       if (data?.type === 'inject_instruction' && data.point === 'control')
         remarks.push({
@@ -112,7 +112,7 @@ export function readFaults(
         })
       continue
     }
-    const { tidied } = conform(systemFaultSchema, entry, path, remarks)
+    const { tidied } = validate(systemFaultSchema, entry, path, remarks)
     const { data } = systemFaultSchema.extend({ target: globSchema.catch('*') }).safeParse(tidied)
     if (!data) continue
     const written = { type: faultNamed(data.type)?.name ?? data.type, app: data.target.trim(), params: data.params }

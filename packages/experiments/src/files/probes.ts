@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { Remark } from '@stumper/runtime/documents'
-import { conform } from '@stumper/runtime/documents'
+import { validate } from '@stumper/runtime/documents'
 import { durationMs, modeOf } from '@stumper/shared'
 import { isAgentProbe, isGradeProbe, type WrittenProbe, writtenProbeSchema } from './format.ts'
 import { fromLitmus } from './litmus-probe.ts'
@@ -87,7 +87,7 @@ export function readProbes(
   for (const list of ['probes', 'detection'] as const)
     for (const [index, given] of (lists[list] ?? []).entries()) {
       const path = ['spec', list, index]
-      const { data } = conform(writtenProbeSchema, fromLitmus(given), path, remarks)
+      const { data } = validate(writtenProbeSchema, fromLitmus(given), path, remarks)
       if (!data) continue
       const probe = { ...data, detection: list === 'detection' }
       if (probes.some(({ name }) => name === probe.name))

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import type { Problem, Remark } from '@stumper/runtime/documents'
-import { conform, fieldOf, openDocumentFile, wordOf } from '@stumper/runtime/documents'
+import { fieldOf, openDocumentFile, validate, wordOf } from '@stumper/runtime/documents'
 import { type BackendName, BadInput, folded, nearest } from '@stumper/shared'
 import { glob } from 'tinyglobby'
 import { z } from 'zod'
@@ -45,7 +45,7 @@ const mentionsUs = (text: string): boolean =>
   /apiVersion["']?\s*:\s*["']?stumper|kind["']?\s*:\s*["']?(Experiment|Guards|System)\b/i.test(text)
 
 function readGuards(file: string, value: unknown, remarks: Remark[]): WrittenProbe[] {
-  const probes = fieldOf(fieldOf(conform(guardsSchema, value, [], remarks).tidied, 'spec'), 'probes')
+  const probes = fieldOf(fieldOf(validate(guardsSchema, value, [], remarks).tidied, 'spec'), 'probes')
   return readProbes({ probes: Array.isArray(probes) ? probes : [] }, 'campaign', dirname(file), remarks)
 }
 

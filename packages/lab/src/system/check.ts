@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { conform, type Path, type Remark } from '@stumper/runtime/documents'
+import { type Path, type Remark, validate } from '@stumper/runtime/documents'
 import { serviceKey, suggestion } from '@stumper/shared'
 import { runsOnNode, type Service, type System, systemLimits, systemSchema } from './format.ts'
 import { drawProblem, wiringProblem, wiringValues } from './placeholders.ts'
@@ -80,7 +80,7 @@ function* checkWhole(system: System): Generator<Finding> {
 /** The system that a document describes, or undefined with each problem added to `remarks`. */
 export function checkSystem(value: unknown, folder: string, remarks: Remark[]): System | undefined {
   const before = remarks.length
-  const { data } = conform(systemSchema, value, [], remarks)
+  const { data } = validate(systemSchema, value, [], remarks)
   if (!data) return undefined
   const system = { ...data, folder: resolve(folder) }
   for (const [path, message] of checkWhole(system)) if (message) remarks.push({ path, message })

@@ -12,8 +12,8 @@ import { z } from 'zod'
 import { LearnedPicker } from '../picking/learned.ts'
 import { draftOf } from '../picking/proposal.ts'
 import { type Refusal, specProblems } from '../rules/refusals.ts'
-import { Desk, type Situation, type Suggestion } from './desk.ts'
 import { triedOf } from './pauses.ts'
+import { RoundBuilder, type Situation, type Suggestion } from './round-builder.ts'
 
 export type Advice = { picks: (Suggestion & { problems: Refusal[] })[]; failure?: undefined } | { failure: string }
 
@@ -35,25 +35,25 @@ export function briefOf(
   situation: Situation,
   notes: { memory: string; instruction?: string; sourceDir?: string },
 ): Brief {
-  const desk = new Desk(situation)
-  const { survey, belief } = desk.knowledge
+  const builder = new RoundBuilder(situation)
+  const { facts, model } = builder.knowledge
   const learned =
-    desk.picker instanceof LearnedPicker
-      ? desk.picker
-      : new LearnedPicker(desk.knowledge, seededRandom('brief', situation.round))
-  const shortlist = learned.favourites(desk.slate, shortlistPerFamily)
-  const tally = familyTally(desk.slate.sequence.slice(1 - capWindow).map(familyOf))
+    builder.picker instanceof LearnedPicker
+      ? builder.picker
+      : new LearnedPicker(builder.knowledge, seededRandom('brief', situation.round))
+  const shortlist = learned.favourites(builder.constraints, shortlistPerFamily)
+  const tally = familyTally(builder.constraints.sequence.slice(1 - capWindow).map(familyOf))
   const brief = {
     system,
     round: situation.round,
     puzzles_wanted: situation.campaign.config.k_outer,
-    batches_allowed: desk.batches,
-    room_under_caps: perFamily((family) => Math.max(0, desk.slate.limits[family] - tally[family])),
+    batches_allowed: builder.batches,
+    room_under_caps: perFamily((family) => Math.max(0, builder.constraints.limits[family] - tally[family])),
     shortlist: shortlist.map((candidate, index) => {
       const { hypothesis, prediction, data_evidence, code_evidence } = draftOf(
         { candidates: [candidate], reasons: [] },
-        survey,
-        belief,
+        facts,
+        model,
       )
       const { above: callers, below: dependencies } = candidate.exposure ?? {}
       const spec = guidedSpecOf(candidate.leaf, system)

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { gradeFor, outage, PaperCampaign } from '../../../../test/support/shop-survey.ts'
+import { gradeFor, outage, PaperCampaign } from '../../../../test/support/shop-facts.ts'
 import { lostPuzzles, nextStep } from './next-step.ts'
 import { batchesRefused } from './pauses.ts'
-import { inFlightLimit } from './stance.ts'
+import { inFlightLimit } from './search-mode.ts'
 
 const pacing = { mostFailures: 4, trialEveryMs: 60_000 }
 

@@ -14,17 +14,17 @@ import fc from 'fast-check'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { realSystem } from '../../../../bench/strategies/laboratory.ts'
 import { needs } from '../../../../test/support/requirements.ts'
-import { gradeFor, leavesOf, outage, PaperCampaign, play, surveyOf } from '../../../../test/support/shop-survey.ts'
-import { catalogOf, checkLeaves, planRound, type Survey } from '../index.ts'
+import { factsOf, gradeFor, leavesOf, outage, PaperCampaign, play } from '../../../../test/support/shop-facts.ts'
+import { catalogOf, checkLeaves, planRound, type SystemFacts } from '../index.ts'
 
-let shop: Survey
+let shop: SystemFacts
 beforeAll(async () => {
-  shop = await surveyOf()
+  shop = await factsOf()
 })
 
-function narrowed(survey: Survey, wanted: (point: Leaf) => boolean): Survey {
-  const entries = [...survey.catalog.apps.values()].flatMap((types) => [...types.values()].flat())
-  return { ...survey, catalog: catalogOf(entries.filter(({ point }) => wanted(point as Leaf))) }
+function narrowed(facts: SystemFacts, wanted: (point: Leaf) => boolean): SystemFacts {
+  const entries = [...facts.catalog.apps.values()].flatMap((types) => [...types.values()].flat())
+  return { ...facts, catalog: catalogOf(entries.filter(({ point }) => wanted(point as Leaf))) }
 }
 
 const few = ['cart', 'pricing', 'tax', 'tax-rules', 'checkout', 'orders']
@@ -48,7 +48,7 @@ describe('the caps', () => {
     })
     fc.assert(
       fc.property(scenario, ({ missing, coldRounds, inheritedOutages, steps, ...config }) => {
-        const survey = narrowed(shop, (point) => few.includes(point.app) && !missing.includes(familyOf(point)))
+        const facts = narrowed(shop, (point) => few.includes(point.app) && !missing.includes(familyOf(point)))
         const paper = new PaperCampaign('shop', config)
         paper.inherited = Array.from({ length: inheritedOutages }, (_, at_ms) => ({
           trace_id: `t${at_ms}`,
@@ -58,7 +58,7 @@ describe('the caps', () => {
         const sequence: Family[] = paper.inherited.map(() => 'pod')
         let [open, lost]: Proposal[][] = [[], []]
         for (const [index, { graded, next, lost: loses }] of steps.entries()) {
-          const { round, pause } = paper.plan(index < coldRounds ? { ...survey, traffic: undefined } : survey, { lost })
+          const { round, pause } = paper.plan(index < coldRounds ? { ...facts, traffic: undefined } : facts, { lost })
           if (!round) return expect(['caps', 'exhausted']).toContain(pause.kind)
           if (missing.length === 0 && coldRounds === 0) expect(round.family_limits).toEqual(baseLimits())
           for (const family of leavesOf(round.puzzles).map(familyOf)) {
@@ -85,13 +85,13 @@ describe('the caps', () => {
   })
 
   test('a system without JVM and HTTP points shares their room and never stalls, or pauses when strict', () => {
-    const survey = narrowed(shop, (point) => !['jvm', 'http'].includes(familyOf(point)))
+    const facts = narrowed(shop, (point) => !['jvm', 'http'].includes(familyOf(point)))
     const paper = new PaperCampaign('shop', { k_outer: 20, batches: false })
-    const { round } = paper.plan(survey)
+    const { round } = paper.plan(facts)
     expect(round?.family_limits).toEqual({ network: 24, jvm: 0, pod: 10, http: 0, dns: 10, stress: 10 })
     expect(round?.diversity_note).toContain('No jvm or http fault passes the rules')
-    expect(play(paper, survey, 4)).toHaveLength(80)
-    const { pause } = new PaperCampaign('shop', { caps: 'strict' }).plan(survey)
+    expect(play(paper, facts, 4)).toHaveLength(80)
+    const { pause } = new PaperCampaign('shop', { caps: 'strict' }).plan(facts)
     expect(pause).toMatchObject({ kind: 'caps', reason: expect.stringMatching(/only 32 of 50.*--caps share/) })
     const allLow = { caps: 'strict', cap: Object.fromEntries(families.map((family) => [family, 4])) }
     expect(new PaperCampaign('shop', allLow).plan(shop).pause?.reason).toMatch(/a higher --cap\.$/)
@@ -119,7 +119,7 @@ describe('the caps', () => {
 
   test('hs, which lacks whole families, fills its rounds', async (context) => {
     needs(context, 'shared')
-    expect(play(new PaperCampaign('hs', { k_outer: 10 }), await surveyOf(realSystem('hs')), 8)).toHaveLength(80)
+    expect(play(new PaperCampaign('hs', { k_outer: 10 }), await factsOf(realSystem('hs')), 8)).toHaveLength(80)
   })
 })
 
@@ -171,7 +171,7 @@ describe('a round', () => {
   })
 
   test('repeats a fingerprint, and says so, before it gives a family up', () => {
-    const survey = narrowed(
+    const facts = narrowed(
       shop,
       (point) => familyOf(point) !== 'dns' || (point.app === 'tax' && point.chaos_type === 'DNSError'),
     )
@@ -180,7 +180,7 @@ describe('a round', () => {
       batches: false,
       cap: { pod: 12, dns: 40, network: 20, jvm: 10, http: 10 },
     })
-    const notes = Array.from({ length: 20 }, () => paper.plan(survey).round?.diversity_note)
+    const notes = Array.from({ length: 20 }, () => paper.plan(facts).round?.diversity_note)
     expect(notes.join()).toMatch(/r\d+p\d repeat a recent fingerprint/)
   })
 
@@ -192,15 +192,15 @@ describe('a round', () => {
   })
 
   test('pauses when nothing new is left, and goes on after a resume', () => {
-    const survey = narrowed(shop, (point) => point.chaos_type === 'HTTPRequestAbort' && few.includes(point.app))
+    const facts = narrowed(shop, (point) => point.chaos_type === 'HTTPRequestAbort' && few.includes(point.app))
     const paper = new PaperCampaign('shop', { batches: false })
-    const plans = Array.from({ length: 8 }, () => paper.plan(survey))
+    const plans = Array.from({ length: 8 }, () => paper.plan(facts))
     expect(plans.at(-1)?.pause).toMatchObject({
       kind: 'exhausted',
       tried: expect.arrayContaining([expect.stringMatching(/^http: \d+ puzzles/)]),
     })
     paper.append({ type: 'campaign.resumed', data: { campaign: 'c1', reason: '' } })
-    expect(paper.plan(survey).round).toBeDefined()
+    expect(paper.plan(facts).round).toBeDefined()
   })
 
   test('fits in one event at K_outer 20, with long names and guards', () => {
@@ -219,8 +219,8 @@ describe('a round', () => {
   test('sizes a delay from the headroom and the calls a request makes, and CPU stress from the limit', () => {
     const only = (type: string, app: string) =>
       narrowed(shop, (point) => point.chaos_type === type && point.app === app)
-    const first = (survey: Survey) =>
-      new PaperCampaign('shop', { k_outer: 1, batches: false }).plan(survey).round.puzzles[0]
+    const first = (facts: SystemFacts) =>
+      new PaperCampaign('shop', { k_outer: 1, batches: false }).plan(facts).round.puzzles[0]
     const delays = play(
       new PaperCampaign('shop', { k_outer: 1, batches: false }),
       only('HTTPRequestDelay', 'pricing'),

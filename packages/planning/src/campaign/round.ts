@@ -4,10 +4,10 @@ import { repeatReason } from '../picking/picker.ts'
 import { listPerFamily } from '../rules/limits.ts'
 import { steeringProblems } from '../rules/steering.ts'
 import type { Advice } from './advice.ts'
-import { Desk, type Situation } from './desk.ts'
 import { clipped, fittedToEvent } from './event-size.ts'
 import { puzzlesOf, triedOf } from './pauses.ts'
-import { inFlightLimit, type Stance } from './stance.ts'
+import { RoundBuilder, type Situation } from './round-builder.ts'
+import { inFlightLimit, type SearchMode } from './search-mode.ts'
 
 export type Plan = { round: Round; pause?: undefined } | { round?: undefined; pause: Pause }
 
@@ -22,89 +22,89 @@ export interface RoundOptions {
 /** After a resume, this many puzzles run before the planner gives up again for lack of new ones. */
 const puzzlesBeforeExhaustion = 20
 
-const stanceNotes: Record<Stance, string> = {
+const modeNotes: Record<SearchMode, string> = {
   steady: '',
   finer: 'Recent puzzles were easy, so picks go finer and batch more.',
   hold: 'Recent puzzles are in the sweet spot, so picks hold their level and vary.',
 }
 
-function pauseOf({ situation }: Desk, kind: Pause['kind'], reason: string): Plan {
+function pauseOf({ situation }: RoundBuilder, kind: Pause['kind'], reason: string): Plan {
   return { pause: { kind, reason, tried: triedOf(puzzlesOf(situation.history, situation.campaign)) } }
 }
 
-function obstacleOf(desk: Desk): Plan | undefined {
-  const { picker, feasibility, slate } = desk
-  const { campaign, history, survey, repeatAfter } = desk.situation
+function obstacleOf(builder: RoundBuilder): Plan | undefined {
+  const { picker, feasibility, constraints } = builder
+  const { campaign, history, facts, repeatAfter } = builder.situation
   if (picker.available.length === 0)
     return pauseOf(
-      desk,
+      builder,
       'exhausted',
-      `None of the catalog's ${survey.catalog.size} points passes the rules. Ask stumper explain about one, and check the avoid: lines in memory.md.`,
+      `None of the catalog's ${facts.catalog.size} points passes the rules. Ask stumper explain about one, and check the avoid: lines in memory.md.`,
     )
-  if (campaign.config.caps === 'strict' && !feasibility.feasible) return pauseOf(desk, 'caps', feasibility.note)
+  if (campaign.config.caps === 'strict' && !feasibility.feasible) return pauseOf(builder, 'caps', feasibility.note)
   const tried = history.posed - history.posed_at_fresh_start >= puzzlesBeforeExhaustion
-  if (tried && picker instanceof LearnedPicker && !picker.hasNews(slate))
+  if (tried && picker instanceof LearnedPicker && !picker.hasNews(constraints))
     return pauseOf(
-      desk,
+      builder,
       'exhausted',
       `Nothing new is left: every fault that passes the rules was posed within the last ${repeatAfter} puzzles.`,
     )
   return undefined
 }
 
-function takeAdvice(desk: Desk, advice: Advice): string {
+function takeAdvice(builder: RoundBuilder, advice: Advice): string {
   if (advice.failure !== undefined) return `The built-in choice stands: ${advice.failure}`
-  const { k_outer } = desk.situation.campaign.config
+  const { k_outer } = builder.situation.campaign.config
   const refused = advice.picks.slice(0, k_outer).flatMap((pick, index) => {
-    const [refusal] = pick.problems.length > 0 ? pick.problems : desk.admit(pick, 'engine')
+    const [refusal] = pick.problems.length > 0 ? pick.problems : builder.admit(pick, 'engine')
     return refusal ? [`Pick ${index + 1} was refused (${refusal.rule}): ${refusal.reason}.`] : []
   })
-  const taken = desk.proposals.length
+  const taken = builder.proposals.length
   const rest = taken < k_outer ? '; the built-in choice stands for the rest' : ''
   return [`The engine picked ${taken} of ${k_outer} puzzles${rest}.`, ...refused].join(' ')
 }
 
-function diversityNote(desk: Desk, before: string, puzzles: readonly Proposal[]): string {
-  const { campaign, survey } = desk.situation
+function diversityNote(builder: RoundBuilder, before: string, puzzles: readonly Proposal[]): string {
+  const { campaign, facts } = builder.situation
   const repeats = puzzles.filter(({ reasons }) => reasons.includes(repeatReason)).map(({ id }) => id)
   const short = campaign.config.k_outer - puzzles.filter(({ origin }) => origin !== 'retry').length
-  const tooLong = puzzles.length < desk.proposals.length
+  const tooLong = puzzles.length < builder.proposals.length
   return [
-    desk.feasibility.note,
+    builder.feasibility.note,
     before,
     `This round: ${listPerFamily(familyTally(puzzles.flatMap(({ leaves }) => leaves.map(familyOf))))}.`,
-    !survey.traffic &&
+    !facts.traffic &&
       campaign.config.strategy === 'learned' &&
       'The pool is cold, so only single faults that need no observed pair or table are posed.',
     repeats.length > 0 && `${repeats.join(', ')} repeat a recent fingerprint, as their families have nothing new.`,
     short > 0 &&
       `The round is ${short} short, as ${tooLong ? 'more would not fit in one event' : 'no other point fits the caps'}.`,
-    campaign.config.strategy === 'learned' && stanceNotes[desk.knowledge.stance],
-    ...(survey.steering ? steeringProblems(survey.steering, survey.catalog).slice(0, 3) : []),
+    campaign.config.strategy === 'learned' && modeNotes[builder.knowledge.mode],
+    ...(facts.steering ? steeringProblems(facts.steering, facts.catalog).slice(0, 3) : []),
   ]
     .filter(Boolean)
     .join(' ')
 }
 
 export function planRound(situation: Situation, { lost = [], advice, ramp = true }: RoundOptions = {}): Plan {
-  const { campaign, round, history, survey } = situation
-  const desk = new Desk(situation)
-  const obstacle = obstacleOf(desk)
+  const { campaign, round, history, facts } = situation
+  const builder = new RoundBuilder(situation)
+  const obstacle = obstacleOf(builder)
   if (obstacle) return obstacle
-  const window = desk.slate.sequence.slice(-capWindow).map(familyOf)
+  const window = builder.constraints.sequence.slice(-capWindow).map(familyOf)
   const before = window.length > 0 ? `The last ${window.length} leaves: ${listPerFamily(familyTally(window))}.` : ''
-  const engine_note = advice && clipped(takeAdvice(desk, advice), 1200)
+  const engine_note = advice && clipped(takeAdvice(builder, advice), 1200)
   let owed = [...lost]
-  let wanted = campaign.config.k_outer - desk.proposals.length
+  let wanted = campaign.config.k_outer - builder.proposals.length
   // Each pick moves the caps' window, which may make room for a lost puzzle.
-  do owed = owed.filter((proposal) => !desk.retry(proposal))
-  while (wanted-- > 0 && desk.pick())
-  if (desk.proposals.length === 0)
-    return pauseOf(desk, 'caps', `No family with a candidate has room under the caps. ${desk.feasibility.note}`)
-  const puzzles = fittedToEvent(desk.proposals, campaign.config)
+  do owed = owed.filter((proposal) => !builder.retry(proposal))
+  while (wanted-- > 0 && builder.pick())
+  if (builder.proposals.length === 0)
+    return pauseOf(builder, 'caps', `No family with a candidate has room under the caps. ${builder.feasibility.note}`)
+  const puzzles = fittedToEvent(builder.proposals, campaign.config)
   if (puzzles.length === 0)
     return pauseOf(
-      desk,
+      builder,
       'guard',
       "The campaign's guards are too long for one puzzle to fit in an event. Start a campaign with fewer.",
     )
@@ -113,10 +113,10 @@ export function planRound(situation: Situation, { lost = [], advice, ramp = true
       campaign: campaign.id,
       round,
       puzzles,
-      diversity_note: diversityNote(desk, before, puzzles),
-      family_limits: desk.feasibility.limits,
-      in_flight_limit: ramp ? inFlightLimit(campaign, history, !survey.traffic) : undefined,
-      source: !survey.source
+      diversity_note: diversityNote(builder, before, puzzles),
+      family_limits: builder.feasibility.limits,
+      in_flight_limit: ramp ? inFlightLimit(campaign, history, !facts.traffic) : undefined,
+      source: !facts.source
         ? 'none'
         : puzzles.some(({ code_evidence }) => code_evidence.length > 0)
           ? 'read'

@@ -12,7 +12,7 @@ import { z } from 'zod'
 import { axesOf } from '../picking/axes.ts'
 import { cautionsOf, checkLeaves, type Refusal, siteOf } from '../rules/refusals.ts'
 import { type Trap, traps } from '../rules/traps.ts'
-import { entranceOf, type TrapContext } from '../system/survey.ts'
+import { entranceOf, type TrapContext } from '../system/system-facts.ts'
 
 export const explanationSchema = z.object({
   title: z.string(),

@@ -17,12 +17,12 @@ import {
 import { z } from 'zod'
 import type { History } from '../campaign/history.ts'
 import { posesBatches } from '../campaign/pauses.ts'
-import { capSequence, Slate } from '../campaign/slate.ts'
+import { capSequence, RoundConstraints } from '../campaign/round-constraints.ts'
 import { shelllessApps } from '../learning/lessons.ts'
 import { specProblems } from '../rules/refusals.ts'
 import { steeringOf } from '../rules/steering.ts'
 import { completed } from '../system/catalog.ts'
-import type { BackendLimits, TrapContext } from '../system/survey.ts'
+import type { BackendLimits, TrapContext } from '../system/system-facts.ts'
 import { trafficOf } from '../system/traffic.ts'
 import { type Explanation, explainFault, explainPuzzle } from './explanation.ts'
 
@@ -97,7 +97,7 @@ export async function explain(archive: Archive, question: Question, known: Known
   const leaves = question.faults.map((spec) => completed(writtenLeafOf(spec), known.catalog))
   const profiles = await normalProfilesOf(archive)
   const campaign = state.campaigns.findLast(({ config }) => !config.authored)
-  const slate = new Slate(
+  const constraints = new RoundConstraints(
     history.limits ?? baseLimits(),
     capSequence(history.puzzles, [], ''),
     history.puzzles,
@@ -111,7 +111,7 @@ export async function explain(archive: Archive, question: Question, known: Known
     traffic: trafficOf(profiles, { system: state.system, entrance: known.entrance }),
     steering: steeringOf(state.memory),
     shellless: shelllessApps(history.puzzles),
-    round: { slate, batches: live && posesBatches(history, live) },
+    round: { constraints, batches: live && posesBatches(history, live) },
   }
   const ofFields = question.faults.flatMap((spec, leaf) =>
     specProblems(spec, context).map((refusal) => ({ ...refusal, leaf })),

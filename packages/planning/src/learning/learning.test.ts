@@ -1,11 +1,11 @@
 import type { Leaf, Proposal } from '@stumper/shared'
 import { beforeAll, describe, expect, test } from 'vitest'
-import { gradeFor, leavesOf, outage, PaperCampaign, play, surveyOf } from '../../../../test/support/shop-survey.ts'
-import { Desk, type Survey, steeringOf } from '../index.ts'
+import { factsOf, gradeFor, leavesOf, outage, PaperCampaign, play } from '../../../../test/support/shop-facts.ts'
+import { RoundBuilder, type SystemFacts, steeringOf } from '../index.ts'
 
-let shop: Survey
+let shop: SystemFacts
 beforeAll(async () => {
-  shop = await surveyOf()
+  shop = await factsOf()
 })
 
 describe('learning', () => {
@@ -30,13 +30,13 @@ describe('learning', () => {
   })
 
   const predicted = (paper: PaperCampaign, leaf: Leaf) => {
-    const desk = new Desk({
+    const builder = new RoundBuilder({
       ...paper.situation(shop),
       repeatAfter: 0,
       campaign: { ...paper.campaign, config: { ...paper.campaign.config, cap: { pod: 100 } } },
     })
-    expect(desk.admit({ leaves: [leaf] }, 'request')).toEqual([])
-    return desk.proposals[0].prediction
+    expect(builder.admit({ leaves: [leaf] }, 'request')).toEqual([])
+    return builder.proposals[0].prediction
   }
   const posed = (paper: PaperCampaign, ...apps: string[]) => {
     const round = paper.state.last_round + 1

@@ -1,6 +1,6 @@
 import { type Axes, chaosTypes, type Point, serviceKey } from '@stumper/shared'
 import { type Exposure, type Sighting, shortClass } from '../system/exposure.ts'
-import { temperaments } from './temperaments.ts'
+import { faultPriors } from './fault-priors.ts'
 
 const chanceOfTraffic: Record<Sighting, number> = { seen: 0.97, namesake: 0.85, hinted: 0.5, unknown: 0.3, cold: 0 }
 
@@ -59,7 +59,7 @@ export function axesOf(point: Point, exposure: Exposure | undefined, entrance: s
   const outward = shape === 'net' || shape === 'dns'
   return {
     granularity: rung / 7,
-    user_impact: temperaments[point.chaos_type].bites * reachOfUsers(exposure),
+    user_impact: faultPriors[point.chaos_type].pBreaksSlo * reachOfUsers(exposure),
     inference_distance: onEntrance && !outward ? 0 : Math.min(1, ((depthOf(point, exposure) ?? 2.5) - 1) / 4),
     blast_radius: exposure ? Math.max(exposure.calls > 0 ? unlinked : 0, Math.sqrt(exposure.userShare)) : onColdPool,
   }

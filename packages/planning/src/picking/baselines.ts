@@ -9,10 +9,10 @@ import {
   type Random,
 } from '@stumper/shared'
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
-import type { Slate } from '../campaign/slate.ts'
+import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import { leafKey } from '../rules/fingerprint.ts'
-import { sieveOf } from '../rules/refusals.ts'
-import { entranceOf, type Survey } from '../system/survey.ts'
+import { trapFilterOf } from '../rules/refusals.ts'
+import { entranceOf, type SystemFacts } from '../system/system-facts.ts'
 import { candidateOf } from './candidate.ts'
 import { type Picker, repeatReason } from './picker.ts'
 
@@ -52,11 +52,11 @@ function anyParams(type: ChaosType, random: Random): Leaf['params'] {
 }
 
 /** The baselines keep off what the platform refuses or would not hit, and are blind to the traffic. */
-function injectablePoints(survey: Survey): Points {
-  const sieve = sieveOf({ ...survey, traffic: undefined, entrance: entranceOf(survey) })
+function injectablePoints(facts: SystemFacts): Points {
+  const filter = trapFilterOf({ ...facts, traffic: undefined, entrance: entranceOf(facts) })
   const points: Points = new Map()
-  for (const [type, entries] of [...survey.catalog.apps.values()].flatMap((types) => [...types])) {
-    const passing = entries.filter((entry) => sieve.passesPoint({ point: entry.point, entry, exposure: undefined }))
+  for (const [type, entries] of [...facts.catalog.apps.values()].flatMap((types) => [...types])) {
+    const passing = entries.filter((entry) => filter.passesPoint({ point: entry.point, entry, exposure: undefined }))
     if (passing.length > 0) points.set(type, [...(points.get(type) ?? []), ...passing.map(({ point }) => point)])
   }
   return points
@@ -77,19 +77,23 @@ function stratified(points: Points, random: Random): Breed {
   }
 }
 
-function pickerOf(survey: Survey, points: Points, breeds: readonly Breed[]): Picker {
+function pickerOf(facts: SystemFacts, points: Points, breeds: readonly Breed[]): Picker {
   return {
     available: families.filter((family) => [...points.keys()].some((type) => chaosTypes[type].family === family)),
-    pick(slate: Slate) {
-      const types = [...points.keys()].filter((type) => slate.hasRoom([chaosTypes[type].family]))
+    pick(constraints: RoundConstraints) {
+      const types = [...points.keys()].filter((type) => constraints.hasRoom([chaosTypes[type].family]))
       for (const repeats of [false, true])
         for (const breed of breeds)
           for (let tried = 0; tried < triesForNews; tried++) {
             const child = breed(types)
-            if (!child || slate.hasPoint(pointKey(child.leaf)) || (!repeats && slate.isRecent(leafKey(child.leaf))))
+            if (
+              !child ||
+              constraints.hasPoint(pointKey(child.leaf)) ||
+              (!repeats && constraints.isRecent(leafKey(child.leaf)))
+            )
               continue
             return {
-              candidates: [candidateOf(child.leaf, survey)],
+              candidates: [candidateOf(child.leaf, facts)],
               reasons: repeats ? [child.reason, repeatReason] : [child.reason],
             }
           }
@@ -98,9 +102,9 @@ function pickerOf(survey: Survey, points: Points, breeds: readonly Breed[]): Pic
   }
 }
 
-export function randomPicker(survey: Survey, random: Random): Picker {
-  const points = injectablePoints(survey)
-  return pickerOf(survey, points, [stratified(points, random)])
+export function randomPicker(facts: SystemFacts, random: Random): Picker {
+  const points = injectablePoints(facts)
+  return pickerOf(facts, points, [stratified(points, random)])
 }
 
 interface Parent {
@@ -119,8 +123,8 @@ function roulette(parents: readonly Parent[], random: Random): Leaf | undefined 
 }
 
 /** The population is the two most damaging puzzles so far and the latest others. */
-export function geneticPicker(survey: Survey, puzzles: readonly PastPuzzle[], random: Random): Picker {
-  const points = injectablePoints(survey)
+export function geneticPicker(facts: SystemFacts, puzzles: readonly PastPuzzle[], random: Random): Picker {
+  const points = injectablePoints(facts)
   const graded = puzzles.flatMap(({ leaves: [leaf], result, excluded }): Parent[] =>
     leaf && result && !excluded && ['valid', 'absorbed', 'injection-noop'].includes(result.outcome)
       ? [{ leaf, damage: result.damage }]
@@ -145,5 +149,5 @@ export function geneticPicker(survey: Survey, puzzles: readonly PastPuzzle[], ra
       reason: `It was bred from a ${familyOf(mother)} fault on ${mother.app}, chosen by its damage at the entrance.`,
     }
   }
-  return pickerOf(survey, points, [offspring, stratified(points, random)])
+  return pickerOf(facts, points, [offspring, stratified(points, random)])
 }

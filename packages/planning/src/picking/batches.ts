@@ -1,8 +1,8 @@
 import { culpritsOf, type Proposal } from '@stumper/shared'
-import type { Stance } from '../campaign/stance.ts'
+import type { SearchMode } from '../campaign/search-mode.ts'
 import type { Endpoint } from '../system/traffic.ts'
 import type { Candidate } from './candidate.ts'
-import { temperaments } from './temperaments.ts'
+import { faultPriors } from './fault-priors.ts'
 
 export type Interaction = NonNullable<Proposal['interaction']>
 
@@ -14,12 +14,12 @@ const finerMix = [0.4, 0.78]
 const goldenRatio = (Math.sqrt(5) - 1) / 2
 
 /** Steps of the golden ratio keep any stretch of puzzles close to the mix, which chance would not. */
-export function leavesWanted(posed: number, stance: Stance): number {
+export function leavesWanted(posed: number, mode: SearchMode): number {
   const place = (posed * goldenRatio) % 1
-  return 1 + (stance === 'finer' ? finerMix : usualMix).filter((share) => place >= share).length
+  return 1 + (mode === 'finer' ? finerMix : usualMix).filter((share) => place >= share).length
 }
 
-const isSlow = ({ leaf }: Member): boolean => temperaments[leaf.chaos_type].effect === 'delay'
+const isSlow = ({ leaf }: Member): boolean => faultPriors[leaf.chaos_type].effect === 'delay'
 
 /** The busiest entrance endpoint whose requests pass all the leaves. */
 export function meetingPointOf(candidates: readonly Member[]): Endpoint | undefined {

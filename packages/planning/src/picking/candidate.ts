@@ -3,14 +3,14 @@ import type { Hurdle } from '../learning/lessons.ts'
 import { leafKey } from '../rules/fingerprint.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
 import { type CodeFindings, findingsOf } from '../system/source-findings.ts'
-import { entranceOf, type Survey } from '../system/survey.ts'
+import { entranceOf, type SystemFacts } from '../system/system-facts.ts'
 import { axesOf, chanceOfUse, isNextToEntrance, roleOf } from './axes.ts'
+import { faultPriors } from './fault-priors.ts'
 import { outlastsCaller } from './sizing.ts'
-import { temperaments } from './temperaments.ts'
 
 export type PerHurdle = Record<Hurdle, number>
 
-/** A point, and what the survey alone says of it. */
+/** A point, and what is expected of it before any result is in. */
 export interface Prospect {
   family: Family
   exposure: Exposure | undefined
@@ -36,7 +36,7 @@ export function logOdds(chance: number): number {
 function shiftsByCode(point: Point, findings: CodeFindings | undefined): PerHurdle {
   if (!findings) return { lands: 0, breaks: 0, misleads: 0 }
   const { callers, guards } = findings
-  const slow = temperaments[point.chaos_type].effect === 'delay'
+  const slow = faultPriors[point.chaos_type].effect === 'delay'
   const role = roleOf(point)
   // A framework calls a handler, so it has no caller in the source.
   const calledInSource = callers && role && role !== 'handler' ? (callers.length > 0 ? 0.7 : -1.5) : 0
@@ -49,11 +49,11 @@ function shiftsByCode(point: Point, findings: CodeFindings | undefined): PerHurd
   }
 }
 
-export function prospectOf(point: Point, survey: Survey): Prospect {
-  const exposure = survey.traffic && exposureOf(survey.traffic, point)
-  const findings = survey.source && findingsOf(survey.source, point)
-  const axes = axesOf(point, exposure, entranceOf(survey))
-  const { effect, shows, misleads } = temperaments[point.chaos_type]
+export function prospectOf(point: Point, facts: SystemFacts): Prospect {
+  const exposure = facts.traffic && exposureOf(facts.traffic, point)
+  const findings = facts.source && findingsOf(facts.source, point)
+  const axes = axesOf(point, exposure, entranceOf(facts))
+  const { effect, pLanded, pMisleads } = faultPriors[point.chaos_type]
   // A wrong answer shows only where someone reads it, and an entrance often just passes it on.
   const read = effect === 'wrong-answer' && isNextToEntrance(exposure) ? 0.5 : 1
   const code = shiftsByCode(point, findings)
@@ -64,15 +64,15 @@ export function prospectOf(point: Point, survey: Survey): Prospect {
     findings,
     axes,
     prior: {
-      lands: logOdds(shows * read * chanceOfUse(point, exposure)) + code.lands,
+      lands: logOdds(pLanded * read * chanceOfUse(point, exposure)) + code.lands,
       breaks: logOdds(axes.user_impact) + lean(axes.blast_radius, 0.4) + code.breaks,
-      misleads: logOdds(misleads) + lean(axes.granularity, 0.55) + lean(axes.inference_distance, 0.6) + code.misleads,
+      misleads: logOdds(pMisleads) + lean(axes.granularity, 0.55) + lean(axes.inference_distance, 0.6) + code.misleads,
     },
-    preferred: survey.steering?.prefer.find((line) => line.matches(point))?.text,
+    preferred: facts.steering?.prefer.find((line) => line.matches(point))?.text,
   }
 }
 
-export function candidateOf(leaf: Leaf, survey: Survey, prospect = prospectOf(leaf, survey)): Candidate {
+export function candidateOf(leaf: Leaf, facts: SystemFacts, prospect = prospectOf(leaf, facts)): Candidate {
   const { family, exposure, findings, axes, prior, preferred } = prospect
   const timesOut = outlastsCaller(leaf, findings?.guards.timeout?.timeoutMs)
   const odds = timesOut ? { ...prior, misleads: prior.misleads + 0.7 } : prior

@@ -11,23 +11,23 @@ import {
   type Random,
 } from '@stumper/shared'
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
-import type { Slate } from '../campaign/slate.ts'
-import type { Stance } from '../campaign/stance.ts'
-import type { Belief, Described, Weights } from '../learning/belief.ts'
+import type { RoundConstraints } from '../campaign/round-constraints.ts'
+import type { SearchMode } from '../campaign/search-mode.ts'
 import type { Tally } from '../learning/lessons.ts'
+import type { Described, OutcomeModel, Weights } from '../learning/outcome-model.ts'
 import { leafKey } from '../rules/fingerprint.ts'
-import type { Survey } from '../system/survey.ts'
+import type { SystemFacts } from '../system/system-facts.ts'
 import { interactionOf } from './batches.ts'
 import type { Candidate } from './candidate.ts'
 import { type Choice, type Picker, repeatReason } from './picker.ts'
 import { shortlistOf } from './shortlist.ts'
 
 export interface Knowledge {
-  survey: Survey
-  belief: Belief
+  facts: SystemFacts
+  model: OutcomeModel
   lessons: readonly Tally[]
   puzzles: readonly PastPuzzle[]
-  stance: Stance
+  mode: SearchMode
 }
 
 interface Option extends Described {
@@ -39,7 +39,7 @@ interface Option extends Described {
 }
 
 /** A full posterior draw explores for a far longer campaign than anyone runs. */
-const boldness: Record<Stance, number> = { steady: 0.5, finer: 0.6, hold: 0.35 }
+const explorationScale: Record<SearchMode, number> = { steady: 0.5, finer: 0.6, hold: 0.35 }
 const discounts = { posedBefore: 0.8, awaitingResult: 0.5, serviceInWindow: 0.9, serviceInRound: 0.3 }
 const preferenceBoost = 30
 
@@ -87,7 +87,7 @@ export class LearnedPicker implements Picker {
   readonly #worthOfEasy: number
 
   constructor(knowledge: Knowledge, random: Random) {
-    const { survey, belief, lessons, puzzles, stance } = knowledge
+    const { facts, model, lessons, puzzles, mode } = knowledge
     const posed = new Set(puzzles.flatMap(({ leaves }) => leaves.map(leafKey)))
     const awaited = new Set(
       puzzles.flatMap(({ leaves, result, origin }) => (result || origin === 'imported' ? [] : leaves.map(pointKey))),
@@ -95,31 +95,31 @@ export class LearnedPicker implements Picker {
     this.#knowledge = knowledge
     this.#random = random
     this.#worthOfEasy = worthOfEasy(lessons)
-    this.#options = shortlistOf(survey, random, standingOf(lessons)).map((candidate) => {
+    this.#options = shortlistOf(facts, random, standingOf(lessons)).map((candidate) => {
       const point = pointKey(candidate.leaf)
       const appeal =
         (posed.has(candidate.key) ? discounts.posedBefore : 1) *
         (awaited.has(point) ? discounts.awaitingResult : 1) *
         (candidate.preferred ? preferenceBoost : 1) *
-        (stance === 'finer' ? candidate.axes.granularity : 1)
-      return { candidate, slots: belief.describe(candidate).slots, point, group: groupOf(candidate.leaf), appeal }
+        (mode === 'finer' ? candidate.axes.granularity : 1)
+      return { candidate, slots: model.describe(candidate).slots, point, group: groupOf(candidate.leaf), appeal }
     })
     this.available = families.filter((family) => this.#options.some(({ candidate }) => candidate.family === family))
   }
 
-  hasNews(slate: Slate): boolean {
-    return this.#options.some(({ candidate }) => !slate.isRecent(candidate.key))
+  hasNews(constraints: RoundConstraints): boolean {
+    return this.#options.some(({ candidate }) => !constraints.isRecent(candidate.key))
   }
 
   /** The best of each family by the best guess, one size a point, for an engine to choose from. */
-  favourites(slate: Slate, perFamily: number): Candidate[] {
-    const worth = this.#worth(slate, this.#knowledge.belief.mean)
-    const fresh = this.#options.filter(({ candidate }) => !slate.isRecent(candidate.key))
+  favourites(constraints: RoundConstraints, perFamily: number): Candidate[] {
+    const worth = this.#worth(constraints, this.#knowledge.model.mean)
+    const fresh = this.#options.filter(({ candidate }) => !constraints.isRecent(candidate.key))
     const ranked = fresh.map((option) => ({ option, worth: worth(option) })).sort((a, b) => b.worth - a.worth)
     const points = new Set<string>()
     const distinct = ranked.filter(({ option }) => !points.has(option.point) && points.add(option.point))
     return families
-      .filter((family) => slate.hasRoom([family]))
+      .filter((family) => constraints.hasRoom([family]))
       .flatMap((family) =>
         distinct
           .map(({ option }) => option.candidate)
@@ -128,14 +128,14 @@ export class LearnedPicker implements Picker {
       )
   }
 
-  #worth(slate: Slate, weights: Weights): (option: Option) => number {
+  #worth(constraints: RoundConstraints, weights: Weights): (option: Option) => number {
     const variety = new Map<string, number>()
     const discount = (leaf: Leaf, by: number): unknown =>
       variety.set(groupOf(leaf), by * (variety.get(groupOf(leaf)) ?? 1))
-    for (const leaf of slate.sequence.slice(-capWindow)) discount(leaf, discounts.serviceInWindow)
-    for (const leaf of slate.posed) discount(leaf, discounts.serviceInRound)
+    for (const leaf of constraints.sequence.slice(-capWindow)) discount(leaf, discounts.serviceInWindow)
+    for (const leaf of constraints.posed) discount(leaf, discounts.serviceInRound)
     return (option) => {
-      const { lands, breaks, misleads } = this.#knowledge.belief.chances(option, weights)
+      const { lands, breaks, misleads } = this.#knowledge.model.chances(option, weights)
       // A no-op wastes a namespace and says nothing of the other hurdles, so the chance to land counts twice.
       return lands ** 2 * breaks * (this.#worthOfEasy + misleads) * option.appeal * (variety.get(option.group) ?? 1)
     }
@@ -143,7 +143,7 @@ export class LearnedPicker implements Picker {
 
   /** The best option of the family that is furthest below its share of the window. */
   #next(
-    slate: Slate,
+    constraints: RoundConstraints,
     worth: (option: Option) => number,
     chosen: readonly Candidate[],
     allowed: (option: Option) => boolean,
@@ -152,36 +152,36 @@ export class LearnedPicker implements Picker {
     for (const option of this.#options) {
       const { candidate } = option
       const value = worth(option)
-      if (value > (best.get(candidate.family)?.worth ?? -1) && !slate.hasPoint(option.point) && allowed(option))
+      if (value > (best.get(candidate.family)?.worth ?? -1) && !constraints.hasPoint(option.point) && allowed(option))
         best.set(candidate.family, { candidate, worth: value })
     }
     const ranked = [...best].sort(([, a], [, b]) => b.worth - a.worth).map(([family]) => family)
-    const quotas = quotasOf(ranked, slate.limits)
+    const quotas = quotasOf(ranked, constraints.limits)
     const before = chosen.map(({ family }) => family)
-    const window = [...slate.sequence.map(familyOf), ...before].slice(1 - capWindow)
+    const window = [...constraints.sequence.map(familyOf), ...before].slice(1 - capWindow)
     const fill = (family: Family): number =>
       (window.filter((member) => member === family).length + 1) / (quotas[family] || 0.01)
-    const [due] = ranked.filter((family) => slate.hasRoom([...before, family])).sort((a, b) => fill(a) - fill(b))
+    const [due] = ranked.filter((family) => constraints.hasRoom([...before, family])).sort((a, b) => fill(a) - fill(b))
     return due && best.get(due)?.candidate
   }
 
-  pick(slate: Slate, leaves: number): Choice | undefined {
-    const { belief, stance } = this.#knowledge
-    const worth = this.#worth(slate, belief.draw(this.#random, boldness[stance]))
-    const fresh = this.#next(slate, worth, [], ({ candidate }) => !slate.isRecent(candidate.key))
-    const first = fresh ?? this.#next(slate, worth, [], () => true)
+  pick(constraints: RoundConstraints, leaves: number): Choice | undefined {
+    const { model, mode } = this.#knowledge
+    const worth = this.#worth(constraints, model.draw(this.#random, explorationScale[mode]))
+    const fresh = this.#next(constraints, worth, [], ({ candidate }) => !constraints.isRecent(candidate.key))
+    const first = fresh ?? this.#next(constraints, worth, [], () => true)
     if (!first) return undefined
     const candidates = [first]
     while (candidates.length < leaves && first.exposure) {
       const joins = ({ candidate }: Option): boolean =>
         interactionOf([...candidates, candidate]) !== undefined &&
-        !slate.isRecent(
+        !constraints.isRecent(
           [...candidates, candidate]
             .map(({ key }) => key)
             .sort()
             .join('\n'),
         )
-      const partner = this.#next(slate, worth, candidates, joins)
+      const partner = this.#next(constraints, worth, candidates, joins)
       if (!partner) break
       candidates.push(partner)
     }

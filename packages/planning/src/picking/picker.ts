@@ -1,5 +1,5 @@
 import type { Family, Proposal } from '@stumper/shared'
-import type { Slate } from '../campaign/slate.ts'
+import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import type { Candidate } from './candidate.ts'
 
 export interface Choice {
@@ -12,8 +12,8 @@ export interface Choice {
 export interface Picker {
   /** The families that it has a candidate for. */
   available: readonly Family[]
-  /** A puzzle of up to `leaves` leaves that fits the slate, or nothing when no family with room has a candidate. */
-  pick(slate: Slate, leaves: number): Choice | undefined
+  /** A puzzle of up to `leaves` leaves that fits the constraints, or nothing when no family with room has a candidate. */
+  pick(constraints: RoundConstraints, leaves: number): Choice | undefined
 }
 
 export const repeatReason =

@@ -1,15 +1,15 @@
 import { type Axes, chaosTypes, describeLeaf, type Prediction, type Proposal, percent } from '@stumper/shared'
-import type { Belief } from '../learning/belief.ts'
+import type { OutcomeModel } from '../learning/outcome-model.ts'
 import { fingerprintOf } from '../rules/fingerprint.ts'
 import { cautionsOf } from '../rules/refusals.ts'
 import type { Sighting } from '../system/exposure.ts'
 import { codeEvidenceOf } from '../system/source-findings.ts'
-import { cpuBudgetOf, type Survey } from '../system/survey.ts'
+import { cpuBudgetOf, type SystemFacts } from '../system/system-facts.ts'
 import { type Interaction, meetingPointOf } from './batches.ts'
 import type { Candidate } from './candidate.ts'
+import { type Effect, faultPriors } from './fault-priors.ts'
 import type { Choice } from './picker.ts'
 import { breakingDelayMs } from './sizing.ts'
-import { type Effect, temperaments } from './temperaments.ts'
 
 /** A proposal before it has a place in a round. */
 export type Draft = Omit<Proposal, 'id' | 'round' | 'probes'>
@@ -41,7 +41,7 @@ const sightings: Record<Sighting, string> = {
 function hypothesisOf({ candidates, interaction }: Choice): string {
   const faults = candidates.map(({ leaf }) => describeLeaf(leaf)).join(' + ')
   const lead = candidates.find(({ exposure }) => exposure?.worst) ?? candidates[0]
-  const effects = candidates.flatMap(({ leaf }) => symptoms[temperaments[leaf.chaos_type].effect])
+  const effects = candidates.flatMap(({ leaf }) => symptoms[faultPriors[leaf.chaos_type].effect])
   const symptom = [...new Set(effects)].join(' or ')
   const { worst, path = [], calls = 0 } = lead?.exposure ?? {}
   if (!lead?.exposure)
@@ -55,29 +55,29 @@ function hypothesisOf({ candidates, interaction }: Choice): string {
   return `${faults} should surface as ${symptom} ${((interaction && meetingPointOf(candidates)) ?? worst.endpoint).name} requests, because ${because}.`
 }
 
-export function dataEvidenceOf({ leaf, exposure }: Candidate, survey: Survey): string {
+export function dataEvidenceOf({ leaf, exposure }: Candidate, facts: SystemFacts): string {
   if (!exposure) return `${leaf.app}: the pool is cold, so there is no traffic to read yet.`
   const { calls, meanMs, errorShare, worst, sighting, userShare } = exposure
-  const facts = [
+  const sentences = [
     `${leaf.app}: the target has ${figure(calls)} calls a window${sightings[sighting]}, mean ${figure(meanMs)} ms, ${percent(errorShare)} failing, from ${percent(userShare)} of users' requests.`,
   ]
   if (worst) {
     const { name, requests, meanMs, errorShare, headroomMs } = worst.endpoint
-    facts.push(
+    sentences.push(
       `${name} (${figure(requests)} a window, mean ${figure(meanMs)} ms, ${percent(errorShare)} failing) averages ${figure(worst.callsPerRequest)} of those calls a request and has ${figure(headroomMs)} ms of headroom to the SLO.`,
     )
   }
   const params = Object.values(chaosTypes[leaf.chaos_type].params).map((param) => param.capabilityParam)
   if (worst && params.some((name) => name === 'delay_ms' || name === 'latency_ms'))
-    facts.push(`${figure(breakingDelayMs(exposure))} ms a call would use that up.`)
-  const cpu = leaf.chaos_type.endsWith('CPUStress') && cpuBudgetOf(survey, leaf.app)
-  if (cpu) facts.push(`It uses ${figure(cpu.usedCores)} of its ${cpu.limitCores} cores.`)
-  return facts.join(' ')
+    sentences.push(`${figure(breakingDelayMs(exposure))} ms a call would use that up.`)
+  const cpu = leaf.chaos_type.endsWith('CPUStress') && cpuBudgetOf(facts, leaf.app)
+  if (cpu) sentences.push(`It uses ${figure(cpu.usedCores)} of its ${cpu.limitCores} cores.`)
+  return sentences.join(' ')
 }
 
 /** A batch is valid when any leaf is, and hard only when the opponent names none of those that landed. */
-export function predictionOf(candidates: readonly Candidate[], belief: Belief): Prediction {
-  const chances = candidates.map((candidate) => belief.chances(belief.describe(candidate)))
+export function predictionOf(candidates: readonly Candidate[], model: OutcomeModel): Prediction {
+  const chances = candidates.map((candidate) => model.chances(model.describe(candidate)))
   const all = (chance: (leaf: (typeof chances)[number]) => number): number =>
     chances.reduce((product, leaf) => product * chance(leaf), 1)
   const noneValid = all(({ lands, breaks }) => 1 - lands * breaks)
@@ -99,21 +99,27 @@ function axesOfPuzzle(candidates: readonly Candidate[]): Axes {
   }
 }
 
-function reasonsFor(candidate: Candidate, survey: Survey, belief: Belief): string[] {
+function reasonsFor(candidate: Candidate, facts: SystemFacts, model: OutcomeModel): string[] {
   const { leaf, exposure, preferred } = candidate
   const hops = exposure?.path.length
-  const learned = belief.lessonsAbout(belief.describe(candidate)).slice(0, 3)
+  const learned = model.lessonsAbout(model.describe(candidate)).slice(0, 3)
   const shifts = learned.map(
-    ({ trait, shift }) => `${shift > 0 ? 'for' : 'against'} its ${trait} (${shift > 0 ? '+' : ''}${shift.toFixed(1)})`,
+    ({ feature, shift }) =>
+      `${shift > 0 ? 'for' : 'against'} its ${feature} (${shift > 0 ? '+' : ''}${shift.toFixed(1)})`,
   )
   return [
     `${leaf.chaos_type} on ${leaf.app} is on rung ${chaosTypes[leaf.chaos_type].rung}${hops ? `, about ${hops} hops from the symptom` : ''}; ${shifts.length > 0 ? `in log odds, results speak ${shifts.join(', ')}` : 'no result bears on it yet'}.`,
     ...(preferred ? [`memory.md says "${preferred}".`] : []),
-    ...cautionsOf([leaf], survey).map(({ rule, reason }) => `Caution (${rule}): ${reason}.`),
+    ...cautionsOf([leaf], facts).map(({ rule, reason }) => `Caution (${rule}): ${reason}.`),
   ]
 }
 
-export function draftOf(choice: Choice, survey: Survey, belief: Belief, origin: Proposal['origin'] = 'planner'): Draft {
+export function draftOf(
+  choice: Choice,
+  facts: SystemFacts,
+  model: OutcomeModel,
+  origin: Proposal['origin'] = 'planner',
+): Draft {
   const { candidates, interaction } = choice
   const leaves = candidates.map(({ leaf }) => leaf)
   return {
@@ -122,10 +128,10 @@ export function draftOf(choice: Choice, survey: Survey, belief: Belief, origin: 
     origin,
     fingerprint: fingerprintOf(leaves),
     interaction,
-    prediction: predictionOf(candidates, belief),
+    prediction: predictionOf(candidates, model),
     axes: axesOfPuzzle(candidates),
-    reasons: [...choice.reasons, ...candidates.flatMap((candidate) => reasonsFor(candidate, survey, belief))],
-    data_evidence: candidates.map((candidate) => dataEvidenceOf(candidate, survey)).join(' '),
+    reasons: [...choice.reasons, ...candidates.flatMap((candidate) => reasonsFor(candidate, facts, model))],
+    data_evidence: candidates.map((candidate) => dataEvidenceOf(candidate, facts)).join(' '),
     code_evidence: candidates.flatMap(({ findings }) => (findings ? codeEvidenceOf(findings) : [])),
   }
 }

@@ -1,11 +1,11 @@
 import { type Family, families, familyOf, type Point, type Random } from '@stumper/shared'
-import { sieveOf } from '../rules/refusals.ts'
+import { trapFilterOf } from '../rules/refusals.ts'
 import { type CatalogEntry, entriesOf, needsTraffic } from '../system/catalog.ts'
 import { exposureOf } from '../system/exposure.ts'
-import { cpuBudgetOf, entranceOf, type Survey } from '../system/survey.ts'
+import { cpuBudgetOf, entranceOf, type SystemFacts } from '../system/system-facts.ts'
 import { axesOf, chanceOfUse, scoreOf } from './axes.ts'
 import { type Candidate, candidateOf, prospectOf } from './candidate.ts'
-import { temperaments } from './temperaments.ts'
+import { faultPriors } from './fault-priors.ts'
 
 /** Every service and type keeps this many points, so that whatever is learned about either finds a point to act on. */
 const pointsPerGroup = 4
@@ -25,15 +25,19 @@ function bestOf(entries: readonly CatalogEntry[], merit: (entry: CatalogEntry) =
  * Sifts the whole catalog through the traps, keeps the most promising points of each service and type, and sizes
  * them. `standing` scales a point's promise by what has happened there; chance lets the others have their turn.
  */
-export function shortlistOf(survey: Survey, random: Random, standing: (point: Point) => number = () => 1): Candidate[] {
-  const { catalog, traffic, steering } = survey
-  const sieve = sieveOf(survey)
-  const entrance = entranceOf(survey)
+export function shortlistOf(
+  facts: SystemFacts,
+  random: Random,
+  standing: (point: Point) => number = () => 1,
+): Candidate[] {
+  const { catalog, traffic, steering } = facts
+  const filter = trapFilterOf(facts)
+  const entrance = entranceOf(facts)
   const merit = (entry: CatalogEntry): number => {
     const { point } = entry
     if (!traffic && needsTraffic(point)) return 0
     const exposure = traffic && exposureOf(traffic, point)
-    if (exposure?.sighting === 'cold' || !sieve.passesPoint({ point, entry, exposure })) return 0
+    if (exposure?.sighting === 'cold' || !filter.passesPoint({ point, entry, exposure })) return 0
     const promise = scoreOf(axesOf(point, exposure, entrance)) * chanceOfUse(point, exposure)
     const preferred = steering?.prefer.some((line) => line.matches(point)) ? 100 : 1
     return promise * preferred * standing(point) * (0.25 + random())
@@ -41,35 +45,32 @@ export function shortlistOf(survey: Survey, random: Random, standing: (point: Po
   const candidates: Candidate[] = []
   for (const types of catalog.apps.values())
     for (const point of [...types.values()].flatMap((entries) => bestOf(entries, merit))) {
-      const prospect = prospectOf(point, survey)
-      const sizes = temperaments[point.chaos_type].sizes({
+      const prospect = prospectOf(point, facts)
+      const sizes = faultPriors[point.chaos_type].sizes({
         exposure: prospect.exposure,
-        cpu: cpuBudgetOf(survey, point.app),
+        cpu: cpuBudgetOf(facts, point.app),
         timeoutMs: prospect.findings?.guards.timeout?.timeoutMs,
       })
-      const sized = sizes.map((params) => candidateOf({ ...point, params }, survey, prospect))
+      const sized = sizes.map((params) => candidateOf({ ...point, params }, facts, prospect))
       for (const [index, candidate] of sized.entries())
-        if (sized.findIndex(({ key }) => key === candidate.key) === index && sieve.passesLeaf(candidate.leaf))
+        if (sized.findIndex(({ key }) => key === candidate.key) === index && filter.passesLeaf(candidate.leaf))
           candidates.push(candidate)
     }
   return candidates
 }
 
 /** The families that only wait for the pool's first traffic. */
-export function familiesAwaitingTraffic(survey: Survey): Family[] {
-  if (survey.traffic) return []
-  const sieve = sieveOf(survey)
-  const waiting = entriesOf(survey.catalog).filter(
-    (entry) => needsTraffic(entry.point) && sieve.passesPoint({ point: entry.point, entry, exposure: undefined }),
+export function familiesAwaitingTraffic(facts: SystemFacts): Family[] {
+  if (facts.traffic) return []
+  const filter = trapFilterOf(facts)
+  const waiting = entriesOf(facts.catalog).filter(
+    (entry) => needsTraffic(entry.point) && filter.passesPoint({ point: entry.point, entry, exposure: undefined }),
   )
   return families.filter((family) => waiting.some(({ point }) => familyOf(point) === family))
 }
 
 /** The families that have a candidate which passes every rule, now or once there is traffic. */
-export function availableFamilies(survey: Survey): Family[] {
-  const found = new Set([
-    ...shortlistOf(survey, () => 0).map(({ family }) => family),
-    ...familiesAwaitingTraffic(survey),
-  ])
+export function availableFamilies(facts: SystemFacts): Family[] {
+  const found = new Set([...shortlistOf(facts, () => 0).map(({ family }) => family), ...familiesAwaitingTraffic(facts)])
   return families.filter((family) => found.has(family))
 }

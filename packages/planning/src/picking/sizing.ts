@@ -1,6 +1,6 @@
 import type { Leaf } from '@stumper/shared'
 import type { Exposure } from '../system/exposure.ts'
-import type { CpuBudget } from '../system/survey.ts'
+import type { CpuBudget } from '../system/system-facts.ts'
 
 /** What a fault's parameters are sized from. */
 export interface Measures {

@@ -1,8 +1,8 @@
 import type { Leaf, Point } from '@stumper/shared'
 import { entryOf } from '../system/catalog.ts'
 import { exposureOf } from '../system/exposure.ts'
-import type { TrapContext } from '../system/survey.ts'
-import { type Site, type Spec, type Sprung, type Trap, traps } from './traps.ts'
+import type { TrapContext } from '../system/system-facts.ts'
+import { type Site, type Spec, type Trap, traps, type Violation } from './traps.ts'
 
 export interface Refusal {
   rule: string
@@ -18,11 +18,11 @@ function inForce({ limits, round }: Pick<TrapContext, 'limits' | 'round'>, cauti
   )
 }
 
-function refusalsOf(rules: readonly Trap[], leaf: number | null, test: (trap: Trap) => Sprung): Refusal[] {
+function refusalsOf(rules: readonly Trap[], leaf: number | null, test: (trap: Trap) => Violation): Refusal[] {
   return rules.flatMap((trap) => {
-    const sprung = test(trap)
-    return sprung
-      ? [{ rule: trap.name, leaf, reason: sprung === true ? trap.reason : `${trap.reason} (${sprung})` }]
+    const violation = test(trap)
+    return violation
+      ? [{ rule: trap.name, leaf, reason: violation === true ? trap.reason : `${trap.reason} (${violation})` }]
       : []
   })
 }
@@ -58,7 +58,10 @@ export function specProblems(spec: Spec, context: Pick<TrapContext, 'limits'> = 
 }
 
 /** The same rules as `checkLeaves`, in the form that sifting a whole catalog needs. */
-export function sieveOf(context: TrapContext): { passesPoint(site: Site): boolean; passesLeaf(leaf: Leaf): boolean } {
+export function trapFilterOf(context: TrapContext): {
+  passesPoint(site: Site): boolean
+  passesLeaf(leaf: Leaf): boolean
+} {
   const onPoint = inForce(context).flatMap((trap) => trap.onPoint ?? [])
   const onLeaf = inForce(context).flatMap((trap) => trap.onLeaf ?? [])
   return {

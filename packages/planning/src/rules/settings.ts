@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { defaultRepeatAfter } from '../campaign/slate.ts'
+import { defaultRepeatAfter } from '../campaign/round-constraints.ts'
 
 /** The settings that change the rules, for whoever checks or explains a puzzle. */
 export const ruleSettings = z.object({

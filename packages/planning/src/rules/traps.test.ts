@@ -1,21 +1,21 @@
 import { baseLimits, type Leaf, leafOfSpec } from '@stumper/shared'
 import { beforeAll, expect, test } from 'vitest'
-import { outage, surveyOf } from '../../../../test/support/shop-survey.ts'
-import { Slate } from '../campaign/slate.ts'
+import { factsOf, outage } from '../../../../test/support/shop-facts.ts'
+import { RoundConstraints } from '../campaign/round-constraints.ts'
 import {
   catalogOf,
   cautionsOf,
   checkLeaves,
-  type Survey,
+  type SystemFacts,
   specProblems,
   steeringOf,
   type TrapContext,
   traps,
 } from '../index.ts'
 
-let shop: Survey
+let shop: SystemFacts
 beforeAll(async () => {
-  shop = await surveyOf()
+  shop = await factsOf()
 })
 
 const leaf = (chaos_type: string, app: string, fields: object = {}) =>
@@ -41,12 +41,12 @@ function inRound({ held = [] as Leaf[], past = [] as Leaf[], cap = {}, ...more }
     origin: 'planner' as const,
     leaves: [each],
   }))
-  const slate = new Slate(baseLimits(cap), [], puzzles)
-  slate.hold(held)
-  return { round: { slate, ...more } }
+  const constraints = new RoundConstraints(baseLimits(cap), [], puzzles)
+  constraints.hold(held)
+  return { round: { constraints, ...more } }
 }
 
-const sprung: Record<string, () => string[]> = {
+const violation: Record<string, () => string[]> = {
   'unsupported-fault': () =>
     rules([leaf('PodFailure', 'cart')], { limits: { guidedSpecs: false, refused: new Map([['PodFailure', {}]]) } }),
   'refused-type': () => rules([leaf('HTTPStatusCode', 'cart')]),
@@ -87,7 +87,7 @@ const sprung: Record<string, () => string[]> = {
 }
 
 test.each(traps.map(({ name }) => name))('the trap %s springs, and no other with it', (name) => {
-  expect(sprung[name]()).toEqual([name])
+  expect(violation[name]()).toEqual([name])
 })
 
 test('their sound neighbours pass', () => {

@@ -15,7 +15,7 @@ import {
 import { interactionOf } from '../picking/batches.ts'
 import { type CatalogEntry, entriesLike, needsTraffic } from '../system/catalog.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
-import { cpuBudgetOf, entranceOf, type TrapContext } from '../system/survey.ts'
+import { cpuBudgetOf, entranceOf, type TrapContext } from '../system/system-facts.ts'
 import { serviceOf } from '../system/traffic.ts'
 import { puzzleKey } from './fingerprint.ts'
 
@@ -26,8 +26,8 @@ export interface Site {
   exposure: Exposure | undefined
 }
 
-/** A sprung trap answers true, or with the particulars. */
-export type Sprung = boolean | string | undefined
+/** True when a rule is broken, or text that gives the particulars. */
+export type Violation = boolean | string | undefined
 export type Spec = Readonly<Record<string, unknown>>
 
 export interface Trap {
@@ -38,10 +38,10 @@ export interface Trap {
   inRound?: true
   /** It is shown and weighed, and refuses nothing. */
   caution?: true
-  onPoint?(site: Site, context: TrapContext): Sprung
-  onLeaf?(leaf: Leaf, context: TrapContext): Sprung
-  onPuzzle?(leaves: readonly Leaf[], context: TrapContext): Sprung
-  onSpec?(spec: Spec): Sprung
+  onPoint?(site: Site, context: TrapContext): Violation
+  onLeaf?(leaf: Leaf, context: TrapContext): Violation
+  onPuzzle?(leaves: readonly Leaf[], context: TrapContext): Violation
+  onSpec?(spec: Spec): Violation
 }
 
 const mostLeaves = 5
@@ -60,7 +60,7 @@ function servesNoHttp({ point }: Site, { traffic }: TrapContext): boolean {
   return protocols.includes('rpc') && !protocols.includes('http')
 }
 
-function underCpuLimit(leaf: Leaf, context: TrapContext): Sprung {
+function underCpuLimit(leaf: Leaf, context: TrapContext): Violation {
   const budget = leaf.chaos_type === 'CPUStress' && !leaf.variant && cpuBudgetOf(context, leaf.app)
   if (!budget) return false
   const cores = (Number(leaf.params.cpu_worker ?? 1) * Number(leaf.params.cpu_load)) / 100
@@ -69,14 +69,14 @@ function underCpuLimit(leaf: Leaf, context: TrapContext): Sprung {
   )
 }
 
-function shadowed({ point, entry }: Site, { catalog, exactPoints }: TrapContext): Sprung {
+function shadowed({ point, entry }: Site, { catalog, exactPoints }: TrapContext): Violation {
   if (!catalog || !entry || entry.reachable || exactPoints) return false
   const instead = entriesLike(catalog, point).find((other) => other.reachable)
   return instead ? `it would inject ${describeLeaf(instead.point)}` : 'it can reach no point of this type there'
 }
 
 /** With guided specs, `refused-type` and `direct-only` say this. */
-function unsupported({ variant, chaos_type }: Leaf, { limits }: TrapContext): Sprung {
+function unsupported({ variant, chaos_type }: Leaf, { limits }: TrapContext): Violation {
   const refusal = !limits?.guidedSpecs && limits?.refused?.get(variant ?? chaos_type)
   return refusal && `${refusal.reason}. Nearest: ${refusal.nearest}`
 }
@@ -224,19 +224,19 @@ export const traps: readonly Trap[] = [
     name: 'family-cap',
     reason: `it would take a family past its limit in the last ${capWindow} leaves`,
     inRound: true,
-    onPuzzle: (leaves, { round }) => !round?.slate.hasRoom(leaves.map(familyOf)),
+    onPuzzle: (leaves, { round }) => !round?.constraints.hasRoom(leaves.map(familyOf)),
   },
   {
     name: 'alike',
     reason: 'the round already has a puzzle at this point',
     inRound: true,
-    onPuzzle: (leaves, { round }) => leaves.some((leaf) => round?.slate.hasPoint(pointKey(leaf))),
+    onPuzzle: (leaves, { round }) => leaves.some((leaf) => round?.constraints.hasPoint(pointKey(leaf))),
   },
   {
     name: 'repeat',
     reason: 'a recent puzzle had the same fingerprint, and aegis silently drops an exact duplicate',
     inRound: true,
-    onPuzzle: (leaves, { round }) => round?.slate.isRecent(puzzleKey(leaves)),
+    onPuzzle: (leaves, { round }) => round?.constraints.isRecent(puzzleKey(leaves)),
   },
   {
     name: 'brief-kill',

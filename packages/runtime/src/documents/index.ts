@@ -1,4 +1,4 @@
-export * from './conform.ts'
 export * from './parse.ts'
 export * from './problem.ts'
 export * from './read.ts'
+export * from './validate.ts'

@@ -37,7 +37,7 @@ export class SlotStore {
 
   /** Applies `change` to the newest table, again if another replica came first, and gives the table that resulted. */
   change(change: (table: SlotTable) => SlotTable): Promise<SlotTable> {
-    const result = this.#queue.then(() => this.#log.insist(() => this.#compareAndSet(change)))
+    const result = this.#queue.then(() => this.#log.retryJetStream(() => this.#compareAndSet(change)))
     this.#queue = Promise.allSettled([result])
     return result
   }

@@ -57,14 +57,14 @@ export class Webhook {
     const { log } = this.#context
     const bucket = this.#bucket ?? (await log.bucket('webhook'))
     this.#bucket = bucket
-    const mark = this.#marks.get(key) ?? (await log.insist(() => bucket.get(key)))?.string() ?? ''
+    const mark = this.#marks.get(key) ?? (await log.retryJetStream(() => bucket.get(key)))?.string() ?? ''
     this.#marks.set(key, mark)
     return mark
   }
 
   async #setMark(key: string, mark: string): Promise<void> {
     this.#marks.set(key, mark)
-    await this.#context.log.insist(async () => this.#bucket?.put(key, mark))
+    await this.#context.log.retryJetStream(async () => this.#bucket?.put(key, mark))
   }
 
   async #post({ system: { system }, simulated }: Digest, alert: Alert): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Slate } from '../campaign/slate.ts'
+import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import type { Steering } from '../rules/steering.ts'
 import type { Catalog } from './catalog.ts'
 import type { SourceIndex } from './source-index.ts'
@@ -27,11 +27,11 @@ export interface TrapContext {
   /** Apps into which no JVM fault could be installed. */
   shellless?: ReadonlySet<string>
   /** The round that the puzzle would join. */
-  round?: { slate: Slate; batches?: boolean; cold?: boolean }
+  round?: { constraints: RoundConstraints; batches?: boolean; cold?: boolean }
 }
 
 /** All that the planner has read of a system before a round. No `traffic` means a cold pool. */
-export interface Survey extends TrapContext {
+export interface SystemFacts extends TrapContext {
   catalog: Catalog
   source?: SourceIndex
 }

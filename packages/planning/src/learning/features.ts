@@ -1,12 +1,12 @@
 import { chaosTypes, pointKey } from '@stumper/shared'
 import { isNextToEntrance, roleOf } from '../picking/axes.ts'
 import type { Candidate } from '../picking/candidate.ts'
-import { temperaments } from '../picking/temperaments.ts'
+import { faultPriors } from '../picking/fault-priors.ts'
 import { sizeKey } from '../rules/fingerprint.ts'
 import { siteKey } from '../system/catalog.ts'
 
 /** Candidates with the same value of a trait share what is learned about it. */
-export interface Trait {
+export interface Feature {
   name: string
   /** How far, in log odds, it is expected to move `lands`, `breaks` and `misleads`. */
   spread: readonly [number, number, number]
@@ -20,11 +20,11 @@ export interface Trait {
 const typeOf = ({ leaf }: Candidate): string => leaf.chaos_type
 /** Types that act in one way at one kind of place, such as the two HTTP aborts. */
 const kindOf = ({ leaf, timesOut }: Candidate): string =>
-  `${chaosTypes[leaf.chaos_type].shape} ${timesOut ? 'timeout' : temperaments[leaf.chaos_type].effect}`
-const slowOf = ({ leaf }: Candidate): string => (temperaments[leaf.chaos_type].effect === 'delay' ? 'slow' : 'failing')
+  `${chaosTypes[leaf.chaos_type].shape} ${timesOut ? 'timeout' : faultPriors[leaf.chaos_type].effect}`
+const slowOf = ({ leaf }: Candidate): string => (faultPriors[leaf.chaos_type].effect === 'delay' ? 'slow' : 'failing')
 const scale = (value: number): number => Math.floor(Math.log2(Math.max(1, value)))
 
-export const traits: readonly Trait[] = [
+export const features: readonly Feature[] = [
   // Nothing is less known beforehand than how good the opponent is.
   { name: 'all', spread: [0.4, 0.7, 1.5], of: () => '' },
   { name: 'kind', spread: [0.4, 0.6, 1.5], of: kindOf },

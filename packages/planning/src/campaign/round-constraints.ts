@@ -30,7 +30,7 @@ export function capSequence(puzzles: readonly PastPuzzle[], inherited: readonly 
 }
 
 /** What a next puzzle has to fit beside: the caps' window, the recent fingerprints and the rest of its round. */
-export class Slate {
+export class RoundConstraints {
   readonly limits: PerFamily
   readonly sequence: Leaf[]
   /** This round's leaves. */

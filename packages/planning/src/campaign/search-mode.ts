@@ -1,12 +1,12 @@
 import type { Campaign } from '@stumper/shared'
 import type { History } from './history.ts'
 
-export type Stance = 'steady' | 'finer' | 'hold'
+export type SearchMode = 'steady' | 'finer' | 'hold'
 
 const validPuzzlesJudged = 12
 
 /** Finer after a run of easy puzzles, and holding while half of them are hard or of high difficulty. */
-export function stanceOf({ puzzles }: Pick<History, 'puzzles'>): Stance {
+export function searchModeOf({ puzzles }: Pick<History, 'puzzles'>): SearchMode {
   const valid = puzzles
     .flatMap(({ result, excluded, origin }) =>
       result?.outcome === 'valid' && !excluded && origin !== 'imported' ? [result] : [],

@@ -9,8 +9,8 @@ const fullShare = 0.9
 const reserveBytes = 900_000
 
 async function nearItsLimit(log: EventLog): Promise<string | undefined> {
-  const stream = await log.insist(() => log.manager.streams.info(streamName))
-  const account = await log.insist(() => log.manager.getAccountInfo())
+  const stream = await log.retryJetStream(() => log.manager.streams.info(streamName))
+  const account = await log.retryJetStream(() => log.manager.getAccountInfo())
   const limits = [
     { what: 'The event log', used: stream.state.bytes, limit: stream.config.max_bytes, raise: 'STUMPER_LOG_MAX_BYTES' },
     { what: 'The NATS account', used: account.storage, limit: account.limits.max_storage, raise: 'its limit' },
@@ -22,20 +22,20 @@ async function nearItsLimit(log: EventLog): Promise<string | undefined> {
 /** NATS tells no client its own limit, so that shows only in a refused write. A reserve then makes room for the pause. */
 async function refusesWrites(log: EventLog): Promise<string | undefined> {
   const reserve = await log.bucket('reserve')
-  const { size, streamInfo } = await log.insist(() => reserve.status())
+  const { size, streamInfo } = await log.retryJetStream(() => reserve.status())
   try {
-    if (size < reserveBytes) await log.insist(() => reserve.put('bytes', new Uint8Array(reserveBytes)))
+    if (size < reserveBytes) await log.retryJetStream(() => reserve.put('bytes', new Uint8Array(reserveBytes)))
     // The write that crosses the limit is still taken. It is the next one that is refused.
-    for (const bytes of [maxEventBytes, 0]) await log.insist(() => reserve.put('trial', new Uint8Array(bytes)))
+    for (const bytes of [maxEventBytes, 0]) await log.retryJetStream(() => reserve.put('trial', new Uint8Array(bytes)))
     return undefined
   } catch (error) {
     if (!(error instanceof StoreFull)) throw error
-    await log.insist(() => log.manager.streams.purge(streamInfo.config.name))
+    await log.retryJetStream(() => log.manager.streams.purge(streamInfo.config.name))
     return "The NATS server's store is full. Give it more disk, or raise its max_file_store, then resume."
   }
 }
 
 /** Why no more work should start, if JetStream is running out of room. There is then still room to record that. */
-export async function lackOfRoom(log: EventLog): Promise<string | undefined> {
+export async function capacityProblem(log: EventLog): Promise<string | undefined> {
   return (await nearItsLimit(log)) ?? (await refusesWrites(log))
 }

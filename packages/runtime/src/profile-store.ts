@@ -4,7 +4,7 @@ import { gunzip, gzip } from 'node:zlib'
 import type { JetStreamClient } from '@nats-io/jetstream'
 import { type ObjectStore, Objm } from '@nats-io/obj'
 import type { NatsConnection } from '@nats-io/transport-node'
-import { insist } from './nats-connection.ts'
+import { retryJetStream } from './nats-connection.ts'
 
 const compress = promisify(gzip)
 const expand = promisify(gunzip)
@@ -12,7 +12,7 @@ const bucket = 'stumper-profiles'
 const readTimeoutMs = 15_000
 
 /** Compressed JSON in the object store. An object is named by its content, so storing it twice changes nothing. */
-export class ObjectShelf {
+export class ProfileStore {
   readonly #connection: NatsConnection
   readonly #js: JetStreamClient
   readonly #replicas: number
@@ -43,14 +43,14 @@ export class ObjectShelf {
   }
 
   putBytes(name: string, bytes: Uint8Array): Promise<void> {
-    return insist(this.#connection, async () => {
+    return retryJetStream(this.#connection, async () => {
       const store = await this.#open()
       if (!(await store.info(name))) await store.putBlob({ name, options: { max_chunk_size: 512 * 1024 } }, bytes)
     })
   }
 
   getBytes(name: string): Promise<Uint8Array | undefined> {
-    return insist(this.#connection, async () => {
+    return retryJetStream(this.#connection, async () => {
       const info = await (await this.#open()).info(name)
       if (!info || info.deleted) return undefined
       // The library's own read makes a consumer for each object, which is slow and has no time-out.

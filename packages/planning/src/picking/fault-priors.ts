@@ -4,23 +4,23 @@ import { bandwidth, cpuThreads, cpuWorkers, delay, oneOf, packets, type Sizing, 
 export type Effect = 'delay' | 'error' | 'wrong-answer' | 'outage'
 
 /** What is expected of a type of fault before any result is in. */
-export interface Temperament {
+export interface FaultPrior {
   effect: Effect
   /** The chance that it leaves a signature where there is traffic. */
-  shows: number
+  pLanded: number
   /** The chance that it then harms the requests that it meets. */
-  bites: number
+  pBreaksSlo: number
   /** The chance that an opponent blames the wrong service. */
-  misleads: number
+  pMisleads: number
   sizes: Sizing
 }
 
 function of(effect: Effect) {
-  return (shows: number, bites: number, misleads: number, sizes = unsized): Temperament => ({
+  return (pLanded: number, pBreaksSlo: number, pMisleads: number, sizes = unsized): FaultPrior => ({
     effect,
-    shows,
-    bites,
-    misleads,
+    pLanded,
+    pBreaksSlo,
+    pMisleads,
     sizes,
   })
 }
@@ -31,7 +31,7 @@ const [slows, fails, corrupts, stops] = [of('delay'), of('error'), of('wrong-ans
  * Rough figures after the published TrainTicket campaign (Fang et al., arXiv 2510.04711): kills and HTTP delays are
  * easy, DNS faults, corruption and clock skew are hard, and stress rarely shows. A few results outweigh any of them.
  */
-export const temperaments: Record<ChaosType, Temperament> = {
+export const faultPriors: Record<ChaosType, FaultPrior> = {
   PodKill: stops(0.8, 0.35, 0.15),
   PodFailure: stops(0.95, 0.9, 0.2),
   ContainerKill: stops(0.8, 0.35, 0.15),

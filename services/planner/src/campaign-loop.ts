@@ -1,13 +1,13 @@
 import {
   type Advice,
   batchesRefused,
-  Desk,
   fittedToEvent,
   type History,
   lostPuzzles,
   nextStep,
   planRound,
   puzzlesOf,
+  RoundBuilder,
   type Step,
   triedOf,
 } from '@stumper/planning'
@@ -40,7 +40,7 @@ const idleMs = 60_000
  * Drives one system's campaign. Every decision is appended at the sequence that it was made on, so of two planners
  * that decide at once one wins, and the other looks again.
  */
-export class Steward {
+export class CampaignLoop {
   readonly news = new Wakeup()
   readonly #system: string
   readonly #context: ServiceContext<PlannerSettings>
@@ -184,35 +184,35 @@ export class Steward {
   }
 
   /** Additions join the latest round, so that the round files stay in the order that the caps count. */
-  async #deskOfLatestRound({ state, campaign, history }: Moment): Promise<Desk> {
+  async #builderOfLatestRound({ state, campaign, history }: Moment): Promise<RoundBuilder> {
     const round = puzzlesOf(history, campaign).at(-1)?.round ?? state.last_round
-    return new Desk(await this.#reader.situation(state, campaign, history, round))
+    return new RoundBuilder(await this.#reader.situation(state, campaign, history, round))
   }
 
   async #extend(moment: Moment): Promise<NewSystemEvent | undefined> {
     const lost = await this.#lost(moment)
-    const desk = await this.#deskOfLatestRound(moment)
+    const builder = await this.#builderOfLatestRound(moment)
     const [request] = moment.history.requests
     if (!request) {
-      for (const proposal of lost.filter((each) => !desk.retry(each))) desk.replace(proposal)
-      return extensionOf(desk)
+      for (const proposal of lost.filter((each) => !builder.retry(each))) builder.replace(proposal)
+      return extensionOf(builder)
     }
-    const reasons = desk.admit(request, 'request', request.id).map(({ rule, reason }) => `${rule}: ${reason}.`)
+    const reasons = builder.admit(request, 'request', request.id).map(({ rule, reason }) => `${rule}: ${reason}.`)
     const refusal = {
       campaign: request.campaign,
       id: request.id,
       reasons: reasons.length > 0 ? reasons : ['It is too long for one event.'],
     }
-    return extensionOf(desk) ?? { type: 'proposal.refused', data: refusal }
+    return extensionOf(builder) ?? { type: 'proposal.refused', data: refusal }
   }
 
   async #trial(moment: Moment): Promise<NewSystemEvent | undefined> {
-    const desk = await this.#deskOfLatestRound(moment)
-    return moment.campaign.rounds_planned > 0 && desk.pick('trial') ? extensionOf(desk) : undefined
+    const builder = await this.#builderOfLatestRound(moment)
+    return moment.campaign.rounds_planned > 0 && builder.pick('trial') ? extensionOf(builder) : undefined
   }
 }
 
-function extensionOf({ situation, proposals }: Desk): NewSystemEvent | undefined {
+function extensionOf({ situation, proposals }: RoundBuilder): NewSystemEvent | undefined {
   const puzzles = fittedToEvent(proposals, situation.campaign.config)
   return puzzles.length > 0
     ? { type: 'round.extended', data: { campaign: situation.campaign.id, round: situation.round, puzzles } }

@@ -121,7 +121,7 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 /** The value as the schema reads it, if it can. Each problem is added to `remarks`, and `tidied` serves to find more. */
-export function conform<Output>(
+export function validate<Output>(
   schema: z.ZodType<Output>,
   value: unknown,
   path: Path,

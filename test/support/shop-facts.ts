@@ -1,4 +1,4 @@
-import { type Survey, trafficOf } from '@stumper/planning'
+import { type SystemFacts, trafficOf } from '@stumper/planning'
 import type { SystemSource } from '@stumper/sandbox/simulator'
 import type { Leaf, Proposal } from '@stumper/shared'
 import { Laboratory } from '../../bench/strategies/laboratory.ts'
@@ -8,11 +8,11 @@ import { gradeOf } from './scripted-campaign.ts'
 export { PaperCampaign }
 
 /** What the planner would read of a simulated system: its catalog, and the traffic of two healthy windows. */
-export async function surveyOf(source: SystemSource = { system: 'shop' }) {
+export async function factsOf(source: SystemSource = { system: 'shop' }) {
   const laboratory = await Laboratory.open(source)
   try {
     const traffic = trafficOf(await laboratory.normalWindows(1, 2), source)
-    return { catalog: laboratory.catalog, traffic, entrance: laboratory.model.entrance } satisfies Survey
+    return { catalog: laboratory.catalog, traffic, entrance: laboratory.model.entrance } satisfies SystemFacts
   } finally {
     await laboratory.close()
   }
@@ -28,12 +28,12 @@ export function gradeFor(leaves: readonly Leaf[], outcome: string, changes: obje
 /** Plans some rounds, and grades each at once if told how. */
 export function play(
   paper: PaperCampaign,
-  survey: Survey,
+  facts: SystemFacts,
   rounds: number,
   grade?: (puzzle: Proposal) => ReturnType<typeof gradeFor>,
 ) {
   return Array.from({ length: rounds }, () => {
-    const puzzles = paper.plan(survey).round?.puzzles ?? []
+    const puzzles = paper.plan(facts).round?.puzzles ?? []
     for (const puzzle of grade ? puzzles : []) paper.grade(puzzle.id, grade(puzzle))
     return puzzles
   }).flat()

@@ -1,7 +1,7 @@
 import { normalDraw, type Random } from '@stumper/shared'
 import type { Candidate, PerHurdle } from '../picking/candidate.ts'
+import { type Feature, features } from './features.ts'
 import { type Attempts, hurdles } from './lessons.ts'
-import { type Trait, traits } from './traits.ts'
 
 /** A candidate with the places of its traits' weights. */
 export interface Described {
@@ -20,24 +20,26 @@ export type Weights = readonly number[]
 const sweeps = 12
 const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
 /** Takes up what batches have in common, such as more right answers, so that their leaves are not blamed for it. */
-const batchTrait: Trait = { name: 'batch', spread: [0.3, 1, 1], undrawn: true, of: () => '' }
+const batchFeature: Feature = { name: 'batch', spread: [0.3, 1, 1], undrawn: true, of: () => '' }
 
 /**
  * A Bayesian logistic regression for each hurdle. The survey gives each candidate its prior odds, and results move a
  * weight for each trait. It is fitted anew from the history, so a revised or excluded grade leaves no trace.
  */
-export class Belief {
+export class OutcomeModel {
   readonly mean: number[] = []
   readonly #deviation: number[] = []
-  readonly #traitOfSlot: Trait[] = []
-  readonly #slots = new Map<Trait, Map<string, number>>([...traits, batchTrait].map((trait) => [trait, new Map()]))
+  readonly #featureOfSlot: Feature[] = []
+  readonly #slots = new Map<Feature, Map<string, number>>(
+    [...features, batchFeature].map((feature) => [feature, new Map()]),
+  )
   readonly #realOpponents: boolean
 
   constructor(observations: readonly Observation[], realOpponents: boolean) {
     this.#realOpponents = realOpponents
     const rows = observations.map((observation) => {
       const { slots } = this.describe(observation.candidate)
-      return { observation, slots: observation.batch ? [...slots, this.#slotOf(batchTrait, '')] : slots }
+      return { observation, slots: observation.batch ? [...slots, this.#slotOf(batchFeature, '')] : slots }
     })
     for (const [place, hurdle] of hurdles.entries()) {
       const columns = new Map<number, { tries: number; passes: number; logOdds: number }[]>()
@@ -71,32 +73,32 @@ export class Belief {
     this.#deviation[at] = curvature ** -0.5
   }
 
-  #slotOf(trait: Trait, value: string): number {
-    const slots = this.#slots.get(trait)
+  #slotOf(feature: Feature, value: string): number {
+    const slots = this.#slots.get(feature)
     const known = slots?.get(value)
     if (known !== undefined) return known
-    slots?.set(value, this.#traitOfSlot.length)
+    slots?.set(value, this.#featureOfSlot.length)
     this.mean.push(0, 0, 0)
-    const [lands, breaks, misleads] = trait.spread
-    this.#deviation.push(lands, breaks, (this.#realOpponents && trait.againstOpponent) || misleads)
-    return this.#traitOfSlot.push(trait) - 1
+    const [lands, breaks, misleads] = feature.spread
+    this.#deviation.push(lands, breaks, (this.#realOpponents && feature.againstOpponent) || misleads)
+    return this.#featureOfSlot.push(feature) - 1
   }
 
   describe(candidate: Candidate): Described {
     const slots: number[] = []
-    for (const trait of traits) {
-      const value = trait.of(candidate)
-      if (value !== undefined) slots.push(this.#slotOf(trait, value))
+    for (const feature of features) {
+      const value = feature.of(candidate)
+      if (value !== undefined) slots.push(this.#slotOf(feature, value))
     }
     return { candidate, slots }
   }
 
   /** A Thompson draw: one way that the world may be. `boldness` scales how far it strays from the best guess. */
-  draw(random: Random, boldness: number): Weights {
+  draw(random: Random, explorationScale: number): Weights {
     return this.mean.map((mean, at) =>
-      this.#traitOfSlot[Math.floor(at / 3)]?.undrawn
+      this.#featureOfSlot[Math.floor(at / 3)]?.undrawn
         ? mean
-        : mean + boldness * (this.#deviation[at] ?? 0) * normalDraw(random),
+        : mean + explorationScale * (this.#deviation[at] ?? 0) * normalDraw(random),
     )
   }
 
@@ -111,13 +113,13 @@ export class Belief {
   }
 
   /** The traits that results have moved most, in log odds summed over the hurdles. */
-  lessonsAbout({ candidate, slots }: Described): { trait: string; value: string; shift: number }[] {
+  lessonsAbout({ candidate, slots }: Described): { feature: string; value: string; shift: number }[] {
     return slots
       .flatMap((slot) => {
-        const trait = this.#traitOfSlot[slot]
+        const feature = this.#featureOfSlot[slot]
         const shift = this.mean.slice(3 * slot, 3 * slot + 3).reduce((sum, weight) => sum + weight, 0)
-        return trait && trait.name !== 'all' && Math.abs(shift) > 0.25
-          ? [{ trait: trait.name, value: trait.of(candidate) ?? '', shift }]
+        return feature && feature.name !== 'all' && Math.abs(shift) > 0.25
+          ? [{ feature: feature.name, value: feature.of(candidate) ?? '', shift }]
           : []
       })
       .sort((a, b) => Math.abs(b.shift) - Math.abs(a.shift))
