@@ -33,8 +33,14 @@ test('a campaign on market makes real puzzles, whose datapacks grade the same', 
   const out = join(scratchFolder(), 'export')
   const exported = await runStumper(['export', 'market', '--out', out, '--datapacks', ...state])
   expect(exported.code, exported.stderr).toBe(0)
-  const packs = readdirSync(out, { recursive: true }).filter((file) => file.endsWith('abnormal_logs.parquet'))
-  expect(packs).toHaveLength(summary.outcomes.valid)
+  const answers = jsonLines(readFileSync(join(out, 'answers/answers.jsonl'), 'utf8'))
+  expect(answers).toHaveLength(summary.outcomes.valid)
+  for (const { id, verdicts, hard_by } of answers) {
+    const pack = join(out, 'answers/datapacks', id)
+    expect(readdirSync(pack)).toEqual(expect.arrayContaining(['abnormal_logs.parquet', 'normal_metrics.parquet']))
+    const [grade] = jsonLines((await runStumper(['grade', pack, '--json'])).stdout)
+    expect([grade.outcome, grade.leaves.map(({ verdict }) => verdict), hard_by]).toEqual(['valid', verdicts, 'example'])
+  }
 })
 
 test('after SIGKILL in mid-fault no process is left, and the same command finishes the campaign', async () => {
@@ -86,7 +92,12 @@ test('an experiment runs on the lab, with HTTP and trace probes', async () => {
   const args = ['experiment', 'run', experiment, '--system-file', hello, '--state-dir', scratchFolder(), '--json']
   const { code, stdout, stderr } = await runStumper(args)
   expect(code, stdout + stderr).toBe(0)
-  expect(stdout).toMatch(/p50_ms of front is 3\d\d/)
+  const [{ verdict, simulated, runs }] = jsonLines(stdout)
+  expect([verdict, simulated]).toEqual(['held', false])
+  expect(runs[0].probes.map(({ name, status }) => [name, status])).toEqual([
+    ['still-greeted', 'passed'],
+    ['within-a-second', 'passed'],
+  ])
 })
 
 test('doctor, a dry run, validate and faults know the lab', async () => {

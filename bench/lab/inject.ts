@@ -40,7 +40,6 @@ export async function injectMissing(system: System, folder: string, count: numbe
     const lab_start = new Date().toISOString()
     const points = await pointsOf(rig, system)
     const work = async (namespace: string): Promise<void> => {
-      let saving = Promise.resolve()
       for (let index = missing.shift(); index !== undefined; index = missing.shift()) {
         const [name, drawn] = [nameOf(index), drawCase(points, seed, index)]
         const { windows, failure, disturbance } = await run(rig, name, namespace, drawn.fault)
@@ -48,13 +47,11 @@ export async function injectMissing(system: System, folder: string, count: numbe
         const [calls_met = 0] = await lab.callsMet(name)
         const lab_memory_bytes = (await lab.cost()).lab.memoryBytes
         console.error(`${name}: ${describeLeaf(drawn.fault)} met ${calls_met} calls. ${disturbance ?? ''}`)
-        await saving
         const subject = { system: system.name, namespace, windows, leaves: [drawn.fault], disturbance }
-        saving = rm(join(folder, name), { recursive: true, force: true })
-          .then(() => writeDatapack(clickHouse, subject, join(folder, name)))
-          .then(() => addCase(folder, { name, ...drawn, calls_met, disturbance, lab_start, lab_memory_bytes }))
+        await rm(join(folder, name), { recursive: true, force: true })
+        await writeDatapack(clickHouse, subject, join(folder, name))
+        addCase(folder, { name, ...drawn, calls_met, disturbance, lab_start, lab_memory_bytes })
       }
-      await saving
     }
     await Promise.all((await lab.facts()).copies.map(({ namespace }) => work(namespace)))
   })

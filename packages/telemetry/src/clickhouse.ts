@@ -46,7 +46,7 @@ function explained(error: unknown, url: string): StumperError {
 /** The collector's tables on a server. */
 export interface ClickHouse extends Telemetry {
   database: string
-  /** The bytes of a query that names its own `FORMAT`, as they arrive. It is not tried again. */
+  /** The bytes of a query that names its own `FORMAT`, as they arrive. It is tried again only until the first of them. */
   stream(sql: string, params: SqlParams, signal?: AbortSignal): AsyncIterable<Buffer>
 }
 
@@ -69,6 +69,14 @@ export function connectClickHouse(settings: ClickHouseSettings): ClickHouse {
       readonly: '2',
     },
   })
+  const withRetries = <Result>(once: () => Promise<Result>, signal?: AbortSignal): Promise<Result> =>
+    pRetry(once, {
+      retries: settings.STUMPER_QUERY_RETRIES,
+      minTimeout: 200,
+      randomize: true,
+      signal,
+      shouldRetry: (error) => !(error instanceof ClickHouseError),
+    })
   const query: SqlSource['query'] = async (sql, params, signal) => {
     const once = async (): Promise<unknown[]> => {
       const result = await client.query({
@@ -80,13 +88,7 @@ export function connectClickHouse(settings: ClickHouseSettings): ClickHouse {
       return result.json()
     }
     try {
-      return await pRetry(once, {
-        retries: settings.STUMPER_QUERY_RETRIES,
-        minTimeout: 200,
-        randomize: true,
-        signal,
-        shouldRetry: (error) => !(error instanceof ClickHouseError),
-      })
+      return await withRetries(once, signal)
     } catch (error) {
       signal?.throwIfAborted()
       throw explained(error, url)
@@ -94,7 +96,8 @@ export function connectClickHouse(settings: ClickHouseSettings): ClickHouse {
   }
   const stream: ClickHouse['stream'] = async function* (sql, params, signal) {
     try {
-      yield* (await client.exec({ query: sql, query_params: params, abort_signal: signal })).stream
+      const open = () => client.exec({ query: sql, query_params: params, abort_signal: signal })
+      yield* (await withRetries(open, signal)).stream
     } catch (error) {
       signal?.throwIfAborted()
       throw explained(error, url)

@@ -30,7 +30,13 @@ export class RowWriter {
   /** Makes the tables that are missing. */
   async open({ url, database }: Destination): Promise<void> {
     this.#database = quoted(database, '`')
-    this.#client = createClient({ url, request_timeout: 60_000, log: { level: ClickHouseLogLevel.OFF } })
+    // An insert is not tried again, so it must not meet a kept connection just as that expires.
+    this.#client = createClient({
+      url,
+      keep_alive: { enabled: false },
+      request_timeout: 60_000,
+      log: { level: ClickHouseLogLevel.OFF },
+    })
     try {
       for (const query of collectorTables(database)) await this.#client.command({ query })
     } catch (error) {
