@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { readBenchmark } from '@stumper/archive'
+import { readBenchmark } from '@stumper/operations'
 import { campaignConfigSchema, chaosTypeNames } from '@stumper/shared'
 import { expect, test } from 'vitest'
 import { freshConsole } from './support/console.ts'

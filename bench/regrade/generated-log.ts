@@ -1,5 +1,5 @@
-import { gradeOf, gradingSettings, verificationOf } from '@stumper/grading'
-import { type EventLog, loadSettings, systemSubject } from '@stumper/runtime'
+import { defaultRules, gradeOf, verificationOf } from '@stumper/analysis'
+import { type EventLog, systemSubject } from '@stumper/runtime'
 import {
   answerSchema,
   campaignConfigSchema,
@@ -20,7 +20,7 @@ export interface GeneratedLog {
 
 const system = 'shop'
 const roundSize = 10
-const settings = loadSettings(gradingSettings, {})
+const criteria = { rules: defaultRules, judges: [] }
 
 /** Everything after `proposed`. Every third valid puzzle is answered and so has a second revision. */
 async function historyOf(
@@ -35,11 +35,11 @@ async function historyOf(
   if (!proposed) throw new Error('a proposal did not start a puzzle')
   const ending = endingSchema.parse({ namespace, windows })
   const verification = {
-    ...verificationOf({ ...proposed, ending }, profiles, settings),
+    ...verificationOf({ ...proposed, ending }, profiles, criteria),
     profiles: await log.objects.put(profiles),
   }
   const puzzle = { ...proposed, ending, verification }
-  const grade = gradeOf(puzzle, profiles, settings)
+  const grade = gradeOf(puzzle, profiles, criteria)
   const events: NewPuzzleEvent[] = [
     { type: 'puzzle.finished', data: ending },
     { type: 'puzzle.verified', data: verification },
@@ -51,7 +51,7 @@ async function historyOf(
     version: '1',
     causes: grade.suspects.slice(index % 2, 5),
   })
-  const revised = gradeOf({ ...puzzle, answers: [answer] }, profiles, settings)
+  const revised = gradeOf({ ...puzzle, answers: [answer] }, profiles, criteria)
   return [
     ...events,
     { type: 'puzzle.answered', data: answer },

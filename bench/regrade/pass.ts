@@ -1,5 +1,5 @@
 // One pass over a log, in a process of its own: pass.ts <read|regrade> <NATS URL> <puzzles>
-import { puzzlesAtOnce, regrade } from '@stumper/grading'
+import { puzzlesAtOnce, regrade } from '@stumper/operations'
 import { EventLog } from '@stumper/runtime'
 import { profilesSchema } from '@stumper/shared'
 

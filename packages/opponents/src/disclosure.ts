@@ -1,8 +1,5 @@
-/**
- * The tooling's own names, which its agents, helper pods and stack frames carry, and the message of every exception that
- * aegis has a JVM throw. Each gives the fault away.
- */
-export const toolingPattern = 'chaos|byteman|litmus|aegis|stress-ng|tproxy|fault.?inject|injected|\\bboom\\b'
+import { toolingPattern } from '@stumper/telemetry'
+
 const tooling = new RegExp(toolingPattern, 'i')
 
 /** What OpenTelemetry's conventions say about a request. Labels, annotations and free-form keys stay hidden. */

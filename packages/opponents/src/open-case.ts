@@ -1,18 +1,23 @@
-import { type Rules, verify } from '@stumper/analysis'
-import { type Environment, type EventLog, loadSettings } from '@stumper/runtime'
+import { landedCulprits, type Rules, verify } from '@stumper/analysis'
+import { type Environment, type EventLog, loadProfiles, loadSettings } from '@stumper/runtime'
 import { BadInput, currentGrade, leavesThatRan, type Profiles, type Puzzle, type Slo } from '@stumper/shared'
-import { buildProfiles, checkSchema, openDatapack, openEmbedded } from '@stumper/telemetry'
+import {
+  buildProfiles,
+  checkSchema,
+  detachedTelemetry,
+  type EvidenceScope,
+  openDatapack,
+  openEmbedded,
+  sourceSettings,
+  TelemetrySources,
+} from '@stumper/telemetry'
 import { type Case, type OpenCase, symptomOf } from './case.ts'
-import { detachedTelemetry } from './detached-telemetry.ts'
 import { applicationServices, profileTools } from './profile-tools.ts'
-import { landedCulprits } from './scoring.ts'
-import { type Confinement, metricsTool, spanTools } from './span-tools.ts'
-import { loadProfiles } from './stored-profiles.ts'
-import { sourceSettings, TelemetrySources } from './telemetry-sources.ts'
+import { metricsTool, spanTools } from './span-tools.ts'
 import { toolOf } from './tool.ts'
 
-export function caseOf(confinement: Confinement, profiles: Profiles, slo: Slo): Case {
-  const symptom = symptomOf(slo, confinement.windows)
+export function caseOf(scope: EvidenceScope, profiles: Profiles, slo: Slo): Case {
+  const symptom = symptomOf(slo, scope.windows)
   const tools = [
     toolOf(
       'symptom',
@@ -21,8 +26,8 @@ export function caseOf(confinement: Confinement, profiles: Profiles, slo: Slo): 
       () => symptom,
     ),
     ...profileTools(profiles),
-    ...spanTools(confinement),
-    metricsTool(confinement, applicationServices(profiles)),
+    ...spanTools(scope),
+    metricsTool(scope, applicationServices(profiles)),
   ]
   return { symptom, tools }
 }

@@ -1,8 +1,10 @@
-import { accessSync, constants, existsSync, statSync } from 'node:fs'
-import { basename, delimiter, dirname, extname, join, resolve } from 'node:path'
+import { existsSync, statSync } from 'node:fs'
+import { basename, dirname, extname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { panelName } from '@stumper/analysis'
+import { splitCommand } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
-import { panelName } from './judge.ts'
+import which from 'which'
 
 export interface Opponent {
   name: string
@@ -17,18 +19,6 @@ export interface Opponent {
 const leadsToTheFault = /^(AEGIS_|NATS_|CLICKHOUSE_|KUBE|STUMPER_)/
 const named = /^([\w.-]{1,100})(?:@([\w.+-]{1,100}))?\s*=(.*)$/s
 const exampleName = 'example'
-
-/** Splits at spaces outside quotes. No shell reads the command, so nothing in it is expanded. */
-export function splitCommand(text: string): string[] {
-  const word = /(?:[^\s"']|"[^"]*"|'[^']*')+/g
-  if (/["']/.test(text.replace(word, '')))
-    throw new BadInput("The opponent's command has a quote that is never closed.")
-  return (text.match(word) ?? []).map((part) => {
-    if (/^(\|\|?|&&|;|[<>]>?)$/.test(part))
-      throw new BadInput(`No shell reads an opponent's command, so ${part} has no meaning. Put it in a script.`)
-    return part.replace(/"([^"]*)"|'([^']*)'/g, '$1$2')
-  })
-}
 
 function exampleCommand(): string[] {
   for (let folder = dirname(fileURLToPath(import.meta.url)); folder !== dirname(folder); folder = dirname(folder)) {
@@ -76,18 +66,8 @@ export function parseOpponents(texts: readonly string[], env: readonly string[] 
   return opponents
 }
 
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK)
-    return isFile(path)
-  } catch {
-    return false
-  }
-}
-
 /** A misspelt program would otherwise show only as a crash on every puzzle. */
 export function requireProgram({ name, command: [program = ''] }: Opponent): void {
-  const folders = program.includes('/') ? [''] : (process.env.PATH ?? '').split(delimiter)
-  if (!folders.some((folder) => isProgram(join(folder, program))))
+  if (!which.sync(program, { nothrow: true }))
     throw new BadInput(`The opponent ${name} cannot start: ${program} is not a program that can be run here.`)
 }

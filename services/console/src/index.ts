@@ -1,4 +1,5 @@
 import type { Service } from '@stumper/runtime'
+import { addMetrics, runAlarms } from './alarms/alarms.ts'
 import { prepareApi } from './api/api.ts'
 import { addArchiveRoutes } from './api/archive-routes.ts'
 import { addCampaignRoutes } from './api/campaign-routes.ts'
@@ -8,21 +9,20 @@ import { addProposalRoutes } from './api/proposal-routes.ts'
 import { addPuzzleRoutes } from './api/puzzle-routes.ts'
 import { addReplayRoutes } from './api/replay-routes.ts'
 import { addSafety } from './api/safety.ts'
-import { Chronicles } from './chronicle/chronicles.ts'
 import { addDashboard } from './dashboard/routes.ts'
+import { ReadModels } from './read-model/read-models.ts'
 import { type ConsoleSettings, consoleSettings } from './settings.ts'
-import { addMetrics, keepWatch } from './watch/watch.ts'
 
-export { syncStateFolder } from './chronicle/chronicle.ts'
 export { datapackReport } from './dashboard/report.ts'
+export { syncStateFolder } from './read-model/read-model.ts'
 
 export const consoleService: Service<ConsoleSettings> = {
   name: 'console',
   settings: consoleSettings,
   async start(context) {
     addSafety(context.http, context.settings)
-    const chronicles = new Chronicles(context)
-    const served = { ...context, chronicles, routes: await prepareApi(context) }
+    const models = new ReadModels(context)
+    const served = { ...context, models, routes: await prepareApi(context) }
     for (const add of [
       addCampaignRoutes,
       addArchiveRoutes,
@@ -34,9 +34,9 @@ export const consoleService: Service<ConsoleSettings> = {
       addDashboard,
     ])
       add(served)
-    addMetrics(context, chronicles)
-    await Promise.all(chronicles.systems().map((system) => chronicles.of(system)))
-    const written = chronicles.run()
-    return [written, ...(context.settings.STUMPER_CONSOLE_WATCHES ? keepWatch(context, chronicles, written) : [])]
+    addMetrics(context, models)
+    await Promise.all(models.systems().map((system) => models.of(system)))
+    const written = models.run()
+    return [written, ...(context.settings.STUMPER_CONSOLE_WATCHES ? runAlarms(context, models, written) : [])]
   },
 }

@@ -1,6 +1,6 @@
 import { isTransient } from '@stumper/aegis'
-import { algorithmStep, answersBy, commandAnswers, recordAnswer } from '@stumper/grading'
-import type { Opponent, TelemetrySources } from '@stumper/opponents'
+import type { Opponent } from '@stumper/opponents'
+import { algorithmStep, answersBy, commandAnswers, recordAnswer } from '@stumper/opponents'
 import { backoffMs, type Later, type Logger } from '@stumper/runtime'
 import {
   type Answer,
@@ -10,6 +10,7 @@ import {
   StumperError,
   Unreachable,
 } from '@stumper/shared'
+import type { TelemetrySources } from '@stumper/telemetry'
 import type { Grader } from './grader.ts'
 
 export interface Asker extends Grader {

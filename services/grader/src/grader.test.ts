@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { opponentsCaughtUp, regrade } from '@stumper/grading'
+import { regrade } from '@stumper/operations'
+import { opponentsCaughtUp } from '@stumper/operations/grading'
 import { listDeadLetters, startService } from '@stumper/runtime'
 import { currentGrade } from '@stumper/shared'
 import { verifierService } from '@stumper/verifier'

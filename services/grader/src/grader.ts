@@ -1,5 +1,5 @@
-import { type Grading, gradeIfDue } from '@stumper/grading'
-import { basisOf, type Calibration } from '@stumper/opponents'
+import { basisOf, type Calibration } from '@stumper/analysis'
+import { type Grading, gradeIfDue } from '@stumper/operations/grading'
 import type { EventLog, Logger, View } from '@stumper/runtime'
 import type { PuzzleRef } from '@stumper/shared'
 import type { GraderMetrics } from './metrics.ts'

@@ -1,6 +1,7 @@
-import { gradingSettings, opponentSettings } from '@stumper/grading'
-import { sourceSettings } from '@stumper/opponents'
+import { gradingSettings } from '@stumper/operations/grading'
+import { opponentSettings } from '@stumper/opponents'
 import { serviceSettings, setting } from '@stumper/runtime'
+import { sourceSettings } from '@stumper/telemetry'
 import type { z } from 'zod'
 
 export const graderSettings = serviceSettings.extend({

@@ -1,4 +1,5 @@
-import { gradeOf, revisionOf } from '@stumper/grading'
+import { gradeOf } from '@stumper/analysis'
+import { criteriaOf, revisionOf } from '@stumper/operations/grading'
 import { type Logger, pause, puzzleLogger, type Systems } from '@stumper/runtime'
 import { messageOf, type Puzzle, type PuzzleRef, type SystemState, Unreachable } from '@stumper/shared'
 import { type Grader, grade } from './grader.ts'
@@ -24,7 +25,7 @@ async function gradeOverdue(grader: Grader, ref: PuzzleRef, logger: Logger): Pro
     logger.error(`its verdicts cannot be graded: ${messageOf(error)}`)
     return log.updatePuzzle(ref, (puzzle) =>
       puzzle && isUngraded(puzzle)
-        ? revisionOf(log, puzzle, gradeOf({ ...puzzle, verification: null }, null, settings))
+        ? revisionOf(log, puzzle, gradeOf({ ...puzzle, verification: null }, null, criteriaOf(settings, ref.system)))
         : undefined,
     )
   }

@@ -1,6 +1,5 @@
-import { runCommand, splitCommand } from '@stumper/opponents'
 import { type Advice, adviceOf, briefOf, type Situation } from '@stumper/planning'
-import { type Environment, settingsOfSystem } from '@stumper/runtime'
+import { type Environment, runCommand, settingsOfSystem, splitCommand } from '@stumper/runtime'
 import type { SystemState } from '@stumper/shared'
 import { readMemoryFile } from './memory-file.ts'
 import type { PlanningSettings } from './settings.ts'

@@ -1,7 +1,6 @@
-import { TelemetrySources } from '@stumper/opponents'
 import { type Logger, runWorker, type Service } from '@stumper/runtime'
 import { BadInput, messageOf } from '@stumper/shared'
-import { checkSchema } from '@stumper/telemetry'
+import { checkSchema, TelemetrySources } from '@stumper/telemetry'
 import { verifierMetrics } from './metrics.ts'
 import { type VerifierSettings, verifierSettings } from './settings.ts'
 import { type Verifier, verifyPuzzle } from './verify-puzzle.ts'

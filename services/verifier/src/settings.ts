@@ -1,6 +1,6 @@
 import { rulesSettings } from '@stumper/analysis'
-import { sourceSettings } from '@stumper/opponents'
 import { serviceSettings, setting } from '@stumper/runtime'
+import { sourceSettings } from '@stumper/telemetry'
 import type { z } from 'zod'
 
 export const verifierSettings = serviceSettings.extend({

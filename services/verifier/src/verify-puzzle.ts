@@ -1,9 +1,8 @@
 import { isTransient } from '@stumper/aegis'
-import { readProfiles, verificationOf } from '@stumper/grading'
-import type { TelemetrySources } from '@stumper/opponents'
-import { backoffMs, type EventLog, type Later, type Logger } from '@stumper/runtime'
+import { verificationOf } from '@stumper/analysis'
+import { backoffMs, type EventLog, type Later, type Logger, settingsOfSystem } from '@stumper/runtime'
 import { type Ending, familyOf, messageOf, type Profiles, type RecordedPuzzleEvent, Unreachable } from '@stumper/shared'
-import { hasArrived } from '@stumper/telemetry'
+import { hasArrived, type TelemetrySources } from '@stumper/telemetry'
 import type { VerifierMetrics } from './metrics.ts'
 import type { VerifierSettings } from './settings.ts'
 
@@ -32,7 +31,7 @@ async function read(verifier: Verifier, ending: Ending, endedMs: number, logger:
     }
     const source = sources.clickHouse ? 'clickhouse' : 'datapack'
     const timed = metrics.profileSeconds.startTimer({ source })
-    const profiles = await readProfiles(sources, ending, source, signal)
+    const profiles = await sources.profiles(ending, source, signal)
     timed()
     return { profiles }
   } catch (error) {
@@ -74,7 +73,8 @@ export async function verifyPuzzle(
     const pollMs = settings.STUMPER_TELEMETRY_POLL_S * 1000
     return { againInMs: backoffMs(0, pollMs, pollMs) }
   }
-  const verification = verificationOf(puzzle, reading.profiles, settings, reading.problem)
+  const criteria = { rules: settings.STUMPER_RULES, entrance: settingsOfSystem(settings, system).entrance }
+  const verification = verificationOf(puzzle, reading.profiles, criteria, reading.problem)
   const data = { ...verification, profiles: reading.profiles && (await log.objects.put(reading.profiles)) }
   if (!(await log.updatePuzzle(event, (now) => (now?.verification ? undefined : { type: 'puzzle.verified', data }))))
     return undefined

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/archive'
+import { type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/operations'
 import { type Environment, withCleanups } from '@stumper/runtime'
 import { counted, type Difficulty, type ExitCode, exitCodes, type Outcome } from '@stumper/shared'
 import type { ServerOptions } from '../console/options.ts'

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { type ImportLine, importPath, kindOf } from '@stumper/archive'
+import { type ImportLine, importPath, kindOf } from '@stumper/operations'
 import { BadInput, counted, type ExitCode, exitCodes } from '@stumper/shared'
 import type { ServerOptions } from '../console/options.ts'
 import { stateFolder } from '../session/options.ts'

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { importPlaybook, localArchive, pauseSummary, readPlaybookFolder } from '@stumper/archive'
+import { importPlaybook, localArchive, pauseSummary, readPlaybookFolder } from '@stumper/operations'
 import { counted, exitCodes, StumperError } from '@stumper/shared'
 import type { CampaignLog } from '../session/campaign-log.ts'
 import { say } from '../session/terminal.ts'

@@ -1,4 +1,4 @@
-import type { ExcludeOptions, ReverifyOptions } from '@stumper/grading'
+import type { ExcludeOptions, ReverifyOptions } from '@stumper/operations'
 import { idSchema } from '@stumper/shared'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { serverOption } from '../console/options.ts'

@@ -7,12 +7,11 @@ import {
   type Plan,
   planExperiment,
 } from '@stumper/experiments'
-import { type Defer, type Environment, loadSettings, withCleanups } from '@stumper/runtime'
+import { type Defer, type Environment, holderOf, loadSettings, withCleanups } from '@stumper/runtime'
 import { type BackendName, BadInput, isLive } from '@stumper/shared'
 import { refuseMixing } from '../run/campaign-start.ts'
 import { preflight } from '../run/preflight.ts'
 import { withCampaignLog } from '../session/campaign-log.ts'
-import { holderOf } from '../session/folder-lock.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import { stateFolder } from '../session/options.ts'
 import { type Stack, type StackOptions, withStack } from '../session/stack.ts'

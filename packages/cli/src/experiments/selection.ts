@@ -1,6 +1,5 @@
 import { type Contender, type Experiment, errorsOf, modelsOf, problemText, readFiles } from '@stumper/experiments'
-import { opponentSettings } from '@stumper/grading'
-import { parseOpponent, requireProgram } from '@stumper/opponents'
+import { opponentSettings, parseOpponent, requireProgram } from '@stumper/opponents'
 import { loadSettings } from '@stumper/runtime'
 import { type BackendName, BadInput, counted, suggestion } from '@stumper/shared'
 import { say } from '../session/terminal.ts'

@@ -1,4 +1,4 @@
-import { type AskOptions, ask } from '@stumper/grading'
+import { type AskOptions, ask } from '@stumper/operations'
 import { say } from '../session/terminal.ts'
 import { changingLog } from './changing-log.ts'
 import type { CampaignFlags } from './flags.ts'

@@ -1,4 +1,4 @@
-import { type Agreement, agreementOf, calibrationProjection } from '@stumper/opponents'
+import { type Agreement, agreementOf, calibrationProjection } from '@stumper/analysis'
 import { type EventLog, View } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
 import { withCampaignLog } from '../session/campaign-log.ts'

@@ -1,11 +1,10 @@
 import { hostname } from 'node:os'
 import { dirname } from 'node:path'
-import type { Surroundings } from '@stumper/grading'
-import { type EventLog, withCleanups } from '@stumper/runtime'
+import type { Surroundings } from '@stumper/operations'
+import { awaitLock, type EventLog, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, StumperError } from '@stumper/shared'
 import { withCampaignLog } from '../session/campaign-log.ts'
 import { hasEndedSandbox, reopenTelemetry } from '../session/ended-platform.ts'
-import { awaitLock } from '../session/folder-lock.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import type { StateOptions } from '../session/options.ts'
 

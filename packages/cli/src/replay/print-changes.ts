@@ -1,4 +1,4 @@
-import type { ReportLine, Summary } from '@stumper/grading'
+import type { ReportLine, Summary } from '@stumper/operations'
 import { exitCodes } from '@stumper/shared'
 import { plainText, printJson } from '../session/terminal.ts'
 

@@ -1,5 +1,5 @@
-import type { Attempt, Skipped } from '@stumper/grading'
-import { type Agreement, summariseScores } from '@stumper/opponents'
+import { type Agreement, summariseScores } from '@stumper/analysis'
+import type { Attempt, Skipped } from '@stumper/operations'
 import { type AnswerScore, exitCodes, type Tally } from '@stumper/shared'
 import Table from 'cli-table3'
 import { plainText, printJson } from '../session/terminal.ts'

@@ -1,4 +1,4 @@
-import { isBenchmark, readBenchmark } from '@stumper/archive'
+import { isBenchmark, readBenchmark } from '@stumper/operations'
 
 export interface Question {
   id: string

@@ -8,7 +8,7 @@ import {
   reportLineSchema,
   reverify,
   reverifyOptionsSchema,
-} from '@stumper/grading'
+} from '@stumper/operations'
 import { BadInput } from '@stumper/shared'
 import { consoleClient, systemPath } from '../console/client.ts'
 import type { ServerOptions } from '../console/options.ts'

@@ -1,14 +1,7 @@
 import { type FileHandle, open } from 'node:fs/promises'
-import {
-  type Attempt,
-  attemptOf,
-  fairAnswer,
-  gradingSettings,
-  opponentSettings,
-  opponentsOf,
-  type Skipped,
-} from '@stumper/grading'
-import { openDatapackCase, runOpponent } from '@stumper/opponents'
+import { type Attempt, attemptOf, type Skipped } from '@stumper/operations'
+import { gradingSettings } from '@stumper/operations/grading'
+import { fairAnswer, openDatapackCase, opponentSettings, opponentsOf, runOpponent } from '@stumper/opponents'
 import { loadSettings, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, StumperError } from '@stumper/shared'
 import { openEmbedded } from '@stumper/telemetry'

@@ -1,5 +1,6 @@
 import { backends, withPlatformOf } from '@stumper/backends'
-import { gradingSettings, opponentSettings, opponentsOf } from '@stumper/grading'
+import { gradingSettings } from '@stumper/operations/grading'
+import { opponentSettings, opponentsOf } from '@stumper/opponents'
 import { type Environment, loadSettings } from '@stumper/runtime'
 import type { BackendName } from '@stumper/shared'
 import { checkSchema, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'

@@ -1,7 +1,6 @@
-import { pause, withCleanups } from '@stumper/runtime'
+import { inUse, pause, withCleanups } from '@stumper/runtime'
 import { parseSystemName } from '@stumper/shared'
 import { claimServers } from '../session/campaign-log.ts'
-import { inUse } from '../session/folder-lock.ts'
 import { Interrupted, watchInterruption } from '../session/interruption.ts'
 import { stateFolder } from '../session/options.ts'
 import { type StackOptions, startServers } from '../session/stack.ts'

@@ -1,4 +1,4 @@
-import { opponentsCaughtUp } from '@stumper/grading'
+import { opponentsCaughtUp } from '@stumper/operations/grading'
 import { type Campaign, campaignOf, isLive, messageOf, type RecordedEvent, type SystemState } from '@stumper/shared'
 import { Interrupted } from '../session/interruption.ts'
 import type { Stack } from '../session/stack.ts'

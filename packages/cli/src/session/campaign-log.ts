@@ -1,9 +1,18 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { type Defer, type Environment, EventLog, Systems, withCleanups } from '@stumper/runtime'
+import {
+  awaitLock,
+  type Defer,
+  type Environment,
+  EventLog,
+  type FolderLock,
+  type Holder,
+  holderOf,
+  Systems,
+  withCleanups,
+} from '@stumper/runtime'
 import { startNats } from '@stumper/sandbox/servers'
 import { BadInput, Unreachable } from '@stumper/shared'
-import { awaitLock, type FolderLock, type Holder, holderOf } from './folder-lock.ts'
 import { type StateOptions, stateFolder } from './options.ts'
 import { say } from './terminal.ts'
 

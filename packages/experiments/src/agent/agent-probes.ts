@@ -1,5 +1,5 @@
 import type { Trace, TraceEvent } from '@stumper/agent'
-import { type Culprits, scoreAnswer } from '@stumper/opponents'
+import { type Culprits, scoreAnswer } from '@stumper/analysis'
 import { answerSchema, durationMs, type Finding, messageOf, type ProbePhase } from '@stumper/shared'
 import { runCustomCheck } from '../custom-check.ts'
 import type { AgentProbe } from '../files/format.ts'

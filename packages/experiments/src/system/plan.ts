@@ -1,6 +1,5 @@
 import { backends, type Platform, withPlatformOf } from '@stumper/backends'
-import { loadProfiles } from '@stumper/opponents'
-import { type Environment, type EventLog, loadSettings } from '@stumper/runtime'
+import { type Environment, type EventLog, loadProfiles, loadSettings } from '@stumper/runtime'
 import { BadInput, describeLeaf, type Leaf, type Point, type Profile, type PuzzleRef, pointKey } from '@stumper/shared'
 import { buildProfile, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'
 import type { Experiment } from '../experiment.ts'

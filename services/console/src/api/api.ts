@@ -20,9 +20,9 @@ import {
   type ZodTypeProvider,
 } from 'fastify-type-provider-zod'
 import { z } from 'zod'
-import type { Chronicle } from '../chronicle/chronicle.ts'
-import type { Chronicles } from '../chronicle/chronicles.ts'
-import { NotFound } from '../chronicle/queries.ts'
+import { NotFound } from '../read-model/queries.ts'
+import type { ReadModel } from '../read-model/read-model.ts'
+import type { ReadModels } from '../read-model/read-models.ts'
 import type { ConsoleSettings } from '../settings.ts'
 import { limits } from './wire.ts'
 
@@ -36,7 +36,7 @@ export type Routes = FastifyInstance<
 
 export interface Console extends ServiceContext<ConsoleSettings> {
   routes: Routes
-  chronicles: Chronicles
+  models: ReadModels
 }
 
 export const systemParams = z.object({ system: z.string().max(64) })
@@ -46,10 +46,10 @@ export const puzzleParams = systemParams.extend({ puzzle: z.string().max(64) })
 const requestTimeoutMs = 120_000
 
 /** The system's name, for routes that may bring it into being. */
-export function servedSystem({ chronicles }: Console, name: string): string {
+export function servedSystem({ models }: Console, name: string): string {
   const system = parseSystemName(name)
-  if (chronicles.serves(system)) return system
-  throw new NotFound(`This console serves only ${chronicles.systems().join(', ')}.`)
+  if (models.serves(system)) return system
+  throw new NotFound(`This console serves only ${models.systems().join(', ')}.`)
 }
 
 /** Where the console can ask the platform, a misspelt system is refused before it has any event. */
@@ -60,17 +60,17 @@ export async function checkWithPlatform({ env, logger }: Console, backend: Backe
 }
 
 /** Holds every event so far, so a client reads what it has just written. */
-export async function chronicleOf(context: Console, name: string): Promise<Chronicle> {
-  const { chronicles, systems } = context
+export async function readModelOf(context: Console, name: string): Promise<ReadModel> {
+  const { models, systems } = context
   const system = servedSystem(context, name)
-  if (!chronicles.systems().includes(system)) await systems.view.caughtUp()
-  if (!chronicles.systems().includes(system))
+  if (!models.systems().includes(system)) await systems.view.caughtUp()
+  if (!models.systems().includes(system))
     throw new NotFound(
-      `There has been no campaign on ${system}. Known systems: ${chronicles.systems().join(', ') || 'none'}.`,
+      `There has been no campaign on ${system}. Known systems: ${models.systems().join(', ') || 'none'}.`,
     )
-  const chronicle = await chronicles.of(system)
-  await chronicle.flush()
-  return chronicle
+  const model = await models.of(system)
+  await model.flush()
+  return model
 }
 
 export function failureOf(error: unknown): { status: number; error: string } {

@@ -1,4 +1,4 @@
-import { archiveCalls } from '@stumper/archive'
+import { archiveCalls } from '@stumper/operations'
 import { hangUpOf } from '@stumper/opponents'
 import { type Console, sendLines, servedSystem, systemParams } from './api.ts'
 import { limits } from './wire.ts'

@@ -8,9 +8,9 @@ import {
   systemOfOtherKind,
 } from '@stumper/shared'
 import { z } from 'zod'
-import { statusOf } from '../chronicle/queries.ts'
+import { statusOf } from '../read-model/queries.ts'
 import { foreignPause } from '../state-directory/paused-file.ts'
-import { type Console, checkWithPlatform, chronicleOf, servedSystem, systemParams } from './api.ts'
+import { type Console, checkWithPlatform, readModelOf, servedSystem, systemParams } from './api.ts'
 import {
   changeSchema,
   reasonSchema,
@@ -41,7 +41,7 @@ async function start(context: Console, name: string, wishes: z.infer<typeof star
         : `The log holds simulated campaigns on ${other}, and real ones never mix with them. Add --sandbox, or set STUMPER_SIMULATED.`,
     )
   await checkWithPlatform(context, wishes.backend, system)
-  const { folder } = (await context.chronicles.of(system)).files
+  const { folder } = (await context.models.of(system)).files
   if (await foreignPause(folder))
     throw new BadInput(`${system} has a PAUSED.md that stumper did not write. Read it, and move it away to start.`)
   const highestRoundOnDisk = highestRoundAmong(await folder.list('rounds'))
@@ -49,32 +49,32 @@ async function start(context: Console, name: string, wishes: z.infer<typeof star
   const config = campaignConfigSchema.parse({ ...wishes, probes, simulated })
   const campaign = newCampaignId()
   await context.systems.command(system, { do: 'start', campaign, config, highestRoundOnDisk })
-  return statusOf((await chronicleOf(context, system)).digest, campaign)
+  return statusOf((await readModelOf(context, system)).summary, campaign)
 }
 
 async function command(context: Console, name: string, order: CampaignCommand): Promise<SystemStatus> {
-  const chronicle = await chronicleOf(context, name)
-  const campaign = order.campaign ?? liveCampaign(chronicle.digest.system)?.id
-  await context.systems.command(chronicle.system, order)
-  await chronicle.flush()
-  return statusOf(chronicle.digest, campaign)
+  const model = await readModelOf(context, name)
+  const campaign = order.campaign ?? liveCampaign(model.summary.system)?.id
+  await context.systems.command(model.system, order)
+  await model.flush()
+  return statusOf(model.summary, campaign)
 }
 
 export function addCampaignRoutes(context: Console): void {
-  const { routes, chronicles } = context
+  const { routes, models } = context
   const params = systemParams
   routes.get(
     '/api/systems',
     { schema: { tags, summary: 'The status of every system', response: { 200: z.array(statusSchema) } } },
     async () => {
       await context.systems.view.caughtUp()
-      return Promise.all(chronicles.systems().map(async (name) => statusOf((await chronicleOf(context, name)).digest)))
+      return Promise.all(models.systems().map(async (name) => statusOf((await readModelOf(context, name)).summary)))
     },
   )
   routes.get(
     '/api/systems/:system',
     { schema: { tags, summary: "A system's status", params, querystring: whichCampaignSchema, response } },
-    async ({ params, query }) => statusOf((await chronicleOf(context, params.system)).digest, query.campaign),
+    async ({ params, query }) => statusOf((await readModelOf(context, params.system)).summary, query.campaign),
   )
   routes.post(
     '/api/systems/:system/campaign/start',

@@ -3,7 +3,7 @@ import { hangUpOf } from '@stumper/opponents'
 import { deadLetterSchema, listDeadLetters, pause, retryDeadLetters } from '@stumper/runtime'
 import type { RecordedEvent } from '@stumper/shared'
 import { z } from 'zod'
-import { type Console, chronicleOf, servedSystem, systemParams } from './api.ts'
+import { type Console, readModelOf, servedSystem, systemParams } from './api.ts'
 import { eventQuerySchema, limits, retrySchema } from './wire.ts'
 
 const tags = ['event log']
@@ -17,7 +17,7 @@ const followSchema = z.strictObject({
 })
 
 function addLiveEvents(context: Console): void {
-  const { routes, log, chronicles } = context
+  const { routes, log, models } = context
   let followers = 0
   routes.get(
     '/api/events',
@@ -46,7 +46,7 @@ function addLiveEvents(context: Console): void {
       async function* messages(): AsyncGenerator<string> {
         yield `retry: 2000\nid: ${afterSeq}\n\n`
         for await (const event of log.events({ system: system || undefined, afterSeq, follow: true, signal }))
-          if (chronicles.serves(event.system)) yield `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`
+          if (models.serves(event.system)) yield `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`
       }
       Readable.from(messages())
         .on('error', () => stream.destroy())
@@ -71,11 +71,11 @@ export function addEventRoutes(context: Console): void {
       },
     },
     async ({ params, query }, reply) => {
-      const { system } = await chronicleOf(context, params.system)
+      const { system } = await readModelOf(context, params.system)
       const signal = hangUpOf(reply.raw)
       const events: RecordedEvent[] = []
       let next = query.after ?? (await log.lastSeq())
-      for (const giveUpAt = Date.now() + query.wait_s * 1000; ; await pause(context.chronicles.watchMs / 4, signal)) {
+      for (const giveUpAt = Date.now() + query.wait_s * 1000; ; await pause(context.models.watchMs / 4, signal)) {
         const end = await log.lastSeq()
         for await (const event of log.events({ system, afterSeq: next, signal })) {
           next = event.seq

@@ -4,13 +4,13 @@ import { steeringOf } from '@stumper/planning'
 import { encodingProblem } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
 import { z } from 'zod'
-import type { Chronicle } from '../chronicle/chronicle.ts'
-import { emptyDigest } from '../chronicle/digest.ts'
-import { NotFound } from '../chronicle/queries.ts'
+import { NotFound } from '../read-model/queries.ts'
+import type { ReadModel } from '../read-model/read-model.ts'
+import { emptySummary } from '../read-model/system-summary.ts'
 import { currentMemory } from '../state-directory/memory-file.ts'
 import { memorySizeProblem, mergeEdits, withThemes } from '../state-directory/memory-text.ts'
 import { unlessMissing } from '../state-directory/state-folder.ts'
-import { type Console, checkWithPlatform, chronicleOf, servedSystem, systemParams } from './api.ts'
+import { type Console, checkWithPlatform, readModelOf, servedSystem, systemParams } from './api.ts'
 import { limits, memoryEditSchema, memorySchema } from './wire.ts'
 
 const tags = ['state directory']
@@ -19,35 +19,35 @@ const tags = ['state directory']
 const topFiles = ['metadata.json', 'memory.md', 'aegisctl_gaps.md', 'loop.log', 'PAUSED.md', 'heartbeat', 'unhealthy']
 const roundFile = /^rounds\/round[\w.-]{0,100}\.json$/
 
-async function sizeOf({ files }: Chronicle, name: string): Promise<number | undefined> {
+async function sizeOf({ files }: ReadModel, name: string): Promise<number | undefined> {
   if (!topFiles.includes(name) && !roundFile.test(name)) return undefined
   const stat = await unlessMissing(lstat(files.folder.pathOf(name)))
   return stat?.isFile() ? stat.size : undefined
 }
 
-export async function filesOf(chronicle: Chronicle): Promise<{ name: string; bytes: number }[]> {
-  const files = await Promise.all(topFiles.map(async (name) => ({ name, bytes: await sizeOf(chronicle, name) })))
+export async function filesOf(model: ReadModel): Promise<{ name: string; bytes: number }[]> {
+  const files = await Promise.all(topFiles.map(async (name) => ({ name, bytes: await sizeOf(model, name) })))
   return files.flatMap(({ name, bytes }) => (bytes === undefined ? [] : [{ name, bytes }]))
 }
 
-async function reviewed(context: Console, system: string): Promise<Chronicle> {
-  const chronicle = await chronicleOf(context, system)
-  await chronicle.review()
-  return chronicle
+async function reviewed(context: Console, system: string): Promise<ReadModel> {
+  const model = await readModelOf(context, system)
+  await model.review()
+  return model
 }
 
 /** A system with no event yet has a memory too, so that `avoid:` lines can stand before its first fault. */
-async function reviewedIfKnown(context: Console, system: string): Promise<Chronicle | undefined> {
+async function reviewedIfKnown(context: Console, system: string): Promise<ReadModel | undefined> {
   await context.systems.view.caughtUp()
-  if (context.chronicles.systems().includes(system)) return reviewed(context, system)
+  if (context.models.systems().includes(system)) return reviewed(context, system)
   await checkWithPlatform(context, 'aegis', system)
   return undefined
 }
 
-function memoryOf({ digest, files }: Chronicle): z.infer<typeof memorySchema> {
+function memoryOf({ summary, files }: ReadModel): z.infer<typeof memorySchema> {
   return {
-    text: currentMemory(digest),
-    notes: [files.memoryProblem ?? [], steeringOf(digest.system.memory).problems].flat(),
+    text: currentMemory(summary),
+    notes: [files.memoryProblem ?? [], steeringOf(summary.system.memory).problems].flat(),
   }
 }
 
@@ -55,8 +55,8 @@ export function addFileRoutes(context: Console): void {
   const { routes, systems } = context
   const params = systemParams
   const read = async (system: string): Promise<z.infer<typeof memorySchema>> => {
-    const chronicle = await reviewedIfKnown(context, system)
-    return chronicle ? memoryOf(chronicle) : { text: currentMemory(emptyDigest(system)), notes: [] }
+    const model = await reviewedIfKnown(context, system)
+    return model ? memoryOf(model) : { text: currentMemory(emptySummary(system)), notes: [] }
   }
   const listing = z.array(z.object({ name: z.string(), bytes: z.number() }))
   routes.get(
@@ -82,19 +82,19 @@ export function addFileRoutes(context: Console): void {
     },
     async ({ params }, reply) => {
       const name = params['*']
-      const chronicle = await (roundFile.test(name) ? chronicleOf : reviewed)(context, params.system)
-      const size = await sizeOf(chronicle, name)
+      const model = await (roundFile.test(name) ? readModelOf : reviewed)(context, params.system)
+      const size = await sizeOf(model, name)
       if (size === undefined)
         throw new NotFound(
           topFiles.includes(name) || roundFile.test(name)
-            ? `${chronicle.system} has no ${name} at present.`
+            ? `${model.system} has no ${name} at present.`
             : `No such file is served. There are ${topFiles.join(', ')} and the round files.`,
         )
       const start = Math.max(0, size - limits.fileBytes)
       return reply
         .type('text/plain; charset=utf-8')
         .header('stumper-bytes-skipped', start)
-        .send(createReadStream(chronicle.files.folder.pathOf(name), { start }))
+        .send(createReadStream(model.files.folder.pathOf(name), { start }))
     },
   )
   routes.get(

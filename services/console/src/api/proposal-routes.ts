@@ -13,9 +13,9 @@ import {
 import { pause, settingsOfSystem, View } from '@stumper/runtime'
 import { BadInput, type GuidedSpec, type Leaf, liveCampaign } from '@stumper/shared'
 import { z } from 'zod'
-import type { Chronicle } from '../chronicle/chronicle.ts'
-import { NotFound } from '../chronicle/queries.ts'
-import { type Console, chronicleOf, systemParams } from './api.ts'
+import { NotFound } from '../read-model/queries.ts'
+import type { ReadModel } from '../read-model/read-model.ts'
+import { type Console, readModelOf, systemParams } from './api.ts'
 import { type RequestStatus, requestSchema, requestStatusSchema, waitSchema } from './wire.ts'
 
 const tags = ['proposals']
@@ -31,18 +31,18 @@ function leafOf(spec: GuidedSpec, context: Parameters<typeof specProblems>[1]): 
 
 async function answerTo(
   context: Console,
-  chronicle: Chronicle,
+  model: ReadModel,
   id: string,
   waitS: number,
   hangUp: AbortSignal,
 ): Promise<RequestStatus> {
   const giveUpAt = Date.now() + waitS * 1000
   for (;;) {
-    await chronicle.flush()
-    const status = chronicle.digest.requests.find((request) => request.id === id)
-    if (!status) throw new NotFound(`${id} is not among the latest proposals for ${chronicle.system}.`)
+    await model.flush()
+    const status = model.summary.requests.find((request) => request.id === id)
+    if (!status) throw new NotFound(`${id} is not among the latest proposals for ${model.system}.`)
     if (status.status !== 'waiting' || Date.now() >= giveUpAt || hangUp.aborted || context.signal.aborted) return status
-    await pause(context.chronicles.watchMs / 4, hangUp)
+    await pause(context.models.watchMs / 4, hangUp)
   }
 }
 
@@ -61,16 +61,16 @@ export function addProposalRoutes(context: Console): void {
       },
     },
     async ({ params, query, body }, reply) => {
-      const chronicle = await chronicleOf(context, params.system)
+      const model = await readModelOf(context, params.system)
       const id = `q-${randomBytes(6).toString('hex')}`
-      await systems.update(chronicle.system, (state) => {
+      await systems.update(model.system, (state) => {
         const campaign = liveCampaign(state)
         if (!campaign)
           throw new BadInput(`${state.system} has no unfinished campaign to take the puzzle. Start one first.`)
         const leaves = body.faults.map((spec) => leafOf(spec, { limits: limitsOf(campaign.config.backend) }))
         return { type: 'proposal.requested', data: { campaign: campaign.id, id, leaves, hypothesis: body.hypothesis } }
       })
-      return answerTo(context, chronicle, id, query.wait_s, hangUpOf(reply.raw))
+      return answerTo(context, model, id, query.wait_s, hangUpOf(reply.raw))
     },
   )
   routes.get(
@@ -85,7 +85,7 @@ export function addProposalRoutes(context: Console): void {
       },
     },
     async ({ params, query }, reply) =>
-      answerTo(context, await chronicleOf(context, params.system), params.id, query.wait_s, hangUpOf(reply.raw)),
+      answerTo(context, await readModelOf(context, params.system), params.id, query.wait_s, hangUpOf(reply.raw)),
   )
   routes.post(
     '/api/systems/:system/explain',
@@ -99,11 +99,11 @@ export function addProposalRoutes(context: Console): void {
       },
     },
     async ({ params, body }) => {
-      const { system, digest } = await chronicleOf(context, params.system)
+      const { system, summary } = await readModelOf(context, params.system)
       const histories = await View.open(log, historyProjection, context.logger)
       await histories.close()
       const archive: Archive = {
-        state: digest.system,
+        state: summary.system,
         history: histories.get(system),
         loadPuzzle: (ref) => log.loadPuzzle(ref),
         loadObject: (name) => log.objects.get(name),

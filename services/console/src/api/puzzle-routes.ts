@@ -1,9 +1,9 @@
-import { panelName } from '@stumper/opponents'
+import { panelName } from '@stumper/analysis'
 import { answerSchema, BadInput, roundFileName, roundFileOf, roundFileSchema } from '@stumper/shared'
 import { z } from 'zod'
-import { findPuzzle, listPuzzles, NotFound } from '../chronicle/queries.ts'
-import { loadStory } from '../chronicle/round-story.ts'
-import { type Console, chronicleOf, puzzleParams, systemParams } from './api.ts'
+import { findPuzzle, listPuzzles, NotFound } from '../read-model/queries.ts'
+import { loadRound } from '../read-model/round-state.ts'
+import { type Console, puzzleParams, readModelOf, systemParams } from './api.ts'
 import { postedAnswerSchema, puzzlePageSchema, puzzleQuerySchema, roundPageSchema, roundQuerySchema } from './wire.ts'
 
 const tags = ['rounds and puzzles']
@@ -21,7 +21,7 @@ function addRoundRoutes(context: Console): void {
       },
     },
     async ({ params, query }) => {
-      const { index } = await chronicleOf(context, params.system)
+      const { index } = await readModelOf(context, params.system)
       const rounds = []
       for await (const { round, campaign, at, rows } of index.newestFirst(
         query.cursor ? Number(query.cursor) : undefined,
@@ -37,10 +37,10 @@ function addRoundRoutes(context: Console): void {
     '/api/systems/:system/rounds/:round',
     { schema: { tags, summary: 'A round, as its round file has it', params, response: { 200: roundFileSchema } } },
     async ({ params }) => {
-      const indexed = await (await chronicleOf(context, params.system)).index.get(params.round)
-      const story = indexed && (await loadStory(context.log, indexed, Number.POSITIVE_INFINITY))
-      if (!story) throw new NotFound(`stumper has planned no round ${params.round} on ${params.system}.`)
-      return roundFileOf(story, [...story.puzzles.values()])
+      const indexed = await (await readModelOf(context, params.system)).index.get(params.round)
+      const state = indexed && (await loadRound(context.log, indexed, Number.POSITIVE_INFINITY))
+      if (!state) throw new NotFound(`stumper has planned no round ${params.round} on ${params.system}.`)
+      return roundFileOf(state, [...state.puzzles.values()])
     },
   )
 }
@@ -59,7 +59,7 @@ export function addPuzzleRoutes(context: Console): void {
         response: { 200: puzzlePageSchema },
       },
     },
-    async ({ params, query }) => listPuzzles(await chronicleOf(context, params.system), query),
+    async ({ params, query }) => listPuzzles(await readModelOf(context, params.system), query),
   )
   routes.get(
     '/api/systems/:system/puzzles/:puzzle',
@@ -71,7 +71,7 @@ export function addPuzzleRoutes(context: Console): void {
       },
     },
     async ({ params }) => {
-      const { puzzle, simulated } = await findPuzzle(log, await chronicleOf(context, params.system), params.puzzle)
+      const { puzzle, simulated } = await findPuzzle(log, await readModelOf(context, params.system), params.puzzle)
       return { ...puzzle, simulated }
     },
   )
@@ -93,7 +93,7 @@ export function addPuzzleRoutes(context: Console): void {
         throw new BadInput(`"${panelName}" names the built-in judge. Choose another name.`)
       if (body.status === 'answered' && body.causes.length === 0 && !body.root_causes?.length)
         throw new BadInput('An answer names at least one cause.')
-      const { puzzle } = await findPuzzle(log, await chronicleOf(context, params.system), params.puzzle)
+      const { puzzle } = await findPuzzle(log, await readModelOf(context, params.system), params.puzzle)
       if (!puzzle.ending) throw new BadInput(`${puzzle.puzzle} has not ended, so there is nothing to answer yet.`)
       const data = answerSchema.parse(body)
       const recorded = await log.updatePuzzle(puzzle, (current) => {

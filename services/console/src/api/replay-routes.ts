@@ -5,9 +5,9 @@ import {
   regradeOptionsSchema,
   reverify,
   reverifyOptionsSchema,
-} from '@stumper/grading'
+} from '@stumper/operations'
 import { hangUpOf } from '@stumper/opponents'
-import { type Console, chronicleOf, sendLines, systemParams } from './api.ts'
+import { type Console, readModelOf, sendLines, systemParams } from './api.ts'
 
 const schemaOf = <Body>(summary: string, body: Body) => ({
   tags: ['replay'],
@@ -24,7 +24,7 @@ export function addReplayRoutes(context: Console): void {
     '/api/systems/:system/regrade',
     { schema: schemaOf("Grade puzzles again under this console's rules", regradeOptionsSchema.strict().nullish()) },
     async ({ params, body }, reply) => {
-      const { system } = await chronicleOf(context, params.system)
+      const { system } = await readModelOf(context, params.system)
       return sendLines(context, reply, regrade(log, system, body ?? {}, { env, signal: hangUpOf(reply.raw) }))
     },
   )
@@ -32,7 +32,7 @@ export function addReplayRoutes(context: Console): void {
     '/api/systems/:system/reverify',
     { schema: schemaOf("Rebuild puzzles' profiles from telemetry", reverifyOptionsSchema.strict().nullish()) },
     async ({ params, body }, reply) => {
-      const { system } = await chronicleOf(context, params.system)
+      const { system } = await readModelOf(context, params.system)
       return sendLines(context, reply, reverify(log, system, body ?? {}, { env, signal: hangUpOf(reply.raw) }))
     },
   )
@@ -40,7 +40,7 @@ export function addReplayRoutes(context: Console): void {
     '/api/systems/:system/exclude',
     { schema: schemaOf('Take puzzles out of learning and exports, or put them back', excludeOptionsSchema.strict()) },
     async ({ params, body }, reply) => {
-      const { system } = await chronicleOf(context, params.system)
+      const { system } = await readModelOf(context, params.system)
       return sendLines(context, reply, exclude(log, system, body, { env, signal: hangUpOf(reply.raw) }))
     },
   )

@@ -9,7 +9,7 @@ import {
   stages,
 } from '@stumper/shared'
 import { z } from 'zod'
-import { puzzleRowSchema, rowFilterSchema } from '../chronicle/puzzle-row.ts'
+import { puzzleRowSchema, rowFilterSchema } from '../read-model/puzzle-row.ts'
 
 export const limits = {
   bodyBytes: 1024 * 1024,

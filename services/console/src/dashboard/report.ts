@@ -1,8 +1,8 @@
 import type { EventLog } from '@stumper/runtime'
 import type { Campaign } from '@stumper/shared'
-import type { Chronicle } from '../chronicle/chronicle.ts'
-import { type PuzzleRow, type RowFilter, resultsOf } from '../chronicle/puzzle-row.ts'
-import { findPuzzle, listPuzzles } from '../chronicle/queries.ts'
+import { type PuzzleRow, type RowFilter, resultsOf } from '../read-model/puzzle-row.ts'
+import { findPuzzle, listPuzzles } from '../read-model/queries.ts'
+import type { ReadModel } from '../read-model/read-model.ts'
 import { overview } from './campaign/overview.ts'
 import { documentOf, page } from './document.ts'
 import { type Content, html } from './markup.ts'
@@ -19,14 +19,14 @@ function linksWithin(ids: readonly string[]): Links {
 }
 
 /** The hardest that the overview names, then the newest hard ones, then the valid, then the rest. */
-async function rowsToReport(chronicle: Chronicle, campaign: string | undefined, limit: number): Promise<PuzzleRow[]> {
-  const { digest } = chronicle
-  const board = (campaign && digest.campaigns.get(campaign)) || digest.overall
+async function rowsToReport(model: ReadModel, campaign: string | undefined, limit: number): Promise<PuzzleRow[]> {
+  const { summary } = model
+  const board = (campaign && summary.campaigns.get(campaign)) || summary.overall
   const rows = new Map(board.hardest.map(({ row }) => [row.id, row]))
   const filters: RowFilter[] = [{ hard: true }, { outcome: 'valid' }, {}]
   for (const filter of filters)
     for (let cursor: string | undefined | null; cursor !== null && rows.size < limit; ) {
-      const found = await listPuzzles(chronicle, { ...filter, campaign, limit, cursor })
+      const found = await listPuzzles(model, { ...filter, campaign, limit, cursor })
       for (const row of found.puzzles) rows.set(row.id, row)
       cursor = found.next
     }
@@ -40,26 +40,26 @@ export interface ReportOptions {
   signal: AbortSignal
 }
 
-export async function campaignReport(log: EventLog, chronicle: Chronicle, options: ReportOptions): Promise<string> {
+export async function campaignReport(log: EventLog, model: ReadModel, options: ReportOptions): Promise<string> {
   const { campaign, limit, entrance, signal } = options
-  const { system, digest } = chronicle
-  const rows = await rowsToReport(chronicle, campaign?.id, limit)
+  const { system, summary } = model
+  const rows = await rowsToReport(model, campaign?.id, limit)
   const links = linksWithin(rows.map(({ id }) => id))
   const cut = rows.length === limit && `This report holds at most ${whole(limit)}; the overview's figures cover all.`
   const pages = [
-    page(overview(digest, campaign, links), 'overview'),
+    page(overview(summary, campaign, links), 'overview'),
     page(card('Puzzles', html`Hard ones come first. ${columnMeanings} ${cut}`, puzzleTable(rows, links)), 'puzzles'),
   ]
   for (const [index, { id }] of rows.entries()) {
     signal.throwIfAborted()
-    const { puzzle } = await findPuzzle(log, chronicle, id)
+    const { puzzle } = await findPuzzle(log, model, id)
     pages.push(page(puzzlePage(await caseFileOf(log, puzzle, entrance), links), `puzzle-${index + 1}`))
   }
   const nav = [
     { label: 'Overview', href: '#overview' },
     { label: 'Puzzles', href: '#puzzles' },
   ]
-  const simulated = campaign?.config.simulated ?? digest.simulated
+  const simulated = campaign?.config.simulated ?? summary.simulated
   return documentOf({ title: `Report on ${system}`, home: '#overview', system, simulated, nav, report: true }, pages)
 }
 

@@ -3,12 +3,12 @@ import { settingsOfSystem } from '@stumper/runtime'
 import type { Campaign } from '@stumper/shared'
 import type { FastifyReply } from 'fastify'
 import { z } from 'zod'
-import { type Console, chronicleOf, failureOf, puzzleParams, type Routes, systemParams } from '../api/api.ts'
+import { type Console, failureOf, puzzleParams, type Routes, readModelOf, systemParams } from '../api/api.ts'
 import { filesOf } from '../api/file-routes.ts'
 import { puzzleQuerySchema, reportQuerySchema } from '../api/wire.ts'
-import type { Chronicle } from '../chronicle/chronicle.ts'
-import type { Digest } from '../chronicle/digest.ts'
-import { campaignInView, findPuzzle, listPuzzles } from '../chronicle/queries.ts'
+import { campaignInView, findPuzzle, listPuzzles } from '../read-model/queries.ts'
+import type { ReadModel } from '../read-model/read-model.ts'
+import type { SystemSummary } from '../read-model/system-summary.ts'
 import { allCampaigns, overview } from './campaign/overview.ts'
 import { puzzleList } from './campaign/puzzle-list.ts'
 import { documentOf, type Frame, page, pagePolicy } from './document.ts'
@@ -38,8 +38,8 @@ function linksOf(system: string, campaign?: string): Links {
   }
 }
 
-function campaignFor(digest: Digest, id: string | undefined): Campaign | undefined {
-  return id === allCampaigns ? undefined : campaignInView(digest, id)
+function campaignFor(summary: SystemSummary, id: string | undefined): Campaign | undefined {
+  return id === allCampaigns ? undefined : campaignInView(summary, id)
 }
 
 function send(reply: FastifyReply, frame: Frame, content: Content): FastifyReply {
@@ -49,12 +49,12 @@ function send(reply: FastifyReply, frame: Frame, content: Content): FastifyReply
     .send(documentOf(frame, page(content)))
 }
 
-/** The page follows events from where its chronicle stood, so none slips between the two. */
+/** The page follows events from where its model stood, so none slips between the two. */
 function frameOf(
-  { system, digest, seq }: Chronicle,
+  { system, summary, seq }: ReadModel,
   title: string,
   section: string,
-  simulated = digest.simulated,
+  simulated = summary.simulated,
 ): Frame {
   const nav = [
     { label: 'Overview', href: `/systems/${system}` },
@@ -66,16 +66,16 @@ function frameOf(
 }
 
 async function systemsPage(context: Console, reply: FastifyReply): Promise<FastifyReply> {
-  const systems = context.chronicles.systems()
+  const systems = context.models.systems()
   if (systems.length === 1) return reply.redirect(`/systems/${systems[0]}`)
-  const all = await Promise.all(systems.map((system) => chronicleOf(context, system)))
-  const rows = all.map(({ system, digest }) => {
-    const campaign = campaignInView(digest)
-    const { graded, valid, hard } = digest.overall.total
+  const all = await Promise.all(systems.map((system) => readModelOf(context, system)))
+  const rows = all.map(({ system, summary }) => {
+    const campaign = campaignInView(summary)
+    const { graded, valid, hard } = summary.overall.total
     const status =
       campaign && html`<span class="pill ${campaign.status}">${campaign.status}</span> ${campaign.pause?.reason}`
-    const name = html`${link(`/systems/${system}`, html`<b>${system}</b>`)} ${digest.simulated && html`<span class="pill simulated">simulated</span>`}`
-    return [name, status, ...[digest.system.open.length, graded, valid, hard].map(whole)]
+    const name = html`${link(`/systems/${system}`, html`<b>${system}</b>`)} ${summary.simulated && html`<span class="pill simulated">simulated</span>`}`
+    return [name, status, ...[summary.system.open.length, graded, valid, hard].map(whole)]
   })
   const none = nothing(
     html`No campaign yet. Start one with <code>stumper campaign start &lt;system&gt; ${serverFlagOf(reply)}</code>.`,
@@ -85,7 +85,7 @@ async function systemsPage(context: Console, reply: FastifyReply): Promise<Fasti
     '',
     rows.length > 0 ? table(['System', 'Campaign', '#In flight', '#Graded', '#Valid', '#Hard'], rows) : none,
   )
-  const simulated = all.length > 0 && all.every(({ digest }) => digest.simulated)
+  const simulated = all.length > 0 && all.every(({ summary }) => summary.simulated)
   return send(reply, { title: 'Systems', home: '/', simulated, nav: [apiLink], events: '/api/events' }, content)
 }
 
@@ -102,15 +102,15 @@ function addPages(context: Console, routes: Routes): void {
     '/systems/:system',
     { schema: { hide, params: systemParams, querystring: reportQuerySchema.pick({ campaign: true }).strip() } },
     async ({ params, query }, reply) => {
-      const chronicle = await chronicleOf(context, params.system)
-      const { system, digest } = chronicle
-      const files = (await filesOf(chronicle)).map(({ name }) => link(`/api/systems/${system}/files/${name}`, name))
-      const campaign = campaignFor(digest, query.campaign)
+      const model = await readModelOf(context, params.system)
+      const { system, summary } = model
+      const files = (await filesOf(model)).map(({ name }) => link(`/api/systems/${system}/files/${name}`, name))
+      const campaign = campaignFor(summary, query.campaign)
       const content = [
-        overview(digest, campaign, { ...linksOf(system, campaign?.id), serverFlag: serverFlagOf(reply) }),
+        overview(summary, campaign, { ...linksOf(system, campaign?.id), serverFlag: serverFlagOf(reply) }),
         html`<p class="soft">The state directory: ${joinedBy(' · ', files)}</p>`,
       ]
-      return send(reply, frameOf(chronicle, system, 'Overview', campaign?.config.simulated), content)
+      return send(reply, frameOf(model, system, 'Overview', campaign?.config.simulated), content)
     },
   )
   // A form sends the choice "any" as an empty value.
@@ -121,22 +121,22 @@ function addPages(context: Console, routes: Routes): void {
     '/systems/:system/puzzles',
     { schema: { hide, params: systemParams, querystring: formQuery.pipe(puzzleQuerySchema.strip()) } },
     async ({ params, query }, reply) => {
-      const chronicle = await chronicleOf(context, params.system)
-      const { system, digest } = chronicle
-      const frame = frameOf(chronicle, `Puzzles of ${system}`, 'Puzzles')
-      const found = await listPuzzles(chronicle, query)
+      const model = await readModelOf(context, params.system)
+      const { system, summary } = model
+      const frame = frameOf(model, `Puzzles of ${system}`, 'Puzzles')
+      const found = await listPuzzles(model, query)
       const older = found.next ? address(`/systems/${system}/puzzles`, { ...query, cursor: found.next }) : undefined
-      return send(reply, frame, puzzleList(digest, query, found, linksOf(system), older))
+      return send(reply, frame, puzzleList(summary, query, found, linksOf(system), older))
     },
   )
   routes.get(
     '/systems/:system/puzzles/:puzzle',
     { schema: { hide, params: puzzleParams } },
     async ({ params }, reply) => {
-      const chronicle = await chronicleOf(context, params.system)
-      const { system } = chronicle
-      const frame = frameOf(chronicle, `${params.puzzle} of ${system}`, 'Puzzles')
-      const { puzzle, simulated } = await findPuzzle(log, chronicle, params.puzzle)
+      const model = await readModelOf(context, params.system)
+      const { system } = model
+      const frame = frameOf(model, `${params.puzzle} of ${system}`, 'Puzzles')
+      const { puzzle, simulated } = await findPuzzle(log, model, params.puzzle)
       const file = await caseFileOf(log, puzzle, settingsOfSystem(settings, system).entrance)
       return send(reply, { ...frame, simulated, puzzle: puzzle.puzzle }, puzzlePage(file, linksOf(system)))
     },
@@ -146,21 +146,21 @@ function addPages(context: Console, routes: Routes): void {
 export function addDashboard(context: Console): void {
   const { routes, log, settings } = context
   routes.register(async (scope) => addPages(context, scope))
-  const summary = `A campaign as one HTML file; campaign=${allCampaigns} takes all together`
+  const about = `A campaign as one HTML file; campaign=${allCampaigns} takes all together`
   routes.get(
     '/api/systems/:system/report',
-    { schema: { tags: ['rounds and puzzles'], summary, params: systemParams, querystring: reportQuerySchema } },
+    { schema: { tags: ['rounds and puzzles'], summary: about, params: systemParams, querystring: reportQuerySchema } },
     async ({ params, query }, reply) => {
-      const chronicle = await chronicleOf(context, params.system)
-      const { system, digest } = chronicle
+      const model = await readModelOf(context, params.system)
+      const { system, summary } = model
       const { entrance } = settingsOfSystem(settings, system)
       const options = {
-        campaign: campaignFor(digest, query.campaign),
+        campaign: campaignFor(summary, query.campaign),
         limit: query.limit,
         entrance,
         signal: hangUpOf(reply.raw),
       }
-      const report = await campaignReport(log, chronicle, options)
+      const report = await campaignReport(log, model, options)
       return reply
         .type('text/html; charset=utf-8')
         .header('content-disposition', `attachment; filename="stumper-${system}.html"`)

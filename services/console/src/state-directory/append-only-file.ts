@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs'
 import { appendFile } from 'node:fs/promises'
 import { buffer } from 'node:stream/consumers'
-import { bump } from '../chronicle/scoreboard.ts'
+import { bump } from '../read-model/scoreboard.ts'
 import type { StateFolder } from './state-folder.ts'
 
 /**

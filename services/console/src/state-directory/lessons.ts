@@ -3,11 +3,11 @@ import {
   type Batch,
   countOf,
   type Example,
-  type Experience,
+  type FaultStat,
+  type FaultStats,
   type Finding,
-  type Shape,
-} from '../chronicle/experience.ts'
-import { slot } from '../chronicle/scoreboard.ts'
+} from '../read-model/fault-stats.ts'
+import { slot } from '../read-model/scoreboard.ts'
 import { markdownText } from './paused-file.ts'
 
 export const themes = ['templates', 'quirks', 'antiPatterns', 'questions'] as const
@@ -29,16 +29,16 @@ type Count = (finding: Finding) => number
 const realAnswer = 1000
 const servicesNamed = 6
 
-function sumsOf(shapes: readonly Shape[]): Count {
-  return (finding) => shapes.reduce((sum, shape) => sum + countOf(shape, finding), 0)
+function sumsOf(stats: readonly FaultStat[]): Count {
+  return (finding) => stats.reduce((sum, stat) => sum + countOf(stat, finding), 0)
 }
 
 function keysOf(maps: readonly ReadonlyMap<string, number>[]): string[] {
   return [...new Set(maps.flatMap((map) => [...map.keys()]))].sort()
 }
 
-function opponentsOf(shapes: readonly Shape[]): string {
-  return keysOf(shapes.map(({ judges }) => judges))
+function opponentsOf(stats: readonly FaultStat[]): string {
+  return keysOf(stats.map(({ judges }) => judges))
     .filter((judge) => judge !== 'panel')
     .join(', ')
 }
@@ -48,12 +48,12 @@ function describeExample({ puzzle, faults, hops, blamed }: Example): string {
 }
 
 /** Each is worth a line of its own, with an example to reuse. */
-function templateOf(shape: Shape): Lesson[] {
-  const count = sumsOf([shape])
+function templateOf(stat: FaultStat): Lesson[] {
+  const count = sumsOf([stat])
   if (count('hard') === 0 || (count('confirmed') === 0 && count('overrated') > 0)) return []
-  const { type, app, at, example } = shape
+  const { type, app, at, example } = stat
   const real = count('confirmed') < count('hard') ? `${count('confirmed')} of them for` : 'for'
-  const judge = count('confirmed') > 0 ? `${real} opponent ${opponentsOf([shape])}` : 'for the panel'
+  const judge = count('confirmed') > 0 ? `${real} opponent ${opponentsOf([stat])}` : 'for the panel'
   const sentences = [
     `${type} on ${app} was hard in ${count('hard')} of ${counted(count('valid'), 'valid puzzle')}, ${judge}.`,
     count('underrated') > 0 && `Corrected: the panel had solved ${count('underrated')}.`,
@@ -79,8 +79,8 @@ function lessonOfBatch(batch: Batch): Lesson {
 interface Rule {
   theme: Theme
   about: Finding
-  holds(count: Count, shape: Shape): boolean
-  say(name: string, sum: Count, shapes: readonly Shape[]): string
+  holds(count: Count, stat: FaultStat): boolean
+  say(name: string, sum: Count, stats: readonly FaultStat[]): string
 }
 
 const tries = (sum: Count): string => counted(sum('tried'), 'try', 'tries')
@@ -104,15 +104,15 @@ const rules: Rule[] = [
     theme: 'antiPatterns',
     about: 'overrated',
     holds: (count) => count('overrated') > count('confirmed'),
-    say: (name, sum, shapes) =>
-      `Corrected: ${name} only looked hard. ${opponentsOf(shapes)} solved ${counted(sum('overrated'), 'puzzle')} that misled the panel.`,
+    say: (name, sum, stats) =>
+      `Corrected: ${name} only looked hard. ${opponentsOf(stats)} solved ${counted(sum('overrated'), 'puzzle')} that misled the panel.`,
   },
   {
     theme: 'antiPatterns',
     about: 'noop',
     holds: (count) => count('noop') * 2 > count('tried'),
-    say: (name, sum, shapes) =>
-      `${name} did not land in ${sum('noop')} of ${tries(sum)} (${keysOf(shapes.map(({ noopCauses }) => noopCauses)).join(', ') || 'cause unknown'}).`,
+    say: (name, sum, stats) =>
+      `${name} did not land in ${sum('noop')} of ${tries(sum)} (${keysOf(stats.map(({ noopCauses }) => noopCauses)).join(', ') || 'cause unknown'}).`,
   },
   {
     theme: 'antiPatterns',
@@ -130,7 +130,7 @@ const rules: Rule[] = [
   {
     theme: 'questions',
     about: 'hard',
-    holds: (count, shape) => count('hard') >= 2 && !opponentsOf([shape]),
+    holds: (count, stat) => count('hard') >= 2 && !opponentsOf([stat]),
     say: (name) => `Does ${name} stump a real opponent too? Only the panel has judged it.`,
   },
   {
@@ -141,22 +141,22 @@ const rules: Rule[] = [
   },
 ]
 
-function lessonsOfRule({ theme, about, holds, say }: Rule, all: readonly Shape[]): Lesson[] {
-  const byType = new Map<string, Shape[]>()
-  for (const shape of all) if (holds(sumsOf([shape]), shape)) slot(byType, shape.type, () => []).push(shape)
-  return [...byType].map(([type, shapes]) => {
-    const apps = shapes.sort((a, b) => countOf(b, about) - countOf(a, about)).map(({ app }) => app)
+function lessonsOfRule({ theme, about, holds, say }: Rule, all: readonly FaultStat[]): Lesson[] {
+  const byType = new Map<string, FaultStat[]>()
+  for (const stat of all) if (holds(sumsOf([stat]), stat)) slot(byType, stat.type, () => []).push(stat)
+  return [...byType].map(([type, stats]) => {
+    const apps = stats.sort((a, b) => countOf(b, about) - countOf(a, about)).map(({ app }) => app)
     const more = apps.length > servicesNamed ? ` and ${apps.length - servicesNamed} more` : ''
-    const sum = sumsOf(shapes)
+    const sum = sumsOf(stats)
     return {
       theme,
       at:
-        shapes
+        stats
           .map(({ at }) => at)
           .sort()
           .at(-1) ?? '',
       weight: sum(about) * (about === 'overrated' ? realAnswer : 1),
-      text: say(`${type} on ${apps.slice(0, servicesNamed).join(', ')}${more}`, sum, shapes),
+      text: say(`${type} on ${apps.slice(0, servicesNamed).join(', ')}${more}`, sum, stats),
     }
   })
 }
@@ -164,7 +164,7 @@ function lessonsOfRule({ theme, about, holds, say }: Rule, all: readonly Shape[]
 /** Fewer tries than this say little about a whole family. */
 const triesOfFamily = 3
 
-function lessonsOfSystem({ at, shapes, decoys, priorOnlyRounds }: Experience): Lesson[] {
+function lessonsOfSystem({ at, stats, decoys, priorOnlyRounds }: FaultStats): Lesson[] {
   const lessons: Lesson[] = []
   const say = (theme: Theme, weight: number, text: string): void => void lessons.push({ theme, at, weight, text })
   for (const [service, count] of decoys)
@@ -173,7 +173,7 @@ function lessonsOfSystem({ at, shapes, decoys, priorOnlyRounds }: Experience): L
   if (priorOnlyRounds > 0 && at)
     say('antiPatterns', realAnswer, `${counted(priorOnlyRounds, 'round')} prior-only: the source gave no evidence.`)
   const barren = families.flatMap((family) => {
-    const sum = sumsOf([...shapes.values()].filter(({ type }) => chaosTypes[type].family === family))
+    const sum = sumsOf([...stats.values()].filter(({ type }) => chaosTypes[type].family === family))
     return sum('tried') >= triesOfFamily && sum('hard') + sum('hardInBatch') === 0 ? `${family} (${tries(sum)})` : []
   })
   if (barren.length > 0)
@@ -182,13 +182,13 @@ function lessonsOfSystem({ at, shapes, decoys, priorOnlyRounds }: Experience): L
 }
 
 /** Lessons follow from the current grades alone, so a new grade or a real answer corrects them. */
-export function lessonsOf(experience: Experience, simulated: boolean): Lessons {
-  const shapes = [...experience.shapes.values()]
+export function lessonsOf(faultStats: FaultStats, simulated: boolean): Lessons {
+  const stats = [...faultStats.stats.values()]
   const all = [
-    ...lessonsOfSystem(experience),
-    ...shapes.flatMap(templateOf),
-    ...experience.batches.map(lessonOfBatch),
-    ...rules.flatMap((rule) => lessonsOfRule(rule, shapes)),
+    ...lessonsOfSystem(faultStats),
+    ...stats.flatMap(templateOf),
+    ...faultStats.batches.map(lessonOfBatch),
+    ...rules.flatMap((rule) => lessonsOfRule(rule, stats)),
   ]
   all.sort((a, b) => b.weight - a.weight || (a.text < b.text ? -1 : 1))
   const under = (theme: Theme): string[] =>

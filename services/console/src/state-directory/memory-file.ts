@@ -1,5 +1,5 @@
 import { decodeText, type EventLog, encodingProblem } from '@stumper/runtime'
-import type { Digest } from '../chronicle/digest.ts'
+import type { SystemSummary } from '../read-model/system-summary.ts'
 import { lessonsOf } from './lessons.ts'
 import { memoryFileOf, memorySizeProblem, mergeEdits, ownTextOf, withThemes } from './memory-text.ts'
 import type { StateFolder } from './state-folder.ts'
@@ -9,24 +9,24 @@ const fileName = 'memory.md'
 const agreedName = 'memory-agreed.md'
 const largestFileRead = 1_000_000
 
-export function currentMemory(digest: Digest): string {
-  return memoryFileOf(digest.system.system, digest.system.memory, lessonsOf(digest.experience, digest.simulated))
+export function currentMemory(summary: SystemSummary): string {
+  return memoryFileOf(summary.system.system, summary.system.memory, lessonsOf(summary.faultStats, summary.simulated))
 }
 
-/** `logMoved` says that the digest is now behind the log. With a `problem`, the file is left as it is. */
+/** `logMoved` says that the summary is now behind the log. With a `problem`, the file is left as it is. */
 export type MemorySync = { logMoved?: boolean; problem?: string }
 
 /**
- * Appends a person's edit to the log, or else writes the log's view to the file. The digest must be at the log's end.
+ * Appends a person's edit to the log, or else writes the log's view to the file. The summary must be at the log's end.
  * A file that changed within `quietMs` may be half saved, and waits for the next call.
  */
 export async function syncMemory(
   log: EventLog,
   folder: StateFolder,
-  digest: Digest,
+  summary: SystemSummary,
   quietMs: number,
 ): Promise<MemorySync> {
-  const { system, memory, seq } = digest.system
+  const { system, memory, seq } = summary.system
   const stat = await folder.stat(fileName)
   if (stat && stat.size > largestFileRead) return { problem: `memory.md has ${stat.size} bytes. Shorten it.` }
   const bytes = await folder.read(fileName)
@@ -45,7 +45,7 @@ export async function syncMemory(
     if (appended) await folder.writePrivate(agreedName, written)
     return { logMoved: true }
   }
-  const view = Buffer.from(currentMemory(digest))
+  const view = Buffer.from(currentMemory(summary))
   const untouched = async (): Promise<boolean> => {
     const now = await folder.read(fileName)
     return now && bytes ? now.equals(bytes) : now === bytes

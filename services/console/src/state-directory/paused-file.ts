@@ -1,6 +1,6 @@
 import { rename, rm } from 'node:fs/promises'
 import type { Campaign, Pause } from '@stumper/shared'
-import type { Digest } from '../chronicle/digest.ts'
+import type { SystemSummary } from '../read-model/system-summary.ts'
 import { oneLine } from './event-lines.ts'
 import type { StateFolder } from './state-folder.ts'
 
@@ -49,14 +49,14 @@ export async function foreignPause(folder: StateFolder): Promise<boolean> {
 }
 
 /** Someone else's `PAUSED.md` stands until a later resume overrules it, and is then kept under another name. */
-export async function writePaused(folder: StateFolder, digest: Digest): Promise<void> {
+export async function writePaused(folder: StateFolder, summary: SystemSummary): Promise<void> {
   const found = (await folder.read(fileName))?.toString()
   if (found !== undefined && !found.includes(ownMark)) {
     const writtenMs = (await folder.stat(fileName))?.mtimeMs ?? 0
-    if (!digest.last_resumed_at || Date.parse(digest.last_resumed_at) < writtenMs) return
+    if (!summary.last_resumed_at || Date.parse(summary.last_resumed_at) < writtenMs) return
     await rename(folder.pathOf(fileName), folder.pathOf(`PAUSED.${Math.floor(writtenMs / 1000)}.md`))
   }
-  const blocks = digest.system.campaigns.flatMap((campaign) => sectionOf(digest.system.system, campaign))
+  const blocks = summary.system.campaigns.flatMap((campaign) => sectionOf(summary.system.system, campaign))
   const text = `${[...blocks, ownMark].join('\n\n')}\n`
   if (blocks.length > 0 && text !== found) await folder.write(fileName, text)
   if (blocks.length === 0 && found !== undefined) await rm(folder.pathOf(fileName), { force: true })

@@ -16,8 +16,8 @@ import { expect, test } from 'vitest'
 import { freshLog, serveInTest } from '../../../../test/support/event-log.ts'
 import { hard, lost, scriptedCampaign } from '../../../../test/support/scripted-campaign.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
-import { Chronicle } from '../chronicle/chronicle.ts'
 import { consoleService, syncStateFolder } from '../index.ts'
+import { ReadModel } from '../read-model/read-model.ts'
 
 const eventually = { timeout: 60_000 }
 const gap = {
@@ -198,9 +198,9 @@ test('a real answer corrects a lesson, and a hand edit becomes an event and outl
 test('a steering line that cannot be read is warned of, once', async () => {
   const { log, folder } = await setUp((folder) => writeFileSync(join(folder, 'memory.md'), 'avoid: servce=auth\n'))
   const warnings = []
-  const chronicle = await Chronicle.open(log, 'shop', folder, { warn: (_, text) => warnings.push(text) })
-  await chronicle.sync()
-  await chronicle.sync()
+  const model = await ReadModel.open(log, 'shop', folder, { warn: (_, text) => warnings.push(text) })
+  await model.sync()
+  await model.sync()
   expect(warnings).toEqual([expect.stringContaining('Cannot read "avoid: servce=auth"')])
 })
 

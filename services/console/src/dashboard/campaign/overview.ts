@@ -1,5 +1,5 @@
 import { type Campaign, counted } from '@stumper/shared'
-import type { Digest } from '../../chronicle/digest.ts'
+import type { SystemSummary } from '../../read-model/system-summary.ts'
 import { type Content, html, joinedBy } from '../markup.ts'
 import { card, type Links, link, moment, nothing, whole } from '../parts.ts'
 import { capsCard, funnelCard, inFlightCard, pauseCard } from './progress.ts'
@@ -18,7 +18,7 @@ function factsOf({ id, config, rounds_planned, started_at }: Campaign): Content[
   ]
 }
 
-function otherCampaigns({ system }: Digest, shown: Campaign | undefined, links: Links): Content {
+function otherCampaigns({ system }: SystemSummary, shown: Campaign | undefined, links: Links): Content {
   if (system.campaigns.length < 2 || !links.overview(allCampaigns)) return false
   const others = system.campaigns.filter((campaign) => campaign !== shown).toReversed()
   const choices = others.map(({ id, status }) => html`${link(links.overview(id), id, 'id')} (${status})`)
@@ -30,17 +30,17 @@ function otherCampaigns({ system }: Digest, shown: Campaign | undefined, links: 
 }
 
 /** One campaign at a glance, or with none given, all of a system's together. */
-export function overview(digest: Digest, campaign: Campaign | undefined, links: Links): Content {
-  const { system, campaigns, open, last_outcome_at } = digest.system
+export function overview(summary: SystemSummary, campaign: Campaign | undefined, links: Links): Content {
+  const { system, campaigns, open, last_outcome_at } = summary.system
   if (campaigns.length === 0)
     return card(
       `No campaign on ${system} yet`,
       '',
       nothing(html`Start one with <code>stumper campaign start ${system} ${links.serverFlag}</code>.`),
     )
-  const board = (campaign && digest.campaigns.get(campaign.id)) ?? digest.overall
+  const board = (campaign && summary.campaigns.get(campaign.id)) ?? summary.overall
   const flying = open.filter((puzzle) => !campaign || puzzle.campaign === campaign.id)
-  const facts = campaign ? factsOf(campaign) : [`${whole(digest.rounds)} rounds planned`]
+  const facts = campaign ? factsOf(campaign) : [`${whole(summary.rounds)} rounds planned`]
   const lastOutcome = last_outcome_at && (!campaign || campaign === campaigns.at(-1) || flying.length > 0)
   return html`<div>
       <div class="title"><h1>${campaign ? 'Campaign' : 'All campaigns'} on ${system}</h1>
@@ -50,8 +50,8 @@ export function overview(digest: Digest, campaign: Campaign | undefined, links: 
     ${(campaign ? [campaign] : campaigns).map((one) => pauseCard(system, one, links))}
     <div class="row wide-left">${funnelCard(board, links)}${inFlightCard(flying, links)}</div>
     ${hardestCard(board, links)}
-    <div class="row wide-left">${yieldCard(board)}${capsCard(digest, campaign)}</div>
+    <div class="row wide-left">${yieldCard(board)}${capsCard(summary, campaign)}</div>
     ${resultMapCard(board, links)}
     ${opponentsCard(board)}
-    ${otherCampaigns(digest, campaign, links)}`
+    ${otherCampaigns(summary, campaign, links)}`
 }

@@ -1,6 +1,6 @@
 import { difficultySchema, families, outcomeSchema } from '@stumper/shared'
 import type { PuzzlePage, PuzzleQuery } from '../../api/wire.ts'
-import type { Digest } from '../../chronicle/digest.ts'
+import type { SystemSummary } from '../../read-model/system-summary.ts'
 import { type Content, html, type Markup } from '../markup.ts'
 import { columnMeanings, type Links, link, nothing, puzzleTable } from '../parts.ts'
 
@@ -19,13 +19,13 @@ function choice(
 }
 
 export function puzzleList(
-  digest: Digest,
+  summary: SystemSummary,
   query: PuzzleQuery,
   found: PuzzlePage,
   links: Links,
   older: string | undefined,
 ): Content {
-  const services = [...new Set([...digest.overall.cells.values()].map(({ service }) => service))].sort()
+  const services = [...new Set([...summary.overall.cells.values()].map(({ service }) => service))].sort()
   const yesOrNo = new Map([
     ['true', 'yes'],
     ['false', 'no'],
@@ -38,7 +38,7 @@ export function puzzleList(
       ${choice('Difficulty', 'difficulty', query.difficulty, difficultySchema.options)}
       ${choice('Family', 'family', query.family, families)}
       ${choice('Service', 'service', query.service, services)}
-      ${choice('Campaign', 'campaign', query.campaign, digest.system.campaigns.map(({ id }) => id).toReversed())}
+      ${choice('Campaign', 'campaign', query.campaign, summary.system.campaigns.map(({ id }) => id).toReversed())}
       <button>Filter</button>
     </form></section>
     <section class="card">${found.puzzles.length > 0 ? puzzleTable(found.puzzles, links) : nothing(none)}

@@ -1,5 +1,5 @@
 import { counted, families } from '@stumper/shared'
-import { type Cell, type Scoreboard, slot } from '../../chronicle/scoreboard.ts'
+import { type Cell, type Scoreboard, slot } from '../../read-model/scoreboard.ts'
 import { html, type Markup } from '../markup.ts'
 import { card, faultText, type Links, legend, link, nothing, percent, resultPill, table, whole } from '../parts.ts'
 

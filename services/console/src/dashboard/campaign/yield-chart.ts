@@ -1,4 +1,4 @@
-import type { Period, Scoreboard } from '../../chronicle/scoreboard.ts'
+import type { Period, Scoreboard } from '../../read-model/scoreboard.ts'
 import { html, type Markup } from '../markup.ts'
 import { card, legend, nothing } from '../parts.ts'
 

@@ -28,7 +28,7 @@ function meanY(boxes: readonly Box[]): number {
 
 /**
  * Columns from left to right. The boxes of `path` are lifted into a straight lane above the rest, which is turned so
- * that the `notable` ones lie near it: in a graph taller than the screen, the story is still read first.
+ * that the `notable` ones lie near it: in a graph taller than the screen, the path to the fault is still read first.
  */
 export function layOut(
   sizes: readonly Size[],

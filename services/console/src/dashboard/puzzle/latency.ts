@@ -35,7 +35,7 @@ function chart(spot: Spot): Markup {
     return html`M${xOf(from)} ${floor}${counts.map((count, bin) => html`V${yOf(count)}H${xOf(from + bin + 1)}`)}V${floor}`
   }
   const p95s = histograms.map((histogram) => quantile(histogram, 0.95))
-  const shapes = filled.map((name, index) => {
+  const stats = filled.map((name, index) => {
     const p95 = p95s[index] ?? 0
     const x = xOf(placeOf(p95))
     // The labels point away from each other where there is room, and the inner one stands higher.
@@ -52,7 +52,7 @@ function chart(spot: Spot): Markup {
       <text class="axis" text-anchor="middle" x="${xOf(placeOf(ms))}" y="${height - 4}">${duration(ms)}</text>`,
   )
   return html`<svg class="latency" viewBox="0 0 ${width} ${height}" role="img" aria-label="Latency in the normal and the abnormal window">
-    ${ticks}${shapes}<line class="grid" x1="0" x2="${width}" y1="${floor}" y2="${floor}"/></svg>`
+    ${ticks}${stats}<line class="grid" x1="0" x2="${width}" y1="${floor}" y2="${floor}"/></svg>`
 }
 
 function spotCard(spot: Spot): Markup {

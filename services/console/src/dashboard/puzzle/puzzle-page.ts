@@ -1,5 +1,5 @@
-import { loadProfiles } from '@stumper/opponents'
 import type { EventLog } from '@stumper/runtime'
+import { loadProfiles } from '@stumper/runtime'
 import { counted, currentGrade, describeLeaf, leavesThatRan, messageOf, type Puzzle } from '@stumper/shared'
 import { type Content, html, joinedBy } from '../markup.ts'
 import { card, faultText, type Links, link, nothing, resultPill } from '../parts.ts'

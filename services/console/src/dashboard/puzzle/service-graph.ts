@@ -1,6 +1,6 @@
 import { callGraph, entranceService, hostService } from '@stumper/analysis'
 import { familyOf, isLoadGenerator, type Leaf, type Profiles } from '@stumper/shared'
-import { slot } from '../../chronicle/scoreboard.ts'
+import { slot } from '../../read-model/scoreboard.ts'
 import { type CaseFile, causesOf, isAmong, judgeOf } from './case-file.ts'
 import { type Contrast, changeOf, failsMore, serviceContrast } from './traffic.ts'
 

@@ -1,0 +1,102 @@
+import { landedCulprits, scoreAnswer } from '@stumper/analysis'
+import {
+  type AlgorithmContext,
+  algorithmStep,
+  answersBy,
+  commandAnswers,
+  opponentSettings,
+  opponentsOf,
+  recordAnswer,
+} from '@stumper/opponents'
+import { type EventLog, loadSettings, pause } from '@stumper/runtime'
+import { type Answer, type AnswerScore, BadInput, currentGrade, leavesThatRan, type Puzzle } from '@stumper/shared'
+import { sourceSettings, TelemetrySources } from '@stumper/telemetry'
+import type { Surroundings } from './regrade.ts'
+import type { Skipped } from './report-lines.ts'
+import { answerGrading } from './revisions.ts'
+import { eachPuzzle, type Selection } from './selection.ts'
+
+export interface AskOptions extends Selection {
+  /** Also asks the commands that have answered before, such as a new version of one. */
+  again: boolean
+  atOnce: number
+}
+
+export interface Attempt {
+  puzzle: string
+  answer: Answer
+  /** Null without an answer, or without a known cause. */
+  score: AnswerScore | null
+}
+
+export function attemptOf(puzzle: string, answer: Answer, culprits: readonly string[][]): Attempt {
+  const isScored = answer.status === 'answered' && culprits.length > 0
+  return { puzzle, answer, score: isScored ? scoreAnswer(answer, culprits) : null }
+}
+
+async function algorithmAnswer(
+  context: AlgorithmContext,
+  puzzle: Puzzle,
+  algorithm: string,
+  pollMs: number,
+): Promise<Answer | undefined> {
+  for (;;) {
+    const step = await algorithmStep(context, puzzle, algorithm, true)
+    if (step !== 'waiting') return step === 'none' ? undefined : step
+    await pause(pollMs, context.signal)
+    context.signal?.throwIfAborted()
+  }
+}
+
+/** Puts a system's past valid puzzles to the opponents that the environment names, and grades their answers. */
+export async function* ask(
+  log: EventLog,
+  system: string,
+  { again, atOnce, ...selection }: AskOptions,
+  { env, signal }: Surroundings,
+): AsyncGenerator<Attempt | Skipped> {
+  const settings = loadSettings(opponentSettings.extend(sourceSettings.shape), env)
+  const opponents = opponentsOf(settings)
+  const algorithms = settings.STUMPER_LATER_ALGORITHMS
+  if (opponents.length + algorithms.length === 0) throw new BadInput('Name an opponent with --opponent or --algorithm.')
+  const grade = await answerGrading(log, env)
+  const sources = new TelemetrySources(settings)
+
+  async function* answersTo(puzzle: Puzzle): AsyncGenerator<Answer> {
+    const unanswered = opponents.filter(
+      ({ name }) => again || answersBy(puzzle, name).every(({ status }) => status !== 'answered'),
+    )
+    const timeoutMs = settings.STUMPER_OPPONENT_TIMEOUT_S * 1000
+    for await (const { answer } of commandAnswers({ log, sources, timeoutMs, signal }, puzzle, unanswered)) yield answer
+    if (!sources.aegis) return
+    const deadlineMs = settings.STUMPER_ALGORITHM_DEADLINE_S * 1000
+    const context = { log, aegis: sources.aegis, deadlineMs, sinceMs: Date.now(), retries: true, signal }
+    for (const algorithm of algorithms) {
+      const answer = await algorithmAnswer(context, puzzle, algorithm, settings.STUMPER_ALGORITHM_POLL_S * 1000)
+      if (answer) yield answer
+    }
+  }
+
+  async function attemptsAt(puzzle: Puzzle): Promise<Attempt[]> {
+    const standing = currentGrade(puzzle)
+    if (standing?.outcome !== 'valid' || puzzle.excluded) {
+      if (selection.puzzles.length === 0) return []
+      throw new BadInput(`It is ${puzzle.excluded ? 'excluded' : (standing?.outcome ?? 'still under way')}.`)
+    }
+    const attempts: Attempt[] = []
+    for await (const answer of answersTo(puzzle)) {
+      await recordAnswer(log, puzzle, answer)
+      await grade(puzzle)
+      attempts.push(attemptOf(puzzle.puzzle, answer, landedCulprits(leavesThatRan(puzzle), standing.leaves)))
+    }
+    return attempts
+  }
+
+  try {
+    sources.require(algorithms.length > 0 ? 'datapack' : undefined)
+    for await (const result of eachPuzzle({ log, system, signal, atOnce }, selection, attemptsAt))
+      yield* Array.isArray(result) ? result : [result]
+  } finally {
+    await sources.close()
+  }
+}

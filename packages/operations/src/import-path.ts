@@ -1,0 +1,91 @@
+import { existsSync } from 'node:fs'
+import { realpath, stat } from 'node:fs/promises'
+import { basename } from 'node:path'
+import { decodeText } from '@stumper/runtime'
+import { BadInput } from '@stumper/shared'
+import { readAnswers } from './answers/answer-file.ts'
+import type { AnswerDefaults } from './answers/answer-row.ts'
+import { importAnswers } from './answers/import-answers.ts'
+import type { Archive, ImportLine } from './call.ts'
+import { cannotRead, readSmallFile } from './files/lenient-json.ts'
+import { copyIntoStateFolder } from './playbook/copies.ts'
+import {
+  ownRoundsRefusal,
+  type PlaybookFiles,
+  playbookFolderOf,
+  readPlaybookFolder,
+  readRoundFiles,
+} from './playbook/directory.ts'
+import { importPlaybook } from './playbook/import-playbook.ts'
+import { isSavedLog, restoreLog } from './saved-log/log-file.ts'
+
+export interface ImportOptions extends AnswerDefaults {
+  system: string
+  dryRun: boolean
+  /** The system's state directory, when that is on this machine. */
+  folder?: string
+}
+
+export type SourceKind = 'playbook' | 'round' | 'log' | 'answers'
+const maxAnswersMiB = 20
+
+export async function kindOf(path: string): Promise<SourceKind> {
+  try {
+    const info = await stat(path)
+    if (info.isDirectory()) return 'playbook'
+    if (info.isFile() && (await isSavedLog(path))) return 'log'
+    const text = decodeText(await readSmallFile(path, maxAnswersMiB))
+    return /"picked[ _]?faults?"\s*:/i.test(text) || /^round-\d+-\d+\.json$/i.test(basename(path)) ? 'round' : 'answers'
+  } catch (error) {
+    throw new BadInput(`${path}: ${cannotRead(error).message}`, { cause: error })
+  }
+}
+
+async function* takeIn(
+  archive: Archive,
+  files: PlaybookFiles,
+  source: string | undefined,
+  options: ImportOptions,
+): AsyncGenerator<ImportLine> {
+  yield* files.refused
+  yield* archive(importPlaybook, { ...files.playbook, dry_run: options.dryRun })
+  // Only now, since a console pauses for a round file that the log does not know.
+  if (options.folder && !options.dryRun) await copyIntoStateFolder(files, source, options.folder)
+}
+
+async function* importFolder(archive: Archive, path: string, options: ImportOptions): AsyncGenerator<ImportLine> {
+  const { system, folder } = options
+  const source = playbookFolderOf(path, system)
+  const inPlace = folder !== undefined && existsSync(folder) && (await realpath(folder)) === (await realpath(source))
+  const files = await readPlaybookFolder(source, system, inPlace)
+  yield* takeIn(archive, files, source, inPlace ? { ...options, folder: undefined } : options)
+}
+
+async function* importFile(
+  archive: Archive,
+  path: string,
+  kind: SourceKind,
+  options: ImportOptions,
+): AsyncGenerator<ImportLine> {
+  const { system, dryRun } = options
+  if (kind === 'log') yield* restoreLog(archive, system, path, dryRun)
+  else if (kind === 'round') {
+    const files = await readRoundFiles([path], system)
+    if (files.own > 0) yield ownRoundsRefusal(path, files.own)
+    else yield* takeIn(archive, files, undefined, options)
+  } else {
+    const answers = readAnswers(decodeText(await readSmallFile(path, maxAnswersMiB)), options)
+    yield* archive(importAnswers, { file: basename(path), answers, dry_run: dryRun })
+  }
+}
+
+/** Imports a directory or a round file of the playbook's loop, a file of answers, or a saved log. */
+export async function* importPath(archive: Archive, path: string, options: ImportOptions): AsyncGenerator<ImportLine> {
+  const kind = await kindOf(path)
+  if (kind === 'playbook') return yield* importFolder(archive, path, options)
+  try {
+    yield* importFile(archive, path, kind, options)
+  } catch (error) {
+    throw error instanceof BadInput ? new BadInput(`${path}: ${error.message}`, { cause: error }) : error
+  }
+}

@@ -1,0 +1,110 @@
+import { readFileSync } from 'node:fs'
+import { access, constants, mkdir, readFile, rm } from 'node:fs/promises'
+import { hostname } from 'node:os'
+import { join } from 'node:path'
+import { BadInput, codeOf, messageOf } from '@stumper/shared'
+import lockfile from 'proper-lockfile'
+import writeFileAtomic from 'write-file-atomic'
+import { z } from 'zod'
+import { pause } from './waiting.ts'
+
+/** `run` is held by whoever runs the services, and `servers` by whoever runs NATS or the sandbox on this folder. */
+export type LockName = 'run' | 'servers'
+
+const holderSchema = z.object({
+  pid: z.number(),
+  host: z.string(),
+  born: z.string(),
+  role: z.enum(['run', 'sandbox', 'dashboard', 'command']),
+  /** Null until the servers are up. */
+  addresses: z.record(z.string(), z.string()).nullable(),
+})
+export type Holder = z.infer<typeof holderSchema>
+
+export interface FolderLock {
+  publish(addresses: Record<string, string>): Promise<void>
+  release(): Promise<void>
+}
+
+/** Long enough for another process's servers to start, or for its short command to end. */
+const patienceMs = 60_000
+
+const fileOf = (folder: string, name: LockName): string => join(folder, `.${name}.json`)
+
+/** On Linux, the process's start time, which tells it from a later one with the same id. Undefined once it has ended. */
+function birthOf(pid: number): string | undefined {
+  try {
+    process.kill(pid, 0)
+    if (process.platform !== 'linux') return ''
+    const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
+      .replace(/^.*\) /s, '')
+      .split(' ')
+    return fields[0] === 'Z' ? undefined : fields[19]
+  } catch (error) {
+    return codeOf(error) === 'EPERM' ? '' : undefined
+  }
+}
+
+function isAlive(holder: Holder): boolean {
+  if (holder.host !== hostname()) return true
+  const born = birthOf(holder.pid)
+  return born === '' || born === holder.born
+}
+
+export async function holderOf(folder: string, name: LockName): Promise<Holder | undefined> {
+  const holder = await readFile(fileOf(folder, name), 'utf8')
+    .then((text) => holderSchema.parse(JSON.parse(text)))
+    .catch(() => undefined)
+  return holder && isAlive(holder) ? holder : undefined
+}
+
+export function inUse(folder: string, name: LockName, holder: Holder): BadInput {
+  const elsewhere =
+    holder.host === hostname() ? '' : ` on ${holder.host}; if that has ended, delete ${fileOf(folder, name)}`
+  const who = holder.role === 'command' ? 'stumper command' : holder.role
+  return new BadInput(
+    `${folder} is in use by another ${who} (process ${holder.pid}${elsewhere}). Stop it, or choose another --state-dir.`,
+  )
+}
+
+/** Gives the lock, or the live process that has it. A lock whose process has died is free at once. */
+export async function tryLock(folder: string, name: LockName, role: Holder['role']): Promise<FolderLock | Holder> {
+  const file = fileOf(folder, name)
+  const me: Holder = { pid: process.pid, host: hostname(), born: birthOf(process.pid) ?? '', role, addresses: null }
+  // The addresses include the sandbox's made-up key.
+  const write = (holder: Holder): Promise<void> => writeFileAtomic(file, JSON.stringify(holder), { mode: 0o600 })
+  try {
+    await mkdir(folder, { recursive: true })
+    await access(folder, constants.W_OK)
+    const retries = { retries: 150, minTimeout: 20, maxTimeout: 100 }
+    const leave = await lockfile.lock(file, { realpath: false, stale: 5000, retries })
+    try {
+      const holder = await holderOf(folder, name)
+      if (holder) return holder
+      await write(me)
+    } finally {
+      await leave()
+    }
+  } catch (error) {
+    throw new BadInput(
+      `Cannot write to the state directory ${folder} (${messageOf(error)}). Choose another with --state-dir.`,
+    )
+  }
+  return { publish: (addresses) => write({ ...me, addresses }), release: () => rm(file, { force: true }) }
+}
+
+/** Gives the lock, or a holder that is there to stay. It waits for any other holder, and gives up after a minute. */
+export async function awaitLock(
+  folder: string,
+  name: LockName,
+  role: Holder['role'],
+  stays: (holder: Holder) => boolean,
+): Promise<FolderLock | Holder> {
+  const giveUpAt = Date.now() + patienceMs
+  for (;;) {
+    const claim = await tryLock(folder, name, role)
+    if ('release' in claim || stays(claim)) return claim
+    if (Date.now() > giveUpAt) throw inUse(folder, name, claim)
+    await pause(100)
+  }
+}

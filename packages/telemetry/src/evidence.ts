@@ -1,0 +1,86 @@
+import type { Window, Windows } from '@stumper/shared'
+import { z } from 'zod'
+import { gaugesOf, spansOf } from './spans.ts'
+import type { Telemetry } from './sql-source.ts'
+/**
+ * The tooling's own names, which its agents, helper pods and stack frames carry, and the message of every exception that
+ * aegis has a JVM throw. Each gives the fault away.
+ */
+export const toolingPattern = 'chaos|byteman|litmus|aegis|stress-ng|tproxy|fault.?inject|injected|\\bboom\\b'
+
+/** Every query is built from this and from bound parameters, so no argument can widen it. */
+export interface EvidenceScope {
+  telemetry: Telemetry
+  namespace: string
+  windows: Windows
+}
+
+const pointsPerWindow = 12
+const resourceMetric = '^(k8s\\.(pod|container)|container|jvm|process|system)[._]'
+
+const spanRowsSchema = z.array(
+  z.object({
+    trace_id: z.string(),
+    span_id: z.string(),
+    parent_id: z.string(),
+    service: z.string(),
+    name: z.string(),
+    kind: z.string(),
+    start_us: z.coerce.number(),
+    duration_us: z.coerce.number(),
+    failed: z.coerce.boolean(),
+    message: z.string(),
+    attributes: z.record(z.string(), z.unknown()),
+  }),
+)
+
+const sampleRowsSchema = z.array(
+  z.object({ service: z.string(), metric: z.string(), step: z.number(), mean: z.number() }),
+)
+
+export interface SpanSearch {
+  /** With it spans come in order of time, and otherwise the slowest first. */
+  trace_id?: string
+  service?: string
+  /** Text that the span's name holds. */
+  name?: string
+  errors_only?: boolean
+  min_duration_ms?: number
+  limit: number
+}
+
+/** Leaves out the spans of the fault tooling itself. */
+export async function searchSpans(
+  { telemetry, namespace }: EvidenceScope,
+  window: Window,
+  { trace_id = '', service = '', name = '', errors_only, min_duration_ms = 0, limit }: SpanSearch,
+  signal: AbortSignal,
+): Promise<z.infer<typeof spanRowsSchema>> {
+  const spans = spansOf(telemetry, { namespace, window })
+  const where = trace_id
+    ? 'trace_id = {trace:String}'
+    : `({of_service:String} = '' OR service = {of_service:String}) ${errors_only ? 'AND failed' : ''}
+      AND positionCaseInsensitive(name, {in_name:String}) > 0 AND duration_us >= {least_us:Float64}`
+  const sql = `SELECT trace_id, span_id, parent_id, service, name, kind, start_us, duration_us, failed, message, attributes
+    FROM (${spans.sql})
+    WHERE ${where} AND NOT match(lower(concat(service, ' ', name)), {tooling:String})
+    ORDER BY ${trace_id ? 'start_us' : 'duration_us DESC'}, trace_id, span_id
+    LIMIT 1 BY trace_id, span_id LIMIT {most:UInt32}`
+  const params = { trace: trace_id, of_service: service, in_name: name, least_us: min_duration_ms * 1000, most: limit }
+  return spanRowsSchema.parse(
+    await telemetry.query(sql, { ...params, tooling: toolingPattern, ...spans.params }, signal),
+  )
+}
+
+export async function readResourceGauges({ telemetry, namespace }: EvidenceScope, window: Window, signal: AbortSignal) {
+  const gauges = gaugesOf(telemetry, { namespace, window })
+  if (!gauges) return []
+  const sql = `SELECT service, metric, toUInt32((time_ms - {start_ms:Int64}) / {step_ms:Float64}) AS step, avg(value) AS mean
+    FROM (${gauges.sql}) WHERE match(metric, {wanted:String})
+    GROUP BY service, metric, step ORDER BY service, metric, step LIMIT 200000`
+  const step_ms = (window.end_ms - window.start_ms) / pointsPerWindow
+  const rows = await telemetry.query(sql, { ...gauges.params, step_ms, wanted: resourceMetric }, signal)
+  return sampleRowsSchema
+    .parse(rows)
+    .map((row) => ({ ...row, time_ms: Math.round(window.start_ms + row.step * step_ms) }))
+}
