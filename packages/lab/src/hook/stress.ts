@@ -23,15 +23,14 @@ export function burnCpu(loadPercent: number, workers: number): Remove {
   }
 }
 
-const hog = `const { parentPort, workerData } = require('node:worker_threads')
+const hog = `const { workerData } = require('node:worker_threads')
 const memory = Array.from({ length: workerData }, () => Buffer.alloc(2 ** 20, 1))
-parentPort.postMessage('full')
 setInterval(() => { for (const block of memory) for (let at = 0; at < block.length; at += 4096) block[at]++ }, 500)`
 
 /** Takes the memory in a thread of the process, and keeps touching it. Ending the thread gives all of it back. */
 export async function holdMemory(mebibytes: number): Promise<Remove> {
   const thread = new Worker(hog, { eval: true, workerData: mebibytes, execArgv: [], env: {} })
-  await once(thread, 'message')
+  await once(thread, 'online')
   return async () => {
     await thread.terminate()
     return 0

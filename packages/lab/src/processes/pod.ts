@@ -30,6 +30,7 @@ export class Pod implements Callee {
   readonly name: string
   readonly service: Service
   readonly port: number
+  readonly protocol: Callee['protocol']
   readonly detours = new Set<Detour>()
   podName = ''
   restarts = 0
@@ -52,6 +53,7 @@ export class Pod implements Callee {
     this.name = options.name
     this.service = options.service
     this.port = options.port
+    this.protocol = options.service.port?.protocol ?? 'tcp'
     this.#rename()
   }
 

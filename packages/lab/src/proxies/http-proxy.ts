@@ -1,4 +1,4 @@
-import { once } from 'node:events'
+import { once, setMaxListeners } from 'node:events'
 import { Agent, createServer, type IncomingHttpHeaders, type IncomingMessage, request as send } from 'node:http'
 import type { Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
@@ -36,6 +36,7 @@ const drainMs = 1000
 export async function startHttpProxy(port: number, fault: HttpFault): Promise<HttpProxy> {
   const agent = new Agent({ keepAlive: false, noDelay: true })
   const removal = new AbortController()
+  setMaxListeners(0, removal.signal)
   const underWay = new Set<Promise<unknown>>()
   let calls = 0
 

@@ -5,11 +5,12 @@ import { buffer, text } from 'node:stream/consumers'
 import { listen, stopListening } from '@stumper/runtime'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
+import { callCounters } from './call-counter.ts'
 import { blocked, delayed, throttled } from './lane.ts'
 import { Link } from './link.ts'
 
 async function linkTo(server) {
-  const callee = { port: await listen(server), isReady: true, detours: new Set() }
+  const callee = { port: await listen(server), protocol: 'http', isReady: true, detours: new Set() }
   const link = new Link(callee)
   onTestFinished(async () => {
     await link.close()
@@ -51,6 +52,20 @@ test('bytes arrive whole and in order, whatever delays and caps are put on and t
 test('a token bucket lets its burst pass, and queues the rest at its rate', () => {
   const shaper = throttled(1000, 500)
   expect([shaper(0, 400), shaper(0, 400), shaper(0, 400), shaper(5000, 500)]).toEqual([0, 300, 700, 5000])
+})
+
+test('gRPC calls are counted by their frames, however the bytes are cut', () => {
+  const frame = fc.record({ type: fc.nat(9), length: fc.nat(40) })
+  fc.assert(
+    fc.property(fc.array(frame), fc.integer({ min: 1, max: 60 }), (frames, cut) => {
+      const framed = frames.flatMap(({ type, length }) => [0, 0, length, type, 0, 0, 0, 0, 1, ...Array(length).fill(1)])
+      const bytes = Buffer.concat([Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'), Buffer.from(framed)])
+      const callsIn = callCounters.grpc()
+      let calls = 0
+      for (let at = 0; at < bytes.length; at += cut) calls += callsIn(bytes.subarray(at, at + cut), false)
+      expect(calls).toBe(frames.filter(({ type }) => type === 1).length)
+    }),
+  )
 })
 
 test('a partition holds bytes until it ends, and what a caller gave up on never arrives', async () => {

@@ -1,5 +1,6 @@
 import { connect, createServer, type Socket } from 'node:net'
 import { listen } from '@stumper/runtime'
+import { callCounters } from './call-counter.ts'
 import { Lane } from './lane.ts'
 
 /** Gives the port of the HTTP proxy that this request must pass, if any. */
@@ -7,6 +8,7 @@ export type Detour = (method: string, path: string) => number | undefined
 
 export interface Callee {
   port: number
+  protocol: keyof typeof callCounters
   /** While it is false, calls are turned away, as they are from a pod that is not ready. */
   isReady: boolean
   detours: Set<Detour>
@@ -20,7 +22,7 @@ const requestLine = /^([A-Z]+) (\S+) HTTP\/1\.[01]\r\n/
 export class Link {
   readonly requests = new Lane()
   readonly replies = new Lane()
-  /** Calls so far. One begins when the caller speaks after the callee did, or is turned away. */
+  /** Calls so far, with the connections that were turned away. */
   calls = 0
   readonly #callee: Callee
   readonly #callers = new Set<Socket>()
@@ -57,6 +59,7 @@ export class Link {
       caller.resetAndDestroy()
       return
     }
+    const callsIn = callCounters[this.#callee.protocol]()
     let awaitsReply = false
     let upstreamPort = this.#callee.port
     let upstream: Socket
@@ -97,7 +100,7 @@ export class Link {
     caller.on('data', (chunk) => {
       const startsCall = !awaitsReply
       awaitsReply = true
-      if (startsCall) this.calls++
+      this.calls += callsIn(chunk, startsCall)
       requests.push(chunk.length, () => {
         if (startsCall) reroute(chunk)
         upstream.write(chunk)
