@@ -11,7 +11,10 @@ export default defineConfig([
       'lab-receiver': 'packages/lab/src/otlp/receiver-main.ts',
     },
     dts: false,
-    deps: { alwaysBundle: [/^@stumper\//], neverBundle: ['chdb', /^chdb\//, 'testcontainers'] },
+    deps: {
+      alwaysBundle: [/^@stumper\//],
+      neverBundle: ['chdb', /^chdb\//, 'testcontainers', 'protobufjs', 'raw-body'],
+    },
   },
   // The lab preloads this into other people's processes, so it is one CommonJS file that needs no other.
   {

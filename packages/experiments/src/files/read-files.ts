@@ -54,11 +54,12 @@ async function readFile(file: string, named: boolean, reading: Reading, backend?
   if (text !== undefined && !named && !mentionsUs(text)) return void reading.skipped.push(file)
   reading.files.push(file)
   const { documents, problems } = parse()
-  for (const { value, locate } of documents) {
+  for (const document of documents) {
+    const { value, locate } = document
     const remarks: Remark[] = []
     const kind = nearest(folded(wordOf(fieldOf(value, 'kind'))), ['Guards', 'System'])
     if (kind === 'Guards') reading.guards.push(...readGuards(file, value, remarks))
-    else if (kind === 'System') (await import('@stumper/lab')).checkSystem(value, dirname(file), remarks)
+    else if (kind === 'System') (await import('@stumper/lab')).readSystem(document, dirname(file), remarks)
     else {
       const experiment = readExperiment(file, value, remarks, backend)
       const twin = reading.experiments.find(({ name }) => name === experiment?.name)

@@ -1,50 +1,47 @@
+import { isRecord, wordOf } from '@stumper/runtime/documents'
 import { z } from 'zod'
 
 const text = z.string().default('')
 const whole = z.int32().default(0).catch(0)
 const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([])
 /** JSON spells a 64-bit integer, NaN and the infinities as text. */
-const figure = z.union([z.number(), z.string(), z.nan(), z.literal([Infinity, -Infinity])])
-const double = figure.transform(Number)
+const double = z.union([z.number(), z.string(), z.nan(), z.literal([Infinity, -Infinity])]).transform(Number)
 const count = double.pipe(z.int().min(0)).catch(0)
 /** As text, because JSON would turn NaN into null, and ClickHouse that into 0. */
 const measure = double.transform(String)
 /** About where ClickHouse's DateTime64(9) ends. */
 const latestNanos = 9_000_000_000_000_000_000n
-const bytesAs = (encoding: 'hex' | 'base64') =>
-  z.union([z.string(), z.instanceof(Buffer).transform((bytes) => bytes.toString(encoding))])
-const id = bytesAs('hex')
-  .transform((hex) => hex.toLowerCase())
+const id = z
+  .union([z.instanceof(Buffer), z.string()])
+  .transform((given) => given.toString('hex').toLowerCase())
   .default('')
 const nanos = z
   .union([z.string().regex(/^\d{1,19}$/), z.number().min(0).transform(Math.round)])
   .transform((time) => (BigInt(time) < latestNanos ? BigInt(time) : latestNanos))
   .default(0n)
 
-const anyValue: z.ZodType<unknown> = z.lazy(() =>
-  z
-    .object({
-      stringValue: z.string(),
-      boolValue: z.boolean(),
-      intValue: figure.transform((digits) => (Number.isSafeInteger(Number(digits)) ? Number(digits) : digits)),
-      doubleValue: figure,
-      bytesValue: bytesAs('base64'),
-      arrayValue: z.object({ values: listOf(anyValue) }).transform(({ values }) => values),
-      kvlistValue: z
-        .object({ values: keyValues })
-        .transform(({ values }) => Object.fromEntries(values.map(({ key, value }) => [key, value]))),
-    })
-    .partial()
-    .transform((one) => Object.values(one).find((value) => value !== undefined)),
-)
-const keyValues = listOf(z.object({ key: text, value: anyValue.optional() }))
+/** Attributes are most of an export. Read by hand, they cost a fraction of what a recursive schema does. */
+function plainValue(value: unknown): unknown {
+  if (!isRecord(value)) return undefined
+  const { stringValue, boolValue, intValue, doubleValue, bytesValue, arrayValue, kvlistValue } = value
+  if (intValue !== undefined) return Number.isSafeInteger(Number(intValue)) ? Number(intValue) : intValue
+  if (isRecord(arrayValue)) return Array.isArray(arrayValue.values) ? arrayValue.values.map(plainValue) : []
+  if (isRecord(kvlistValue)) return mapOf(Array.isArray(kvlistValue.values) ? kvlistValue.values : [], plainValue)
+  if (Buffer.isBuffer(bytesValue)) return bytesValue.toString('base64')
+  return stringValue ?? boolValue ?? doubleValue ?? bytesValue
+}
+
+function mapOf<Value>(pairs: readonly unknown[], read: (value: unknown) => Value): Record<string, Value> {
+  return Object.fromEntries(pairs.filter(isRecord).map(({ key, value }) => [wordOf(key), read(value)]))
+}
 
 /** The exporter keeps every value as text, and a list or a map as JSON. */
-const asText = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value ?? ''))
+function asText(value: unknown): string {
+  const plain = plainValue(value)
+  return typeof plain === 'object' ? JSON.stringify(plain) : String(plain ?? '')
+}
 
-const attributes = keyValues.transform((pairs) =>
-  Object.fromEntries(pairs.map(({ key, value }) => [key, asText(value)])),
-)
+const attributes = listOf(z.unknown()).transform((pairs) => mapOf(pairs, asText))
 const resource = z.object({ attributes }).prefault({})
 const scope = z.object({ name: text, version: text }).prefault({})
 
@@ -68,7 +65,7 @@ const logRecord = z.object({
   observedTimeUnixNano: nanos,
   severityNumber: whole,
   severityText: text,
-  body: anyValue.optional().transform(asText),
+  body: z.unknown().optional().transform(asText),
   attributes,
   flags: whole,
   traceId: id,

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { type Path, type Remark, validate } from '@stumper/runtime/documents'
-import { serviceKey, suggestion } from '@stumper/shared'
+import { fieldOf, isRecord, type Path, type Remark, type SourceDocument, validate } from '@stumper/runtime/documents'
+import { folded, serviceKey, suggestion } from '@stumper/shared'
 import { runsOnNode, type Service, type System, systemLimits, systemSchema } from './format.ts'
 import { drawProblem, wiringProblem, wiringValues } from './placeholders.ts'
 
@@ -78,9 +78,20 @@ function* checkWhole(system: System): Generator<Finding> {
 }
 
 /** The system that a document describes, or undefined with each problem added to `remarks`. */
-export function checkSystem(value: unknown, folder: string, remarks: Remark[]): System | undefined {
+export function readSystem(
+  { value, asTyped }: Pick<SourceDocument, 'value' | 'asTyped'>,
+  folder: string,
+  remarks: Remark[],
+): System | undefined {
   const before = remarks.length
-  const { data } = validate(systemSchema, value, [], remarks)
+  // A program's arguments and variables are text, whatever YAML would make of them.
+  const field = ([key, inner]: [string, unknown]) => [key, folded(key) === 'services' ? fieldOf(asTyped(), key) : inner]
+  const { data } = validate(
+    systemSchema,
+    isRecord(value) ? Object.fromEntries(Object.entries(value).map(field)) : value,
+    [],
+    remarks,
+  )
   if (!data) return undefined
   const system = { ...data, folder: resolve(folder) }
   for (const [path, message] of checkWhole(system)) if (message) remarks.push({ path, message })

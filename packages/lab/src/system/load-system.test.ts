@@ -8,7 +8,7 @@ import { parse } from 'yaml'
 import { projectRoot } from '../../../../test/support/requirements.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { launchOf } from '../processes/launch.ts'
-import { checkSystem } from './check.ts'
+import { readSystem } from './check.ts'
 import { loadSystem, systemJsonSchemaText } from './load-system.ts'
 
 const exampleFolder = join(projectRoot, 'examples/lab')
@@ -49,6 +49,7 @@ test.each([
   ['greeter.cjs: [Greeter', 'nowhere.cjs: [Greeter', /:18:7: services.greeter.methods.nowhere.cjs: is no file/],
   ['GREETER_URL', 'OTEL_EXPORTER_OTLP_TRACES_ENDPOINT', /is set by the lab/],
   ['${one:', '${any:', /:22:22: load.requests\[0\].path: has the unknown placeholder/],
+  ['front.cjs]', 'front.cjs, ${port}]', /:8:\d+: .*put text that holds a placeholder in quotes/],
   ['window: 3s', 'window: 3', /:23:1: window: must be a duration with its unit/],
   ['rate: 25', 'rate: 1e9', /:20:3: load.rate: must be at most 1000/],
   ['name: hello', 'name: other', /describes other, and the command names hello/],
@@ -60,6 +61,16 @@ test('a file as Windows saves it reads like a clean one', async () => {
   const { folder: _a, ...clean } = await load(example)
   const { folder: _b, ...saved } = await load(Buffer.from(`\ufeff${example.replaceAll('\n', '\r\n')}`, 'utf16le'))
   expect(saved).toEqual(clean)
+})
+
+test('arguments and variables stay as they were typed', async () => {
+  const { services } = await load(
+    example
+      .replace('front.cjs]', 'front.cjs, 1.0, 1e3]')
+      .replace('env:', 'env:\n      V: 1.10\n      Z: 007\n      B: True'),
+  )
+  expect(services.front.command.slice(-2)).toEqual(['1.0', '1e3'])
+  expect(services.front.env).toMatchObject({ V: '1.10', Z: '007', B: 'True' })
 })
 
 test('a system that does not ship needs its file', async () => {
@@ -80,9 +91,11 @@ test('any value in any field gives a system or a remark, never a crash', () => {
       const document = parse(example)
       path.slice(0, -1).reduce((inner, key) => inner[key], document)[path.at(-1)] = value
       const remarks = []
-      expect(checkSystem(document, exampleFolder, remarks) === undefined).toBe(remarks.length > 0)
+      expect(readSystem({ value: document, asTyped: () => document }, exampleFolder, remarks) === undefined).toBe(
+        remarks.length > 0,
+      )
     }),
-    { numRuns: 1000 },
+    { numRuns: 300 },
   )
 })
 

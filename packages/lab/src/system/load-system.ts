@@ -4,7 +4,7 @@ import { openDocumentFile, problemText, type Remark } from '@stumper/runtime/doc
 import { BadInput } from '@stumper/shared'
 import { z } from 'zod'
 import { packageFile } from '../package-files.ts'
-import { checkSystem } from './check.ts'
+import { readSystem } from './check.ts'
 import { type System, systemSchema } from './format.ts'
 
 const problemsShown = 5
@@ -20,12 +20,12 @@ function shippedFile(name: string): string {
 export async function loadSystem(name: string, file = shippedFile(name)): Promise<System> {
   const { documents, problems } = (await openDocumentFile(file)).parse()
   if (documents.length > 1) throw new BadInput(`${file} holds ${documents.length} documents. A system file has one.`)
-  for (const { value, locate } of documents) {
+  for (const document of documents) {
     const remarks: Remark[] = []
-    const system = checkSystem(value, dirname(file), remarks)
+    const system = readSystem(document, dirname(file), remarks)
     if (system?.name === name) return system
     if (system) throw new BadInput(`${file} describes ${system.name}, and the command names ${name}. Use one name.`)
-    problems.push(...remarks.map(locate))
+    problems.push(...remarks.map(document.locate))
   }
   const more = problems.length > problemsShown ? ` For the rest: stumper validate ${file}` : ''
   throw new BadInput(`${problems.slice(0, problemsShown).map(problemText).join(' | ')}${more}`)

@@ -12,6 +12,7 @@ import {
   LineCounter,
   Parser,
   parseAllDocuments,
+  visit,
 } from 'yaml'
 import { type Path, type Problem, pathText, type Remark } from './problem.ts'
 
@@ -20,6 +21,8 @@ export const fileLimits = { bytes: 256 * 1024, depth: 20, aliases: 50, values: 1
 
 export interface SourceDocument {
   value: unknown
+  /** The same, with each number and truth value as the text that was typed: `1.10` is not `1.1`. */
+  asTyped(): unknown
   locate(remark: Remark): Problem
 }
 
@@ -69,6 +72,16 @@ function offsetOf(document: Document, path: Path): number {
   return offset
 }
 
+function asTyped(document: Document): unknown {
+  const copy = document.clone()
+  visit(copy, {
+    Scalar(_key, node) {
+      if (typeof node.value === 'number' || typeof node.value === 'boolean') node.value = node.source
+    },
+  })
+  return copy.toJS({ maxAliasCount: fileLimits.values })
+}
+
 const hints: Readonly<Record<string, string>> = {
   BAD_ALIAS: 'Put a glob that starts with * in quotes.',
   UNEXPECTED_TOKEN: 'Put a value that starts with a sign, such as ">=", in quotes.',
@@ -103,7 +116,9 @@ export function parseDocuments(file: string, source: string): { documents: Sourc
   for (const document of parseAllDocuments(text, { merge: true, prettyErrors: false, logLevel: 'silent' })) {
     // One syntax error drags others behind it, so a line has its first only.
     for (const { pos, code, message } of document.errors.slice(0, 5)) {
-      const problem = refusal(pos[0], `${message}. ${hints[code] ?? ''}`.trim())
+      const isPlaceholder = text.slice(Math.max(0, pos[0] - 1), pos[0] + 1) === '${'
+      const hint = isPlaceholder ? 'Within [ ] or { }, put text that holds a placeholder in quotes.' : hints[code]
+      const problem = refusal(pos[0], `${message}. ${hint ?? ''}`.trim())
       if (problem.line !== problems.at(-1)?.line) problems.push(problem)
     }
     if (document.errors.length > 0) continue
@@ -111,7 +126,11 @@ export function parseDocuments(file: string, source: string): { documents: Sourc
       const value: unknown = document.toJS({ maxAliasCount: fileLimits.values })
       requireSmall(value)
       if (value !== null)
-        documents.push({ value, locate: (remark) => problemAt(offsetOf(document, remark.path), remark) })
+        documents.push({
+          value,
+          asTyped: () => asTyped(document),
+          locate: (remark) => problemAt(offsetOf(document, remark.path), remark),
+        })
     } catch (error) {
       const message = messageOf(error)
       const unresolved = /^Unresolved alias.*: (.*)$/.exec(message)?.[1]
