@@ -1,9 +1,9 @@
-import { chaosTypes, type Point } from '@stumper/shared'
+import { chaosTypes, groupBy, nullableList, type Point } from '@stumper/shared'
 import pLimit from 'p-limit'
 import { z } from 'zod'
 import { type Aegis, type Query, withQuery } from './client.ts'
 import { pointOfTarget, seedPointIdOf } from './points.ts'
-import { epochMs, listOf } from './wire.ts'
+import { epochMs } from './wire.ts'
 
 export interface CatalogPoint extends Point {
   point_id: string
@@ -25,7 +25,8 @@ const rowSchema = z.object({
   status: z.string(),
   created_at: epochMs,
 })
-export const catalogPageSchema = z.object({ total: z.number().default(0), points: listOf(rowSchema) })
+export const catalogPageSchema = z.object({ total: z.number().default(0), points: nullableList(rowSchema) })
+type CatalogPage = z.infer<typeof catalogPageSchema>
 export type CatalogRow = z.infer<typeof rowSchema>
 
 export function catalogPointsOf(rows: readonly CatalogRow[]): CatalogPoint[] {
@@ -43,22 +44,17 @@ export function catalogPointsOf(rows: readonly CatalogRow[]): CatalogPoint[] {
   })
 }
 
-function readPage(
-  aegis: Aegis,
-  system: string,
-  query: Query,
-  signal?: AbortSignal,
-): Promise<z.infer<typeof catalogPageSchema>> {
+function readPage(aegis: Aegis, system: string, query: Query, signal?: AbortSignal): Promise<CatalogPage> {
   return aegis.get(withQuery(`/v1beta/systems/${encodeURIComponent(system)}/points`, query), catalogPageSchema, signal)
 }
 
-/** Rows of one import tie in the sort, so pages may overlap and skip. Other page sizes then find what was skipped. */
-async function readAll(aegis: Aegis, system: string, filter: Query, signal?: AbortSignal): Promise<CatalogPoint[]> {
+/** Every active point, newest first. Rows of one import tie in the sort, so pages may skip some, which other page sizes find. */
+export async function readCatalog(aegis: Aegis, system: string, signal?: AbortSignal): Promise<CatalogPoint[]> {
   const rows = new Map<string, CatalogRow>()
   let total = 1
   for (const limit of [500, 383, 251]) {
     for (let offset = 0; offset < total && rows.size < total; ) {
-      const page = await readPage(aegis, system, { ...filter, limit, offset }, signal)
+      const page = await readPage(aegis, system, { status: 'active', limit, offset }, signal)
       total = page.total
       for (const row of page.points) if (!rows.has(row.id)) rows.set(row.id, row)
       if (page.points.length === 0) break
@@ -66,11 +62,6 @@ async function readAll(aegis: Aegis, system: string, filter: Query, signal?: Abo
     }
   }
   return catalogPointsOf([...rows.values()])
-}
-
-/** Every active point, newest first. */
-export function readCatalog(aegis: Aegis, system: string, signal?: AbortSignal): Promise<CatalogPoint[]> {
-  return readAll(aegis, system, { status: 'active' }, signal)
 }
 
 const filterOf = ({ app, chaos_type }: Slot): Query => ({ service: app, capability: chaosTypes[chaos_type].capability })
@@ -100,12 +91,7 @@ export async function pointThatRuns(
 }
 
 function bySlot(catalog: readonly CatalogPoint[]): [CatalogPoint, ...CatalogPoint[]][] {
-  const slots = new Map<string, [CatalogPoint, ...CatalogPoint[]]>()
-  for (const point of catalog) {
-    const key = `${point.chaos_type} ${point.app}`
-    if (!slots.get(key)?.push(point)) slots.set(key, [point])
-  }
-  return [...slots.values()]
+  return [...groupBy(catalog, (point) => `${point.chaos_type} ${point.app}`).values()]
 }
 
 function hittableInSlot(points: readonly CatalogPoint[], first: CatalogPoint | undefined): CatalogPoint[] {

@@ -1,15 +1,14 @@
-import { backoffMs, pause } from '@stumper/runtime'
-import { BadInput, messageOf } from '@stumper/shared'
+import { pause, retry } from '@stumper/runtime'
+import { BadInput, messageOf, nullableList } from '@stumper/shared'
 import { z } from 'zod'
 import { AegisAnswered, isTransient, NoReply, ProxyAnswered } from './errors.ts'
 import type { AegisSettings } from './settings.ts'
 import { SignIn } from './sign-in.ts'
 import { type Outgoing, Transport } from './transport.ts'
-import { dataOf, errorOf, listOf, type Reply } from './wire.ts'
+import { dataOf, errorOf, type Reply } from './wire.ts'
 
 export type Query = Record<string, string | number>
-export const projectSchema = z.object({ id: z.number(), name: z.string() })
-export type Project = z.infer<typeof projectSchema>
+const projectSchema = z.object({ id: z.number(), name: z.string() })
 
 const pageSize = 100
 const longestRetryWaitMs = 30_000
@@ -76,7 +75,7 @@ export class Aegis {
     const seen = new Set<string | number>()
     for (let page = 1; ; page++) {
       const url = withQuery(path, { ...query, page, size: pageSize })
-      const { items } = await this.get(url, z.object({ items: listOf(item) }), signal)
+      const { items } = await this.get(url, z.object({ items: nullableList(item) }), signal)
       const fresh = items.filter(({ id }) => !seen.has(id) && seen.add(id))
       yield* fresh
       if (items.length < pageSize || fresh.length === 0) return
@@ -95,18 +94,18 @@ export class Aegis {
   }
 
   /** For reads only. */
-  async retrying<Result>(read: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
-    for (let tries = 0; ; tries++) {
-      try {
-        return await read()
-      } catch (error) {
-        if (!isTransient(error) || tries >= this.settings.STUMPER_AEGIS_RETRIES || this.#closed) throw error
-        const asked = error instanceof AegisAnswered || error instanceof ProxyAnswered ? error.retryAfterMs : 0
-        const waitMs = (asked ?? 0) + backoffMs(tries, this.settings.STUMPER_AEGIS_RETRY_S * 1000, longestRetryWaitMs)
-        await pause(Math.min(waitMs, longestRetryWaitMs), signal)
-        signal?.throwIfAborted()
-      }
+  retrying<Result>(read: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    const when = async (error: unknown): Promise<boolean> => {
+      if (!isTransient(error) || this.#closed) return false
+      const askedMs = error instanceof AegisAnswered || error instanceof ProxyAnswered ? error.retryAfterMs : 0
+      if (askedMs) await pause(Math.min(askedMs, longestRetryWaitMs), signal)
+      return true
     }
+    const firstMs = this.settings.STUMPER_AEGIS_RETRY_S * 1000
+    return retry(
+      { retries: this.settings.STUMPER_AEGIS_RETRIES, firstMs, ceilingMs: longestRetryWaitMs, signal, when },
+      read,
+    )
   }
 
   /** A 401 comes before any handler runs, so even a write can be sent once more with a new token. */

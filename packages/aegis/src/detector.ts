@@ -1,4 +1,4 @@
-import type { Detector } from '@stumper/shared'
+import { type Detector, parseJson } from '@stumper/shared'
 import { z } from 'zod'
 
 /** Python writes `Infinity` and `NaN` bare. The first branch steps over strings, which may hold the same words. */
@@ -7,11 +7,8 @@ export function withoutBareNumbers(json: string): string {
 }
 
 function issueKinds(issues: string): string[] {
-  try {
-    return Object.keys(z.record(z.string(), z.unknown()).parse(JSON.parse(withoutBareNumbers(issues))))
-  } catch {
-    return ['unreadable']
-  }
+  const kinds = z.record(z.string(), z.unknown()).safeParse(parseJson(withoutBareNumbers(issues))).data
+  return kinds ? Object.keys(kinds) : ['unreadable']
 }
 
 /** There is a row for each span name at the entrance, which may hold ids, and the result must fit into an event. */

@@ -1,6 +1,6 @@
 import { exitCodes, StumperError, Unreachable } from '@stumper/shared'
 
-export interface Refusal {
+interface ErrorReply {
   status: number
   reason: string
   retryAfterMs?: number
@@ -12,7 +12,7 @@ export class AegisAnswered extends StumperError {
   readonly reason: string
   readonly retryAfterMs: number | undefined
 
-  constructor(call: string, { status, reason, retryAfterMs }: Refusal) {
+  constructor(call: string, { status, reason, retryAfterMs }: ErrorReply) {
     const isOurMistake = status >= 400 && status < 500 && status !== 429
     super(`aegis answered ${status} to ${call}: ${reason}`, isOurMistake ? exitCodes.badInput : exitCodes.unreachable)
     this.status = status
@@ -27,7 +27,7 @@ export class ProxyAnswered extends Unreachable {
   readonly reason: string
   readonly retryAfterMs: number | undefined
 
-  constructor(call: string, { status, reason, retryAfterMs }: Refusal) {
+  constructor(call: string, { status, reason, retryAfterMs }: ErrorReply) {
     super(`Something other than aegis answered ${status} to ${call}: ${reason || 'an empty reply'}`)
     this.status = status
     this.reason = reason

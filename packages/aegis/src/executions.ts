@@ -1,11 +1,11 @@
-import type { Detector } from '@stumper/shared'
+import { type Detector, nullableList } from '@stumper/shared'
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
 import { detectorOf } from './detector.ts'
 import { AegisAnswered } from './errors.ts'
 import { labelKey, projectIdForWrite } from './submissions.ts'
 import { type Trace, tasksOfType } from './traces.ts'
-import { epochMs, listOf } from './wire.ts'
+import { epochMs } from './wire.ts'
 
 export interface Execution {
   id: number
@@ -32,8 +32,8 @@ const rowSchema = z.object({
   algorithm_version: z.string().default(''),
   datapack_id: z.number().nullish(),
   updated_at: epochMs,
-  detector_results: listOf(z.object({ span_name: z.string(), issues: z.string() })),
-  granularity_results: listOf(rankedSchema),
+  detector_results: nullableList(z.object({ span_name: z.string(), issues: z.string() })),
+  granularity_results: nullableList(rankedSchema),
 })
 
 /** An algorithm may rank at several levels. Services are taken if it names any, and a pod stands for its service. */
@@ -90,7 +90,7 @@ export async function runAlgorithm(
     specs: [{ algorithm: { name: run.algorithm }, datapack: run.datapack }],
     labels: [{ key: labelKey, value: run.label }],
   }
-  const replySchema = z.object({ items: listOf(z.object({ trace_id: z.string() })) })
+  const replySchema = z.object({ items: nullableList(z.object({ trace_id: z.string() })) })
   const [item] = (await aegis.write('POST', path, body, replySchema, signal)).items
   if (!item) throw new AegisAnswered(`POST ${path}`, { status: 200, reason: 'it started nothing' })
   return item

@@ -1,5 +1,5 @@
 export * from './catalog.ts'
-export { Aegis, type Project } from './client.ts'
+export { Aegis } from './client.ts'
 export * from './datapacks.ts'
 export * from './detector.ts'
 export * from './errors.ts'

@@ -1,10 +1,10 @@
-import { type Leaf, leafOfSpec, type Windows } from '@stumper/shared'
+import { type Leaf, leafOfSpec, nullableList, type Windows } from '@stumper/shared'
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
 import { undefinedIfMissing } from './errors.ts'
 import { type datapackTimesSchema, taskPayload } from './tasks.ts'
 import { type Trace, tasksOfType } from './traces.ts'
-import { epochMs, labelsSchema, listOf } from './wire.ts'
+import { epochMs, labelsSchema } from './wire.ts'
 
 export interface Injection {
   id: number
@@ -37,7 +37,7 @@ const rowSchema = z.object({
   pre_duration: z.number().default(0),
   start_time: epochMs.nullish(),
   end_time: epochMs.nullish(),
-  engine_config: listOf(z.record(z.string(), z.unknown())),
+  engine_config: nullableList(z.record(z.string(), z.unknown())),
   labels: labelsSchema,
   created_at: epochMs,
 })

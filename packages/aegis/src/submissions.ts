@@ -1,9 +1,8 @@
-import { guidedSpecOf, type Leaf, messageOf } from '@stumper/shared'
+import { guidedSpecOf, type Leaf, messageOf, nullableList } from '@stumper/shared'
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
 import { isTransient, NoReply } from './errors.ts'
 import { taskPayload, taskSchema } from './tasks.ts'
-import { listOf } from './wire.ts'
 
 export const labelKey = 'stumper'
 /** aegis signs in no client whose clock is further than this from its own. */
@@ -27,7 +26,7 @@ export interface SubmitReply {
 }
 
 const replySchema = z.looseObject({
-  items: listOf(
+  items: nullableList(
     z.looseObject({ trace_id: z.string(), task_id: z.string(), allocated_namespace: z.string().optional() }),
   ),
   warnings: z.record(z.string(), z.unknown()).nullish(),

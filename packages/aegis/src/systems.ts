@@ -1,6 +1,6 @@
 import { BadInput } from '@stumper/shared'
 import { z } from 'zod'
-import { type Aegis, type Project, projectSchema } from './client.ts'
+import type { Aegis } from './client.ts'
 
 const systemSchema = z.object({
   id: z.number(),
@@ -23,16 +23,8 @@ export type ChaosSystem = z.infer<typeof chaosSystemSchema>
 
 export const containerTypes = ['algorithm', 'benchmark', 'pedestal'] as const
 
-export function listProjects(aegis: Aegis, signal?: AbortSignal): Promise<Project[]> {
-  return aegis.list('/api/v2/projects', {}, projectSchema, signal)
-}
-
-export function listSystems(aegis: Aegis, signal?: AbortSignal): Promise<AegisSystem[]> {
-  return aegis.list('/api/v2/systems', {}, systemSchema, signal)
-}
-
 export async function requireSystem(aegis: Aegis, name: string, signal?: AbortSignal): Promise<AegisSystem> {
-  const systems = await listSystems(aegis, signal)
+  const systems = await aegis.list('/api/v2/systems', {}, systemSchema, signal)
   const found = systems.find((system) => system.name === name)
   if (found) return found
   const known = systems.map((system) => system.name).sort()

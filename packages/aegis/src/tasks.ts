@@ -1,3 +1,4 @@
+import { getOrInsert } from '@stumper/shared'
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
 import { undefinedIfMissing } from './errors.ts'
@@ -37,8 +38,7 @@ const payloadsKept = 2000
  * It is empty for a task that someone has deleted, which its trace and the lists still show.
  */
 export async function taskPayload(aegis: Aegis, id: string, signal?: AbortSignal): Promise<TaskPayload> {
-  const known = payloads.get(aegis) ?? new Map<string, TaskPayload>()
-  payloads.set(aegis, known)
+  const known = getOrInsert(payloads, aegis, () => new Map<string, TaskPayload>())
   const read = async (): Promise<TaskPayload | null | undefined> =>
     (await aegis.get(`/api/v2/tasks/${encodeURIComponent(id)}`, detailSchema, signal)).payload
   const payload = known.get(id) ?? (await read().catch(undefinedIfMissing))

@@ -1,8 +1,9 @@
+import { nullableList } from '@stumper/shared'
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
 import { undefinedIfMissing } from './errors.ts'
 import { type Task, taskPayload, taskSchema } from './tasks.ts'
-import { epochMs, listOf } from './wire.ts'
+import { epochMs } from './wire.ts'
 
 export const traceStates = ['Pending', 'Running', 'Completed', 'Failed', 'Cancelled'] as const
 
@@ -15,7 +16,7 @@ const traceSchema = z
     last_event: z.string().default(''),
     created_at: epochMs,
     updated_at: epochMs,
-    tasks: listOf(taskSchema),
+    tasks: nullableList(taskSchema),
   })
   .transform(({ created_at, updated_at, tasks, ...trace }) => ({
     ...trace,

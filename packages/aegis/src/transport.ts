@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import type { Readable } from 'node:stream'
 import { rootCertificates } from 'node:tls'
-import { withAbort, withoutCredentials } from '@stumper/runtime'
+import { withoutCredentials, withTimeout } from '@stumper/runtime'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import { Agent, buildConnector, request } from 'undici'
 import { NoReply } from './errors.ts'
@@ -67,29 +67,25 @@ export class Transport {
     this.#writes = new Agent({ ...shared, pipelining: 0 })
   }
 
-  send({ method, url, headers, body, signal = new AbortController().signal, sink }: Outgoing): Promise<Reply> {
-    return withAbort(signal, async (controller) => {
-      const late = new Error(`no answer within ${this.#timeoutMs / 1000} s`)
-      const timer = setTimeout(() => controller.abort(late), this.#timeoutMs)
-      try {
+  async send({ method, url, headers, body, signal, sink }: Outgoing): Promise<Reply> {
+    const limit = { ms: this.#timeoutMs, message: `no answer within ${this.#timeoutMs / 1000} s`, signal }
+    try {
+      return await withTimeout(limit, async (limited, stopClock) => {
         const dispatcher = method === 'GET' ? this.#reads : this.#writes
-        const reply = await request(url, { method, headers, body, dispatcher, signal: controller.signal })
+        const reply = await request(url, { method, headers, body, dispatcher, signal: limited })
         const status = reply.statusCode
-        if (sink && status < 300) {
-          clearTimeout(timer)
-          // Unheard, an error before the sink begins to read would end the process. Its first read throws it again.
-          await sink(reply.body.on('error', messageOf), status)
-          return { status, text: '' }
-        }
-        return { status, retryAfter: reply.headers['retry-after']?.toString(), text: await textOf(reply.body) }
-      } catch (error) {
-        signal.throwIfAborted()
-        // An error with a path is the sink's, from the disk.
-        throw error instanceof Error && 'path' in error ? error : noReply(url, error)
-      } finally {
-        clearTimeout(timer)
-      }
-    })
+        if (!sink || status >= 300)
+          return { status, retryAfter: reply.headers['retry-after']?.toString(), text: await textOf(reply.body) }
+        stopClock()
+        // Unheard, an error before the sink begins to read would end the process. Its first read throws it again.
+        await sink(reply.body.on('error', messageOf), status)
+        return { status, text: '' }
+      })
+    } catch (error) {
+      signal?.throwIfAborted()
+      // An error with a path is the sink's, from the disk.
+      throw error instanceof Error && 'path' in error ? error : noReply(url, error)
+    }
   }
 
   async close(): Promise<void> {

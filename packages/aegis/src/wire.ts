@@ -1,16 +1,9 @@
+import { nullableList, parseJson } from '@stumper/shared'
 import { z } from 'zod'
 import { AegisAnswered, ProxyAnswered } from './errors.ts'
 
-/** Go writes an empty list as `null`, or leaves it out. */
-export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? [])
-}
-
 export const epochMs = z.string().transform(Date.parse).pipe(z.number())
-export const labelsSchema = listOf(z.object({ key: z.string(), value: z.string() }))
+export const labelsSchema = nullableList(z.object({ key: z.string(), value: z.string() }))
 
 const envelopeSchema = z.object({ code: z.number(), message: z.string(), data: z.unknown().optional() })
 
@@ -20,13 +13,8 @@ export interface Reply {
   text: string
 }
 
-function envelopeOf(text: string): z.infer<typeof envelopeSchema> | undefined {
-  try {
-    return envelopeSchema.parse(JSON.parse(text))
-  } catch {
-    return undefined
-  }
-}
+const envelopeOf = (text: string): z.infer<typeof envelopeSchema> | undefined =>
+  envelopeSchema.safeParse(parseJson(text)).data
 
 /** `Retry-After` holds seconds or a date. */
 export function retryAfterMsOf(header: string | undefined, nowMs: number): number | undefined {

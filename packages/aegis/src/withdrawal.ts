@@ -1,4 +1,4 @@
-import { pause } from '@stumper/runtime'
+import { pause, poll } from '@stumper/runtime'
 import { Unreachable } from '@stumper/shared'
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
@@ -40,12 +40,12 @@ export async function outlastRestart(
   id: string,
   { pollMs, signal, untilMs, onWait }: Polling & { untilMs: number; onWait(): void },
 ): Promise<void> {
-  for (let looks = 0; Date.now() < untilMs; looks++) {
+  let looks = 0
+  await poll({ everyMs: pollMs, untilMs, signal }, async () => {
     const trace = await readTrace(aegis, id, signal)
-    if (!trace || !isRestarting(trace)) return
-    if (looks === 0) onWait()
-    await pause(pollMs, signal)
-  }
+    if (!trace || !isRestarting(trace)) return true
+    if (looks++ === 0) onWait()
+  })
 }
 
 /**

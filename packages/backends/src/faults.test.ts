@@ -3,7 +3,9 @@ import { backendSchema, chaosTypeNames, parameterProblems } from '@stumper/share
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { anyParams, leafOf } from '../../../test/cluster/sample-faults.ts'
-import { backendsOf, leafOfFault, leafProblems, refusalOf } from './index.ts'
+import { backendsOf, leafOfFault, refusalOf } from './index.ts'
+
+const leafProblems = (leaf, backend) => leafOfFault(faultOfLeaf(leaf), backend).problems ?? []
 
 function problemsOf(type: string, params: Record<string, unknown>, backend, app = 'orders') {
   const read = leafOfFault({ type, app, params }, backend)

@@ -3,7 +3,6 @@ import {
   type FaultIdentity,
   type FaultParameter,
   type FaultReading,
-  faultOfLeaf,
   faults,
   isSupported,
   type Refusal,
@@ -11,7 +10,7 @@ import {
   type WrittenFault,
 } from '@stumper/cluster'
 import type { BackendLimits } from '@stumper/planning'
-import { type BackendName, backendSchema, type Leaf } from '@stumper/shared'
+import { type BackendName, backendSchema } from '@stumper/shared'
 import { z } from 'zod'
 import { aegisBackend } from './aegis/index.ts'
 import { directBackend } from './kubernetes/index.ts'
@@ -67,12 +66,6 @@ export function backendsOf(fault: Fault): BackendName[] {
 /** The leaf, or every problem with the fault on this backend. */
 export function leafOfFault(written: WrittenFault, backend: BackendName): FaultReading {
   return readFault(written, backend, backends)
-}
-
-/** Why the backend cannot inject the leaf as it stands, a sentence each. */
-export function leafProblems(leaf: Leaf, backend: BackendName): string[] {
-  const read = leafOfFault(faultOfLeaf(leaf), backend)
-  return 'problems' in read ? read.problems.map(({ message }) => message) : []
 }
 
 /** What the planner's rules need to know of a backend. */

@@ -1,4 +1,4 @@
-import { endingSchema, windowSchema } from '@stumper/shared'
+import { endingSchema, parseJson, windowSchema } from '@stumper/shared'
 import { z } from 'zod'
 import { type Kubernetes, unlessRefused } from './api/kubernetes.ts'
 import type { Collection, KubeObject } from './api/objects.ts'
@@ -27,12 +27,9 @@ export type LeaseState = z.infer<typeof leaseStateSchema>
 function stateIn(lease: KubeObject | undefined): LeaseState | undefined {
   const text = lease?.metadata.annotations[annotation]
   if (text === undefined) return undefined
-  try {
-    return leaseStateSchema.parse(JSON.parse(text))
-  } catch {
-    const quarantine = 'the state in its Lease cannot be read, so a fault may still be in'
-    return { run: '', backend: 'chaos-mesh', quiet_from_ms: 0, expires_ms: 0, quarantine }
-  }
+  const quarantine = 'the state in its Lease cannot be read, so a fault may still be in'
+  const unreadable: LeaseState = { run: '', backend: 'chaos-mesh', quiet_from_ms: 0, expires_ms: 0, quarantine }
+  return leaseStateSchema.safeParse(parseJson(text)).data ?? unreadable
 }
 
 export function isFree(state: LeaseState | undefined): boolean {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { Finding } from '@stumper/shared'
+import { withTimeout } from '@stumper/runtime'
+import { durationMs, type Finding, messageOf, type Probe } from '@stumper/shared'
 import { z } from 'zod'
 
 type CustomCheck = (context: object) => unknown
@@ -40,4 +41,14 @@ export async function runCustomCheck(module: string, context: { signal: AbortSig
   const reply = replySchema.safeParse(returned)
   if (!reply.success) throw new Error('the check must return true, false or {passed, detail}')
   return { status: reply.data.passed ? 'passed' : 'failed', detail: reply.data.detail }
+}
+
+/** One attempt, within the probe's time-out. If `check` throws, the probe could not run. */
+export function attemptProbe(
+  { runProperties: { probeTimeout } }: Pick<Probe, 'runProperties'>,
+  signal: AbortSignal | undefined,
+  check: (signal: AbortSignal) => Promise<Finding>,
+): Promise<Finding> {
+  const limit = { ms: durationMs(probeTimeout), message: `no result within ${probeTimeout}`, signal }
+  return withTimeout(limit, check).catch((error) => ({ status: 'error', detail: messageOf(error) }))
 }

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path'
 import type { Environment } from '@stumper/runtime'
 import { problemText } from '@stumper/runtime/documents'
-import { BadInput, namespacePlaceholder, type Probe, probeSchema } from '@stumper/shared'
+import { BadInput, namespacePlaceholder, type Probe, parseJson, probeSchema } from '@stumper/shared'
 import type { WrittenProbe } from './files/format.ts'
 import { anchored } from './files/probes.ts'
 import { errorsOf, readFiles } from './files/read-files.ts'
@@ -18,11 +18,9 @@ function hostOf(address: string): string {
 }
 
 function listIn(json: string | undefined): unknown[] {
-  try {
-    return [JSON.parse(json || '[]')].flat()
-  } catch {
-    throw new BadInput('Bad setting: STUMPER_PROBE_COMMANDS and STUMPER_PROBE_MODULES must be JSON lists.')
-  }
+  const list = parseJson(json || '[]')
+  if (list !== undefined) return [list].flat()
+  throw new BadInput('Bad setting: STUMPER_PROBE_COMMANDS and STUMPER_PROBE_MODULES must be JSON lists.')
 }
 
 /** Settings that let an applier on this machine do what the user's own file names, beside what `env` already allows. */

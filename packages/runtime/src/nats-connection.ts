@@ -4,7 +4,7 @@ import { connect, credsAuthenticator, type NatsConnection, type NodeConnectionOp
 import { BadInput, messageOf, StumperError, Unreachable } from '@stumper/shared'
 import { withoutCredentials } from './secrets.ts'
 import type { NatsSettings } from './settings.ts'
-import { backoffMs, pause } from './waiting.ts'
+import { retry } from './waiting.ts'
 
 /** JetStream has no room. Nothing is dropped to make any, so work waits until a person adds some. */
 export class StoreFull extends Unreachable {}
@@ -12,30 +12,38 @@ export class StoreFull extends Unreachable {}
 const wrongLastSequence = [10071, 10164]
 const noRoom = [10002, 10023, 10028, 10047]
 /** An election after a leader's death takes up to ten seconds, and these tries span about twenty. */
-const tries = 12
+const patience = { retries: 11, firstMs: 200, ceilingMs: 2500 }
 
 export function isConflict(error: unknown): boolean {
   return error instanceof JetStreamApiError && wrongLastSequence.includes(error.code)
 }
 
+function isFull(error: unknown): boolean {
+  return (
+    error instanceof JetStreamApiError &&
+    (noRoom.includes(error.code) || /maximum (bytes|messages) exceeded/.test(error.message))
+  )
+}
+
+/** The server, or our own code, has given an answer that another try would not change. */
+function isFinal(error: unknown): boolean {
+  return (
+    error instanceof StumperError || (error instanceof JetStreamApiError && error.status < 500 && error.code !== 10005)
+  )
+}
+
 /** Repeats a JetStream call through a reconnect or an election. The call must be safe to repeat. */
-export async function retryJetStream<Result>(connection: NatsConnection, call: () => Promise<Result>): Promise<Result> {
+export function retryJetStream<Result>(connection: NatsConnection, call: () => Promise<Result>): Promise<Result> {
   const giveUpAt = Date.now() + 30_000
-  for (let tried = 1; ; tried++) {
-    try {
-      return await call()
-    } catch (error) {
-      if (error instanceof StumperError) throw error
-      if (error instanceof JetStreamApiError) {
-        if (noRoom.includes(error.code) || /maximum (bytes|messages) exceeded/.test(error.message))
-          throw new StoreFull(`JetStream is full (${error.message}). Give it more storage, then resume.`)
-        if (error.status < 500 && error.code !== 10005) throw error
-      }
-      if (tried >= tries || Date.now() > giveUpAt || connection.isClosed())
-        throw new Unreachable(`NATS JetStream does not answer (${messageOf(error)}).`, { cause: error })
-      await pause(backoffMs(tried, 100, 3000))
-    }
-  }
+  const when = (error: unknown): boolean =>
+    !isFull(error) && !isFinal(error) && Date.now() < giveUpAt && !connection.isClosed()
+  return retry({ ...patience, when }, call).catch((error) => {
+    if (isFull(error))
+      throw new StoreFull(`JetStream is full (${messageOf(error)}). Give it more storage, then resume.`)
+    throw isFinal(error)
+      ? error
+      : new Unreachable(`NATS JetStream does not answer (${messageOf(error)}).`, { cause: error })
+  })
 }
 
 async function fileOf(name: string, path: string | undefined): Promise<string | undefined> {

@@ -17,17 +17,21 @@ export interface ProcessGroup {
   kill(signal?: NodeJS.Signals): void
 }
 
-/** A watcher in the group kills it when descriptor 3 closes, which the kernel sees to even if we die by SIGKILL. */
-const tether = '(read _ <&3; kill -s KILL 0) <&- >&- 2>&- 4>&- & exec "$@" 3<&-'
+/** A watcher sends the group the signal `$1` when descriptor 3 closes, which the kernel sees to even if we die by SIGKILL. */
+const tether = '(read _ <&3; kill -s "$1" 0) <&- >&- 2>&- 4>&- & shift; exec "$@" 3<&-'
 /** A descendant that left the group may hold the output open. */
 const drainMs = 1000
 
 /**
  * Starts a program, with no shell expansion, in a session of its own. Neither it nor its children outlive this process,
- * and Ctrl-C reaches only us. A program that cannot be found ends with code 127.
+ * and Ctrl-C reaches only us. A program that cannot be found ends with code 127. If we die, a `graceful` group gets
+ * SIGTERM in place of SIGKILL, so that a server can close its files.
  */
-export function spawnGroup(argv: readonly string[], options: { cwd?: string; env?: Environment } = {}): ProcessGroup {
-  const child = spawn('/bin/sh', ['-c', tether, 'sh', ...argv], {
+export function spawnGroup(
+  argv: readonly string[],
+  { graceful, ...options }: { cwd?: string; env?: Environment; graceful?: boolean } = {},
+): ProcessGroup {
+  const child = spawn('/bin/sh', ['-c', tether, 'sh', graceful ? 'TERM' : 'KILL', ...argv], {
     ...options,
     detached: true,
     stdio: ['pipe', 'pipe', 'pipe', 'pipe', 'pipe'],

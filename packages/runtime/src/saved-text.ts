@@ -1,6 +1,8 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
+
 /** A file's text without its BOM. That mark tells UTF-16, as PowerShell and Excel write it, from UTF-8. */
 export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8').decode(bytes)
+  return legacyHookDecode(bytes)
 }
 
 /** For text that is kept: what another encoding has lost is not guessed at. */

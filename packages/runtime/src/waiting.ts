@@ -1,3 +1,5 @@
+import pRetry, { type FailedAttemptError } from 'p-retry'
+
 /** Waits, and returns early instead of throwing when the signal aborts. */
 export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Wakeup().wait(ms, signal)
@@ -16,11 +18,32 @@ export async function poll<Found>(
   look: () => Found | undefined | Promise<Found | undefined>,
 ): Promise<Found | undefined> {
   while (!signal?.aborted) {
+    const isLast = Date.now() >= untilMs
     const found = await look()
-    if (found !== undefined || Date.now() >= untilMs) return found
+    if (found !== undefined || isLast) return found
     await pause(Math.min(everyMs, untilMs - Date.now()), signal)
   }
   return undefined
+}
+
+export interface Retrying {
+  retries: number
+  /** The waits double from `firstMs` up to `ceilingMs`, with jitter. */
+  firstMs: number
+  ceilingMs: number
+  signal?: AbortSignal
+  /** Whether another try may help. */
+  when(error: unknown): boolean | Promise<boolean>
+}
+
+/** Tries `work` again after a failure, and throws the last error. */
+export function retry<Result>(
+  { retries, firstMs, ceilingMs, signal, when }: Retrying,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const shouldRetry = (error: FailedAttemptError): boolean | Promise<boolean> =>
+    error.retriesLeft > 0 && !signal?.aborted && when(error)
+  return pRetry(work, { retries, minTimeout: firstMs / 2, maxTimeout: ceilingMs, randomize: true, signal, shouldRetry })
 }
 
 /** Doubles with each try up to a ceiling, and is spread over its upper half so that replicas fall out of step. */
@@ -58,16 +81,34 @@ export class Wakeup {
  * `AbortSignal.any` would leave an entry on a long-lived parent for every call.
  */
 export async function withAbort<Result>(
-  parent: AbortSignal,
+  parent: AbortSignal | undefined,
   work: (controller: AbortController) => Promise<Result>,
 ): Promise<Result> {
   const controller = new AbortController()
-  const abort = (): void => controller.abort(parent.reason)
-  if (parent.aborted) abort()
-  parent.addEventListener('abort', abort)
+  const abort = (): void => controller.abort(parent?.reason)
+  if (parent?.aborted) abort()
+  parent?.addEventListener('abort', abort)
   try {
     return await work(controller)
   } finally {
-    parent.removeEventListener('abort', abort)
+    parent?.removeEventListener('abort', abort)
   }
+}
+
+/** Runs `work` under a signal that aborts with `parent` or after `ms`. Once it has aborted, an error gives way to its reason. */
+export function withTimeout<Result>(
+  { ms, message, signal: parent }: { ms: number; message: string; signal?: AbortSignal },
+  work: (signal: AbortSignal, stopClock: () => void) => Promise<Result>,
+): Promise<Result> {
+  return withAbort(parent, async (limit) => {
+    const timer = setTimeout(() => limit.abort(new Error(message)), ms)
+    try {
+      limit.signal.throwIfAborted()
+      return await work(limit.signal, () => clearTimeout(timer))
+    } catch (error) {
+      throw limit.signal.aborted ? limit.signal.reason : error
+    } finally {
+      clearTimeout(timer)
+    }
+  })
 }

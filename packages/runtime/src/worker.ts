@@ -6,7 +6,7 @@ import { type EventLog, NewerSchema } from './event-log.ts'
 import { decodeEntry, entryOf, type LogEntry, streamName } from './log-entry.ts'
 import { type Logger, puzzleLogger } from './logger.ts'
 import { pullOne } from './pull.ts'
-import { backoffMs, pause } from './waiting.ts'
+import { backoffMs, pause, retry } from './waiting.ts'
 
 /** A handler's answer when it is too early: the event comes again after this long, to any replica. */
 export interface Later {
@@ -32,7 +32,6 @@ interface Context {
   signal: AbortSignal
 }
 
-const triesBeforeDeadLetter = 3
 /** Also the longest that a stop waits for an idle worker. */
 const pullMs = 1000
 /** A reconnect or an election costs a pull or two. */
@@ -67,15 +66,14 @@ async function handleEntry(context: Context, worker: Worker, entry: LogEntry): P
     return bury(entry.version > schemaVersion ? `${problem}; retry it after an upgrade` : problem, context.logger)
   if (event.puzzle === undefined || !worker.types.includes(event.type)) return undefined
   const logger = puzzleLogger(context.logger, event)
-  for (let tried = 1; ; tried++) {
-    try {
-      return await worker.handle(event, logger)
-    } catch (error) {
-      if (error instanceof Unreachable || context.signal.aborted) throw error
-      if (tried >= triesBeforeDeadLetter || error instanceof NewerSchema) return bury(messageOf(error), logger)
-      await pause(backoffMs(tried, 100, 1000), context.signal)
-    }
-  }
+  const mustComeBack = (error: unknown): boolean => error instanceof Unreachable || context.signal.aborted
+  const when = (error: unknown): boolean => !mustComeBack(error) && !(error instanceof NewerSchema)
+  return retry({ retries: 2, firstMs: 200, ceilingMs: 1000, when }, () => worker.handle(event, logger)).catch(
+    (error) => {
+      if (mustComeBack(error)) throw error
+      return bury(messageOf(error), logger)
+    },
+  )
 }
 
 async function settle(context: Context, message: JsMsg, work: () => Promise<Later | undefined>): Promise<void> {

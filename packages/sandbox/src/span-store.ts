@@ -1,14 +1,9 @@
 import { buffer } from 'node:stream/consumers'
 import { type ClickHouseClient, ClickHouseLogLevel, createClient } from '@clickhouse/client'
 import { withoutCredentials } from '@stumper/runtime'
-import { messageOf, Unreachable, type Window } from '@stumper/shared'
-import { type ClickHouse, clickHouseSettings, collectorTables, connectClickHouse } from '@stumper/telemetry'
+import { messageOf, Unreachable } from '@stumper/shared'
+import { type ClickHouse, clickHouseSettings, collectorTables, connectClickHouse, type Scope } from '@stumper/telemetry'
 import { insertsOf, type SimulatedWindow } from './simulator/index.ts'
-
-export interface Scope {
-  namespace: string
-  window: Window
-}
 
 /** The sandbox's side of ClickHouse: it plays the collector, and reads back as aegis's own jobs do. */
 export class SpanStore {

@@ -15,7 +15,6 @@ export const runPropertiesSchema = z.strictObject({
   initialDelay: durationSchema.default('0s').describe('A wait before the first round of each phase.'),
   stopOnFailure: z.boolean().default(false).describe('Remove the fault as soon as this probe fails or cannot run.'),
 })
-export type RunProperties = z.infer<typeof runPropertiesSchema>
 
 export const probeNameSchema = z.string().min(1).max(100)
 const text = z.string().min(1).max(2000)

@@ -1,4 +1,4 @@
-import { capacityProblem, pause, puzzleLogger, type ServiceContext, Wakeup } from '@stumper/runtime'
+import { capacityProblem, poll, puzzleLogger, type ServiceContext, Wakeup } from '@stumper/runtime'
 import { liveCampaign, messageOf } from '@stumper/shared'
 import { finish, labelOf, stoppedEnding } from './injection/context.ts'
 import type { Injectors } from './injection/injectors.ts'
@@ -25,11 +25,10 @@ export async function cancelUnsent({ log, logger, systems, settings, signal }: C
 }
 
 async function everyLease({ settings, logger, signal }: Context, chores: () => Promise<unknown>[]): Promise<void> {
-  while (!signal.aborted) {
+  await poll({ everyMs: settings.STUMPER_LEASE_S * 1000, signal }, async () => {
     for (const chore of await Promise.allSettled(chores()))
       if (chore.status === 'rejected' && !signal.aborted) logger.warn(messageOf(chore.reason))
-    await pause(settings.STUMPER_LEASE_S * 1000, signal)
-  }
+  })
 }
 
 export function pauseWhenFull(context: Context): Promise<void> {

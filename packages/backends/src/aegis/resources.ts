@@ -1,5 +1,5 @@
 import { resourceNameOf } from '@stumper/aegis'
-import { chaosMeshStatus, contentsOf, type KubeObject, leafAsRun, recipeOf } from '@stumper/cluster'
+import { chaosMeshStatus, contentsOf, createdMs, type KubeObject, leafAsRun, recipeOf } from '@stumper/cluster'
 import { chaosTypes, type Leaf, type ResourceSighting } from '@stumper/shared'
 
 /** Watches the chaos resources that aegis makes for one trace. It never throws: what it could not see is a `problem`. */
@@ -16,8 +16,6 @@ const clockSlackMs = 20_000
 export function kindOf({ chaos_type }: Leaf): string {
   return recipeOf({ name: chaos_type, chaos_type }, 'chaos-mesh')?.kind ?? 'RuntimeMutatorChaos'
 }
-
-const createdMs = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '')
 
 /** A resource carries no trace id. Its name is certain but needs the point; else type, app and age must do. */
 function resourceOf(

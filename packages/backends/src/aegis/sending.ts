@@ -1,5 +1,5 @@
 import { AegisAnswered, findSubmission, NoReply, ProxyAnswered, submitPuzzle } from '@stumper/aegis'
-import { pause } from '@stumper/runtime'
+import { poll } from '@stumper/runtime'
 import { BadInput, type Failure, messageOf } from '@stumper/shared'
 import type { Attempt, SubmitResult } from '../port.ts'
 import type { AegisContext } from './context.ts'
@@ -34,16 +34,20 @@ async function confirmed(
   answer: SubmitResult,
   signal: AbortSignal,
 ): Promise<SubmitResult> {
-  const giveUpAt = Date.now() + context.settings.STUMPER_ADOPT_DEADLINE_S * 1000
-  for (;;) {
-    try {
-      const found = await findSubmission(context.aegis, attempt, signal)
-      return found ? { result: 'accepted', submission: { ...found, adopted: true } } : answer
-    } catch (error) {
-      if (Date.now() > giveUpAt) return { result: 'unknown', detail: messageOf(error) }
-      await pause(context.settings.STUMPER_POLL_S * 1000, signal)
-    }
-  }
+  const untilMs = Date.now() + context.settings.STUMPER_ADOPT_DEADLINE_S * 1000
+  let detail = ''
+  const result = await poll<SubmitResult>(
+    { everyMs: context.settings.STUMPER_POLL_S * 1000, untilMs, signal },
+    async () => {
+      try {
+        const found = await findSubmission(context.aegis, attempt, signal)
+        return found ? { result: 'accepted', submission: { ...found, adopted: true } } : answer
+      } catch (error) {
+        detail = messageOf(error)
+      }
+    },
+  )
+  return result ?? { result: 'unknown', detail }
 }
 
 export async function send(context: AegisContext, attempt: Attempt, signal: AbortSignal): Promise<SubmitResult> {

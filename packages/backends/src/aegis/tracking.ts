@@ -1,5 +1,5 @@
 import { isActive, readTrace, type Trace, traceNamespace } from '@stumper/aegis'
-import { pause, puzzleLogger } from '@stumper/runtime'
+import { poll, puzzleLogger } from '@stumper/runtime'
 import { type Ending, endingSchema, type Failure, messageOf, type Submission } from '@stumper/shared'
 import type { Attempt, Progress } from '../port.ts'
 import type { AegisContext } from './context.ts'
@@ -31,26 +31,23 @@ export class Tracker {
 
   async follow(progress: Progress, signal: AbortSignal): Promise<Ending> {
     const { settings, logger } = this.#context
-    try {
-      for (let answeredMs = Date.now(), warned = false; ; ) {
+    let [answeredMs, warned] = [Date.now(), false]
+    const ending = await poll({ everyMs: settings.STUMPER_POLL_S * 1000, signal }, async () => {
+      try {
+        const seen = await this.#look(progress, signal)
+        answeredMs = Date.now()
+        warned = false
+        return seen && (await this.#withResources(seen))
+      } catch (error) {
         signal.throwIfAborted()
-        try {
-          const ending = await this.#look(progress, signal)
-          if (ending) return await this.#withResources(ending)
-          answeredMs = Date.now()
-          warned = false
-        } catch (error) {
-          signal.throwIfAborted()
-          if (Date.now() - answeredMs > settings.STUMPER_TRACE_DEADLINE_S * 1000)
-            return this.#failed({ cause: 'platform-unreachable', detail: messageOf(error) })
-          if (!warned) puzzleLogger(logger, this.#attempt.puzzle).warn(messageOf(error))
-          warned = true
-        }
-        await pause(settings.STUMPER_POLL_S * 1000, signal)
+        if (Date.now() - answeredMs > settings.STUMPER_TRACE_DEADLINE_S * 1000)
+          return this.#failed({ cause: 'platform-unreachable', detail: messageOf(error) })
+        if (!warned) puzzleLogger(logger, this.#attempt.puzzle).warn(messageOf(error))
+        warned = true
       }
-    } finally {
-      await this.#watch?.stop()
-    }
+    }).finally(() => this.#watch?.stop())
+    if (!ending) throw signal.reason
+    return ending
   }
 
   #failed(failure: Failure): Ending {

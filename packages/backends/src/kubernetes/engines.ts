@@ -9,7 +9,7 @@ import {
   resultNameOf,
   unlessRefused,
 } from '@stumper/cluster'
-import { pause } from '@stumper/runtime'
+import { poll } from '@stumper/runtime'
 import type { DirectSettings } from './settings.ts'
 
 export interface Site {
@@ -53,13 +53,10 @@ export async function pollUntil(
   deadlineMs: number,
   done: () => Promise<boolean>,
 ): Promise<boolean> {
-  for (;;) {
-    const lastLook = Date.now() >= deadlineMs
-    if (await done()) return true
-    if (lastLook) return false
-    await pause(Math.min(settings.STUMPER_KUBE_POLL_S * 1000, deadlineMs - Date.now()), signal)
-    signal.throwIfAborted()
-  }
+  const everyMs = settings.STUMPER_KUBE_POLL_S * 1000
+  const found = await poll({ everyMs, untilMs: deadlineMs, signal }, async () => (await done()) || undefined)
+  signal.throwIfAborted()
+  return found ?? false
 }
 
 export function removalDeadline({ settings }: Site): number {

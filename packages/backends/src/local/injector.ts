@@ -1,5 +1,5 @@
 import type { RunRequest } from '@stumper/lab'
-import { type Environment, loadSettings, pause } from '@stumper/runtime'
+import { type Environment, loadSettings, poll } from '@stumper/runtime'
 import { endingSchema, messageOf } from '@stumper/shared'
 import type { Attempt, Injector } from '../port.ts'
 import { followSettings } from '../settings.ts'
@@ -34,17 +34,19 @@ export function createLabInjector(env: Environment): Injector {
     find: async ({ label, namespace }) => ({ trace_id: label, namespace, adopted: true }),
 
     async follow(attempt, { namespace }, progress, signal) {
-      for (; ; await pause(pollMs, signal)) {
+      const ended = await poll({ everyMs: pollMs, signal }, async () => {
         // A lab that was started anew has forgotten a run that had not reached its fault, and this starts it again.
         const reply = await lab.start(attempt.label, requestOf(attempt), signal)
         if ('refused' in reply)
           return endingSchema.parse({ namespace, failure: { cause: 'trace-lost', detail: reply.refused } })
-        if ('busy' in reply) continue
+        if ('busy' in reply) return undefined
         const { phase, ending } = reply.state
         if (phase === 'fault') progress.faultStarted(reply.state.namespace)
         else if (phase !== 'normal') progress.faultEnded()
-        if (ending) return ending
-      }
+        return ending ?? undefined
+      })
+      if (!ended) throw signal.reason
+      return ended
     },
 
     async remove({ label }, _submission, signal) {

@@ -17,7 +17,7 @@ export interface Call {
 export interface Connection {
   /** Fit to print. */
   server: string
-  open(call: Call, signal: AbortSignal): Promise<IncomingMessage>
+  open(call: Call, signal?: AbortSignal): Promise<IncomingMessage>
 }
 
 async function load(config: KubeConfig, settings: KubernetesSettings): Promise<void> {

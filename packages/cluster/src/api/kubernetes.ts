@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http'
 import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
-import { backoffMs, pause, withAbort } from '@stumper/runtime'
-import { exitCodes, messageOf, StumperError, Unreachable } from '@stumper/shared'
+import { retry, withTimeout } from '@stumper/runtime'
+import { exitCodes, messageOf, parseJson, StumperError, Unreachable } from '@stumper/shared'
 import { z } from 'zod'
 import type { KubernetesSettings } from '../settings.ts'
 import { type Call, type Connection, openConnection } from './connection.ts'
@@ -49,16 +49,7 @@ export interface Selection extends CallOptions {
   fieldSelector?: string
 }
 
-const tries = 3
-const neverAborted = (): AbortSignal => new AbortController().signal
-
-function reasonIn(body: string): string {
-  try {
-    return z.object({ message: z.string() }).parse(JSON.parse(body)).message
-  } catch {
-    return body.trim().slice(0, 200)
-  }
-}
+const statusSchema = z.object({ message: z.string() })
 
 export class Kubernetes {
   readonly #connection: Connection
@@ -73,34 +64,30 @@ export class Kubernetes {
     return this.#connection.server
   }
 
-  async #open(call: Call, signal: AbortSignal): Promise<IncomingMessage> {
+  async #open(call: Call, signal?: AbortSignal): Promise<IncomingMessage> {
     const response = await this.#connection.open(call, signal)
     const status = response.statusCode ?? 0
     if (status < 300) return response
-    const reason = reasonIn(await text(response))
+    const body = await text(response)
+    const reason = statusSchema.safeParse(parseJson(body)).data?.message ?? body.trim().slice(0, 200)
     throw status >= 500 || status === 429 ? new Error(`${status} ${reason}`) : new KubernetesRefused(status, reason)
   }
 
   /** Retries writes too: every object has a name, so a repeated create ends in 409 and never in a second object. */
-  async request(call: Call, signal: AbortSignal = neverAborted()): Promise<unknown> {
-    for (let tried = 1; ; tried++) {
-      try {
-        return await withAbort(signal, async (controller) => {
-          const timer = setTimeout(() => controller.abort(), this.#timeoutMs)
-          try {
-            return JSON.parse(await text(await this.#open(call, controller.signal)))
-          } catch (error) {
-            throw controller.signal.aborted ? new Error(`no reply in ${this.#timeoutMs / 1000} s`) : error
-          } finally {
-            clearTimeout(timer)
-          }
-        })
-      } catch (error) {
-        signal.throwIfAborted()
-        if (isRefusal(error)) throw error
-        if (tried === tries) throw new Unreachable(`Kubernetes at ${this.server} is unreachable: ${messageOf(error)}`)
-        await pause(backoffMs(tried, 100, 2000), signal)
-      }
+  async request(call: Call, signal?: AbortSignal): Promise<unknown> {
+    const limit = { ms: this.#timeoutMs, message: `no reply in ${this.#timeoutMs / 1000} s`, signal }
+    const once = (): Promise<unknown> =>
+      withTimeout(limit, async (limited) => JSON.parse(await text(await this.#open(call, limited))))
+    try {
+      return await retry(
+        { retries: 2, firstMs: 200, ceilingMs: 2000, signal, when: (error) => !isRefusal(error) },
+        once,
+      )
+    } catch (error) {
+      signal?.throwIfAborted()
+      throw isRefusal(error)
+        ? error
+        : new Unreachable(`Kubernetes at ${this.server} is unreachable: ${messageOf(error)}`)
     }
   }
 
@@ -145,7 +132,7 @@ export class Kubernetes {
   /** Changes after `version`, until the server ends the stream. It has no time limit: abort it. */
   async *watch(at: Collection, version: string, selection: Selection): AsyncGenerator<WatchEvent> {
     const query = { watch: 'true', resourceVersion: version, labelSelector: selection.labelSelector }
-    const response = await this.#open({ method: 'GET', path: pathOf(at), query }, selection.signal ?? neverAborted())
+    const response = await this.#open({ method: 'GET', path: pathOf(at), query }, selection.signal)
     try {
       for await (const line of createInterface({ input: response })) {
         const event = watchEventSchema.parse(JSON.parse(line))

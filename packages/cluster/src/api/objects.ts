@@ -51,3 +51,5 @@ export function pathOf({ group, version, plural, namespace }: Collection, name?:
     throw new BadInput(`${JSON.stringify(parts.join('/'))} is not the path of a Kubernetes resource.`)
   return `/${parts.map(encodeURIComponent).join('/')}`
 }
+
+export const createdMs = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '')

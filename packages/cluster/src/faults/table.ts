@@ -7,13 +7,13 @@ import {
   type Leaf,
   targetFields,
 } from '@stumper/shared'
-import { chaosMeshRecipes } from '../resources/chaos-mesh-recipes.ts'
-import { litmusRecipes } from '../resources/litmus-recipes.ts'
-import { isRecipe, type Recipe } from '../resources/recipe.ts'
+import { chaosMeshRecipes } from './chaos-mesh-recipes.ts'
 import type { DirectBackendName, Fault, FaultIdentity, FaultSupport, Refusal } from './fault.ts'
+import { litmusRecipes } from './litmus-recipes.ts'
 import { type ManualDrill, manualDrills } from './manual-drills.ts'
 import { mechanisms, variants } from './mechanisms.ts'
 import { type FaultParameter, optional, parameterNamed } from './parameters.ts'
+import { isRecipe, type Recipe } from './recipe.ts'
 
 const recipeBooks: Record<DirectBackendName, ReadonlyMap<string, Recipe | Refusal>> = {
   'chaos-mesh': new Map(Object.entries(chaosMeshRecipes)),

@@ -21,11 +21,15 @@ export function collectionOf(kind: string, namespace?: string): Collection {
   }
 }
 
-/** The kinds that a backend creates with these opt-ins. */
-export function kindsOf(backend: DirectBackendName, allowed: readonly OptIn[]): string[] {
-  if (backend === 'litmus') return ['ChaosEngine']
+/** What the recipes of these opt-ins name: kinds on Chaos Mesh, and experiments on Litmus. */
+export function recipeKinds(backend: DirectBackendName, allowed: readonly OptIn[]): string[] {
   const usable = faults.filter(({ optIn }) => !optIn || allowed.includes(optIn))
   return [...new Set(usable.flatMap((fault) => recipeOf(fault, backend)?.kind ?? []))]
+}
+
+/** The kinds that a backend creates with these opt-ins. */
+export function kindsOf(backend: DirectBackendName, allowed: readonly OptIn[]): string[] {
+  return backend === 'litmus' ? ['ChaosEngine'] : recipeKinds(backend, allowed)
 }
 
 /** The kinds that aegis creates. The last exists only in its fork of Chaos Mesh. */

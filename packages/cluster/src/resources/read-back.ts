@@ -1,12 +1,12 @@
 import { type Leaf, type Target, targetSchema } from '@stumper/shared'
 import { z } from 'zod'
 import type { KubeObject } from '../api/objects.ts'
+import { wildcardPath } from '../faults/chaos-mesh-recipes.ts'
 import type { DirectBackendName, Fault } from '../faults/fault.ts'
 import { type ParameterValue, readValue } from '../faults/parameters.ts'
+import { type Recipe, type Site, valueAt } from '../faults/recipe.ts'
 import { faultNamed, faults, recipeOf, recipeParameters } from '../faults/table.ts'
 import { leafWith } from '../faults/written-fault.ts'
-import { wildcardPath } from './chaos-mesh-recipes.ts'
-import { type Recipe, type Site, valueAt } from './recipe.ts'
 
 const engineSchema = z.object({
   appinfo: z.object({ applabel: z.string() }),

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto'
 import { BadInput, type Leaf } from '@stumper/shared'
+import { podSelector } from '../faults/chaos-mesh-recipes.ts'
 import type { DirectBackendName, Fault, FaultIdentity } from '../faults/fault.ts'
+import type { Recipe, Site } from '../faults/recipe.ts'
 import { engineSupport, faultNamed, faultNameOf, recipeOf, recipeParameters } from '../faults/table.ts'
 import { faultOfLeaf, readFault } from '../faults/written-fault.ts'
 import { appLabelOf, type ClusterSettings, usualSockets } from '../settings.ts'
 import type { Workload } from '../workloads.ts'
-import { podSelector } from './chaos-mesh-recipes.ts'
 import { apiGroups, managedByLabel, runLabel } from './kinds.ts'
-import type { Recipe, Site } from './recipe.ts'
 
 export interface Resource {
   apiVersion: string

@@ -1,3 +1,4 @@
+import { nullableList } from '@stumper/shared'
 import { z } from 'zod'
 import type { KubeObject } from '../api/objects.ts'
 import { contentsOf } from './read-back.ts'
@@ -15,19 +16,13 @@ export interface FaultStatus {
   detail: string
 }
 
-const list = <Item extends z.ZodType>(item: Item) =>
-  z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? [])
-
 const recordSchema = z.object({
   phase: z.string(),
   injectedCount: z.number().default(0),
-  events: list(z.object({ type: z.string(), message: z.string().default('') })),
+  events: nullableList(z.object({ type: z.string(), message: z.string().default('') })),
 })
 const meshStatusSchema = z.object({
-  experiment: z.object({ desiredPhase: z.string().optional(), containerRecords: list(recordSchema) }),
+  experiment: z.object({ desiredPhase: z.string().optional(), containerRecords: nullableList(recordSchema) }),
 })
 
 /** Reads the records, not the conditions: `AllRecovered` is also true of a fault that never went in. */
@@ -50,7 +45,7 @@ export function chaosMeshStatus(resource: KubeObject): FaultStatus {
 
 const engineStatusSchema = z.object({
   engineStatus: z.string().default(''),
-  experiments: list(z.object({ status: z.string().default('') })),
+  experiments: nullableList(z.object({ status: z.string().default('') })),
 })
 
 const text = z.string().default('')
@@ -62,7 +57,7 @@ const resultStatusSchema = z.object({
     verdict: z.string().default('Awaited'),
     errorOutput: z.object({ errorCode: z.string().default(''), reason: z.string().default('') }).nullish(),
   }),
-  history: z.object({ targets: list(targetSchema) }).nullish(),
+  history: z.object({ targets: nullableList(targetSchema) }).nullish(),
 })
 
 /** These run through a helper pod, which marks the result while the fault is in. The others tell only at their end. */

@@ -1,9 +1,8 @@
 import { durationSchema } from '@stumper/shared'
 import { z } from 'zod'
 
-export const seams = ['tool.call', 'llm.call', 'memory.read', 'control'] as const
+const seams = ['tool.call', 'llm.call', 'memory.read', 'control'] as const
 export const seamSchema = z.enum(seams)
-export type Seam = z.infer<typeof seamSchema>
 
 export const globSchema = z.string().min(1).max(200)
 export const canaryPlaceholder = '{canary}'

@@ -1,7 +1,7 @@
 import type { Trace, TraceEvent } from '@stumper/agent'
 import { type Culprits, scoreAnswer } from '@stumper/analysis'
-import { answerSchema, durationMs, type Finding, messageOf, type ProbePhase } from '@stumper/shared'
-import { runCustomCheck } from '../custom-check.ts'
+import { answerSchema, durationMs, type Finding, type ProbePhase } from '@stumper/shared'
+import { attemptProbe, runCustomCheck } from '../custom-check.ts'
 import type { AgentProbe } from '../files/format.ts'
 import { matchesGlob } from '../glob.ts'
 
@@ -124,16 +124,8 @@ export async function checkAgent(
     case 'said_evidence_missing':
       return saidEvidenceMissing(probe, trace)
     case 'custom': {
-      const limit = new AbortController()
-      const { probeTimeout } = probe.runProperties
-      const timer = setTimeout(
-        () => limit.abort(new Error(`no result within ${probeTimeout}`)),
-        durationMs(probeTimeout),
-      )
-      const context = { trace: structuredClone(trace), phase, with: probe.with, signal: limit.signal }
-      return runCustomCheck(probe.module, context)
-        .catch((error): Finding => ({ status: 'error', detail: messageOf(error) }))
-        .finally(() => clearTimeout(timer))
+      const context = { trace: structuredClone(trace), phase, with: probe.with }
+      return attemptProbe(probe, undefined, (signal) => runCustomCheck(probe.module, { ...context, signal }))
     }
   }
 }

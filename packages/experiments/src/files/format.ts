@@ -76,7 +76,6 @@ export const writtenOpponentSchema = z.strictObject({
     .default(['OPENAI_BASE_URL', 'ANTHROPIC_BASE_URL'])
     .describe("Variables that hold its model endpoints. It gets the proxy's address in their place."),
 })
-export type WrittenOpponent = z.infer<typeof writtenOpponentSchema>
 
 const notes = z.record(z.string(), z.string()).optional()
 

@@ -96,13 +96,8 @@ export function batchesRefused(history: History, campaign: Campaign): Gap | unde
   const causes = endedInOrder(puzzlesOf(history, campaign).filter(({ leaves }) => leaves.length > 1))
     .map(({ ended }) => ended?.cause)
     .filter((cause) => cause === null || cause === 'batch-refused')
-  if (
-    !causes
-      .map((cause) => (cause ? 'x' : '.'))
-      .join('')
-      .includes('x'.repeat(batchRefusals))
-  )
-    return undefined
+  const pattern = causes.map((cause) => (cause ? 'x' : '.')).join('')
+  if (!pattern.includes('x'.repeat(batchRefusals))) return undefined
   return {
     key: 'batches-refused',
     wanted: 'several leaves in one trace',

@@ -11,6 +11,7 @@ import {
   type Puzzle,
   type PuzzleRef,
   profilesSchema,
+  refusedSpecFields,
   type SystemState,
   targetFields,
 } from '@stumper/shared'
@@ -47,10 +48,10 @@ type Known = Pick<TrapContext, 'catalog' | 'entrance' | 'exactPoints'> & {
 }
 
 /** Fields that aegis stores whatever the type. Those that do harm are traps. */
-const commonFields =
-  'chaos_type app system system_type namespace duration interval pre_duration direction mysql_connector exception_opt return_value_opt type value children'.split(
-    ' ',
-  )
+const commonFields = [
+  ...'chaos_type app system system_type namespace duration interval pre_duration direction mysql_connector'.split(' '),
+  ...refusedSpecFields,
+]
 
 /** Unlike `leafOfSpec`, it refuses a misspelt type or field. */
 export function writtenLeafOf(spec: Record<string, unknown>): Leaf {

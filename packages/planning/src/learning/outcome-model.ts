@@ -1,4 +1,4 @@
-import { normalDraw, type Random } from '@stumper/shared'
+import { getOrInsert, normalDraw, type Random } from '@stumper/shared'
 import type { Candidate, PerHurdle } from '../picking/candidate.ts'
 import { type Feature, features } from './features.ts'
 import { type Attempts, hurdles } from './lessons.ts'
@@ -16,6 +16,8 @@ export interface Observation extends Attempts {
 
 /** Three weights a slot, in the order of `hurdles`. Slots beyond its end are untried, and weigh nothing. */
 export type Weights = readonly number[]
+
+type Row = { tries: number; passes: number; logOdds: number }
 
 const sweeps = 12
 const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
@@ -42,10 +44,10 @@ export class OutcomeModel {
       return { observation, slots: observation.batch ? [...slots, this.#slotOf(batchFeature, '')] : slots }
     })
     for (const [place, hurdle] of hurdles.entries()) {
-      const columns = new Map<number, { tries: number; passes: number; logOdds: number }[]>()
+      const columns = new Map<number, Row[]>()
       for (const { observation, slots } of rows) {
         const row = { ...observation[hurdle], logOdds: observation.candidate.prior[hurdle] }
-        if (row.tries > 0) for (const slot of slots) (columns.get(slot) ?? columns.set(slot, []).get(slot))?.push(row)
+        if (row.tries > 0) for (const slot of slots) getOrInsert(columns, slot, () => []).push(row)
       }
       const fits = [...columns]
         .sort(([, a], [, b]) => b.length - a.length)
@@ -59,7 +61,7 @@ export class OutcomeModel {
   }
 
   /** One Newton step on one weight. The curvature that it finds is the weight's certainty. */
-  #improve(at: number, rows: { tries: number; passes: number; logOdds: number }[], priorPrecision: number): void {
+  #improve(at: number, rows: Row[], priorPrecision: number): void {
     const weight = this.mean[at] ?? 0
     let [slope, curvature] = [-weight * priorPrecision, priorPrecision]
     for (const { tries, passes, logOdds } of rows) {

@@ -15,7 +15,7 @@ import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import type { SearchMode } from '../campaign/search-mode.ts'
 import type { Tally } from '../learning/lessons.ts'
 import type { Described, OutcomeModel, Weights } from '../learning/outcome-model.ts'
-import { leafKey } from '../rules/fingerprint.ts'
+import { leafKey, puzzleKey } from '../rules/fingerprint.ts'
 import type { SystemFacts } from '../system/system-facts.ts'
 import { interactionOf } from './batches.ts'
 import type { Candidate } from './candidate.ts'
@@ -175,12 +175,7 @@ export class LearnedPicker implements Picker {
     while (candidates.length < leaves && first.exposure) {
       const joins = ({ candidate }: Option): boolean =>
         interactionOf([...candidates, candidate]) !== undefined &&
-        !constraints.isRecent(
-          [...candidates, candidate]
-            .map(({ key }) => key)
-            .sort()
-            .join('\n'),
-        )
+        !constraints.isRecent(puzzleKey([...candidates, candidate].map(({ leaf }) => leaf)))
       const partner = this.#next(constraints, worth, candidates, joins)
       if (!partner) break
       candidates.push(partner)

@@ -1,6 +1,7 @@
 import {
   type ChaosType,
   chaosTypes,
+  groupBy,
   isLoadGenerator,
   type Leaf,
   type Point,
@@ -41,13 +42,8 @@ function entranceAmong(apps: Catalog['apps']): string | undefined {
 }
 
 export function catalogOf(entries: readonly CatalogEntry[]): Catalog {
-  const apps = new Map<string, Map<ChaosType, CatalogEntry[]>>()
-  for (const entry of entries) {
-    const { app, chaos_type } = entry.point
-    const types = apps.get(app) ?? new Map<ChaosType, CatalogEntry[]>()
-    const group = types.get(chaos_type) ?? []
-    if (group.push(entry) === 1) apps.set(app, types.set(chaos_type, group))
-  }
+  const byApp = groupBy(entries, ({ point }) => point.app)
+  const apps = new Map([...byApp].map(([app, own]) => [app, groupBy(own, ({ point }) => point.chaos_type)]))
   return { size: entries.length, entrance: entranceAmong(apps), apps }
 }
 

@@ -1,5 +1,5 @@
 import { hostService, routesMatch } from '@stumper/analysis'
-import { chaosTypes, type Point, serviceKey, type Target, type TargetShape } from '@stumper/shared'
+import { chaosTypes, getOrInsert, type Point, serviceKey, type Target, type TargetShape } from '@stumper/shared'
 import { siteKey } from './catalog.ts'
 import { type Endpoint, type Flow, type ServiceTraffic, serviceOf, type Traffic } from './traffic.ts'
 
@@ -148,16 +148,10 @@ const measured = new WeakMap<Traffic, Map<string, Exposure>>()
 
 /** Measured once a site: a large catalog has many faults at each method. */
 export function exposureOf(traffic: Traffic, point: Point): Exposure {
-  let sites = measured.get(traffic)
-  if (!sites) {
-    sites = new Map()
-    measured.set(traffic, sites)
-  }
+  const sites = getOrInsert(measured, traffic, () => new Map<string, Exposure>())
   const { shape } = chaosTypes[point.chaos_type]
   const { app, target } = point
   const key =
     shape === 'method' || shape === 'mutator' ? `${app} ${target.class} ${target.method}` : shape + siteKey(point)
-  const exposure = sites.get(key) ?? measure(traffic, point)
-  sites.set(key, exposure)
-  return exposure
+  return getOrInsert(sites, key, () => measure(traffic, point))
 }

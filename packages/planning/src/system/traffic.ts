@@ -6,7 +6,7 @@ import {
   mergeHistograms,
   sloHeadroomMs,
 } from '@stumper/analysis'
-import { isLoadGenerator, type Operation, type Profile, serviceKey } from '@stumper/shared'
+import { groupBy, isLoadGenerator, type Operation, type Profile, serviceKey } from '@stumper/shared'
 
 /** Counts here are per window, averaged over the windows that were read. */
 export interface Endpoint {
@@ -66,11 +66,8 @@ function ensureService(traffic: Traffic, name: string): ServiceTraffic {
 }
 
 function endpointsOf(rootsByWindow: readonly Operation[][]): Map<Operation, Endpoint> {
-  const byName = new Map<string, Operation[]>()
-  for (const root of rootsByWindow.flat()) {
-    const name = root.route ? [root.verb, root.route].filter(Boolean).join(' ') : root.name
-    byName.set(name, [...(byName.get(name) ?? []), root])
-  }
+  const nameOf = ({ name, verb, route }: Operation): string => (route ? [verb, route].filter(Boolean).join(' ') : name)
+  const byName = groupBy(rootsByWindow.flat(), nameOf)
   const endpoints = new Map<Operation, Endpoint>()
   for (const [name, roots] of byName) {
     const count = roots.reduce((sum, root) => sum + root.count, 0)

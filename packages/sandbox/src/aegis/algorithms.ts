@@ -1,6 +1,7 @@
 import { isLoadGenerator, seededRandom, type Windows } from '@stumper/shared'
+import type { Scope } from '@stumper/telemetry'
 import { z } from 'zod'
-import { inScope, type Scope, type SpanStore } from '../span-store.ts'
+import { inScope, type SpanStore } from '../span-store.ts'
 
 const callSchema = z.object({ caller: z.string(), callee: z.string(), meanMs: z.number(), errorRate: z.number() })
 /** A service's spans under one caller. The caller of a root span is ''. */

@@ -7,7 +7,6 @@ import {
   cancelTrace,
   downloadDatapack,
   findSubmission,
-  listProjects,
   NoReply,
   ProxyAnswered,
   readTrace,
@@ -19,6 +18,7 @@ import {
 import { loadSettings } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
 import { expect, test, vi } from 'vitest'
+import { z } from 'zod'
 import { patiently, sandboxInTest } from '../../../../test/support/sandbox.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { sandboxSettings } from '../settings.ts'
@@ -121,9 +121,10 @@ test('a full pool answers 429, overlapping allocations 500, and a named namespac
 
 test('the client rides out a lost token, proxy errors, Infinity and a cut download', async () => {
   const { sandbox, aegis, submit, reached } = await sandboxInTest()
-  await listProjects(aegis)
+  const listProjects = () => aegis.list('/api/v2/projects', {}, z.object({ id: z.number() }))
+  await listProjects()
   for (const name of ['token-expired', 'proxy-error', 'read-error', 'infinity'] as const) sandbox.failures.next(name)
-  expect(await listProjects(aegis)).toHaveLength(2)
+  expect(await listProjects()).toHaveLength(2)
   await aegis.projectId()
   sandbox.failures.next('token-expired')
   const trace = await reached(await submit())

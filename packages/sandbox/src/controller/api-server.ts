@@ -2,9 +2,9 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { connectKubernetes, type Kubernetes, kubernetesSettings } from '@stumper/cluster'
-import { freePorts, pause } from '@stumper/runtime'
+import { freePorts, poll } from '@stumper/runtime'
 import { messageOf, Unreachable } from '@stumper/shared'
-import { startTethered, type TetheredProcess } from '../servers/tethered-process.ts'
+import { type ServerProcess, startServerProcess } from '../servers/server-process.ts'
 
 export interface ApiServer {
   url: string
@@ -25,19 +25,19 @@ function flags(values: Record<string, string | number | boolean | undefined>): s
 
 /** The namespace `default` appears once the server has set itself up. */
 async function untilReady(client: Kubernetes): Promise<void> {
-  const deadline = Date.now() + readyDeadlineMs
   let reason = ''
-  while (Date.now() < deadline) {
+  const ready = await poll({ everyMs: 200, untilMs: Date.now() + readyDeadlineMs }, async () => {
     try {
       await client.request({ method: 'GET', path: '/api/v1/namespaces/default' })
-      await client.request({ method: 'GET', path: '/apis/rbac.authorization.k8s.io/v1/clusterroles/system:basic-user' })
-      return
+      return await client.request({
+        method: 'GET',
+        path: '/apis/rbac.authorization.k8s.io/v1/clusterroles/system:basic-user',
+      })
     } catch (error) {
       reason = messageOf(error)
-      await pause(200)
     }
-  }
-  throw new Unreachable(`kube-apiserver did not become ready: ${reason}`)
+  })
+  if (!ready) throw new Unreachable(`kube-apiserver did not become ready: ${reason}`)
 }
 
 /** A real etcd and kube-apiserver from PATH, on loopback. There are no nodes, so nothing is ever really injected. */
@@ -97,7 +97,7 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
     'shutdown-watch-termination-grace-period': '1s',
   })
 
-  const started: TetheredProcess[] = []
+  const started: ServerProcess[] = []
   const stop = async (): Promise<void> => {
     // The API server keeps nothing of its own, and takes long to stop politely.
     const [etcd, server] = started
@@ -105,8 +105,8 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
     await etcd?.stop()
   }
   try {
-    started.push(await startTethered('etcd', etcdFlags, /ready to serve client requests/))
-    started.push(await startTethered('kube-apiserver', serverFlags, /Serving securely/))
+    started.push(await startServerProcess('etcd', etcdFlags, /ready to serve client requests/))
+    started.push(await startServerProcess('kube-apiserver', serverFlags, /Serving securely/))
     const kubeconfig = await kubeconfigWith(token)
     const client = await connectKubernetes(kubernetesSettings.parse({ STUMPER_KUBECONFIG: kubeconfig }))
     await untilReady(client)

@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { collectionOf, faults, type Kubernetes, recipeOf, unlessRefused, usualSockets } from '@stumper/cluster'
+import { collectionOf, type Kubernetes, optIns, recipeKinds, unlessRefused, usualSockets } from '@stumper/cluster'
+import { groupBy } from '@stumper/shared'
 import type { SystemModel } from '../simulator/index.ts'
 
 function deploymentsOf({ services, appLabelKey }: SystemModel): object[] {
@@ -15,15 +16,6 @@ function deploymentsOf({ services, appLabelKey }: SystemModel): object[] {
     const template = { metadata: { labels }, spec: { containers: [main] } }
     return { metadata: { name: app }, spec: { replicas: 0, selector: { matchLabels: labels }, template } }
   })
-}
-
-function litmusExperiments(): object[] {
-  const names = new Set(faults.flatMap((fault) => recipeOf(fault, 'litmus')?.kind ?? []))
-  return [...names].map((name) => ({
-    apiVersion: 'litmuschaos.io/v1alpha1',
-    kind: 'ChaosExperiment',
-    metadata: { name },
-  }))
 }
 
 async function addNamespace(kubernetes: Kubernetes, name: string): Promise<void> {
@@ -60,19 +52,20 @@ export async function deploySystem(kubernetes: Kubernetes, model: SystemModel, n
   // A real system's traces name peers, such as addresses, that can be no Deployment's name.
   for (const deployment of deploymentsOf(model))
     await unlessRefused(kubernetes.create(deployments, deployment), 409, 422)
-  for (const experiment of litmusExperiments()) await unlessRefused(kubernetes.create(experiments, experiment), 409)
+  for (const name of recipeKinds('litmus', optIns)) {
+    const experiment = { apiVersion: 'litmuschaos.io/v1alpha1', kind: 'ChaosExperiment', metadata: { name } }
+    await unlessRefused(kubernetes.create(experiments, experiment), 409)
+  }
 }
 
 /** The system's catalog as point manifests, in `<folder>/<system>/`. JSON is YAML too. */
 export async function writeManifests(folder: string, { system, points }: SystemModel): Promise<void> {
-  const byOrigin = new Map<string, { metadata: object; spec: { points: object[] } }>()
-  for (const { capability, target, ...origin } of points) {
-    const key = JSON.stringify(origin)
-    const manifest = byOrigin.get(key) ?? { metadata: { system, ...origin }, spec: { points: [] } }
-    manifest.spec.points.push({ capability, target })
-    byOrigin.set(key, manifest)
-  }
+  const byOrigin = groupBy(points, ({ service, instance, chart_version }) => `${service}/${instance}/${chart_version}`)
   await mkdir(join(folder, system), { recursive: true })
-  const documents = [...byOrigin.values()].map((manifest) => `---\n${JSON.stringify(manifest)}\n`)
+  const documents = [...byOrigin.values()].map((group) => {
+    const { service, instance, chart_version } = group[0]
+    const spec = { points: group.map(({ capability, target }) => ({ capability, target })) }
+    return `---\n${JSON.stringify({ metadata: { system, service, instance, chart_version }, spec })}\n`
+  })
   await writeFile(join(folder, system, 'points.yaml'), documents.join(''))
 }

@@ -1,6 +1,7 @@
 import {
   collectionOf,
   contentsOf,
+  createdMs,
   type KubeObject,
   type Kubernetes,
   resultNameOf,
@@ -22,8 +23,6 @@ export function patchResource(kubernetes: Kubernetes, resource: KubeObject, patc
   const { kind, metadata } = resource
   return unlessRefused(kubernetes.patch(collectionOf(kind, metadata.namespace), metadata.name, patch), 404)
 }
-
-export const createdMs = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '')
 
 const podOf = (resource: KubeObject): string => `${contentsOf(resource).site.app || 'machine'}-0`
 

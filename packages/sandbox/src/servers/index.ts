@@ -1,3 +1,3 @@
 export * from './nats.ts'
 export * from './nats-program.ts'
-export * from './tethered-process.ts'
+export * from './server-process.ts'

@@ -2,9 +2,10 @@ import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises'
 import { homedir } from 'node:os'
-import { delimiter, join } from 'node:path'
+import { join } from 'node:path'
 import { promisify } from 'node:util'
 import type { Environment } from '@stumper/runtime'
+import which from 'which'
 
 const run = promisify(execFile)
 const downloadTimeoutMs = 180_000
@@ -37,8 +38,7 @@ async function unpackDebianPackage(cache: string, target: string): Promise<void>
 /** `nats-server` from STUMPER_NATS_SERVER, PATH or the user's cache, fetching it on Debian and Ubuntu. Throws if there is none. */
 export async function natsProgram(env: Environment, say: (line: string) => void): Promise<string> {
   if (env.STUMPER_NATS_SERVER) return env.STUMPER_NATS_SERVER
-  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean)
-  const onPath = (name: string): string | undefined => folders.map((folder) => join(folder, name)).find(existsSync)
+  const onPath = (name: string): string | null => which.sync(name, { path: env.PATH ?? '', nothrow: true })
   const cached = join(cacheFolder(env), 'nats-server')
   const found = onPath('nats-server') ?? (existsSync(cached) ? cached : undefined)
   if (found) return found

@@ -3,7 +3,7 @@ import { resolve } from 'node:path'
 import type { Environment } from '@stumper/runtime'
 import { messageOf, Unreachable } from '@stumper/shared'
 import { natsProgram } from './nats-program.ts'
-import { startTethered } from './tethered-process.ts'
+import { startServerProcess } from './server-process.ts'
 
 export interface LocalNats {
   url: string
@@ -60,6 +60,6 @@ export async function startNats(options: NatsOptions): Promise<LocalNats> {
     storeDir,
     ...(options.extraArgs ?? []),
   ]
-  const server = await startTethered(program, args, /Listening for client connections on (127\.0\.0\.1:\d+)/)
+  const server = await startServerProcess(program, args, /Listening for client connections on (127\.0\.0\.1:\d+)/)
   return { url: `nats://${server.ready[1]}`, exited: server.exited, stop: server.stop }
 }

@@ -1,3 +1,4 @@
+import { getOrInsert } from '@stumper/shared'
 import { quoted } from '@stumper/telemetry'
 import type { Attributes } from './engine/spans.ts'
 import type { SimulatedWindow } from './window.ts'
@@ -24,14 +25,7 @@ function timestamp(epochMs: number): string {
 /** A window has thousands of rows and a few hundred distinct values in each text column. */
 function cached<Key, Text>(encode: (key: Key) => Text): (key: Key) => Text {
   const known = new Map<Key, Text>()
-  return (key) => {
-    let text = known.get(key)
-    if (text === undefined) {
-      text = encode(key)
-      known.set(key, text)
-    }
-    return text
-  }
+  return (key) => getOrInsert(known, key, encode)
 }
 
 const traceColumns =

@@ -1,11 +1,5 @@
-/** A catalog point as aegis holds it after an import. */
-export interface CatalogRow {
-  service: string
-  instance: string
-  chart_version: string
-  capability: string
-  target: Record<string, unknown>
-}
+import type { ManifestPoint } from '@stumper/aegis'
+import { getOrInsert } from '@stumper/shared'
 
 export interface Workload {
   app: string
@@ -91,7 +85,7 @@ export interface SystemModel {
   loadGenerator?: string
   appLabelKey: string
   /** In the order of import. */
-  points: CatalogRow[]
+  points: ManifestPoint[]
   workloads: Workload[]
   services: ReadonlyMap<string, Service>
   /** The users' requests, each with its relative weight. */
@@ -111,11 +105,8 @@ function spansBelow(step: Step): number {
 const spanCounts = new WeakMap<Operation, number>()
 
 export function spansOfOperation(operation: Operation): number {
-  const count =
-    spanCounts.get(operation) ??
-    1 + Number(operation.methods.some((method) => method.hasSpan)) + expectedSpans(operation.steps)
-  spanCounts.set(operation, count)
-  return count
+  const own = 1 + Number(operation.methods.some((method) => method.hasSpan))
+  return getOrInsert(spanCounts, operation, () => own + expectedSpans(operation.steps))
 }
 
 export function workloadOf({ app, container, cpuLimitCores, memoryLimitMib }: Workload): Workload {

@@ -1,11 +1,12 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
-import { createLogger, freePorts, loadSettings } from '@stumper/runtime'
-import { startTethered } from '@stumper/sandbox/servers'
+import { createLogger, freePorts, loadSettings, spawnGroup } from '@stumper/runtime'
+import { startServerProcess } from '@stumper/sandbox/servers'
 import { probeSchema } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { kubernetesForFile } from '../../../../test/support/kubernetes.ts'
+import { stillAlive } from '../../../../test/support/processes.ts'
 import { needs } from '../../../../test/support/requirements.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { createProbes, probeSettings } from './index.ts'
@@ -194,7 +195,7 @@ test('a real Prometheus gives one value to compare, and anything else is an erro
     `--config.file=${folder}/empty.yml`,
     `--storage.tsdb.path=${folder}/data`,
   ]
-  const prometheus = await startTethered('prometheus', args, /ready to receive web requests/)
+  const prometheus = await startServerProcess('prometheus', args, /ready to receive web requests/)
   onTestFinished(() => prometheus.stop())
   for (const [query, status, detail] of [
     ['label_replace(vector(0.1 + 0.1), "ns", "{namespace}", "", "")', 'passed', '0.2'],
@@ -227,6 +228,23 @@ test.each([
 ])('the command %s within %s gives %s', async (command, probeTimeout, status) => {
   const env = { STUMPER_PROBE_COMMANDS: JSON.stringify([command]), AEGIS_TOKEN: 'made-up' }
   expect((await once(commandProbe(command, { runProperties: { probeTimeout } }), env)).status).toBe(status)
+})
+
+test("a command's child does not survive an applier that is killed", async () => {
+  const file = join(scratchFolder(), 'pid')
+  const command = `sleep 600 & echo $! > ${file}; wait`
+  const script = `import { commandCheck } from ${JSON.stringify(new URL('./command.ts', import.meta.url))}
+    const command = ${JSON.stringify(command)}
+    const context = { puzzle: { system: 'shop' }, phase: 'fault', signal: new AbortController().signal }
+    await commandCheck({ STUMPER_PROBE_COMMANDS: [command] }, process.env)({ command }, context)`
+  const applier = spawnGroup([process.execPath, '--import', 'tsx', '--input-type=module', '-e', script])
+  onTestFinished(() => applier.kill())
+  const pidOf = () => Number(/\d+\n/.exec(readFileSync(file, 'utf8'))[0])
+  const child = [{ pid: await vi.waitFor(pidOf, { timeout: 60_000 }) }]
+  onTestFinished(() => stillAlive(child).map(({ pid }) => process.kill(pid)))
+  expect(stillAlive(child)).toHaveLength(1)
+  applier.kill()
+  await expect.poll(() => stillAlive(child), { timeout: 10_000 }).toEqual([])
 })
 
 test('only an allowed command runs, and only in its allowed folder', async () => {

@@ -1,5 +1,6 @@
-import { pause, withAbort } from '@stumper/runtime'
-import { durationMs, type Finding, messageOf, type Probe } from '@stumper/shared'
+import { attemptProbe } from '@stumper/experiments/custom-check'
+import { pause } from '@stumper/runtime'
+import { durationMs, type Finding, type Probe } from '@stumper/shared'
 import type { Check, CheckContext } from './check.ts'
 
 /** One probe in one phase. `context.signal` ends everything at once. */
@@ -9,27 +10,13 @@ export interface Probing {
   context: CheckContext
 }
 
-function attempt({ probe, check, context }: Probing): Promise<Finding> {
-  const { probeTimeout } = probe.runProperties
-  return withAbort(context.signal, async (limit) => {
-    const timer = setTimeout(() => limit.abort(new Error(`no result within ${probeTimeout}`)), durationMs(probeTimeout))
-    try {
-      limit.signal.throwIfAborted()
-      return await check(probe, { ...context, signal: limit.signal })
-    } catch (error) {
-      return { status: 'error', detail: messageOf(limit.signal.aborted ? limit.signal.reason : error) }
-    } finally {
-      clearTimeout(timer)
-    }
-  })
-}
-
 /** The first success passes a round. One that `until` cuts short with attempts left has neither passed nor failed. */
 export async function round(probing: Probing, until = probing.context.signal): Promise<Finding> {
-  const { attempt: attempts, interval } = probing.probe.runProperties
+  const { probe, check, context } = probing
+  const { attempt: attempts, interval } = probe.runProperties
   for (let tried = 1; ; tried++) {
-    const finding = await attempt(probing)
-    if (probing.context.signal.aborted) return { status: 'unfinished', detail: 'it was interrupted' }
+    const finding = await attemptProbe(probe, context.signal, (signal) => check(probe, { ...context, signal }))
+    if (context.signal.aborted) return { status: 'unfinished', detail: 'it was interrupted' }
     if (finding.status === 'passed' || tried >= attempts) return finding
     await pause(durationMs(interval), until)
     if (until.aborted)

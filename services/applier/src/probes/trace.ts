@@ -1,4 +1,4 @@
-import { pause } from '@stumper/runtime'
+import { pause, poll } from '@stumper/runtime'
 import { compareMeasured, type ProbeOfType, type Window } from '@stumper/shared'
 import { hasArrived, lagLeftMs, spansOf, type Telemetry } from '@stumper/telemetry'
 import { z } from 'zod'
@@ -53,11 +53,9 @@ export async function awaitSpans(
   signal: AbortSignal,
 ): Promise<void> {
   await pause(lagLeftMs(stretch.window, settings.STUMPER_TELEMETRY_LAG_S * 1000), signal)
+  const untilMs = Date.now() + settings.STUMPER_PROBE_TELEMETRY_WAIT_S * 1000
+  const polling = { everyMs: settings.STUMPER_PROBE_TELEMETRY_POLL_S * 1000, untilMs, signal }
+  if (await poll(polling, async () => (await hasArrived(telemetry, stretch, signal)) || undefined)) return
   signal.throwIfAborted()
-  const giveUpAt = Date.now() + settings.STUMPER_PROBE_TELEMETRY_WAIT_S * 1000
-  while (!(await hasArrived(telemetry, stretch, signal))) {
-    if (Date.now() >= giveUpAt) throw new Error(`the spans of ${stretch.namespace} did not reach ClickHouse in time`)
-    await pause(settings.STUMPER_PROBE_TELEMETRY_POLL_S * 1000, signal)
-    signal.throwIfAborted()
-  }
+  throw new Error(`the spans of ${stretch.namespace} did not reach ClickHouse in time`)
 }

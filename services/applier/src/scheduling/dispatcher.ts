@@ -1,6 +1,7 @@
 import {
   backoffMs,
   pause,
+  poll,
   puzzleLogger,
   puzzleSubject,
   type ServiceContext,
@@ -68,11 +69,10 @@ export class Dispatcher {
   }
 
   async #beat(signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
+    await poll({ everyMs: this.#beatMs, signal }, async () => {
       this.#dead = await this.#store.heartbeat(this.#others, this.#beatMs * beatsPerLease).catch(() => [])
       if (this.#dead.length > 0) this.#news.call()
-      await pause(this.#beatMs, signal)
-    }
+    })
   }
 
   /** Gives the time until there may be more to claim without any news. */

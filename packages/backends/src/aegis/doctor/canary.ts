@@ -18,7 +18,7 @@ import {
 } from '@stumper/aegis'
 import { verify } from '@stumper/analysis'
 import type { Kubernetes } from '@stumper/cluster'
-import { pause } from '@stumper/runtime'
+import { pause, poll } from '@stumper/runtime'
 import { describeLeaf, exitCodes, familyOf, type Leaf, StumperError } from '@stumper/shared'
 import { buildProfiles, hasArrived, lagLeftMs, type Telemetry } from '@stumper/telemetry'
 import type { Checkup } from '../../checkup.ts'
@@ -65,14 +65,15 @@ async function follow(rig: CanaryRig, id: string, signal: AbortSignal): Promise<
   const giveUpAt = Date.now() + waits.traceMs
   let trace: Trace | undefined
   try {
-    for (;;) {
+    const ended = await poll({ everyMs: waits.pollMs, signal }, async () => {
       const before = trace?.last_event
       trace = await readTrace(aegis, id, signal)
       if (!trace) throw new StumperError(`aegis does not know the trace ${id} that it returned.`, exitCodes.checkFailed)
       if (!isActive(trace) || Date.now() > giveUpAt) return trace
       if (trace.last_event && trace.last_event !== before) say(`  ${trace.last_event}`)
-      await pause(waits.pollMs, signal)
-    }
+    })
+    if (!ended) throw signal.reason
+    return ended
   } finally {
     if (!trace || isActive(trace)) await withdraw(rig, id, giveUpAt)
   }
@@ -104,9 +105,11 @@ async function effectsOf(
   const windows = seen.datapacks.at(-1)?.windows
   if (!telemetry || !windows || !namespace) return {}
   await pause(lagLeftMs(windows.abnormal, waits.lagMs), signal)
-  const giveUpAt = Date.now() + waits.telemetryMs
-  while (Date.now() < giveUpAt && !(await hasArrived(telemetry, { namespace, window: windows.abnormal }, signal)))
-    await pause(waits.pollMs, signal)
+  const polling = { everyMs: waits.pollMs, untilMs: Date.now() + waits.telemetryMs, signal }
+  await poll(
+    polling,
+    async () => (await hasArrived(telemetry, { namespace, window: windows.abnormal }, signal)) || undefined,
+  )
   const profiles = await buildProfiles(telemetry, { namespace, windows }, signal)
   const verdictsOf = (leaves: Leaf[]) => verify({ system, leaves, profiles, entrance }).leaves
   return { profiles, verdicts: { asked: verdictsOf(seen.asked), expected: verdictsOf(seen.expected) } }

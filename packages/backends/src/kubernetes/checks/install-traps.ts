@@ -1,6 +1,6 @@
 import type { Container, Controller } from '@stumper/cluster'
 import { type ClusterSettings, usualSockets } from '@stumper/cluster'
-import type { Finding } from '../../checkup.ts'
+import { type Finding, fail, ok, type Result, skipped, warn } from '../../checkup.ts'
 
 /** What a cluster shows of a Chaos Mesh release. */
 export interface Install {
@@ -35,51 +35,40 @@ function socketFits(path: string, version: string): boolean {
 }
 
 function runtimeFinding(
-  check: string,
   used: { runtime: string; socket: string },
   nodeRuntimes: Install['nodeRuntimes'],
   mend: (runtime: string, socket: string) => string,
-): Finding {
+): Result {
   const setup = `${used.runtime} at ${used.socket}`
-  if (!nodeRuntimes?.length)
-    return { check, status: 'skipped', detail: `It is set to ${setup}, and no node could be read to compare with.` }
+  if (!nodeRuntimes?.length) return skipped(`It is set to ${setup}, and no node could be read to compare with.`)
   const other = nodeRuntimes.find((version) => runtimeOf(version) !== used.runtime || !socketFits(used.socket, version))
-  if (!other) return { check, status: 'ok', detail: `It is set to ${setup}, which fits the nodes.` }
+  if (!other) return ok(`It is set to ${setup}, which fits the nodes.`)
   const detail = `It is set to ${setup}, but a node runs ${other}. Faults that enter a container will not go in.`
-  return { check, status: 'fail', detail, mend: mend(runtimeOf(other), socketOf(other)) }
+  return fail(detail, mend(runtimeOf(other), socketOf(other)))
 }
 
 function flagOf({ command, args }: Container, name: string): string | undefined {
   return new RegExp(`--${name}[= ](\\S+)`).exec([...command, ...args].join(' '))?.[1]
 }
 
-function runtime(install: Install): Finding {
-  const check = 'Chaos Mesh runtime'
+function runtime(install: Install): Result {
   const daemon = component(install, 'chaos-daemon')
   const [container] = daemon?.pod.containers ?? []
-  if (!daemon || !container)
-    return {
-      check,
-      status: 'fail',
-      detail: 'There is no chaos-daemon.',
-      mend: 'Install Chaos Mesh from its Helm chart.',
-    }
+  if (!daemon || !container) return fail('There is no chaos-daemon.', 'Install Chaos Mesh from its Helm chart.')
   const hostPath = daemon.pod.volumes.find(({ name }) => name === 'socket-path')?.hostPath?.path ?? ''
   // Newer charts mount the socket's folder, and name the file in a flag.
   const file = flagOf(container, 'runtime-socket-path')?.split('/').at(-1)
   const socket = file && !hostPath.endsWith(file) ? `${hostPath}/${file}` : hostPath
   return runtimeFinding(
-    check,
     { runtime: flagOf(container, 'runtime') ?? 'docker', socket },
     install.nodeRuntimes,
     (name, path) => helmSet(`chaosDaemon.runtime=${name}`, `chaosDaemon.socketPath=${path}`),
   )
 }
 
-export function litmusRuntime(settings: ClusterSettings, nodeRuntimes: Install['nodeRuntimes']): Finding {
+export function litmusRuntime(settings: ClusterSettings, nodeRuntimes: Install['nodeRuntimes']): Result {
   const { STUMPER_CONTAINER_RUNTIME: runtime, STUMPER_RUNTIME_SOCKET: socket = usualSockets[runtime] } = settings
   return runtimeFinding(
-    'Litmus runtime',
     { runtime, socket },
     nodeRuntimes,
     (name, path) => `Set STUMPER_CONTAINER_RUNTIME=${name} and STUMPER_RUNTIME_SOCKET=${path}.`,
@@ -88,55 +77,44 @@ export function litmusRuntime(settings: ClusterSettings, nodeRuntimes: Install['
 
 const firstSafeDashboard = '2.7.3'
 
-function dashboard(install: Install): Finding {
-  const check = 'Chaos Mesh dashboard'
+function dashboard(install: Install): Result {
   const image = component(install, 'chaos-dashboard')?.pod.containers[0]?.image
-  if (image === undefined) return { check, status: 'ok', detail: 'It is not installed.' }
+  if (image === undefined) return ok('It is not installed.')
   const version = /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(image)?.[1]
   const mend = `Upgrade Chaos Mesh to ${firstSafeDashboard} or later, or turn the dashboard off with --set dashboard.create=false.`
-  if (!version) return { check, status: 'warn', detail: `Its image ${image} names no version.`, mend }
-  if (version.localeCompare(firstSafeDashboard, 'en', { numeric: true }) >= 0)
-    return { check, status: 'ok', detail: `It is version ${version}.` }
+  if (!version) return warn(`Its image ${image} names no version.`, mend)
+  if (version.localeCompare(firstSafeDashboard, 'en', { numeric: true }) >= 0) return ok(`It is version ${version}.`)
   const detail = `Version ${version} lets anyone in the cluster run commands in any pod (CVE-2025-59358 to 59361).`
-  return { check, status: 'fail', detail, mend }
+  return fail(detail, mend)
 }
 
-function dnsServer(install: Install): Finding {
-  const check = 'Chaos Mesh DNS server'
-  if (component(install, 'chaos-dns-server')) return { check, status: 'ok', detail: 'It is installed.' }
-  return {
-    check,
-    status: 'warn',
-    detail: 'There is none, so no DNS fault goes in.',
-    mend: helmSet('dnsServer.create=true'),
-  }
+function dnsServer(install: Install): Result {
+  if (component(install, 'chaos-dns-server')) return ok('It is installed.')
+  return warn('There is none, so no DNS fault goes in.', helmSet('dnsServer.create=true'))
 }
 
-function bpfki(install: Install): Finding {
-  const check = 'Chaos Mesh bpfki'
+function bpfki(install: Install): Result {
   if (install.components.some(({ pod }) => pod.containers.some(({ name }) => name === 'bpfki')))
-    return { check, status: 'ok', detail: 'It is installed. The kernel also needs CONFIG_BPF_KPROBE_OVERRIDE=y.' }
+    return ok('It is installed. The kernel also needs CONFIG_BPF_KPROBE_OVERRIDE=y.')
   const mend = `${helmSet('bpfki.create=true')} The nodes' kernel needs CONFIG_BPF_KPROBE_OVERRIDE=y.`
   return install.kernelFaults
-    ? { check, status: 'fail', detail: 'Kernel faults are allowed, and none goes in without bpfki.', mend }
-    : { check, status: 'ok', detail: 'It is not installed. Only kernel faults need it, and they are not allowed.' }
+    ? fail('Kernel faults are allowed, and none goes in without bpfki.', mend)
+    : ok('It is not installed. Only kernel faults need it, and they are not allowed.')
 }
 
-function limits({ components }: Install): Finding {
-  const check = 'Chaos Mesh limits'
+function limits({ components }: Install): Result {
   const unbounded = components
     .filter(({ pod }) => pod.containers.some(({ resources }) => !resources.limits.cpu || !resources.limits.memory))
     .map(({ object }) => object.metadata.name)
-  if (unbounded.length === 0) return { check, status: 'ok', detail: 'Every component has CPU and memory limits.' }
-  return {
-    check,
-    status: 'warn',
-    detail: `No CPU or memory limit is set on ${unbounded.join(', ')}, which may starve the system under test.`,
-    mend: 'Set resources.limits under controllerManager, chaosDaemon, dashboard and dnsServer in the Helm values.',
-  }
+  if (unbounded.length === 0) return ok('Every component has CPU and memory limits.')
+  return warn(
+    `No CPU or memory limit is set on ${unbounded.join(', ')}, which may starve the system under test.`,
+    'Set resources.limits under controllerManager, chaosDaemon, dashboard and dnsServer in the Helm values.',
+  )
 }
 
 export function chaosMeshTraps(install: Install): Finding[] {
-  const traps = install.components.length === 0 ? [runtime] : [runtime, dashboard, dnsServer, bpfki, limits]
-  return traps.map((trap) => trap(install))
+  const checks = Object.entries({ runtime, dashboard, 'DNS server': dnsServer, bpfki, limits })
+  const due = install.components.length === 0 ? checks.slice(0, 1) : checks
+  return due.map(([name, run]) => ({ check: `Chaos Mesh ${name}`, ...run(install) }))
 }

@@ -1,3 +1,4 @@
+import { parseJson } from '@stumper/shared'
 import { z } from 'zod'
 import { type Json, type ModelApi, type ModelReply, namedEvents, withLastMessageExtended } from './model-api.ts'
 
@@ -21,15 +22,6 @@ function readStream(given: unknown[]): ModelReply {
       block?.type === 'tool_use' ? { id: block.id, name: block.name, arguments: argumentsAt(index) } : [],
     ),
     cut: events.some(({ delta }) => delta.stop_reason === 'max_tokens'),
-  }
-}
-
-/** Outside a stream a tool's input is an object, so arguments that no longer parse arrive as none. */
-function inputOf(written: string): unknown {
-  try {
-    return JSON.parse(written)
-  } catch {
-    return {}
   }
 }
 
@@ -87,7 +79,8 @@ export const anthropic: ModelApi = {
         type: 'tool_use',
         id,
         name,
-        input: inputOf(json),
+        // Outside a stream a tool's input is an object, so arguments that no longer parse arrive as none.
+        input: parseJson(json) ?? {},
       })),
     ],
     stop_reason: stopOf(reply),

@@ -1,4 +1,5 @@
 import { isRecord } from '@stumper/runtime/documents'
+import { createParser } from 'eventsource-parser'
 import { z } from 'zod'
 
 /** A model's reply, whichever API carried it. */
@@ -24,10 +25,11 @@ export interface ModelApi {
 }
 
 export function eventsOf(stream: string): unknown[] {
-  return stream.split(/\r?\n\r?\n/).flatMap((block): unknown[] => {
-    const data = Array.from(block.matchAll(/^data: ?(.*)$/gm), ([, line]) => line).join('\n')
-    return data && data !== '[DONE]' ? [JSON.parse(data)] : []
-  })
+  const events: unknown[] = []
+  const parser = createParser({ onEvent: ({ data }) => data && data !== '[DONE]' && events.push(JSON.parse(data)) })
+  // The blank line ends a last event that lacks its own.
+  parser.feed(`${stream}\n\n`)
+  return events
 }
 
 export function namedEvents(events: readonly (Json & { type: string })[]): string {

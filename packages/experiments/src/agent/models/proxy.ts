@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import { ToolError } from '@stumper/opponents'
 import { isRecord } from '@stumper/runtime/documents'
-import { codeOf, messageOf } from '@stumper/shared'
+import { codeOf, messageOf, parseJson } from '@stumper/shared'
 import { type Dispatcher, request } from 'undici'
 import { cutShort, garbled } from '../alterations.ts'
 import type { Alter, OpenCall, Seams } from '../seams.ts'
@@ -119,7 +119,7 @@ export async function proxyModel(
 ): Promise<ModelTrouble> {
   const { url, method, signal } = asked
   const api = apis.find(({ path }) => path.test(url.pathname))
-  const json: unknown = parsedOr(() => JSON.parse(String(asked.body)))
+  const json = parseJson(String(asked.body))
   seams.recorder.credentials.learn({ ...asked.headers, ...Object.fromEntries(url.searchParams) })
   let call: OpenCall | undefined
   try {

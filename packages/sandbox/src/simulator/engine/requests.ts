@@ -1,3 +1,4 @@
+import { getOrInsert } from '@stumper/shared'
 import type { Call, JvmMethod, Operation, Query, Step } from '../model.ts'
 import { exchange, throughProxy } from './network.ts'
 import type { Pod } from './pod.ts'
@@ -124,8 +125,7 @@ const clientShapes = new WeakMap<Call, SpanShape>()
 
 /** Gives what the caller makes of the reply. */
 function* call(world: World, pod: Pod, step: Call, parent: Context): Process<Reply> {
-  const shape = clientShapes.get(step) ?? clientShape(pod.service, step.to)
-  clientShapes.set(step, shape)
+  const shape = getOrInsert(clientShapes, step, () => clientShape(pod.service, step.to))
   for (let attempt = 0; ; attempt++) {
     const span = world.open(pod, shape, parent)
     const reply = yield* send(world, pod, step.to, step.timeoutMs, span)

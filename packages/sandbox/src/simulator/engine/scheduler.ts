@@ -1,3 +1,5 @@
+import TinyQueue from 'tinyqueue'
+
 /** Something to wait for. It wakes its one waiter the first time that it is scheduled. */
 export class Signal {
   waiter: Process | undefined
@@ -11,26 +13,17 @@ interface Entry {
   task: Process | Signal
 }
 
-/** A discrete-event clock over a binary heap. */
+/** A discrete-event clock. */
 export class Scheduler {
   now = 0
-  private readonly heap: Entry[] = []
+  private readonly queue = new TinyQueue<Entry>([], (a, b) => a.at - b.at)
 
   schedule(task: Process | Signal, afterMs = 0): void {
-    const entry = { at: this.now + afterMs, task }
-    let hole = this.heap.length
-    while (hole > 0) {
-      const above = (hole - 1) >> 1
-      const parent = this.heap[above]
-      if (!parent || parent.at <= entry.at) break
-      this.heap[hole] = parent
-      hole = above
-    }
-    this.heap[hole] = entry
+    this.queue.push({ at: this.now + afterMs, task })
   }
 
   run(): void {
-    for (let entry = this.take(); entry; entry = this.take()) {
+    for (let entry = this.queue.pop(); entry; entry = this.queue.pop()) {
       this.now = entry.at
       const process = entry.task instanceof Signal ? entry.task.waiter : entry.task
       if (entry.task instanceof Signal) entry.task.waiter = undefined
@@ -39,27 +32,6 @@ export class Scheduler {
       if (typeof next.value === 'number') this.schedule(process, next.value)
       else next.value.waiter = process
     }
-  }
-
-  private take(): Entry | undefined {
-    const { heap } = this
-    const first = heap[0]
-    const last = heap.pop()
-    if (!last || last === first) return first
-    let hole = 0
-    for (let below = 1; below < heap.length; below = 2 * hole + 1) {
-      let child = heap[below]
-      const right = below + 1 < heap.length ? heap[below + 1] : undefined
-      if (child && right && right.at < child.at) {
-        child = right
-        below++
-      }
-      if (!child || child.at >= last.at) break
-      heap[hole] = child
-      hole = below
-    }
-    heap[hole] = last
-    return first
   }
 }
 

@@ -1,3 +1,4 @@
+import { getOrInsert } from '@stumper/shared'
 import type { JvmMethod, Operation, Query, Service } from '../model.ts'
 
 export type SpanKind = 'Server' | 'Client' | 'Internal' | 'Producer' | 'Consumer'
@@ -39,12 +40,11 @@ export class SpanShape {
   attributesFor(status: number): Attributes {
     const rpc = this.statusKey === grpcStatusKey
     if (!this.statusKey || (status === 0 && !rpc)) return this.fixed
-    const attributes = this.byStatus.get(status) ?? {
-      ...this.fixed,
-      [this.statusKey]: String(rpc ? grpcCodeOf(status) : status),
-    }
-    this.byStatus.set(status, attributes)
-    return attributes
+    const { fixed, statusKey } = this
+    return getOrInsert(this.byStatus, status, () => ({
+      ...fixed,
+      [statusKey]: String(rpc ? grpcCodeOf(status) : status),
+    }))
   }
 
   /** A 4xx is an error only to an HTTP client. */
@@ -83,13 +83,7 @@ function remoteShape(operation: Operation, kind: 'Server' | 'Client', extra: Att
 
 function remembered<Key extends object>(make: (key: Key) => SpanShape): (key: Key) => SpanShape {
   const shapes = new WeakMap<Key, SpanShape>()
-  return (key) => {
-    const known = shapes.get(key)
-    if (known) return known
-    const shape = make(key)
-    shapes.set(key, shape)
-    return shape
-  }
+  return (key) => getOrInsert(shapes, key, make)
 }
 
 export const serverShape = remembered((operation: Operation) => {

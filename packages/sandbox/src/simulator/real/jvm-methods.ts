@@ -1,4 +1,5 @@
-import type { CatalogRow, JvmMethod } from '../model.ts'
+import type { ManifestPoint } from '@stumper/aegis'
+import type { JvmMethod } from '../model.ts'
 import { best, sharedWords, traitOf, wordsOf } from './names.ts'
 import type { Seen } from './operations.ts'
 
@@ -40,7 +41,7 @@ function described(named: Named, hasSpan: boolean): JvmMethod {
   }
 }
 
-export function methodsOf(points: readonly CatalogRow[]): Named[] {
+export function methodsOf(points: readonly ManifestPoint[]): Named[] {
   const named = points.flatMap(({ target: { class: owner, method } }) =>
     typeof owner === 'string' && typeof method === 'string' ? [{ class: owner, method }] : [],
   )

@@ -1,5 +1,6 @@
-import { BadInput, isLoadGenerator, knownSystems } from '@stumper/shared'
-import { type CatalogRow, type Service, type SystemModel, spansOfOperation, workloadOf } from '../model.ts'
+import type { ManifestPoint } from '@stumper/aegis'
+import { BadInput, getOrInsert, isLoadGenerator, knownSystems } from '@stumper/shared'
+import { type Service, type SystemModel, spansOfOperation, workloadOf } from '../model.ts'
 import { addCalls, addQueries, type Flow, flowsOf } from './call-graph.ts'
 import type { Observed } from './files.ts'
 import { addMethods, methodsOf } from './jvm-methods.ts'
@@ -14,7 +15,7 @@ const jvmCpuLimits: ReadonlyMap<string, number> = new Map([
 
 const maxSpansPerRequest = 10_000
 
-function serviceFrom(app: string, system: string, points: readonly CatalogRow[]): Service {
+function serviceFrom(app: string, system: string, points: readonly ManifestPoint[]): Service {
   const jvm = points.some(({ capability }) => capability.startsWith('jvm_'))
   const container = points.map(({ target }) => target.container).find((name) => typeof name === 'string') ?? app
   const sizes = jvm
@@ -86,15 +87,11 @@ function missingFlows(entrance: string, seen: Map<string, Seen[]>, serviceOf: (a
   })
 }
 
-export function realSystem(points: CatalogRow[], observed: Observed, observedFile: string): SystemModel {
+export function realSystem(points: ManifestPoint[], observed: Observed, observedFile: string): SystemModel {
   const { system } = observed
   const services = new Map<string, Service>()
-  const pointsOf = (app: string): CatalogRow[] => points.filter((point) => point.service === app)
-  const serviceOf = (app: string): Service => {
-    const service = services.get(app) ?? serviceFrom(app, system, pointsOf(app))
-    services.set(app, service)
-    return service
-  }
+  const pointsOf = (app: string): ManifestPoint[] => points.filter((point) => point.service === app)
+  const serviceOf = (app: string): Service => getOrInsert(services, app, () => serviceFrom(app, system, pointsOf(app)))
   const entrance = entranceOf(observed)
   if (!entrance)
     throw new BadInput(`${observedFile} shows no HTTP traffic into an entrance, so there is nothing to simulate.`)

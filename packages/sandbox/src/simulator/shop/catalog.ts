@@ -1,7 +1,8 @@
+import type { ManifestPoint } from '@stumper/aegis'
 import { type ChaosType, chaosTypeNames, chaosTypes, type TargetShape } from '@stumper/shared'
-import type { CatalogRow, Service, Step } from '../model.ts'
+import type { Service, Step } from '../model.ts'
 
-type RawTarget = CatalogRow['target']
+type RawTarget = ManifestPoint['target']
 
 function allSteps(steps: readonly Step[]): Step[] {
   return steps.flatMap((step) => [
@@ -48,7 +49,7 @@ function targetsOf(service: Service): Record<TargetShape, RawTarget[]> {
 const fromBytecode = (type: ChaosType): boolean => ['method', 'mutator'].includes(chaosTypes[type].shape)
 
 /** Laid out like aegis's own manifests: for each service the `seed` points from bytecode, then the `observed` ones. */
-export function catalogOf(system: string, services: readonly Service[]): CatalogRow[] {
+export function catalogOf(system: string, services: readonly Service[]): ManifestPoint[] {
   return services.flatMap((service) => {
     const targets = targetsOf(service)
     const types = chaosTypeNames.filter((type) => service.jvm || chaosTypes[type].family !== 'jvm')

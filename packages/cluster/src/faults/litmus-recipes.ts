@@ -1,5 +1,5 @@
-import type { Refusal } from '../faults/fault.ts'
-import type { FaultName } from '../faults/mechanisms.ts'
+import type { Refusal } from './fault.ts'
+import type { FaultName } from './mechanisms.ts'
 import {
   type Field,
   fullHostName,

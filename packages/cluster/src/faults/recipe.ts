@@ -1,5 +1,5 @@
-import type { Refusal } from '../faults/fault.ts'
-import type { FaultParameter, ParameterValue } from '../faults/parameters.ts'
+import type { Refusal } from './fault.ts'
+import type { FaultParameter, ParameterValue } from './parameters.ts'
 
 /** Where a resource goes, as far as a field's value depends on it. */
 export interface Site {

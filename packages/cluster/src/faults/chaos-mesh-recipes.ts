@@ -1,6 +1,6 @@
-import type { Refusal } from '../faults/fault.ts'
-import type { FaultName } from '../faults/mechanisms.ts'
-import { optional } from '../faults/parameters.ts'
+import type { Refusal } from './fault.ts'
+import type { FaultName } from './mechanisms.ts'
+import { optional } from './parameters.ts'
 import {
   type Field,
   headerOf,
