@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util'
 import { loadSystem } from '@stumper/sandbox/simulator'
 import { families } from '@stumper/shared'
+import { damages } from './accuracy/damage.ts'
 import { scoreRealPacks } from './accuracy/real-packs.ts'
 import { scoreSimulated } from './accuracy/simulated.ts'
 import { reportTarget } from './targets.ts'
@@ -8,6 +9,7 @@ import { reportTarget } from './targets.ts'
 const { values } = parseArgs({
   options: {
     datapacks: { type: 'string' },
+    damage: { type: 'string' },
     system: { type: 'string', default: 'shop' },
     catalog: { type: 'string' },
     observed: { type: 'string' },
@@ -18,7 +20,9 @@ const { values } = parseArgs({
 })
 
 if (values.datapacks) {
-  console.log(`Real traces, from ${values.datapacks}\n${await scoreRealPacks(values.datapacks)}`)
+  const damage = new Map(Object.entries(damages)).get(values.damage ?? '')
+  if (values.damage && !damage) throw new Error(`--damage must be one of ${Object.keys(damages).join(', ')}.`)
+  console.log(`Real traces, from ${values.datapacks}\n${await scoreRealPacks(values.datapacks, damage)}`)
 } else {
   const model = await loadSystem({ system: values.system, catalogDir: values.catalog, observedFile: values.observed })
   const { card, wrong } = await scoreSimulated(model, Number(values.faults), Number(values.seed), Number(values.spans))

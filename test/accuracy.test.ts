@@ -1,31 +1,88 @@
+import { readFileSync } from 'node:fs'
 import { loadSystem } from '@stumper/sandbox/simulator'
 import { families } from '@stumper/shared'
+import { DatapackReader, gradeDatapack } from '@stumper/telemetry'
 import { expect, test } from 'vitest'
+import { damages } from '../bench/accuracy/damage.ts'
 import { scoreRealPacks } from '../bench/accuracy/real-packs.ts'
 import { scoreSimulated } from '../bench/accuracy/simulated.ts'
 import { needs, sharedPath } from './support/requirements.ts'
 
 const patient = { timeout: 600_000 }
 
-test('verdicts and suspects hold their figures on real traces', patient, async (context) => {
+test.for([
+  {
+    set: 'datapacks',
+    falseClaims: 252,
+    least: {
+      'other faults confirmed': 28,
+      'return and exception faults confirmed': 6,
+      'false claims refuted': 247,
+      'first suspect right, combined, other': 28,
+      'first suspect right, combined, all': 35,
+      'first suspect right, deviation, all': 36,
+      'first suspect right, attribution, all': 35,
+      'first suspect right, walk, all': 34,
+    },
+    anyFault: { most: 4, of: 3968 },
+  },
+  {
+    set: 'recorded',
+    falseClaims: 107,
+    least: {
+      'other faults confirmed': 18,
+      'return and exception faults confirmed': 3,
+      'false claims refuted': 101,
+      'first suspect right, combined, all': 20,
+    },
+    anyFault: { most: 2, of: 1152 },
+  },
+  {
+    set: 'otel-demo',
+    falseClaims: 32,
+    least: { 'other faults confirmed': 4, 'false claims refuted': 29, 'first suspect right, combined, all': 4 },
+    anyFault: { most: 0, of: 640 },
+  },
+])(
+  'verdicts and suspects hold their figures on $set',
+  patient,
+  async ({ set, falseClaims, least, anyFault }, context) => {
+    needs(context, 'shared')
+    const card = await scoreRealPacks(sharedPath(`data/${set}`))
+    for (const [name, hits] of Object.entries(least)) expect(card.row(name).hits, name).toBeGreaterThanOrEqual(hits)
+    expect(card.row('false claims accepted')).toEqual({ hits: 0, of: falseClaims })
+    const accepted = card.row('any fault on any service of a fault-free pack accepted')
+    expect(accepted.of).toBe(anyFault.of)
+    expect(accepted.hits).toBeLessThanOrEqual(anyFault.most)
+    expect(card.row('fault-free packs called a breach').hits).toBe(0)
+    expect(card.row('absorbed faults called valid').hits).toBe(0)
+  },
+)
+
+test.for(['spans', 'later-spans'])(
+  'no false claim lands when a quarter of the %s are lost',
+  patient,
+  async (name, context) => {
+    needs(context, 'shared')
+    const card = await scoreRealPacks(sharedPath('data/recorded'), damages[name])
+    expect(card.row('false claims accepted')).toEqual({ hits: 0, of: 107 })
+    expect(card.row('other faults confirmed')).toEqual({ hits: 18, of: 18 })
+  },
+)
+
+test('every known pitfall of real telemetry gets its right answer', patient, async (context) => {
   needs(context, 'shared')
-  const card = await scoreRealPacks(sharedPath('data/datapacks'))
-  const reached = {
-    'delay and CPU faults confirmed': 28,
-    'return and exception faults confirmed': 6,
-    'false claims refuted': 247,
-    'first suspect right, combined, delay and CPU': 28,
-    'first suspect right, combined, all': 35,
-    'first suspect right, deviation, all': 36,
-    'first suspect right, attribution, all': 35,
-    'first suspect right, walk, all': 34,
+  const reader = new DatapackReader()
+  context.onTestFinished(() => reader.close())
+  const cases = JSON.parse(readFileSync(sharedPath('data/pitfalls/cases.json'), 'utf8'))
+  expect(cases).toHaveLength(46)
+  for (const { name, expect: right } of cases) {
+    const { grade } = await gradeDatapack(reader, sharedPath(`data/pitfalls/${name}`))
+    for (const [place, { verdict }] of grade.leaves.entries())
+      expect.soft(right.verdicts[place], name).toContain(verdict)
+    if (right.slo_impact) expect.soft(right.slo_impact, name).toContain(grade.slo.impact)
+    if (right.first_suspect) expect.soft(right.first_suspect, name).toContain(grade.suspects[0])
   }
-  for (const [name, hits] of Object.entries(reached)) expect(card.row(name).hits, name).toBeGreaterThanOrEqual(hits)
-  expect(card.row('false claims accepted')).toEqual({ hits: 0, of: 252 })
-  const anyFault = card.row('any fault on any service of a fault-free pack accepted')
-  expect(anyFault.of).toBe(3968)
-  expect(anyFault.hits).toBeLessThanOrEqual(4)
-  expect(card.row('fault-free packs called a breach')).toEqual({ hits: 0, of: 7 })
 })
 
 test('simulated faults of every family are confirmed when they had an effect, and only then', patient, async () => {

@@ -197,3 +197,26 @@ test('a broken pack gets a line that names the file and the cause, and the rest 
   expect(stdout).toMatch(/│ good +│ HTTPResponseDelay cart .*│ landed +│ violated +│ valid +│ cart /)
   expect(code).toBe(2)
 })
+
+test('a verdict says when the claim may be at fault, and heeds what the applier saw', async () => {
+  const claiming = (name, spec, more = {}) =>
+    pack(name, 'raw', { 'injection.json': { engine_config: [{ ...delay, ...spec }], ...more } })
+  const resources = [{ leaf: 0, kind: 'HTTPChaos', name: 'x', injected: false, recovered: false }]
+  const endingAt = (name, seconds) =>
+    pack(name, 'raw', {
+      'env.json': { ...env, ABNORMAL_END: `${start + seconds}` },
+      'injection.json': { engine_config: [{ ...delay, app: 'search', route: '/none' }] },
+    })
+  const expected = [
+    [claiming('misspelt', { app: 'cart-service' }), 'inconclusive', /service cart-service; the nearest name is cart/],
+    [claiming('other-route', { route: '/none' }), 'noop', /does show on another target of cart/],
+    [claiming('disturbed', {}, { disturbance: 'the machine stalled' }), 'inconclusive', /the machine stalled/],
+    [claiming('never-in', { app: 'search' }, { resources }), 'noop', /never showed HTTPChaos x as injected/],
+    [endingAt('built-early', 148), 'noop', /a route that was never called/],
+    [endingAt('cut-off', 180), 'inconclusive', /reported no span for/],
+  ]
+  const { stdout } = await runStumper(['grade', '--json', ...expected.map(([path]) => path)])
+  expect(jsonLines(stdout).map((line) => line.leaves[0])).toMatchObject(
+    expected.map(([, verdict, evidence]) => ({ verdict, evidence: expect.stringMatching(evidence) })),
+  )
+})

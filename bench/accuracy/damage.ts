@@ -1,6 +1,9 @@
-/** Ways in which telemetry goes missing, each as a rewrite of a table of spans. The same spans go in every run. */
+/** Rewrites a table of spans. */
+export type Damage = (table: string, injectedMs: number) => string
+
 const quarter = (column: string): string => `cityHash64(${column}, 'damage') % 4 = 0`
 
+/** Ways in which telemetry goes missing. The same spans go in every run. */
 export const damages = {
   /** A quarter of all spans never arrive. */
   spans: (table: string) => `(SELECT * FROM ${table} WHERE NOT ${quarter('SpanId')})`,
@@ -15,6 +18,4 @@ export const damages = {
     `(SELECT * REPLACE (if(ParentSpanId != '' AND ${quarter('ServiceName, SpanName')}, 'lost', ParentSpanId) AS ParentSpanId) FROM ${table})`,
   /** Only a quarter of the requests are kept. */
   requests: (table: string) => `(SELECT * FROM ${table} WHERE ${quarter('TraceId')})`,
-} satisfies Record<string, (table: string, injectedMs: number) => string>
-
-export type Damage = (table: string, injectedMs: number) => string
+} satisfies Record<string, Damage>

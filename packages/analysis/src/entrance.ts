@@ -12,7 +12,7 @@ const countOf = (step: Step): number => (step.before ?? step.op).count
 const isInbound = (step: Step): boolean => isEntry(step) || step.parents.some((hop) => hop.remote)
 
 const probeName =
-  /(^|[/ ._-])(health\w*|(ready|live)z|readiness|liveness|actuator|grpc\.health)\b|(^|\s)\/(-\/)?(ready|live|ping|metrics)$/i
+  /(^|[/ ._-])(health(z|[-_]?check|y)?|(ready|live)z|readiness|liveness|actuator|grpc\.health)\b|(^|\s)\/(-\/)?(ready|live|ping|metrics)$/i
 
 /** A request that a person may wait for: not a probe, a crawler's miss, a message, or a server's own background work. */
 function isUserRequest(step: Step, { steps }: Service): boolean {

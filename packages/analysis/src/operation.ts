@@ -2,12 +2,12 @@ import type { Operation } from '@stumper/shared'
 
 type Identity = Pick<
   Operation,
-  'service' | 'name' | 'kind' | 'root' | 'protocol' | 'verb' | 'route' | 'table' | 'peer' | 'code'
+  'service' | 'name' | 'kind' | 'root' | 'protocol' | 'verb' | 'route' | 'table' | 'joined' | 'peer' | 'code'
 >
 
 /** The same for the same operation in any window. */
 export function operationKey(op: Identity): string {
-  return `${op.service}\0${op.name}\0${op.kind}\0${op.root}\0${op.protocol ?? ''}\0${op.verb ?? ''}\0${op.route ?? ''}\0${op.table ?? ''}\0${op.peer ?? ''}\0${op.code ?? ''}`
+  return `${op.service}\0${op.name}\0${op.kind}\0${op.root}\0${op.protocol ?? ''}\0${op.verb ?? ''}\0${op.route ?? ''}\0${op.table ?? ''}${op.joined?.map((name) => ` ${name}`).join('') ?? ''}\0${op.peer ?? ''}\0${op.code ?? ''}`
 }
 
 /** Many spans are named only after their HTTP method. */

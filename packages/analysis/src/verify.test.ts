@@ -299,6 +299,33 @@ describe('the SLO', () => {
     expect(breaches.map(({ endpoint }) => endpoint)).toEqual(['GET /cart'])
   })
 
+  test('leaves out probes and background work', () => {
+    const site = (throws, route, kind = 'server') => {
+      const profile = drawProfile([
+        { service: 'web', route, throws },
+        { service: 'web', route: '/buy' },
+      ])
+      profile.operations[0].kind = kind
+      return profile
+    }
+    const impactOn = (...what) => slo(system(), { profiles: profilesOf(site(0, ...what), site(100, ...what)) }).impact
+    expect([impactOn('/healthz'), impactOn('/sweep', 'internal'), impactOn('/mail', 'consumer')]).toEqual(
+      Array(3).fill('intact'),
+    )
+    expect([impactOn('/cart'), impactOn('/healthcare/plans')]).toEqual(['violated', 'violated'])
+  })
+
+  test('cannot be judged by a slowdown that most services share', () => {
+    const chain = (selfMs, first = selfMs) =>
+      drawProfile([{ service: 'web', selfMs: first, calls: [...'abcdef'].map((service) => ({ service, selfMs })) }])
+    const impactOf = (abnormal) => slo(abnormal, { profiles: profilesOf(chain(20), abnormal) }).impact
+    expect([impactOf(chain(50)), impactOf(chain(50, 2000)), impactOf(chain(20, 230))]).toEqual([
+      null,
+      'violated',
+      'violated',
+    ])
+  })
+
   test('follows the entrance and the rules that are set', () => {
     const slowHelp = system({ help: { selfMs: 400 } })
     expect(slo(slowHelp, { entrance: 'orders' }).impact).toBe('intact')

@@ -34,8 +34,9 @@ export const operationSchema = z.object({
   /** The HTTP method in capitals, or the database operation in lower case. */
   verb: z.string().optional(),
   route: z.string().optional(),
-  /** The tables of a join are separated by spaces. */
   table: z.string().optional(),
+  /** The statement's other tables. */
+  joined: z.array(z.string()).optional(),
   /** The host that a client span called. */
   peer: z.string().optional(),
   /** `Class.method`, from the code attributes. */

@@ -1,11 +1,11 @@
 import { foldName, foldRoute } from '@stumper/analysis'
 import { type Operation, protocolSchema, spanKindSchema } from '@stumper/shared'
 import { fieldSeparator, type Row } from './profile-query.ts'
-import { foldSlugs } from './slugs.ts'
+import { calleeTemplates, foldSlugs } from './route-ids.ts'
 
 export type Identity = Pick<
   Operation,
-  'service' | 'name' | 'kind' | 'root' | 'protocol' | 'verb' | 'route' | 'table' | 'peer' | 'code'
+  'service' | 'name' | 'kind' | 'root' | 'protocol' | 'verb' | 'route' | 'table' | 'joined' | 'peer' | 'code'
 >
 
 /** What a group of spans did, and how it went. */
@@ -35,6 +35,7 @@ function readDescription(text: string): Description {
   const stated = protocolSchema.safeParse(protocol).data
   const named = readFromName(name)
   const read = !stated || stated === (named.protocol ?? 'http') ? named : {}
+  const [first, ...joined] = table?.split(' ').filter(Boolean) ?? []
   const identity: Identity = {
     service,
     name,
@@ -43,7 +44,8 @@ function readDescription(text: string): Description {
     protocol: stated ?? read.protocol,
     verb: verb || read.verb,
     route: route ? foldRoute(route) : read.route,
-    table: table || read.table,
+    table: first ?? read.table,
+    joined: joined.length > 0 ? joined : undefined,
     peer: peer || undefined,
     code: code?.replace(/^\./, '') || undefined,
   }
@@ -58,8 +60,12 @@ export function readDescriptions(rows: readonly Row[]): Map<string, Description>
     if (first_row) group.count += n
     groups.set(id, group)
   }
-  const identities = foldSlugs([...groups.values()])
-  return new Map(
-    [...groups].map(([id, group]) => [id, { ...group, identity: identities.get(group) ?? group.identity }]),
-  )
+  const calls = rows.flatMap(({ id, child_id }) => {
+    const [caller, callee] = [groups.get(id), groups.get(child_id)]
+    return caller && callee ? [{ caller: caller.identity, callee: callee.identity }] : []
+  })
+  const templateOf = calleeTemplates(calls)
+  for (const group of groups.values()) group.identity = templateOf(group.identity)
+  const folded = foldSlugs([...groups.values()])
+  return new Map([...groups].map(([id, group]) => [id, { ...group, identity: folded.get(group) ?? group.identity }]))
 }

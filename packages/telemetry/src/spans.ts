@@ -34,7 +34,7 @@ const service = `multiIf(
 
 /** Many drivers name the verb and the tables only in the statement. */
 const statement = `substring(${attribute('db.query.text', 'db.statement')}, 1, 2000)`
-const statementVerb = `extract(${statement}, '(?i)^\\\\s*(select|insert|update|delete|replace)\\\\s')`
+const statementVerb = `extract(if(SpanAttributes['db.query.summary'] != '', SpanAttributes['db.query.summary'], ${statement}), '(?i)^\\\\s*(select|insert|update|delete|replace)\\\\s')`
 const statementTables = `arrayStringConcat(arrayDistinct(extractAll(${statement},
       '(?i)(?:^\\\\s*update|\\\\sfrom|\\\\sinto|\\\\sjoin)\\\\s+(?:\\\\W?\\\\w+\\\\W?\\\\.)?[^\\\\w(]?([a-z_]\\\\w*)')), ' ')`
 

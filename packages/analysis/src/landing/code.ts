@@ -1,10 +1,11 @@
+import { callsOver } from '../comparison.ts'
 import { quantile } from '../histogram.ts'
-import { isStray, type Step, stepsAbove } from '../steps.ts'
-import { failureEffect, incidenceOf, increase } from '../symptoms/failures.ts'
+import { isStray, type Step, stepsAbove, sumOf, withStatus } from '../steps.ts'
+import { failureEffect, incidence, incidenceOf, increase } from '../symptoms/failures.ts'
 import { selfTiming, slowdown, slowerThanItsBest, slownessOf, transitTimings } from '../symptoms/slowdown.ts'
 import { calleesOf } from '../symptoms/stopped-calls.ts'
 import { within } from '../symptoms/symptoms.ts'
-import type { TestResult } from '../symptoms/test-result.ts'
+import { noResult, type TestResult } from '../symptoms/test-result.ts'
 import { failedReaders } from './call-tests.ts'
 import { type Evidence, type LeafCheck, numberParam, type Signature } from './leaf-check.ts'
 
@@ -76,6 +77,25 @@ export const thrownException: Signature = (check) => {
   }
 }
 
+/** A wrong value that is passed on makes a request that the next service finds malformed. */
+function rejectedCalls({ traffic: { service }, symptoms }: LeafCheck): TestResult {
+  const counts = callsOver(service.outgoing)
+    .filter(({ step }) => step.isCall && step.op.protocol === 'http')
+    .map(({ step, hops }) =>
+      // Where the callee did well, something on the way replaced its status.
+      incidence(step, (side) => ({
+        hits: Math.min(
+          withStatus(step[side], 400) + withStatus(step[side], 422),
+          sumOf(hops, (hop) => hop[side]?.errors),
+        ),
+        n: step[side]?.count ?? 0,
+      })),
+    )
+  const effect = { ...failureEffect(symptoms.rules), share: symptoms.rules.slow_share }
+  const result = increase(counts, effect, () => `calls from ${service.name} were rejected with status 400 or 422`)
+  return result.p < 1 ? result : noResult
+}
+
 /** As an exception; or the wrong value travels, and a caller stops or fails right after it has read it. */
 export const wrongValue: Signature = (check) => {
   const { traffic, symptoms } = check
@@ -84,5 +104,8 @@ export const wrongValue: Signature = (check) => {
   const stops = traffic.service.incoming
     .flatMap((link) => symptoms.stopsIn(link.caller))
     .filter((stop) => stop.after && calleesOf(stop.after).includes(name) && symptoms.stoppedBy(stop).includes(name))
-  return { ...evidence, results: [...evidence.results, ...stops.map((stop) => stop.result), failedReaders(check)] }
+  return {
+    ...evidence,
+    results: [...evidence.results, ...stops.map((stop) => stop.result), failedReaders(check), rejectedCalls(check)],
+  }
 }

@@ -2,11 +2,18 @@ import { counted } from '@stumper/shared'
 import { callsOver, type Service, serviceNamed, workOf } from '../comparison.ts'
 import { isEntry, sumOf } from '../steps.ts'
 import { keptServing, replacedPod, restart, silence } from '../symptoms/activity.ts'
-import { cpuOf } from '../symptoms/cpu.ts'
 import { unansweredCalls, untracedCalls } from '../symptoms/failed-calls.ts'
 import { failedMore, increase } from '../symptoms/failures.ts'
+import { cpuOf, memoryOf } from '../symptoms/gauges.ts'
 import { onsetStall } from '../symptoms/onset-stall.ts'
-import { selfTiming, slowdown, slowerThanItsBest, slownessOf, transitTimings } from '../symptoms/slowdown.ts'
+import {
+  type Slowness,
+  selfTiming,
+  slowdown,
+  slowerThanItsBest,
+  slownessOf,
+  transitTimings,
+} from '../symptoms/slowdown.ts'
 import { isOpaque, type Symptoms, within } from '../symptoms/symptoms.ts'
 import { fact, strongest, type TestResult } from '../symptoms/test-result.ts'
 import { type Evidence, type LeafCheck, numberParam, type Signature } from './leaf-check.ts'
@@ -68,44 +75,55 @@ function starvation({ traffic: { service }, symptoms }: LeafCheck): Evidence {
   return { results: [symptoms.starved(service)], doubts: explained ? [warming] : [opaque, warming] }
 }
 
+const withReading =
+  (text: string) =>
+  (result: TestResult): TestResult => ({ ...result, describe: () => `${result.describe()}, and ${text}` })
+
+/** With the stressor seen at work, a smaller slowdown is enough. */
+function slightSlowness({ comparison, rules }: Symptoms): Slowness {
+  return { ...slownessOf(comparison, rules, 2), ratio: 1.5, share: 3 * rules.slow_share }
+}
+
+const unfelt = (text: string): string => `${text}, but no request was clearly slower for it`
+
 /** A stressor that stays under the limit takes nothing from the service. At the limit, the kernel throttles both. */
 export const cpuStress: Signature = (check) => {
   const { traffic, symptoms } = check
   const { service } = traffic
   const cpu = cpuOf(symptoms, service.name)
   const evidence = starvation(check)
-  const withCpu = (result: TestResult): TestResult => ({
-    ...result,
-    describe: () => `${result.describe()}, and ${cpu.text}`,
-  })
+  const withCpu = withReading(cpu.text)
   if (cpu.state === 'unknown') return { ...evidence, noop: { cause: 'under-cpu-limit' } }
   if (cpu.state === 'flat') {
     const cause = check.leaf.target.method ? 'method-never-called' : 'never-injected'
     return { results: evidence.results.map((result) => withCpu({ ...result, p: 1 })), noop: { cause } }
   }
-  // With the stressor seen at work, a smaller slowdown is enough.
-  const slight = {
-    ...slownessOf(symptoms.comparison, symptoms.rules, 2),
-    ratio: 1.5,
-    share: 3 * symptoms.rules.slow_share,
-  }
+  const slight = slightSlowness(symptoms)
   const results = [...evidence.results, symptoms.slowSteps(service.name, traffic.steps, slight)].map(withCpu)
   if (cpu.state !== 'saturated' || strongest(results).p <= symptoms.rules.significance)
-    return { results, noop: { cause: 'under-cpu-limit' } }
+    return cpu.limited ? { results, noop: { cause: 'under-cpu-limit' } } : { results, unsure: unfelt(cpu.text) }
   // The gauge reads the same just under the limit as over it. Only a request that waited tells them apart.
   const faint = { ...slight, share: symptoms.rules.failed_share }
   const timings = [...traffic.steps.map(selfTiming), ...traffic.calls.flatMap(transitTimings)]
   const hint = withCpu(slowdown(timings, faint, () => `the time spent in and around ${service.name}`))
   if (hint.samples === 0) return { results }
   if (hint.p <= symptoms.rules.suggestive) return { results: [fact(hint.describe(), traffic.steps)] }
-  return { results, unsure: `${hint.describe()}, but no request was clearly slower for it` }
+  return { results, unsure: unfelt(hint.describe()) }
 }
 
 /** Memory pressure is inert below the limit, slows a collector near it, and kills the container above it. */
 export const memoryStress: Signature = (check) => {
+  const { leaf, traffic, symptoms } = check
   const [slow, dead] = [starvation(check), outage(check)]
-  const failing = check.symptoms.failingWork(check.traffic.service)
-  return { results: [...slow.results, ...dead.results, failing], doubts: slow.doubts }
+  const inside = [...slow.results, symptoms.failingWork(traffic.service)]
+  const memory = memoryOf(symptoms, traffic.service.name)
+  const withMemory = withReading(memory.text)
+  // A JVM's heap can fill without its container growing, and a container can be killed between two samples.
+  if (memory.state === 'flat' && leaf.chaos_type === 'MemoryStress')
+    return { results: [...inside.map((result) => withMemory({ ...result, p: 1 })), ...dead.results] }
+  if (memory.state !== 'risen' || memory.limited) return { results: [...inside, ...dead.results], doubts: slow.doubts }
+  const slight = symptoms.slowSteps(traffic.service.name, traffic.steps, slightSlowness(symptoms))
+  return { results: [...[...inside, slight].map(withMemory), ...dead.results], unsure: unfelt(memory.text) }
 }
 
 /** A collection stops the world for a moment, which only the few spans then in flight feel. */

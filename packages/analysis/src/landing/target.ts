@@ -157,10 +157,7 @@ const table: Finder = (point, service, comparison) => {
       (!verb || verb === 'all' || !op.verb || op.verb === verb) &&
       (!wanted ||
         widened ||
-        op.table
-          ?.toLowerCase()
-          .split(' ')
-          .some((name) => name.split('.').at(-1) === wanted)),
+        [op.table, ...(op.joined ?? [])].some((name) => name?.toLowerCase().split('.').at(-1) === wanted)),
   )
   return { ...found, steps, widened }
 }

@@ -85,7 +85,7 @@ export function judgeLeaf(leaf: Leaf, symptoms: Symptoms, resources: readonly Re
     return inconclusive(`${result.describe()}, which may be chance (${formatChance(result.p)})`)
   // A signature on most of the target's spans is not absent, however few they are.
   if (result.p < 1 && result.share > 0.5) return inconclusive(`${result.describe()}, which is too few to tell`)
-  if ((result.excused ?? 0) * 2 > result.samples)
+  if ((result.excused ?? 0) > Math.max(rules.min_samples, result.samples / 4))
     return inconclusive(`${result.describe()}, which would hide this fault`)
   const doubt = strongest(evidence.doubts ?? [])
   if (doubt.p <= rules.significance) return inconclusive(`${doubt.describe()}, which may have another cause`)

@@ -1,4 +1,13 @@
-import { BadInput, chaosTypeOf, chaosTypes, type Leaf, leafOfSpec, type Windows } from '@stumper/shared'
+import {
+  BadInput,
+  chaosTypeOf,
+  chaosTypes,
+  type Leaf,
+  leafOfSpec,
+  type ResourceSighting,
+  resourceSightingSchema,
+  type Windows,
+} from '@stumper/shared'
 import { z } from 'zod'
 import type { PackFiles } from './files.ts'
 import { parseJson, readJsonFile } from './json-file.ts'
@@ -26,6 +35,8 @@ const specsSchema = z.array(z.looseObject({ chaos_type: z.string() })).min(1)
 const truthSchema = z.object({ service: z.array(z.string()).nullish() })
 const injectionSchema = z.object({
   engine_config: z.unknown().optional(),
+  resources: z.array(resourceSightingSchema).nullish(),
+  disturbance: z.string().nullish(),
   fault_type: z.union([z.number(), z.string()]).nullish(),
   display_config: z.union([z.string(), fieldsSchema]).nullish(),
   ground_truth: z.union([truthSchema.transform((truth) => [truth]), z.array(truthSchema)]).nullish(),
@@ -81,12 +92,14 @@ export interface Claim {
   namespace: string
   windows: Windows
   leaves: Leaf[]
+  /** What the applier saw of the fault's resources, and why the windows cannot be trusted. Only our own packs say. */
+  resources: ResourceSighting[]
+  disturbance: string | null
   /** The sandbox built it. */
   simulated: boolean
 }
 
-async function readSpecs(folder: string): Promise<Spec[]> {
-  const injection = await readJsonFile(folder, 'injection.json', injectionSchema)
+function specsOf(injection: Injection): Spec[] {
   const config = injection.engine_config
   const listed =
     typeof config === 'string' && /^\s*\[\s*\{/.test(config)
@@ -98,7 +111,10 @@ async function readSpecs(folder: string): Promise<Spec[]> {
 /** An exported puzzle has no injection.json, and so no leaves. */
 export async function readClaim({ folder, identities }: PackFiles): Promise<Claim> {
   const env = await readJsonFile(folder, 'env.json', envSchema)
-  const specs = identities.has('injection.json') ? await readSpecs(folder) : []
+  const injection = identities.has('injection.json')
+    ? await readJsonFile(folder, 'injection.json', injectionSchema)
+    : undefined
+  const specs = injection ? specsOf(injection) : []
   const named = specs[0]?.system_type ?? specs[0]?.system
   return {
     system: (typeof named === 'string' && named ? named : env.NAMESPACE).trim().toLowerCase().replace(/\d+$/, ''),
@@ -108,6 +124,8 @@ export async function readClaim({ folder, identities }: PackFiles): Promise<Clai
       abnormal: { start_ms: env.ABNORMAL_START, end_ms: env.ABNORMAL_END },
     },
     leaves: specs.map(leafOf),
+    resources: injection?.resources ?? [],
+    disturbance: injection?.disturbance ?? null,
     simulated: String(env.SIMULATED) === 'true',
   }
 }

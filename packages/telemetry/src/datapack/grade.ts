@@ -18,7 +18,7 @@ export interface DatapackOptions {
 function withOtherTargets(verdict: LeafVerdict, leaf: Leaf | undefined, input: VerifyInput, rules: Rules): LeafVerdict {
   if (!leaf || verdict.verdict !== 'noop' || !['net', 'http', 'dns', 'db'].includes(chaosTypes[leaf.chaos_type].shape))
     return verdict
-  const [anywhere] = verify({ ...input, leaves: [{ ...leaf, target: {} }] }, rules).leaves
+  const [anywhere] = verify({ ...input, leaves: [{ ...leaf, target: {} }], resources: [] }, rules).leaves
   if (anywhere?.verdict !== 'landed') return verdict
   const warning = `The fault does show on another target of ${leaf.app}, so injection.json may not name the point that ran`
   return { ...verdict, evidence: `${verdict.evidence} ${warning}. ${anywhere.evidence}` }

@@ -7,12 +7,14 @@ const samplesToDeny = 3
 /** Use must grow by this share of the limit, or by this many cores, to be a stressor's. */
 const leastCpuRise = 0.1
 
-interface CpuReading {
+interface Reading {
   state: 'saturated' | 'risen' | 'flat' | 'unknown'
   text: string
+  /** The gauge is a share of a limit, under which a stressor takes nothing from the service. */
+  limited?: boolean
 }
 
-export function cpuOf(symptoms: Symptoms, name: string): CpuReading {
+export function cpuOf(symptoms: Symptoms, name: string): Reading {
   const limited = gaugeOf(symptoms.comparison, name, 'cpu_limit')
   const { before, after } = limited.after ? limited : gaugeOf(symptoms.comparison, name, 'cpu_cores')
   if (!before || !after) return { state: 'unknown', text: '' }
@@ -21,10 +23,29 @@ export function cpuOf(symptoms: Symptoms, name: string): CpuReading {
     : `the CPU use of ${name} went from ${before.mean} cores to a peak of ${after.max}`
   // Samples that are a second apart have spikes in any window, so a lasting rise counts as well as a new peak.
   const [was, is] = [before.median ?? before.max, after.median ?? after.min]
-  const lasting = is > was + 2 * leastCpuRise && is > was * 2
+  const lasting = is > was + leastCpuRise && is > was * 2
   const risen = lasting || (after.max > before.max + leastCpuRise && after.max > before.mean * 1.5)
   if (!risen) return { state: after.samples >= samplesToDeny && after.max < 0.5 ? 'flat' : 'unknown', text }
   // A throttled container stays at its limit. One that only touches it now and then loses nothing.
   const usual = after.median ?? after.max
-  return { state: limited.after && usual >= symptoms.rules.cpu_saturated ? 'saturated' : 'risen', text }
+  return {
+    state: limited.after && usual >= symptoms.rules.cpu_saturated ? 'saturated' : 'risen',
+    text,
+    limited: limited.after !== undefined,
+  }
+}
+
+/** Memory must grow by this share to be a stressor's, and by less than the next to deny one. */
+const leastMemoryRise = 0.5
+const mostMemoryDrift = 0.05
+
+export function memoryOf({ comparison }: Symptoms, name: string): Reading {
+  const { before, after } = gaugeOf(comparison, name, 'memory_bytes')
+  if (!before || !after) return { state: 'unknown', text: '' }
+  const mib = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MiB`
+  const text = `the memory of ${name} went from a peak of ${mib(before.max)} to one of ${mib(after.max)}`
+  const limited = gaugeOf(comparison, name, 'memory_limit').after !== undefined
+  if (after.max > before.max * (1 + leastMemoryRise)) return { state: 'risen', text, limited }
+  const isFlat = after.samples >= samplesToDeny && after.max < before.max * (1 + mostMemoryDrift)
+  return { state: isFlat ? 'flat' : 'unknown', text }
 }

@@ -6,6 +6,38 @@ type Routed = Pick<Operation, 'service' | 'name' | 'kind' | 'verb' | 'peer' | 'r
 const leastValues = 20
 const rareSpans = 3
 
+function withRoute<Identity extends Routed>(identity: Identity, route: string, template: string): Identity {
+  return { ...identity, route: template, name: identity.name.replace(route, () => template) }
+}
+
+/**
+ * A client span has only the path that it asked for, such as `/rates/eu`, and the server's has the template. Gives a
+ * function that puts the template on every call that fits it, the ones that never reached the server too.
+ */
+export function calleeTemplates(
+  calls: readonly { caller: Routed; callee: Routed }[],
+): <Identity extends Routed>(identity: Identity) => Identity {
+  const keyOf = ({ service, verb, peer }: Routed): string => [service, verb, peer].join('\0')
+  const fits = (route: string, template: string): boolean => {
+    const [segments, wanted] = [route.split('/'), template.split('/')]
+    return segments.length === wanted.length && wanted.every((one, place) => one === '*' || one === segments[place])
+  }
+  const served = new Map<string, Set<string>>()
+  for (const { caller, callee } of calls) {
+    // A catch-all route, such as a gateway's `/*`, says less than the path does.
+    if (caller.kind !== 'client' || !caller.route || !callee.route || callee.route.startsWith('/*')) continue
+    if (fits(caller.route, callee.route))
+      served.set(keyOf(caller), (served.get(keyOf(caller)) ?? new Set<string>()).add(callee.route))
+  }
+  return (identity) => {
+    const { kind, route } = identity
+    const routes = served.get(keyOf(identity))
+    if (kind !== 'client' || !route || !routes || routes.has(route)) return identity
+    const template = [...routes].sort().findLast((one) => fits(route, one))
+    return template ? withRoute(identity, route, template) : identity
+  }
+}
+
 /** The route with each of its segments in turn replaced by `*`. */
 function templatesOf(route: string): string[] {
   const segments = route.split('/')
@@ -38,8 +70,7 @@ export function foldSlugs<Identity extends Routed>(
   for (const { group, route } of rare) {
     const { identity } = group
     const template = templatesOf(route).find((one) => (routes.get(keyOf(identity, one))?.size ?? 0) >= leastValues)
-    if (template)
-      folded.set(group, { ...identity, route: template, name: identity.name.replace(route, () => template) })
+    if (template) folded.set(group, withRoute(identity, route, template))
   }
   return folded
 }
