@@ -18,9 +18,9 @@ const ranges: Readonly<Record<string, readonly [number, number]>> = {
   cpu_load: [80, 100],
   cpu_worker: [1, 8],
   memory_size: [128, 1024],
-  rate: [1, 8],
+  rate: [1, 3],
   limit: [20_971_520, 20_971_520],
-  buffer: [1600, 1600],
+  buffer: [50, 1600],
 }
 
 function leafAt(point: Point, random: Random): Leaf {

@@ -80,7 +80,7 @@ async function askSimulator(system: System, judged: readonly Judged[], seed: num
       labCase,
       'simulator: other SLO',
       lab !== simulated,
-      lab !== simulated && `SLO ${lab}, and simulated ${simulated}`,
+      lab !== simulated && `SLO ${lab}, and simulated ${simulated}. ${verification.slo.evidence}`,
     )
   }
 }

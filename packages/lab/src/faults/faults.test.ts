@@ -115,6 +115,17 @@ test.each([
   expect(await under({ chaos_type, ...fault }, search, async () => expect((await search()).status).toBe(200))).toBe(0)
 })
 
+test("a route's fault leaves a shorter path alone", async () => {
+  const fault = { chaos_type: 'HTTPRequestAbort', app: 'catalog', target: { route: '/products/*/similar' } }
+  const product = () => ask('catalog', '/products/7')
+  await under(fault, product, async () => {
+    expect([(await product()).status, (await ask('catalog', '/products/7/similar/?a=b')).status]).toEqual([
+      200,
+      'dropped',
+    ])
+  })
+})
+
 test.each([
   ['DNSError', /EAI_AGAIN catalog/],
   ['DNSRandom', /ECONNREFUSED 127\.(?!0\.0\.1)/],

@@ -7,6 +7,9 @@ import { type HttpFault, type ProxiedRequest, type ProxiedResponse, startHttpPro
 import type { Detour } from '../proxies/link.ts'
 import { type Mechanism, numberOf, textOf } from './mechanism.ts'
 
+/** Without its query and last slash, and with nothing that could pass for a wildcard. */
+const plainPath = (target: string): string => target.replace(/(?<=.)\/?(\?.*)?$/, '').replaceAll('*', '%2A')
+
 function beforeCallee(effect: string, fields: string[], faultOf: (leaf: Leaf) => HttpFault): Mechanism {
   return {
     summary: `A proxy before the callee ${effect}`,
@@ -22,7 +25,7 @@ function beforeCallee(effect: string, fields: string[], faultOf: (leaf: Leaf) =>
       const { http_method, route } = leaf.target
       const wanted = route && foldRoute(route)
       const detour: Detour = (method, path) =>
-        (!http_method || http_method === method) && (!wanted || foldedRoutesMatch(wanted, foldRoute(path)))
+        (!http_method || http_method === method) && (!wanted || foldedRoutesMatch(wanted, plainPath(path)))
           ? proxy.port
           : undefined
       pod.detours.add(detour)

@@ -2,6 +2,7 @@ import { hostService } from '@stumper/analysis'
 import type { Leaf, Point } from '@stumper/shared'
 import type { Copy } from '../copy.ts'
 import type { Effect, HookFault } from '../hook/messages.ts'
+import { yieldCores } from '../processes/priority.ts'
 import { methodsOf } from '../system/format.ts'
 import type { ServiceFacts } from '../wire.ts'
 import { counter, type Mechanism, numberOf, textOf } from './mechanism.ts'
@@ -20,11 +21,13 @@ function hooked({ faultOf, problemAt, ...rest }: Hooked): Mechanism {
         ? problemAt?.(point, service)
         : `the lab can reach inside Node processes only, and the command of ${point.app} does not start with node`,
     async inject(leaf, copy) {
-      const { hook } = copy.pod(leaf.app)
+      const { hook, pid } = copy.pod(leaf.app)
       if (!hook) throw new Error(`${leaf.app} has no hook`)
       const inbound = counter(() => copy.callsTo(leaf.app))
       const fault = await hook.inject(faultOf(leaf, copy))
+      const restore = rest.heavy ? await yieldCores(pid) : undefined
       return async () => {
+        await restore?.()
         const met = await hook.remove(fault).catch(() => 0)
         return rest.heavy ? inbound() : met
       }

@@ -20,12 +20,13 @@ function onLink(effect: string, fields: string[], shaperOf: (leaf: Leaf) => Shap
         const [to, from] = caller === leaf.app ? [link.requests, link.replies] : [link.replies, link.requests]
         return direction === 'both' ? [to, from] : [direction === 'to' ? to : from]
       })
-      const shaped = lanes.map((lane) => ({ lane, shaper: shaperOf(leaf) }))
-      const removals = shaped.map(({ lane, shaper }) => lane.shape(shaper))
       const calls = counter(() => pairs.reduce((sum, { link }) => sum + link.calls, 0))
+      let held = 0
+      const removals = lanes.map((lane) => lane.shape(shaperOf(leaf), () => held++))
       return () => {
         for (const remove of removals) remove()
-        return calls()
+        // A call that stayed within a rate has not met the fault.
+        return Math.min(calls(), held)
       }
     },
   }

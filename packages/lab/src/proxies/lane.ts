@@ -19,12 +19,12 @@ export function throttled(bytesPerSecond: number, burstBytes: number): Shaper {
 
 /** One direction between two services, which all of their connections share. */
 export class Lane {
-  readonly #shapers = new Set<Shaper>()
+  readonly #shapers = new Map<Shaper, (() => void) | undefined>()
   readonly #holding = new Set<Queue>()
 
   /** Gives the function that removes the fault and lets all held bytes go. */
-  shape(shaper: Shaper): () => void {
-    this.#shapers.add(shaper)
+  shape(shaper: Shaper, onHeld?: () => void): () => void {
+    this.#shapers.set(shaper, onHeld)
     return () => {
       this.#shapers.delete(shaper)
       for (const queue of this.#holding) queue.release(Number.POSITIVE_INFINITY)
@@ -44,7 +44,11 @@ export class Lane {
       push: (bytes, deliver) => {
         if (this.#shapers.size === 0 && held.length === 0) return deliver()
         let dueMs = performance.now()
-        for (const shaper of this.#shapers) if (Number.isFinite(dueMs)) dueMs = shaper(dueMs, bytes)
+        for (const [shaper, onHeld] of this.#shapers) {
+          const enteredMs = dueMs
+          if (Number.isFinite(dueMs)) dueMs = shaper(dueMs, bytes)
+          if (dueMs > enteredMs) onHeld?.()
+        }
         held.push({ dueMs, bytes, deliver })
         queue.heldBytes += bytes
         this.#holding.add(queue)

@@ -18,13 +18,12 @@ test('a stall counts only in the window that it touches', () => {
 })
 
 test.each([
-  [20, false, ['market1'], undefined],
-  [90, false, ['market1'], 'The fault in market1 spilled over'],
-  [90, true, ['market1'], 'The fault in market1 spilled over'],
-  [90, false, [], 'The machine was busy'],
-  [90, true, [], undefined],
-])('waits of %i ms, own fault heavy: %s, heavy neighbours %j', (abnormal, ownIsHeavy, heavyNeighbours, cause) => {
-  expect(starvation({ waitMs: { normal: 10, abnormal }, ownIsHeavy, heavyNeighbours })?.split(':')[0]).toBe(cause)
+  ['one bad second', [200, ...Array(19).fill(12)], ['market1'], undefined],
+  ['a burst of three', [200, 200, 200, ...Array(7).fill(12)], [], 'The machine was busy'],
+  ['a whole window', Array(10).fill(90), ['market1'], 'The fault in market1 spilled over'],
+  ['no samples', [], [], undefined],
+])('waiting for a core: %s', (_name, abnormal, heavyIn, cause) => {
+  expect(starvation({ waitsMs: { normal: Array(10).fill(10), abnormal }, heavyIn })?.split(':')[0]).toBe(cause)
 })
 
 test('a small machine gets fewer copies and a notice, and always one', () => {

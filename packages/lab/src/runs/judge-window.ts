@@ -41,21 +41,21 @@ export function stallIn(window: Window, stalls: readonly Window[]): string | und
 }
 
 /** The rise, for each user's request, in the time that a copy's processes wait for a core. The SLO allows 100 ms. */
-const starvedMs = 40
+const starvedMs = 60
+/** A burst in the rest of a window delays as many requests as break the SLO. */
+const calmShare = 0.85
 
 export interface Contention {
-  /** Waits for a core in each window, by the services that the puzzle does not strike, per request. */
-  waitMs: { normal: number; abnormal: number }
-  /** The puzzle's own fault takes a core, and so explains the waits. */
-  ownIsHeavy: boolean
-  /** Copies whose heavy faults ran during the abnormal window. */
-  heavyNeighbours: readonly string[]
+  /** For each sample of a window: how long the services that the puzzle does not strike waited, per request. */
+  waitsMs: { normal: readonly number[]; abnormal: readonly number[] }
+  /** Copies, this one included, in which a heavy fault ran during the abnormal window. */
+  heavyIn: readonly string[]
 }
 
-export function starvation({ waitMs, ownIsHeavy, heavyNeighbours }: Contention): string | undefined {
-  const riseMs = Math.round(waitMs.abnormal - waitMs.normal)
-  if (riseMs < starvedMs || (ownIsHeavy && heavyNeighbours.length === 0)) return undefined
-  const cause =
-    heavyNeighbours.length > 0 ? `The fault in ${heavyNeighbours.join(' and ')} spilled over` : 'The machine was busy'
-  return `${cause}: services waited ${riseMs} ms longer for a core with each request`
+export function starvation({ waitsMs: { normal, abnormal }, heavyIn }: Contention): string | undefined {
+  if (normal.length === 0 || abnormal.length === 0) return undefined
+  const riseMs = Math.round(quantile([...abnormal], calmShare) - quantile([...normal], calmShare))
+  if (riseMs < starvedMs) return undefined
+  const cause = heavyIn.length > 0 ? `The fault in ${heavyIn.join(' and ')} spilled over` : 'The machine was busy'
+  return `${cause}: other services waited ${riseMs} ms longer for a core with each request`
 }

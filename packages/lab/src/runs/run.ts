@@ -20,7 +20,8 @@ import type { StallWatch } from './stall-watch.ts'
 export interface RunContext {
   namespace: Namespace
   leaves: readonly Leaf[]
-  neighbours: readonly Namespace[]
+  /** All of the lab's, this one included. */
+  namespaces: readonly Namespace[]
   stallWatch: StallWatch
   save(record: RunRecord): Promise<void>
 }
@@ -131,17 +132,16 @@ export class Run {
   }
 
   #disturbance({ normal, abnormal }: Windows): string | undefined {
-    const { namespace, leaves, neighbours, stallWatch } = this.#context
+    const { namespace, leaves, namespaces, stallWatch } = this.#context
     const struck = leaves.map(({ app }) => app)
-    const waitIn = (window: Window): number => namespace.sampler.waitPerRequestMs(window, struck)
-    const heavy = neighbours.filter(({ heavySpells }) => heavySpells.some((spell) => overlaps(spell, abnormal)))
+    const waitsIn = (window: Window): number[] => namespace.sampler.waitsMs(window, struck)
+    const heavy = namespaces.filter(({ heavySpells }) => heavySpells.some((spell) => overlaps(spell, abnormal)))
     return (
       stallIn(abnormal, stallWatch.stalls) ??
       stallIn(normal, stallWatch.stalls) ??
       starvation({
-        waitMs: { normal: waitIn(normal), abnormal: waitIn(abnormal) },
-        ownIsHeavy: leaves.some(isHeavy),
-        heavyNeighbours: heavy.map(({ name }) => name),
+        waitsMs: { normal: waitsIn(normal), abnormal: waitsIn(abnormal) },
+        heavyIn: heavy.map(({ name }) => name),
       })
     )
   }

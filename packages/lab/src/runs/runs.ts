@@ -58,10 +58,9 @@ export class Runs {
     const refused = leavesProblem(leaves, facts)
     if (refused) return { refused }
     if ([...this.#live.values()].some((run) => run.namespace === namespace)) return { busy: `${name} is in use.` }
-    const neighbours = namespaces.filter((other) => other !== namespace)
     const save: RunContext['save'] = async (record) =>
       this.#closed ? new Promise(() => {}) : this.#store.write(label, record)
-    const run = new Run({ namespace, leaves, neighbours, stallWatch, save })
+    const run = new Run({ namespace, leaves, namespaces, stallWatch, save })
     this.#live.set(label, run)
     void run.done.then(() => this.#live.delete(label))
     return { state: { namespace: name, phase: run.phase } }

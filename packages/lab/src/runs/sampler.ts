@@ -7,7 +7,7 @@ import { type Usage, usageOfTree } from '../processes/usage.ts'
 export class Sampler {
   readonly #copy: Copy
   readonly #last = new Map<string, Usage & { pid: number; atMs: number }>()
-  #waits: { atMs: number; service: string; waitMs: number }[] = []
+  #waits: { atMs: number; service: string; perRequestMs: number }[] = []
 
   constructor(copy: Copy) {
     this.#copy = copy
@@ -27,11 +27,8 @@ export class Sampler {
       }
       if (usage && last && last.pid === pid && atMs > last.atMs) {
         values['k8s.pod.cpu.usage'] = Math.max(0, usage.cpuMs - last.cpuMs) / (atMs - last.atMs)
-        this.#waits.push({
-          atMs: (atMs + last.atMs) / 2,
-          service: name,
-          waitMs: Math.max(0, usage.waitMs - last.waitMs),
-        })
+        const requests = (this.#copy.system.load.rate * (atMs - last.atMs)) / 1000
+        this.#waits.push({ atMs, service: name, perRequestMs: Math.max(0, usage.waitMs - last.waitMs) / requests })
       }
       return Object.entries(values).map(([metric, value]) => ({
         origin: this.#copy.originOf(pod),
@@ -42,11 +39,12 @@ export class Sampler {
     })
   }
 
-  /** How long the other services waited for a core in the window, for each request of the load. */
-  waitPerRequestMs(window: Window, except: readonly string[]): number {
-    const waits = this.#waits.filter(
-      ({ atMs, service }) => atMs >= window.start_ms && atMs < window.end_ms && !except.includes(service),
-    )
-    return waits.reduce((sum, { waitMs }) => sum + waitMs, 0) / Math.max(1, this.#copy.load.within(window).length)
+  /** For each sample of the window: how long the other services waited for a core, per request of the load. */
+  waitsMs({ start_ms, end_ms }: Window, except: readonly string[]): number[] {
+    const sums = new Map<number, number>()
+    for (const { atMs, service, perRequestMs } of this.#waits)
+      if (atMs > start_ms && atMs <= end_ms && !except.includes(service))
+        sums.set(atMs, (sums.get(atMs) ?? 0) + perRequestMs)
+    return [...sums.values()]
   }
 }
