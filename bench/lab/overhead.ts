@@ -17,8 +17,8 @@ export const overheadSchema = z.object({
 export type Overhead = z.infer<typeof overheadSchema>
 
 /** Node's compiler takes this long to settle, and both arms get the same. */
-const settleMs = 30_000
-const windows = 4
+const settleMs = 15_000
+const windows = 3
 const turns = 2
 
 /** The same processes, load and exports, with no proxy, and with a sink that throws each export away unread. */
