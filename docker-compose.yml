@@ -21,13 +21,9 @@ x-settings: &settings
   STUMPER_HOST: 0.0.0.0
   STUMPER_PORT: "8080"
   # A sandbox puzzle takes seconds, and the default waits suit one that takes minutes.
-  STUMPER_POLL_S: "0.5"
-  STUMPER_SUBMIT_RETRY_S: "0.5"
+  STUMPER_TIME_SCALE: "0.05"
   STUMPER_TELEMETRY_LAG_S: "0"
-  STUMPER_TELEMETRY_POLL_S: "0.5"
   STUMPER_TELEMETRY_DEADLINE_S: "10"
-  STUMPER_PLAN_RETRY_S: "2"
-  STUMPER_TRIAL_EVERY_S: "10"
 
 x-service: &service
   <<: *stumper
@@ -69,8 +65,8 @@ services:
     command: [sandbox, shop, --state-dir, /state]
     environment:
       NATS_URL: nats://nats:4222
-      STUMPER_SANDBOX_HOST: 0.0.0.0
-      STUMPER_SANDBOX_PORT: "8082"
+      STUMPER_HOST: 0.0.0.0
+      STUMPER_PORT: "8082"
       STUMPER_SANDBOX_CLICKHOUSE_URL: http://clickhouse:8123
       STUMPER_SANDBOX_PUZZLE_S: ${STUMPER_SANDBOX_PUZZLE_S:-5}
     volumes: ["sandbox:/state"]

@@ -62,9 +62,14 @@ function run({ appliers, rounds, spread, lockStep }: Setup): Promise<Measured> {
     const settings = {
       STUMPER_SANDBOX_SPANS: '500',
       STUMPER_SANDBOX_PUZZLE_S: '5',
-      STUMPER_SANDBOX_SPREAD: String(spread),
     }
-    const sandbox = await startSandbox({ system, seed: 1, stateDir: join(folder, 'sandbox'), env: settings })
+    const sandbox = await startSandbox({
+      system,
+      seed: 1,
+      stateDir: join(folder, 'sandbox'),
+      env: settings,
+      tuning: { spread },
+    })
     defer(() => sandbox.stop())
     const env = { ...sandbox.env, NATS_URL: nats.url, STUMPER_SLOTS: '1', STUMPER_RAMP: 'false' }
     const log = await EventLog.open(env)

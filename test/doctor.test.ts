@@ -115,7 +115,7 @@ test.for([
   ['during its fault', /fault\.injection\.started/],
   ['during a restart that would outlive a cancel', /restart\.pedestal\.started/],
 ] as const)('Ctrl-C %s leaves no fault of a canary', async ([, moment]) => {
-  const { sandbox, aegis } = await sandboxInTest({ STUMPER_SANDBOX_FAULT_S: '600', STUMPER_SANDBOX_RESTART_S: '2' })
+  const { sandbox, aegis } = await sandboxInTest({}, { tuning: { fault: 600, restart: 2 } })
   sandbox.failures.next('revived-after-cancel')
   const running = startStumper(['doctor', 'shop', '--canary', '--state-dir', scratchFolder()], { env: sandbox.env })
   await running.printed(moment)

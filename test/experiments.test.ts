@@ -108,7 +108,7 @@ test('stopOnFailure removes a fault that would have run for ten minutes', async 
   writeFileSync(join(cwd, 'e.yaml'), experimentOf('cut', { system: 'shop', faults: [slowTax], probes: [probe] }))
   const run = await runStumper(['experiment', 'run', 'e.yaml', '--sandbox', '--json', '--traces'], {
     cwd,
-    env: { STUMPER_SANDBOX_FAULT_S: '600' },
+    env: { STUMPER_SANDBOX_FAILURES: 'stays-running=1' },
   })
   expect(run.code, run.stderr).toBe(1)
   expect(jsonLines(run.stdout)[0].runs).toMatchObject([

@@ -10,6 +10,7 @@ import { freshLog, serveInTest } from './support/event-log.ts'
 import { projectRoot } from './support/requirements.ts'
 import { patiently } from './support/sandbox.ts'
 import { scratchFolder } from './support/stumper.ts'
+import { withWaits } from './support/waits.ts'
 
 test('campaigns on two systems run at once under one limit, beside one that is stuck', async () => {
   const own = join(projectRoot, 'examples/own-system')
@@ -27,7 +28,7 @@ test('campaigns on two systems run at once under one limit, beside one that is s
   sandbox.afterCommit(() =>
     vi.waitFor(() => expect(new Set(sandbox.record().map(({ system }) => system)).size).toBe(2), patiently),
   )
-  const settings = { STUMPER_MAX_IN_FLIGHT: '3', STUMPER_RAMP: 'false', STUMPER_AEGIS_TIMEOUT_S: '150' }
+  const settings = { STUMPER_MAX_IN_FLIGHT: '3', STUMPER_RAMP: 'false', ...withWaits({ aegisTimeout: 150 }) }
   const { env, log, systems } = await freshLog({ ...sandbox.env, ...settings })
   const config = campaignConfigSchema.parse({ rounds: 2, k_outer: 2 })
   for (const system of ['unknown', 'shop', 'library'])

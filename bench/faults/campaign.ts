@@ -38,17 +38,7 @@ const sandboxSettings = {
   STUMPER_SANDBOX_FAILURES: 'build-failed=0.04,restart-failed=0.03',
 }
 
-const serviceSettings = {
-  STUMPER_SLOTS: '3',
-  STUMPER_RAMP: 'false',
-  STUMPER_ACK_WAIT_S: '3',
-  STUMPER_LEASE_S: '2',
-  STUMPER_AEGIS_TIMEOUT_S: '3',
-  STUMPER_ADOPT_DEADLINE_S: '8',
-  STUMPER_FAULT_DEADLINE_S: '30',
-  STUMPER_SUBMIT_DEADLINE_S: '120',
-  STUMPER_TRACE_DEADLINE_S: '120',
-}
+const serviceSettings = { STUMPER_SLOTS: '3', STUMPER_RAMP: 'false' }
 
 /** Runs a campaign on real processes while killing, stalling and cutting them off, and audits what it left. */
 export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {

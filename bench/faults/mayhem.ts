@@ -1,4 +1,4 @@
-import { type EventLog, pause, streamName } from '@stumper/runtime'
+import { type EventLog, pause, streamName, waits } from '@stumper/runtime'
 import type { Random } from '@stumper/shared'
 import type { NatsNodes } from '../rig/nats-nodes.ts'
 import type { Replica } from '../rig/replica.ts'
@@ -17,6 +17,8 @@ export interface Victims {
 
 /** Longer than the time-outs that the campaign gives its services, so that calls really fail. */
 const stallMs = 4000
+/** Long enough for a call to time out. */
+const aegisStallMs = 1000 * (waits.aegisTimeout[1] + 1)
 
 function kill(service: string): (victims: Victims) => Promise<void> {
   return async ({ replicas, random }) => {
@@ -49,7 +51,7 @@ async function killNats({ nats, log }: Victims): Promise<void> {
 
 export const outages = {
   [natsKill]: killNats,
-  'stall aegis': async ({ aegis }: Victims) => aegis.stall(stallMs),
+  'stall aegis': async ({ aegis }: Victims) => aegis.stall(aegisStallMs),
   'stall ClickHouse': async ({ clickHouse }: Victims) => clickHouse.stall(stallMs),
   "drop a submit's reply": async ({ aegis }: Victims) => aegis.dropReply((_method, path) => path.endsWith('/inject')),
   'drop other replies': async ({ aegis, clickHouse }: Victims) => {

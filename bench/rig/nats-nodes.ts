@@ -16,11 +16,11 @@ async function startNodes(folder: string, count: number, program?: string): Prom
   const start = (index: number): Promise<LocalNats> => {
     const others = routes.filter((_, other) => other !== index).join()
     const clustered = ['-n', `n${index}`, '--cluster_name', 'c', '--cluster', routes[index] ?? '', '--routes', others]
-    const env = { ...process.env, ...(program ? { STUMPER_NATS_SERVER: program } : {}) }
+
     return startNats({
       storeDir: join(folder, `n${index}`),
       port: ports[index],
-      env,
+      program,
       extraArgs: count > 1 ? clustered : [],
     })
   }

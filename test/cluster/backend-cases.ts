@@ -16,8 +16,8 @@ import { afterAll, expect, type TestContext, test, vi } from 'vitest'
 import { neededRights } from '../../packages/backends/src/kubernetes/checks/rights.ts'
 import { createDirectInjector } from '../../packages/backends/src/kubernetes/injector.ts'
 import { directPoints } from '../../packages/backends/src/kubernetes/points.ts'
-import { directSettings } from '../../packages/backends/src/kubernetes/settings.ts'
 import type { kubernetesForFile } from '../support/kubernetes.ts'
+import { withWaits } from '../support/waits.ts'
 import { leafOf } from './sample-faults.ts'
 
 const patiently = { timeout: 120_000, interval: 50 }
@@ -36,8 +36,8 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
     const model = await loadSystem({ system: 'shop' })
     const env = {
       STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig,
-      STUMPER_SANDBOX_NAMESPACES: String(namespaces.length),
-      STUMPER_SANDBOX_QUIRKS: 'shop2=stuck-finalizer,shop3=stuck-finalizer,shop4=never-injects',
+      STUMPER_POOL_SIZE: String(namespaces.length),
+      STUMPER_SANDBOX_FAILURES: 'shop2=stuck-finalizer,shop3=stuck-finalizer,shop4=never-injects',
       STUMPER_WINDOW_S: '1',
     }
     const insert = async (windows: SimulatedWindow[]) => void written.push(...windows)
@@ -50,16 +50,21 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
   }
 
   /** A backend with only the rights that we ask for, and one puzzle for it. */
-  async function given(context: TestContext, name: DirectBackendName, namespace: string, more = {}, leaves?: Leaf[]) {
+  async function given(
+    context: TestContext,
+    name: DirectBackendName,
+    namespace: string,
+    { waits = {}, ...more } = {},
+    leaves?: Leaf[],
+  ) {
     await cluster(context)
     starting ??= start(context)
     const { k, model, kubeconfigs, env } = await starting
-    const settings = loadSettings(directSettings, {
+    const settings = loadSettings(clusterSettings, {
       ...env,
       STUMPER_KUBECONFIG: kubeconfigs[name],
       STUMPER_ALLOWED_NAMESPACES: namespace,
-      STUMPER_INJECT_DEADLINE_S: '120',
-      STUMPER_REMOVE_DEADLINE_S: '120',
+      ...withWaits({ injectDeadline: 120, removeDeadline: 120, ...waits }),
       ...more,
     })
     const replica = () => createDirectInjector(name, { settings, logger: createLogger('applier', 'silent', {}) })
@@ -131,7 +136,7 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
   test.concurrent.for(backends)('%s: a resource that will not go quarantines its namespace', async (name, context) => {
     const namespace = `shop${2 + backends.indexOf(name)}`
     const { k, backend, attempt, gaps, submit, usable, follow } = await given(context, name, namespace, {
-      STUMPER_REMOVE_DEADLINE_S: '1',
+      waits: { removeDeadline: 1 },
     })
     await submit()
     expect((await follow()).failure).toMatchObject({
@@ -152,7 +157,7 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
   })
 
   test.concurrent('an engine that never starts is given up at the deadline', async (context) => {
-    const { gaps, submit, follow, left } = await given(context, 'litmus', 'shop4', { STUMPER_INJECT_DEADLINE_S: '1' })
+    const { gaps, submit, follow, left } = await given(context, 'litmus', 'shop4', { waits: { injectDeadline: 1 } })
     await submit()
     expect(await follow()).toMatchObject({ failure: null, resources: [{ injected: false, recovered: false }] })
     expect(gaps).toMatchObject([{ key: 'litmus-never-injected-ChaosEngine' }])
@@ -189,7 +194,7 @@ export function backendCases(cluster: ReturnType<typeof kubernetesForFile>): voi
       context,
       'chaos-mesh',
       'shop8',
-      { STUMPER_ORPHAN_SWEEP_S: '0' },
+      { waits: { orphanSweep: 0 } },
     )
     await submit()
     await followIntoFault()

@@ -40,13 +40,11 @@ test('a campaign on Chaos Mesh outlives its applier and three kinds of broken re
   const run = startStumper(['run', 'shop', ...flags.split(' '), '--state-dir', stateDir], {
     env: {
       STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig,
-      STUMPER_SANDBOX_QUIRKS: 'shop1=no-effect,shop2=never-injects,shop3=stuck-finalizer',
+      STUMPER_SANDBOX_FAILURES: 'shop1=no-effect,shop2=never-injects,shop3=stuck-finalizer',
       // All four puzzles start at once, so each namespace gets one.
       STUMPER_RAMP: 'false',
       STUMPER_POINTS_DIR: busyPoints(),
       STUMPER_WINDOW_S: '3',
-      STUMPER_INJECT_DEADLINE_S: '12',
-      STUMPER_REMOVE_DEADLINE_S: '8',
       STUMPER_LOG_LEVEL: 'info',
     },
   })
@@ -95,7 +93,7 @@ test("a Chaos Mesh campaign's exported datapacks are blind, and grade as the cam
   const where = ['shop', '--sandbox', '--state-dir', scratchFolder()]
   const env = {
     STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig,
-    STUMPER_SANDBOX_NAMESPACES: '2',
+    STUMPER_POOL_SIZE: '2',
     STUMPER_RAMP: 'false',
     STUMPER_POINTS_DIR: busyPoints(),
     STUMPER_WINDOW_S: '3',
@@ -136,7 +134,7 @@ test("a Chaos Mesh campaign's exported datapacks are blind, and grade as the cam
 
 test('an experiment on Litmus finds the weakness, although its ChaosResult says Pass', async (context) => {
   const k = await cluster(context)
-  const env = { STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig, STUMPER_SANDBOX_NAMESPACES: '1', STUMPER_WINDOW_S: '3' }
+  const env = { STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig, STUMPER_POOL_SIZE: '1', STUMPER_WINDOW_S: '3' }
   const flags = ['--sandbox', '--json', '--traces', '--state-dir', scratchFolder()]
   const { code, stdout, stderr } = await runStumper(['experiment', 'run', example, ...flags], { env })
   expect(code, stderr).toBe(1)
@@ -158,12 +156,12 @@ test.for([
   const k = await cluster(context)
   const env = {
     STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig,
-    STUMPER_SANDBOX_NAMESPACES: '1',
+    STUMPER_POOL_SIZE: '1',
     STUMPER_POINTS_DIR: busyPoints(),
     STUMPER_WINDOW_S: '1',
     // So the resource stays for longer than the test would wait.
-    STUMPER_SANDBOX_QUIRKS: 'shop0=never-injects',
-    STUMPER_INJECT_DEADLINE_S: '3600',
+    STUMPER_SANDBOX_FAILURES: 'shop0=never-injects',
+    STUMPER_TIME_SCALE: '2',
   }
   const run = startStumper([...command, '--sandbox', '--backend', 'litmus', '--state-dir', scratchFolder()], { env })
   const engines = () => namespacesWithResources(k, ['ChaosEngine'])
@@ -177,7 +175,7 @@ test.for([
 test('a dry run prints resources that the server accepts, and creates none', async (context) => {
   const k = await cluster(context)
   const flags = '--sandbox --backend litmus --dry-run --k-outer 3'.split(' ')
-  const env = { STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig, STUMPER_SANDBOX_NAMESPACES: '1' }
+  const env = { STUMPER_SANDBOX_KUBECONFIG: k.kubeconfig, STUMPER_POOL_SIZE: '1' }
   const { code, stdout, stderr } = await runStumper(['run', 'shop', ...flags, '--state-dir', scratchFolder()], { env })
   expect(code, stderr).toBe(0)
   const resources = parseAllDocuments(stdout).map((document) => document.toJS())

@@ -46,8 +46,8 @@ export function doctorCases(cluster: ReturnType<typeof kubernetesForFile>): void
       'Chaos Mesh bpfki': expect.stringMatching(/^fail.*bpfki.create=true/),
       'Chaos Mesh limits': expect.stringMatching(/^warn.* on chaos-daemon, which/),
     })
-    expect(await check('litmus', k.kubeconfig, { STUMPER_CONTAINER_RUNTIME: 'crio' })).toMatchObject({
-      'Litmus runtime': expect.stringMatching(/^fail.*STUMPER_CONTAINER_RUNTIME=containerd/),
+    expect(await check('litmus', k.kubeconfig, { STUMPER_RUNTIME_SOCKET: '/var/run/crio/crio.sock' })).toMatchObject({
+      'Litmus runtime': expect.stringMatching(/^fail.*STUMPER_RUNTIME_SOCKET=\S*containerd\.sock/),
       'Litmus experiments': expect.stringMatching(/^warn.*pod-delete.*kubernetes-chaos/),
     })
 

@@ -1,17 +1,17 @@
 import { once } from 'node:events'
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net'
 import { resourceNameOf } from '@stumper/aegis'
-import { collectionOf } from '@stumper/cluster'
+import { clusterSettings, collectionOf } from '@stumper/cluster'
 import { loadSettings } from '@stumper/runtime'
 import { campaignConfigSchema, chaosTypes, type Leaf } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { createResourceWatcher } from '../../packages/backends/src/aegis/watcher.ts'
 import { neededRights } from '../../packages/backends/src/kubernetes/checks/rights.ts'
-import { directSettings } from '../../packages/backends/src/kubernetes/settings.ts'
 import { applierService } from '../../services/applier/src/index.ts'
 import { freshLog, serveInTest } from '../support/event-log.ts'
 import type { kubernetesForFile, TestKubernetes } from '../support/kubernetes.ts'
 import { sandboxInTest } from '../support/sandbox.ts'
+import { withWaits } from '../support/waits.ts'
 
 const traceId = '11111111-2222-4333-8444-555555555555'
 const patiently = { timeout: 120_000, interval: 20 }
@@ -46,7 +46,12 @@ function createAsAegis(k: TestKubernetes, namespace: string, name: string, spec:
 }
 
 function watch(env: Record<string, string>, namespace: string, leaves = [asked], sinceMs = Date.now()) {
-  return createResourceWatcher({ settings: loadSettings(directSettings, env) })({ traceId, namespace, leaves, sinceMs })
+  return createResourceWatcher({ settings: loadSettings(clusterSettings, env) })({
+    traceId,
+    namespace,
+    leaves,
+    sinceMs,
+  })
 }
 
 /** A way to the API server on which the connections that are open can fall silent, as behind a NAT that forgot them. */
@@ -125,7 +130,7 @@ export function watchCases(cluster: ReturnType<typeof kubernetesForFile>): void 
     const k = await cluster(context)
     await k.addNamespace('watch2')
     const { kubeconfig, mute, bytes } = await muteProxy(k)
-    const env = { STUMPER_KUBECONFIG: kubeconfig, STUMPER_WATCH_QUIET_S: '0.5', STUMPER_KUBE_TIMEOUT_S: '3' }
+    const env = { STUMPER_KUBECONFIG: kubeconfig, ...withWaits({ watchQuiet: 0.5, kubeTimeout: 3 }) }
     const watching = watch(env, 'watch2')
     await untilWatched(k)
     mute()
@@ -177,7 +182,7 @@ export function watchCases(cluster: ReturnType<typeof kubernetesForFile>): void 
   })
 
   test('KUBECONFIG alone does not turn it on', async (context) => {
-    const settings = loadSettings(directSettings, { KUBECONFIG: (await cluster(context)).kubeconfig })
+    const settings = loadSettings(clusterSettings, { KUBECONFIG: (await cluster(context)).kubeconfig })
     expect(createResourceWatcher({ settings })).toBeUndefined()
   })
 }

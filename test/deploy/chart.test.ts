@@ -186,7 +186,7 @@ test("with the chart's settings and Role, campaigns run on aegis and on Chaos Me
 }, async (context) => {
   needs(context, 'helm')
   const { client, kubeconfig, kubeconfigOfAccount, addNamespace } = await cluster(context)
-  const pace = { STUMPER_SANDBOX_KUBECONFIG: kubeconfig, STUMPER_SANDBOX_NAMESPACES: '2', STUMPER_WINDOW_S: '2' }
+  const pace = { STUMPER_SANDBOX_KUBECONFIG: kubeconfig, STUMPER_POOL_SIZE: '2', STUMPER_WINDOW_S: '2' }
   const { env: platform } = (await sandboxInTest(pace, { backend: 'chaos-mesh' })).sandbox
   const secrets = {
     'aegis-key-id': platform.AEGIS_KEY_ID,
@@ -215,9 +215,10 @@ test("with the chart's settings and Role, campaigns run on aegis and on Chaos Me
   })
   onTestFinished(() => nats.stop())
   const podEnv = async (name: string): Promise<Env> => {
-    const { STUMPER_IN_CLUSTER, ...env } = envOf(containerOf(objects, name), secrets)
+    const env = envOf(containerOf(objects, name), secrets)
     expect(env.NATS_URL).toBe('nats://stumper-nats:4222')
-    if (STUMPER_IN_CLUSTER) env.STUMPER_KUBECONFIG = await kubeconfigOfAccount('stumper', `stumper-${name}`)
+    if (env.STUMPER_KUBECONFIG === 'in-cluster')
+      env.STUMPER_KUBECONFIG = await kubeconfigOfAccount('stumper', `stumper-${name}`)
     if (env.STUMPER_STATE_DIR) env.STUMPER_STATE_DIR = scratchFolder()
     return { ...env, NATS_URL: nats.url }
   }

@@ -36,10 +36,10 @@ test("the compose file's commands and settings run a campaign with three applier
   const here = (value: string) => places[value] ?? value
   const envOf = (name: string): Env =>
     Object.fromEntries(Object.entries<string>(services[name].environment).map(([key, value]) => [key, here(value)]))
-  const loopback = { STUMPER_SANDBOX_HOST: '127.0.0.1', STUMPER_SANDBOX_PORT: '0' }
+  const loopback = { STUMPER_HOST: '127.0.0.1', STUMPER_PORT: '0' }
   const sandbox = startStumper(services.sandbox.command.map(here), { env: { ...envOf('sandbox'), ...loopback } })
   const [line] = await sandbox.printed(/^\{.*\}$/m)
-  places[`http://sandbox:${envOf('sandbox').STUMPER_SANDBOX_PORT}`] = JSON.parse(line).AEGIS_SERVER
+  places[`http://sandbox:${envOf('sandbox').STUMPER_PORT}`] = JSON.parse(line).AEGIS_SERVER
   places['/state'] = scratchFolder()
   const names = ['console', 'planner', 'applier', 'applier', 'applier', 'verifier', 'grader']
   const [{ url }] = await Promise.all(names.map((name) => startContainer(services[name].command, envOf(name))))

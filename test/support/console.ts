@@ -3,12 +3,13 @@ import { consoleService } from '@stumper/console'
 import { request } from 'undici'
 import { freshLog, serveInTest } from './event-log.ts'
 import { scratchFolder } from './stumper.ts'
+import { withWaits } from './waits.ts'
 
 /** A console on an empty log, alone, with a way to call it. */
 export async function freshConsole(extraEnv: Record<string, string> = {}) {
   const stack = await freshLog()
   const stateDir = scratchFolder()
-  const env = { ...stack.env, STUMPER_STATE_DIR: stateDir, STUMPER_WATCH_S: '0.05', ...extraEnv }
+  const env = { ...stack.env, STUMPER_STATE_DIR: stateDir, ...withWaits({ folderPoll: 0.05 }), ...extraEnv }
   const running = await serveInTest(consoleService, env)
   const call = async (line: string, body?: unknown, headers: Record<string, string> = {}) => {
     const [method = '', path] = line.split(' ')

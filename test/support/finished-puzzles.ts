@@ -5,6 +5,7 @@ import { collectorTables } from '@stumper/telemetry'
 import { onTestFinished } from 'vitest'
 import { freshLog } from './event-log.ts'
 import { scratchFolder } from './stumper.ts'
+import { withWaits } from './waits.ts'
 
 export const outageOf = (app: string): Leaf => ({ chaos_type: 'PodFailure', app, target: {}, params: {} })
 
@@ -23,7 +24,7 @@ export async function freshClickHouse() {
 /** A campaign on `shop` whose puzzles end as an applier would end them, with simulated telemetry on request. */
 export async function finishedPuzzles(extraEnv: Record<string, string> = {}) {
   const clickHouse = await freshClickHouse()
-  const waits = { STUMPER_TELEMETRY_POLL_S: '0.05', STUMPER_ALGORITHM_POLL_S: '0.05', STUMPER_SWEEP_S: '0.05' }
+  const waits = withWaits({ telemetryPoll: 0.05, algorithmPoll: 0.05, gradeSweep: 0.05 })
   const { env, log, systems } = await freshLog({ CLICKHOUSE_URL: clickHouse.url, ...waits, ...extraEnv })
   const model = await loadSystem({ system: 'shop' })
   const campaign = 'c1'

@@ -30,7 +30,7 @@ export interface Options {
 
 /** The environment without any setting that could point a test at a server that it did not start. */
 export function cleanEnvironment(): Record<string, string | undefined> {
-  const ours = /^(AEGIS_|CLICKHOUSE_|NATS_|KUBE|STUMPER_(?!CACHE_DIR|NATS_SERVER|CONTAINERS|DEBUG))/
+  const ours = /^(AEGIS_|CLICKHOUSE_|NATS_|KUBE|STUMPER_(?!CONTAINERS))/
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !ours.test(name)))
 }
 

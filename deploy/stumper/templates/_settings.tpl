@@ -44,7 +44,7 @@ from a path. Takes (dict "root" $ "name" <service>).
 {{- end -}}
 
 {{- if include "stumper.usesKubernetes" . -}}
-  {{- $_ := set $plain "STUMPER_IN_CLUSTER" "true" -}}
+  {{- $_ := set $plain "STUMPER_KUBECONFIG" "in-cluster" -}}
   {{- if without $values.kubernetes.backends "aegis" -}}
     {{- $allowed := list -}}
     {{- range $name, $system := $values.systems -}}

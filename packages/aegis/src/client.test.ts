@@ -10,6 +10,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { needs } from '../../../test/support/requirements.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
+import { withWaits } from '../../../test/support/waits.ts'
 import {
   Aegis,
   AegisAnswered,
@@ -31,8 +32,8 @@ async function listening(server: Server, scheme = 'http') {
 }
 
 function client(AEGIS_SERVER: string, env = {}, warn?: (message: string) => void) {
-  const given = { AEGIS_SERVER, AEGIS_TOKEN: 'token', STUMPER_AEGIS_RETRY_S: '0', STUMPER_AEGIS_RETRIES: '2', ...env }
-  const aegis = new Aegis(loadSettings(aegisSettings, given), warn)
+  const given = { AEGIS_SERVER, AEGIS_TOKEN: 'token', ...withWaits({ aegisRetry: 0, aegisTimeout: 60 }), ...env }
+  const aegis = new Aegis(loadSettings(aegisSettings, given), warn, 2)
   onTestFinished(() => aegis.close())
   return aegis
 }
@@ -81,7 +82,10 @@ test('silence says whether the request may have arrived', async () => {
 })
 
 test('a stalled reply ends by the time-out or by the signal', async () => {
-  const stalled = await answeredBy((_, response) => response.write('{'), { STUMPER_AEGIS_TIMEOUT_S: '0.2' })
+  const stalled = await answeredBy(
+    (_, response) => response.write('{'),
+    withWaits({ aegisRetry: 0, aegisTimeout: 0.2 }),
+  )
   expect(await stalled.write()).toBeInstanceOf(NoReply)
   const stop = new AbortController()
   const { read, methods } = await answeredBy(() => stop.abort(new Error('stopping')))

@@ -1,4 +1,4 @@
-import { pause, retry } from '@stumper/runtime'
+import { pause, retry, waitMs } from '@stumper/runtime'
 import { BadInput, messageOf, nullableList } from '@stumper/shared'
 import { z } from 'zod'
 import { AegisAnswered, isTransient, NoReply, ProxyAnswered } from './errors.ts'
@@ -20,12 +20,15 @@ export class Aegis {
   readonly #chaosServer: string
   readonly #transport: Transport
   readonly #signIn: SignIn
+  readonly #retries: number
   #closed = false
   #projectId: number | undefined
 
-  constructor(settings: AegisSettings, warn: (message: string) => void = (message) => console.warn(message)) {
+  /** A failed read is tried again `retries` times. A write never is. */
+  constructor(settings: AegisSettings, warn: (message: string) => void = console.warn, retries = 4) {
     if (!settings.AEGIS_SERVER) throw new BadInput('AEGIS_SERVER is not set. Set it, or try --sandbox.')
     this.settings = settings
+    this.#retries = retries
     this.#server = settings.AEGIS_SERVER.replace(/(\/api\/v2)?\/*$/, '')
     this.#chaosServer = settings.AEGIS_CHAOS_SERVER?.replace(/\/*$/, '') ?? `${this.#server}/v1beta/chaos`
     this.#transport = new Transport(settings)
@@ -101,11 +104,8 @@ export class Aegis {
       if (askedMs) await pause(Math.min(askedMs, longestRetryWaitMs), signal)
       return true
     }
-    const firstMs = this.settings.STUMPER_AEGIS_RETRY_S * 1000
-    return retry(
-      { retries: this.settings.STUMPER_AEGIS_RETRIES, firstMs, ceilingMs: longestRetryWaitMs, signal, when },
-      read,
-    )
+    const firstMs = waitMs(this.settings, 'aegisRetry')
+    return retry({ retries: this.#retries, firstMs, ceilingMs: longestRetryWaitMs, signal, when }, read)
   }
 
   /** A 401 comes before any handler runs, so even a write can be sent once more with a new token. */

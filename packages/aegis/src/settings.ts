@@ -1,7 +1,8 @@
-import { setting } from '@stumper/runtime'
+import { setting, timeSettings } from '@stumper/runtime'
 import { z } from 'zod'
 
 export const aegisSettings = z.object({
+  ...timeSettings.shape,
   AEGIS_SERVER: setting.httpUrl().optional().describe("aegis's address, best that of its edge proxy."),
   AEGIS_CHAOS_SERVER: setting
     .httpUrl()
@@ -14,9 +15,6 @@ export const aegisSettings = z.object({
   AEGIS_CA_CERT: setting.text().optional().describe("Path of a PEM bundle with the CA of aegis's certificate."),
   AEGIS_INSECURE_SKIP_VERIFY: setting.flag().describe("Do not check aegis's certificate. Logs a warning."),
   STUMPER_AEGIS_BENCHMARK: setting.text().default('clickhouse').describe('The container that builds datapacks.'),
-  STUMPER_AEGIS_TIMEOUT_S: setting.period(60).describe('How long one call to aegis may take, or a download stall.'),
-  STUMPER_AEGIS_RETRIES: setting.count(4, 0).describe('Further tries of a failed read. A write is never tried again.'),
-  STUMPER_AEGIS_RETRY_S: setting.seconds(0.5).describe('The wait before the first of them. It doubles, with jitter.'),
 })
 export type AegisSettings = z.infer<typeof aegisSettings>
 

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import type { Readable } from 'node:stream'
 import { rootCertificates } from 'node:tls'
-import { withoutCredentials, withTimeout } from '@stumper/runtime'
+import { waitMs, withoutCredentials, withTimeout } from '@stumper/runtime'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import { Agent, buildConnector, request } from 'undici'
 import { NoReply } from './errors.ts'
@@ -49,7 +49,7 @@ export class Transport {
   readonly #writes: Agent
 
   constructor(settings: AegisSettings) {
-    this.#timeoutMs = settings.STUMPER_AEGIS_TIMEOUT_S * 1000
+    this.#timeoutMs = waitMs(settings, 'aegisTimeout')
     const connector = buildConnector({
       ca: settings.AEGIS_CA_CERT ? trustedCertificates(settings.AEGIS_CA_CERT) : undefined,
       rejectUnauthorized: !settings.AEGIS_INSECURE_SKIP_VERIFY,

@@ -19,7 +19,6 @@ import type { Backend, Platform, PlatformContext } from './port.ts'
 
 export * from './checkup.ts'
 export * from './port.ts'
-export * from './settings.ts'
 
 export const backends: Readonly<Record<BackendName, Backend>> = {
   aegis: aegisBackend,

@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { controllerSettings, sandboxSettings } from '@stumper/sandbox'
+import { waits } from '@stumper/runtime'
+import { sandboxSettings } from '@stumper/sandbox'
 import { puzzleEventSchema, systemEventSchema } from '@stumper/shared'
 import { expect, test } from 'vitest'
 import { projectRoot } from '../../../test/support/requirements.ts'
 import { createProgram } from './program.ts'
 import { loadService } from './run/services.ts'
-import { labSettings } from './session/lab.ts'
 
 // After a change to a flag or a setting, `npx vitest run manual -u` writes these pages again.
 
@@ -52,37 +52,82 @@ ${table(
   )
 })
 
-test('docs/settings.md lists every setting', async () => {
-  const readers = new Map()
-  const schemas = [
-    ...(await Promise.all(Object.values(loadService).map((load) => load()))),
-    { name: 'sandbox', settings: sandboxSettings.extend(controllerSettings.shape) },
-    { name: 'lab', settings: labSettings },
-  ]
-  for (const { name, settings } of schemas)
-    for (const [key, schema] of Object.entries(settings.shape)) {
-      expect(schema.description, key).toBeTruthy()
-      readers.set(key, { schema, names: [...(readers.get(key)?.names ?? []), name] })
-    }
-  const groups = new Map()
-  for (const [key, { schema, names }] of readers) {
-    const heading = names.length >= 5 ? 'every service' : names.map((name) => `the ${name}`).join(', ')
-    groups.set(heading, [...(groups.get(heading) ?? []), [`\`${key}\``, defaultOf(schema), schema.description]])
-  }
-  const commandLine = [
-    ['`STUMPER_CONSOLE_URL`', '', 'A deployed console to work against, as `--server` names one.'],
-    ['`STUMPER_CACHE_DIR`', '`~/.cache/stumper`', 'Where a fetched `nats-server` is kept.'],
-    ['`STUMPER_NATS_SERVER`', '', 'The `nats-server` program to run, in place of the one on PATH.'],
-    ['`STUMPER_CONTAINERS`', '', "`1` takes NATS and the sandbox's ClickHouse from containers."],
-    ['`STUMPER_DEBUG`', '', 'Any value prints the stack trace of an error.'],
-  ]
-  const sections = [...groups, ['the command line', commandLine]].map(
-    ([heading, rows]) => `## Read by ${heading}\n\n${table(['Variable', 'Default', 'Meaning'], rows)}`,
-  )
-  const intro = `# Settings
+const mostNeeded = [
+  'AEGIS_SERVER',
+  'AEGIS_KEY_ID',
+  'AEGIS_KEY_SECRET',
+  'AEGIS_PROJECT',
+  'CLICKHOUSE_URL',
+  'CLICKHOUSE_USER',
+  'CLICKHOUSE_PASSWORD',
+  'NATS_URL',
+  'STUMPER_POOL_SIZE',
+  'STUMPER_KUBECONFIG',
+  'STUMPER_ALLOWED_NAMESPACES',
+  'STUMPER_CONSOLE_TOKEN',
+]
 
-Settings are environment variables, checked when a service starts. An empty one counts as unset. A name that ends in \`_S\` is in seconds and may have a fraction. \`stumper run\` passes its own environment on to the services, and with \`--sandbox\` or the lab shortens the waits that you have not set.`
-  await expect(`${[intro, ...sections].join('\n\n')}\n`).toMatchFileSnapshot(page('settings.md'))
+/** A setting goes under the first heading that fits its name. */
+const topics = [
+  ['The sandbox and the lab', /SANDBOX|SIMULATED|LAB_URL|CONTAINERS/],
+  ['NATS and the event log', /^NATS|LOG_(REPLICAS|MAX)/],
+  ['aegis', /AEGIS|NAMESPACE_MODE|EXACT_POINTS/],
+  ['Telemetry', /CLICKHOUSE|QUERY|TELEMETRY/],
+  ['Kubernetes and the direct backends', /KUBE|APP_LABEL|ALLOWED|POINTS_DIR|WINDOW|LITMUS|SOCKET/],
+  ['Systems and planning', /ENTRANCE|SYSTEMS(?<!CONSOLE_SYSTEMS)|RAMP|FAILURES|ENGINE|MODEL|INSTRUCTION/],
+  ['Probes', /PROBE|GUARDS/],
+  ['Grading and opponents', /RULES|JUDGE|OPPONENT|ALGORITHMS/],
+  ['The console', /CONSOLE|STATE_DIR|HEARTBEAT|ESCALATE|WEBHOOK/],
+  ['Running the services', /./],
+]
+
+test('docs/settings.md lists every setting', async () => {
+  const settings = new Map([
+    [
+      'STUMPER_CONSOLE_URL',
+      { meaning: 'A deployed console to work against, as `--server` names one.', readers: ['command line'] },
+    ],
+    [
+      'STUMPER_CONTAINERS',
+      { meaning: "`1` takes NATS and the sandbox's ClickHouse from containers.", readers: ['command line'] },
+    ],
+  ])
+  const services = await Promise.all(Object.values(loadService).map((load) => load()))
+  for (const {
+    name,
+    settings: { shape },
+  } of [...services, { name: 'command line', settings: sandboxSettings }])
+    for (const [key, schema] of Object.entries(shape)) {
+      expect(schema.description, key).toBeTruthy()
+      const readers = [...(settings.get(key)?.readers ?? []), name]
+      settings.set(key, { fallback: defaultOf(schema), meaning: schema.description, readers })
+    }
+  expect(settings.size).toBeLessThanOrEqual(80)
+  const section = (heading, keys) => {
+    const rows = keys.map((key) => {
+      const { fallback = '', meaning, readers } = settings.get(key)
+      return [`\`${key}\``, fallback, meaning, readers.length >= services.length ? 'all' : readers.join(', ')]
+    })
+    return `## ${heading}\n\n${table(['Variable', 'Default', 'Meaning', 'Read by'], rows)}`
+  }
+  const rest = [...settings.keys()].filter((key) => !mostNeeded.includes(key))
+  const under = (topic) => rest.filter((key) => topics.find(([, names]) => names.test(key)) === topic)
+  const sections = [
+    '# Settings',
+    'Settings are environment variables, checked when a service starts. An empty one counts as unset. A name that ends in `_S` is in seconds and may have a fraction. `stumper run` passes its own environment on to the services. The sandbox and the lab need no setting.',
+    section('The ones that most users need', mostNeeded),
+    ...[...topics.slice(1), topics[0]].map((topic) => section(topic[0], under(topic))),
+    '## Waits',
+    'Each wait is its usual length times `STUMPER_TIME_SCALE`, and never less than its least. Unless you set the scale, the sandbox uses 0.02, or more for puzzles over 4 s, and the lab uses 0.05. Give all services the same scale.',
+    table(
+      ['Wait', 'Usual (s)', 'Least (s)', 'Meaning'],
+      Object.entries(waits).map(([name, row]) => [
+        name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`),
+        ...row.map(String),
+      ]),
+    ),
+  ]
+  await expect(`${sections.join('\n\n')}\n`).toMatchFileSnapshot(page('settings.md'))
 })
 
 test('docs/events.md names every event', () => {

@@ -5,7 +5,7 @@ import { createProgram } from './program.ts'
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? exitCodes.done : exitCodes.badInput
-  const detail = process.env.STUMPER_DEBUG && error instanceof Error ? error.stack : undefined
+  const detail = process.env.STUMPER_LOG_LEVEL === 'debug' && error instanceof Error ? error.stack : undefined
   process.stderr.write(`error: ${detail ?? messageOf(error).replace(/\s*\n\s*/g, ' ')}\n`)
   return error instanceof StumperError ? error.exitCode : exitCodes.checkFailed
 }

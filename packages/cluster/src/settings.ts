@@ -1,16 +1,17 @@
-import { setting } from '@stumper/runtime'
+import { setting, timeSettings } from '@stumper/runtime'
 import { knownSystems, systemNameSchema } from '@stumper/shared'
 import { z } from 'zod'
 import { optIns } from './faults/fault.ts'
 
 export const kubernetesSettings = z.object({
+  ...timeSettings.shape,
   STUMPER_KUBECONFIG: setting
     .text()
     .optional()
-    .describe('Path of a kubeconfig, which turns Kubernetes on. `KUBECONFIG` and `~/.kube/config` are never read.'),
+    .describe(
+      "Turns Kubernetes on: a kubeconfig's path, or `in-cluster` for the pod's service account. `KUBECONFIG` and `~/.kube/config` are never read.",
+    ),
   STUMPER_KUBE_CONTEXT: setting.text().optional().describe('A context in that file, instead of its current one.'),
-  STUMPER_IN_CLUSTER: setting.flag().describe("Turns Kubernetes on, with the pod's own service account."),
-  STUMPER_KUBE_TIMEOUT_S: setting.seconds(15).describe('The time limit of one request to Kubernetes.'),
   STUMPER_APP_LABEL: setting
     .text()
     .optional()
@@ -19,7 +20,7 @@ export const kubernetesSettings = z.object({
 export type KubernetesSettings = z.infer<typeof kubernetesSettings>
 
 export function kubernetesIsOn(settings: KubernetesSettings): boolean {
-  return settings.STUMPER_KUBECONFIG !== undefined || settings.STUMPER_IN_CLUSTER
+  return settings.STUMPER_KUBECONFIG !== undefined
 }
 
 export function appLabelOf(settings: KubernetesSettings, system: string): string {
@@ -38,6 +39,12 @@ const allowedNamespace = z
       name: z.string().regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'must be the exact name of a namespace'),
     }),
   )
+
+export const usualSockets = {
+  containerd: '/run/containerd/containerd.sock',
+  crio: '/var/run/crio/crio.sock',
+  docker: '/var/run/docker.sock',
+} as const
 
 /** What planner, applier, doctor and a dry run must agree on. */
 export const clusterSettings = z.object({
@@ -62,23 +69,23 @@ export const clusterSettings = z.object({
     .max(86_400)
     .default(60)
     .describe("The length of a direct backend's normal window, and of its fault window."),
-  STUMPER_INJECT_DEADLINE_S: setting.seconds(120).describe('How long a chaos resource may take to go in.'),
   STUMPER_LITMUS_ACCOUNT: setting.text().default('litmus-admin').describe("The service account of Litmus's pods."),
-  STUMPER_LITMUS_CPU: setting.text().default('250m').describe("CPU request and limit of Litmus's pods."),
-  STUMPER_LITMUS_MEMORY: setting.text().default('256Mi').describe("Memory request and limit of Litmus's pods."),
-  STUMPER_CONTAINER_RUNTIME: z
-    .enum(['containerd', 'crio', 'docker'])
-    .default('containerd')
-    .describe("The nodes' container runtime, for Litmus."),
-  STUMPER_RUNTIME_SOCKET: setting.text().optional().describe("That runtime's socket, where it is not the usual one."),
+  STUMPER_RUNTIME_SOCKET: setting
+    .text()
+    .default(usualSockets.containerd)
+    .describe(
+      "The socket of the nodes' container runtime, for Litmus. A path with `crio` or `docker` in it names that runtime.",
+    ),
 })
 export type ClusterSettings = z.infer<typeof clusterSettings>
 
-export const usualSockets = {
-  containerd: '/run/containerd/containerd.sock',
-  crio: '/var/run/crio/crio.sock',
-  docker: '/var/run/docker.sock',
-} as const
+/** The runtime is told by its socket's path, as in `/run/k3s/containerd/containerd.sock`. */
+export function litmusRuntimeOf({ STUMPER_RUNTIME_SOCKET: socket }: ClusterSettings): {
+  runtime: string
+  socket: string
+} {
+  return { runtime: Object.keys(usualSockets).find((name) => socket.includes(name)) ?? 'containerd', socket }
+}
 
 export function allowedNamespaces(settings: ClusterSettings, system: string): string[] {
   const names = settings.STUMPER_ALLOWED_NAMESPACES.filter((entry) =>

@@ -1,9 +1,10 @@
 import { submitSettings } from '@stumper/aegis'
-import { setting } from '@stumper/runtime'
+import { setting, timeSettings } from '@stumper/runtime'
 import { z } from 'zod'
 import { type Opponent, parseOpponents, requireProgram } from './opponent.ts'
 
 export const opponentSettings = z.object({
+  ...timeSettings.shape,
   STUMPER_OPPONENTS: setting
     .text()
     .transform((text) => text.split(/\s*[\r\n]\s*/))
@@ -15,10 +16,6 @@ export const opponentSettings = z.object({
   STUMPER_OPPONENT_TIMEOUT_S: setting.period(600).describe('How long a command may take over one puzzle.'),
   ...submitSettings.shape,
   STUMPER_LATER_ALGORITHMS: setting.list().describe("aegis's RCA algorithms to run on each valid puzzle's datapack."),
-  STUMPER_ALGORITHM_POLL_S: setting.period(15).describe("The wait between looks at aegis's algorithms."),
-  STUMPER_ALGORITHM_DEADLINE_S: setting
-    .seconds(3600)
-    .describe('How long an algorithm may take, or the evidence for a command may stay out of reach.'),
 })
 export type OpponentSettings = z.infer<typeof opponentSettings>
 

@@ -3,6 +3,7 @@ import { startNats } from '@stumper/sandbox/servers'
 import { campaignConfigSchema, Unreachable } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { freshLog } from '../../../test/support/event-log.ts'
+import { withWaits } from '../../../test/support/waits.ts'
 import {
   createLogger,
   EventLog,
@@ -99,7 +100,7 @@ test('a failing event becomes a dead letter that can be retried, and an outage n
 })
 
 test('long work outlives ack_wait, and its replica holds back nothing from another', async () => {
-  const { log } = await freshLog({ STUMPER_ACK_WAIT_S: '1.5' })
+  const { log } = await freshLog(withWaits({ ack: 1.5 }))
   const started = []
   const finished = []
   const handle = async ({ puzzle }) => {

@@ -1,5 +1,6 @@
 import { BadInput, capOverridesSchema, messageOf, systemNameSchema } from '@stumper/shared'
 import { z } from 'zod'
+import { timeSettings } from './time-scale.ts'
 
 export type Environment = Readonly<Record<string, string | undefined>>
 
@@ -51,6 +52,7 @@ export function loadSettings<Schema extends z.ZodType>(schema: Schema, env: Envi
 }
 
 export const natsSettings = z.object({
+  ...timeSettings.shape,
   NATS_URL: setting.text().describe('NATS servers, comma-separated. `tls://` asks for TLS.'),
   NATS_USER: setting.text().optional().describe('NATS user. It may also stand in the URL.'),
   NATS_PASSWORD: setting.text().optional().describe("That user's password."),
@@ -63,7 +65,6 @@ export const natsSettings = z.object({
   STUMPER_LOG_MAX_BYTES: setting
     .count(0, 0)
     .describe("A limit on the event log's size, set when it is created. It can be raised later. 0 sets none."),
-  STUMPER_ACK_WAIT_S: setting.period(30).describe("How long a dead replica's message waits for another replica."),
 })
 export type NatsSettings = z.infer<typeof natsSettings>
 
@@ -77,32 +78,48 @@ const perSystemSchema = z
   .partial()
 
 export const systemSettings = z.object({
-  STUMPER_SOURCE_DIR: setting.text().optional().describe("The system's source code, for the planner to read."),
   STUMPER_ENTRANCE: setting.text().optional().describe('The entrance service, where it is not known or inferred.'),
   STUMPER_POOL_SIZE: setting.count(10).describe("Namespaces in a system's pool, and so its most puzzles in flight."),
   STUMPER_SYSTEMS: setting
     .json(z.record(systemNameSchema, perSystemSchema))
     .default({})
-    .describe('Per system, as JSON: `{"ts": {"source_dir", "entrance", "pool_size", "cap"}}`. Wins over the above.'),
+    .describe(
+      'Per system, as JSON: `{"ts": {"source_dir", "entrance", "pool_size", "cap"}}`. It wins over `STUMPER_ENTRANCE` and `STUMPER_POOL_SIZE`.',
+    ),
 })
 export type SystemSettings = z.infer<typeof systemSettings>
 export type SettingsOfSystem = z.infer<typeof perSystemSchema> & { pool_size: number }
 
 export function settingsOfSystem(settings: SystemSettings, system: string): SettingsOfSystem {
   return {
-    source_dir: settings.STUMPER_SOURCE_DIR,
     entrance: settings.STUMPER_ENTRANCE,
     pool_size: settings.STUMPER_POOL_SIZE,
     ...(Object.hasOwn(settings.STUMPER_SYSTEMS, system) ? settings.STUMPER_SYSTEMS[system] : {}),
   }
 }
 
+export const listenSettings = z.object({
+  STUMPER_HOST: setting
+    .text()
+    .default('127.0.0.1')
+    .describe('The address that a service, or `stumper sandbox`, listens on.'),
+  STUMPER_PORT: z.coerce.number().int().min(0).max(65_535).default(0).describe('Its port. 0 takes a free one.'),
+})
+
+export const workerSettings = z.object({
+  STUMPER_CONCURRENCY: setting
+    .count(2)
+    .describe('Puzzles that one verifier reads, or one grader puts to its opponents, at once.'),
+})
+
 /** What every service reads. Each one extends this with its own. */
 export const serviceSettings = z.object({
   ...natsSettings.shape,
   ...systemSettings.shape,
-  STUMPER_HOST: setting.text().default('127.0.0.1').describe("The address that a service's HTTP server listens on."),
-  STUMPER_PORT: z.coerce.number().int().min(0).max(65_535).default(0).describe('Its port. 0 takes a free one.'),
-  STUMPER_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info').describe('Log level.'),
+  ...listenSettings.shape,
+  STUMPER_LOG_LEVEL: z
+    .enum(['debug', 'info', 'warn', 'error', 'silent'])
+    .default('info')
+    .describe('Log level. With `debug`, a command also prints the stack trace of an error.'),
 })
 export type ServiceSettings = z.infer<typeof serviceSettings>

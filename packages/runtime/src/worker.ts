@@ -6,6 +6,7 @@ import { type EventLog, NewerSchema } from './event-log.ts'
 import { decodeEntry, entryOf, type LogEntry, streamName } from './log-entry.ts'
 import { type Logger, puzzleLogger } from './logger.ts'
 import { pullOne } from './pull.ts'
+import { waitMs } from './time-scale.ts'
 import { backoffMs, pause, retry } from './waiting.ts'
 
 /** A handler's answer when it is too early: the event comes again after this long, to any replica. */
@@ -39,7 +40,7 @@ const failuresBeforeWarning = 5
 const consumerNotFound = 10014
 
 async function durable(log: EventLog, stream: string, name: string, subject?: string): Promise<Consumer> {
-  const ack_wait = nanos(log.settings.STUMPER_ACK_WAIT_S * 1000)
+  const ack_wait = nanos(waitMs(log.settings, 'ack'))
   const config = {
     durable_name: name,
     ack_policy: AckPolicy.Explicit,
@@ -78,10 +79,7 @@ async function handleEntry(context: Context, worker: Worker, entry: LogEntry): P
 
 async function settle(context: Context, message: JsMsg, work: () => Promise<Later | undefined>): Promise<void> {
   const { log, logger, signal } = context
-  const keepAlive = setInterval(
-    () => log.connection.isClosed() || message.working(),
-    (log.settings.STUMPER_ACK_WAIT_S * 1000) / 3,
-  )
+  const keepAlive = setInterval(() => log.connection.isClosed() || message.working(), waitMs(log.settings, 'ack') / 3)
   try {
     const later = await work()
     if (later) message.nak(Math.max(1, Math.ceil(later.againInMs)))

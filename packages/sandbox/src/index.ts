@@ -2,36 +2,29 @@ import { join } from 'node:path'
 import { isDirectBackend } from '@stumper/cluster'
 import { type Environment, loadSettings } from '@stumper/runtime'
 import type { BackendName } from '@stumper/shared'
-import { type AegisControls, startAegis } from './aegis/server.ts'
+import { type AegisControls, type Serving, startAegis } from './aegis/server.ts'
 import { projects } from './aegis/traces.ts'
 import { clickHouseAddresses, startClickHouse } from './clickhouse/index.ts'
 import { startCluster } from './controller/index.ts'
-import { type SandboxSettings, sandboxSettings, sandboxWaits } from './settings.ts'
-import { loadSystem, type SystemModel } from './simulator/index.ts'
+import { type AegisTuning, sandboxKey, sandboxPace, sandboxSettings, unlessSet } from './settings.ts'
+import { loadSystem, type SystemModel, type SystemSource } from './simulator/index.ts'
 import { SpanStore } from './span-store.ts'
 
 export { catalogOfModel } from './aegis/catalog.ts'
 export { type FailureName, failureNames } from './aegis/failures.ts'
 export { readSandboxRecord, type SubmissionRecord } from './aegis/record.ts'
-export { controllerSettings } from './controller/index.ts'
+
 export * from './settings.ts'
 
-export interface SandboxSystem {
-  system: string
-  catalogDir?: string
-  observedFile?: string
-}
-
-export interface SandboxOptions extends SandboxSystem {
+export interface SandboxOptions extends SystemSource, Serving {
   /** Further systems on the same aegis. */
-  moreSystems?: SandboxSystem[]
+  moreSystems?: SystemSource[]
   seed: string | number
   /** A folder of the sandbox's own. Started on it again, the sandbox resumes. */
   stateDir: string
   env: Environment
   backend?: BackendName
-  /** Only serves what it has: unfinished traces stay as they are. */
-  readOnly?: boolean
+  tuning?: AegisTuning
 }
 
 export interface Sandbox extends AegisControls {
@@ -42,16 +35,11 @@ export interface Sandbox extends AegisControls {
 }
 
 /** An empty value unsets a variable, so that nothing of a user's real platform reaches a sandbox run. */
-function addressesOf(
-  aegisUrl: string,
-  clickHouseUrl: string,
-  database: string,
-  settings: SandboxSettings,
-): Sandbox['env'] {
+function addressesOf(aegisUrl: string, clickHouseUrl: string, database: string): Sandbox['env'] {
   return {
     AEGIS_SERVER: aegisUrl,
-    AEGIS_KEY_ID: settings.STUMPER_SANDBOX_KEY_ID,
-    AEGIS_KEY_SECRET: settings.STUMPER_SANDBOX_KEY_SECRET,
+    AEGIS_KEY_ID: sandboxKey.id,
+    AEGIS_KEY_SECRET: sandboxKey.secret,
     AEGIS_PROJECT: projects[0].name,
     AEGIS_CHAOS_SERVER: '',
     AEGIS_TOKEN: '',
@@ -60,13 +48,12 @@ function addressesOf(
     STUMPER_AEGIS_BENCHMARK: '',
     ...clickHouseAddresses(clickHouseUrl, database),
     STUMPER_KUBECONFIG: '',
-    STUMPER_IN_CLUSTER: '',
   }
 }
 
 /** A stand-in for the platform: aegis, a simulated system, and a real ClickHouse that holds its telemetry. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
-  const { seed, stateDir, env } = options
+  const { seed, stateDir, env, tuning = {} } = options
   const settings = loadSettings(sandboxSettings, env)
   const model = await loadSystem(options)
   const models = [model, ...(await Promise.all((options.moreSystems ?? []).map((system) => loadSystem(system))))]
@@ -80,23 +67,23 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
       ? { url: named, stop: async () => {} }
       : await startClickHouse({
           dataDir: join(stateDir, 'clickhouse'),
-          port: settings.STUMPER_SANDBOX_CLICKHOUSE_PORT,
+
           env,
         })
-    const store = new SpanStore(clickHouse.url, settings.STUMPER_SANDBOX_DATABASE ?? (named ? 'sandbox' : 'otel'))
+    const store = new SpanStore(clickHouse.url, named ? 'sandbox' : 'otel')
     started.push(clickHouse, { stop: () => store.close() })
     await store.createTables()
     const usedUntilMs = named ? await store.newestSpanMs() : 0
-    const aegis = await startAegis({ models, seed, stateDir, settings, store, usedUntilMs }, !options.readOnly)
+    const aegis = await startAegis({ models, seed, stateDir, settings, tuning, store, usedUntilMs }, options)
     started.push(aegis)
-    const waits = Object.entries(sandboxWaits(settings)).map(([name, value]) => [name, env[name]?.trim() || value])
-    const addresses = addressesOf(aegis.url, clickHouse.url, store.database, settings)
+    const pace = unlessSet(sandboxPace(settings), env)
+    const addresses = addressesOf(aegis.url, clickHouse.url, store.database)
     const spansPerWindow = settings.STUMPER_SANDBOX_SPANS
     const cluster = isDirectBackend(options.backend)
       ? await startCluster({ models, seed, stateDir, env, spansPerWindow, insert: store.insert })
       : undefined
     if (cluster) started.push(cluster)
-    return { ...aegis.controls, env: { ...Object.fromEntries(waits), ...addresses, ...cluster?.env }, model, stop }
+    return { ...aegis.controls, env: { ...pace, ...addresses, ...cluster?.env }, model, stop }
   } catch (error) {
     await stop()
     throw error

@@ -1,22 +1,24 @@
 import { ClickHouseError, ClickHouseLogLevel, createClient } from '@clickhouse/client'
-import { setting, withoutCredentials } from '@stumper/runtime'
+import { setting, timeSettings, waitMs, withoutCredentials } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, StumperError, Unreachable } from '@stumper/shared'
 import pRetry from 'p-retry'
 import { z } from 'zod'
 import { collectorTelemetry, type SqlParams, type SqlSource, shortReason, type Telemetry } from './sql-source.ts'
 
 export const clickHouseSettings = z.object({
+  ...timeSettings.shape,
   CLICKHOUSE_URL: setting.httpUrl().optional().describe("ClickHouse's HTTP address, usually on port 8123."),
   CLICKHOUSE_DATABASE: setting.text().default('otel').describe('The database that the collector writes.'),
   CLICKHOUSE_USER: setting.text().default('default').describe('A user who may select from that database.'),
   CLICKHOUSE_PASSWORD: setting.text().optional().describe("That user's password."),
-  STUMPER_QUERY_TIMEOUT_S: setting.count(120).describe('The longest that one ClickHouse query may run.'),
   STUMPER_QUERY_MEMORY_MB: setting.count(4096).describe('The most memory that one query may take on the server.'),
-  STUMPER_QUERY_RETRIES: setting.count(2, 0).describe('Further tries of a query when ClickHouse cannot be reached.'),
   // A span is exported when it ends: aegis's slowest requests time out after 20 s, and batches on the way add 11 s.
   STUMPER_TELEMETRY_LAG_S: setting
     .seconds(35)
     .describe("How long after a window's end its slowest spans reach ClickHouse. It is not read sooner."),
+  STUMPER_TELEMETRY_DEADLINE_S: setting
+    .seconds(360)
+    .describe("How long after a puzzle's end its spans may still arrive. Then it is verified on what there is."),
 })
 export type ClickHouseSettings = z.infer<typeof clickHouseSettings>
 
@@ -25,7 +27,7 @@ const advice = new Map([
   ['REQUIRED_PASSWORD', 'Set CLICKHOUSE_PASSWORD.'],
   ['ACCESS_DENIED', 'Grant CLICKHOUSE_USER the right to select from the database.'],
   ['READONLY', "Give CLICKHOUSE_USER a profile with readonly=2, so that stumper may set a query's limits."],
-  ['TIMEOUT_EXCEEDED', 'Raise STUMPER_QUERY_TIMEOUT_S.'],
+  ['TIMEOUT_EXCEEDED', 'Raise STUMPER_TIME_SCALE.'],
   ['MEMORY_LIMIT_EXCEEDED', 'Raise STUMPER_QUERY_MEMORY_MB.'],
 ])
 const settingsAtFault = new Set(['AUTHENTICATION_FAILED', 'REQUIRED_PASSWORD', 'ACCESS_DENIED', 'READONLY'])
@@ -61,17 +63,17 @@ export function connectClickHouse(settings: ClickHouseSettings): ClickHouse {
     ...(username ? {} : { username: settings.CLICKHOUSE_USER }),
     ...(password ? {} : { password: settings.CLICKHOUSE_PASSWORD }),
     application: 'stumper',
-    request_timeout: settings.STUMPER_QUERY_TIMEOUT_S * 1000 + replyGraceMs,
+    request_timeout: waitMs(settings, 'queryTimeout') + replyGraceMs,
     log: { level: ClickHouseLogLevel.OFF },
     clickhouse_settings: {
-      max_execution_time: settings.STUMPER_QUERY_TIMEOUT_S,
+      max_execution_time: Math.ceil(waitMs(settings, 'queryTimeout') / 1000),
       max_memory_usage: String(settings.STUMPER_QUERY_MEMORY_MB * 2 ** 20),
       readonly: '2',
     },
   })
   const withRetries = <Result>(once: () => Promise<Result>, signal?: AbortSignal): Promise<Result> =>
     pRetry(once, {
-      retries: settings.STUMPER_QUERY_RETRIES,
+      retries: 2,
       minTimeout: 200,
       randomize: true,
       signal,

@@ -268,11 +268,11 @@ describe('a failure names its cause:', () => {
     await new Promise((resolve) => rude.listen(0, '127.0.0.1', resolve))
     onTestFinished(() => rude.close())
     const CLICKHOUSE_URL = `http://reader:hunter2@127.0.0.1:${rude.address().port}`
-    const error = await connect('otel', '', { CLICKHOUSE_URL, STUMPER_QUERY_RETRIES: 1 })
+    const error = await connect('otel', '', { CLICKHOUSE_URL })
       .query('SELECT 1')
       .catch((e) => e)
     expect(error).toBeInstanceOf(Unreachable)
     expect(error.message).not.toContain('hunter2')
-    expect(tries).toBe(2)
+    expect(tries).toBe(3)
   })
 })

@@ -9,11 +9,12 @@ import { campaignConfigSchema, campaignOf, Unreachable } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { freshLog, serveInTest } from '../../../test/support/event-log.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
+import { withWaits } from '../../../test/support/waits.ts'
 import { applierService } from './index.ts'
 import { Slot } from './scheduling/slot.ts'
 
 const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 25 })
-const slowFaults = { STUMPER_SANDBOX_FAULT_S: '600' }
+const slowFaults = { fault: 600 }
 
 function clientOf(sandbox) {
   const aegis = new Aegis(loadSettings(aegisSettings, sandbox.env))
@@ -21,11 +22,16 @@ function clientOf(sandbox) {
   return aegis
 }
 
-async function rig(settings = {}, { sandboxSettings = {}, config = {} } = {}) {
-  const sandboxEnv = { STUMPER_SANDBOX_SPANS: '300', STUMPER_SANDBOX_PUZZLE_S: '0.3', ...sandboxSettings }
-  const sandbox = await startSandbox({ system: 'shop', seed: 1, stateDir: scratchFolder(), env: sandboxEnv })
+async function rig({ waits = {}, ...settings } = {}, { tuning = {}, config = {} } = {}) {
+  const sandboxEnv = { STUMPER_SANDBOX_SPANS: '300', STUMPER_SANDBOX_PUZZLE_S: '0.3' }
+  const sandbox = await startSandbox({ system: 'shop', seed: 1, stateDir: scratchFolder(), env: sandboxEnv, tuning })
   onTestFinished(() => sandbox.stop())
-  const { env, log, systems } = await freshLog({ ...sandbox.env, STUMPER_SUBMIT_RETRY_S: '0.05', ...settings })
+  const pace = withWaits({
+    submitRetry: 0.05,
+    ...(Object.keys(tuning).length > 0 && { faultDeadline: 2400, traceDeadline: 6000 }),
+    ...waits,
+  })
+  const { env, log, systems } = await freshLog({ ...sandbox.env, ...pace, ...settings })
   const start = (system, extra) =>
     systems.command(system, {
       do: 'start',
@@ -99,7 +105,7 @@ test('whatever goes wrong with a submit or a read, the puzzle is injected once',
 })
 
 test('each way that a trace dies ends in its named cause, with no fault left', async () => {
-  const { applier, play, live, sandbox } = await rig({ STUMPER_FAULT_DEADLINE_S: '3' })
+  const { applier, play, live, sandbox } = await rig({ waits: { faultDeadline: 3 } })
   await applier()
   for (const [name, cause, verifiable, leafCount] of [
     ['restart-failed', 'restart-failed', false],
@@ -119,7 +125,7 @@ test('each way that a trace dies ends in its named cause, with no fault left', a
 })
 
 test('an intent whose send left no trace is never sent again', async () => {
-  const { applier, pose, ended, log, sandbox } = await rig({ STUMPER_ADOPT_DEADLINE_S: '0.5' })
+  const { applier, pose, ended, log, sandbox } = await rig({ waits: { adoptDeadline: 0.5 } })
   const [ref] = await pose()
   const data = { label: `c-${ref.puzzle}`, backend: 'aegis', namespace: 'shop0', attempt: 1 }
   await log.updatePuzzle(ref, () => ({ type: 'puzzle.submitting', data }))
@@ -129,7 +135,7 @@ test('an intent whose send left no trace is never sent again', async () => {
 })
 
 test('a namespace that went to another puzzle while the intent was being recorded is not sent to', async () => {
-  const { applier, pose, ended, log, sent } = await rig({ STUMPER_ADOPT_DEADLINE_S: '600' })
+  const { applier, pose, ended, log, sent } = await rig({ waits: { adoptDeadline: 600 } })
   const [ours, theirs] = await pose({ count: 2 })
   const append = EventLog.prototype.appendToPuzzle
   // As when an election holds our append up, and a replica that took us for dead gets its own in first.
@@ -160,7 +166,7 @@ test('a namespace that aegis hands out twice is a disturbance', async () => {
 test("replicas add slots, K_outer changes live, submits take turns, and someone else's namespace is left alone", async () => {
   const { applier, pose, live, sandbox, systems } = await rig(
     { STUMPER_SLOTS: '2' },
-    { sandboxSettings: slowFaults, config: { k_outer: 3 } },
+    { tuning: slowFaults, config: { k_outer: 3 } },
   )
   const namespaces = () =>
     live()
@@ -179,10 +185,7 @@ test("replicas add slots, K_outer changes live, submits take turns, and someone 
 })
 
 test('a stop removes live faults, also those of a replica that has left, and cancels what waits', async () => {
-  const { applier, pose, ended, live, sandbox, systems } = await rig(
-    {},
-    { sandboxSettings: slowFaults, config: { k_outer: 2 } },
-  )
+  const { applier, pose, ended, live, sandbox, systems } = await rig({}, { tuning: slowFaults, config: { k_outer: 2 } })
   const refs = await pose({ count: 3 })
   const first = await applier()
   await eventually(() => expect(live()).toHaveLength(2))
@@ -196,10 +199,7 @@ test('a stop removes live faults, also those of a replica that has left, and can
 })
 
 test('a stop waits for a restart, which would outlive its cancel and inject', async () => {
-  const { applier, pose, ended, sent, sandbox, systems } = await rig(
-    {},
-    { sandboxSettings: { ...slowFaults, STUMPER_SANDBOX_RESTART_S: '2' } },
-  )
+  const { applier, pose, ended, sent, sandbox, systems } = await rig({}, { tuning: { ...slowFaults, restart: 2 } })
   sandbox.failures.next('revived-after-cancel')
   sandbox.afterCommit(() => systems.command('shop', { do: 'stop', campaign: 'c', reason: 'test' }))
   const [ref] = await pose()
@@ -212,10 +212,7 @@ test('a stop waits for a restart, which would outlive its cancel and inject', as
 })
 
 test("a fault that had run its course is not cancelled by a stop, or by someone else's cancel", async () => {
-  const { applier, pose, ended, sent, sandbox, systems } = await rig(
-    {},
-    { sandboxSettings: { STUMPER_SANDBOX_BUILD_S: '600' } },
-  )
+  const { applier, pose, ended, sent, sandbox, systems } = await rig({}, { tuning: { build: 600 } })
   const [theirs, ours] = await pose({ count: 2 })
   await applier()
   await eventually(() => expect(sandbox.record().filter(({ windows }) => windows)).toHaveLength(2))
@@ -230,7 +227,7 @@ test("a fault that had run its course is not cancelled by a stop, or by someone 
 })
 
 test('a turn to submit that an outage kept from being given back holds up nobody', async () => {
-  const { applier, pose, live } = await rig({}, { sandboxSettings: slowFaults })
+  const { applier, pose, live } = await rig({}, { tuning: slowFaults })
   const endTurn = vi.spyOn(Slot.prototype, 'endTurn').mockRejectedValueOnce(new Unreachable('NATS is away'))
   onTestFinished(() => endTurn.mockRestore())
   await pose({ count: 2 })
@@ -260,7 +257,7 @@ test('old stuck traces are never opened, and an unreadable detector or a deleted
   })
   await once(front.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => void front.close().closeAllConnections())
-  await applier({ AEGIS_SERVER: `http://127.0.0.1:${front.address().port}`, STUMPER_AEGIS_RETRIES: '0' })
+  await applier({ AEGIS_SERVER: `http://127.0.0.1:${front.address().port}` })
   expect((await play()).ending).toMatchObject({ failure: null, detector: null, datapack: { built: true } })
   expect(asked).toContain(`/api/v2/tasks/${deleted.id}`)
   expect(asked).not.toContain('/api/v2/traces/stuck')
@@ -285,8 +282,7 @@ test('a pause lets running puzzles finish and starts no other', async () => {
 test('a system whose submits keep failing holds up no other', async () => {
   const { applier, start, pose, ended, log } = await rig({
     STUMPER_SLOTS: '1',
-    STUMPER_SUBMIT_RETRY_S: '600',
-    STUMPER_SUBMIT_DEADLINE_S: '9000',
+    waits: { submitRetry: 600, submitDeadline: 9000 },
   })
   await start('gone')
   const [stuck] = await pose({ system: 'gone' })

@@ -1,4 +1,4 @@
-import { capacityProblem, poll, puzzleLogger, type ServiceContext, Wakeup } from '@stumper/runtime'
+import { capacityProblem, poll, puzzleLogger, type ServiceContext, Wakeup, waitMs } from '@stumper/runtime'
 import { liveCampaign, messageOf } from '@stumper/shared'
 import { finish, labelOf, stoppedEnding } from './injection/context.ts'
 import type { Injectors } from './injection/injectors.ts'
@@ -20,12 +20,12 @@ export async function cancelUnsent({ log, logger, systems, settings, signal }: C
         )
         .catch((error) => puzzleLog.warn(`not cancelled yet: ${messageOf(error)}`))
     }
-    await news.wait(settings.STUMPER_LEASE_S * 1000, signal)
+    await news.wait(waitMs(settings, 'lease'), signal)
   }
 }
 
 async function everyLease({ settings, logger, signal }: Context, chores: () => Promise<unknown>[]): Promise<void> {
-  await poll({ everyMs: settings.STUMPER_LEASE_S * 1000, signal }, async () => {
+  await poll({ everyMs: waitMs(settings, 'lease'), signal }, async () => {
     for (const chore of await Promise.allSettled(chores()))
       if (chore.status === 'rejected' && !signal.aborted) logger.warn(messageOf(chore.reason))
   })

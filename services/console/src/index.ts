@@ -16,7 +16,8 @@ import { type ConsoleSettings, consoleSettings } from './settings.ts'
 export { datapackReport } from './dashboard/report.ts'
 export { syncStateFolder } from './read-model/read-model.ts'
 
-export const consoleService: Service<ConsoleSettings> = {
+/** With `alarms`, it keeps `heartbeat` and `unhealthy`, and posts to the webhook. */
+export const createConsole = ({ alarms }: { alarms: boolean }): Service<ConsoleSettings> => ({
   name: 'console',
   settings: consoleSettings,
   async start(context) {
@@ -37,6 +38,8 @@ export const consoleService: Service<ConsoleSettings> = {
     addMetrics(context, models)
     await Promise.all(models.systems().map((system) => models.of(system)))
     const written = models.run()
-    return [written, ...(context.settings.STUMPER_CONSOLE_WATCHES ? runAlarms(context, models, written) : [])]
+    return [written, ...(alarms ? runAlarms(context, models, written) : [])]
   },
-}
+})
+
+export const consoleService = createConsole({ alarms: true })

@@ -29,15 +29,11 @@ export const consoleSettings = z.object({
     .text()
     .optional()
     .describe('A file of guard probes for each campaign that is started through the API.'),
-  STUMPER_WATCH_S: setting.seconds(2).describe('How often the state directory is checked for edits and foreign files.'),
-  STUMPER_CONSOLE_WATCHES: setting.flag(true).describe('Keep `heartbeat` and `unhealthy`, and post to the webhook.'),
   STUMPER_HEARTBEAT_DIR: setting
     .text()
     .optional()
     .describe("Where `heartbeat` and `unhealthy` go. By default, the system's folder."),
   STUMPER_ESCALATE_AFTER: setting.count(3).describe('Failed rounds in a row after which `unhealthy` is written.'),
-  STUMPER_STALL_S: setting.seconds(5400).describe('A running campaign with no outcome for this long has stalled.'),
   STUMPER_WEBHOOK_URL: setting.httpUrl().optional().describe('Gets a JSON POST for each pause, resume and stall.'),
-  STUMPER_WEBHOOK_TIMEOUT_S: setting.seconds(10).describe('The time-out of one such POST.'),
 })
 export type ConsoleSettings = z.infer<typeof consoleSettings>

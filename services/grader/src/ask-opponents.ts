@@ -1,7 +1,7 @@
 import { isTransient } from '@stumper/aegis'
 import type { Opponent } from '@stumper/opponents'
 import { algorithmStep, answersBy, commandAnswers, recordAnswer } from '@stumper/opponents'
-import { backoffMs, type Later, type Logger } from '@stumper/runtime'
+import { backoffMs, type Later, type Logger, waitMs } from '@stumper/runtime'
 import {
   type Answer,
   messageOf,
@@ -47,7 +47,7 @@ async function askAlgorithm(
   const context = {
     log,
     aegis: sources.aegis,
-    deadlineMs: settings.STUMPER_ALGORITHM_DEADLINE_S * 1000,
+    deadlineMs: waitMs(settings, 'algorithmDeadline'),
     sinceMs,
     signal,
   }
@@ -73,7 +73,7 @@ export async function askOpponents(
   const sinceMs = Math.max(Date.parse(event.at), asker.startedMs)
   const failed = (error: unknown): 'done' | 'waiting' => {
     if (signal.aborted || !(error instanceof StumperError)) throw error
-    const inTime = Date.now() - sinceMs < settings.STUMPER_ALGORITHM_DEADLINE_S * 1000
+    const inTime = Date.now() - sinceMs < waitMs(settings, 'algorithmDeadline')
     const triesAgain = inTime && (error instanceof Unreachable || isTransient(error))
     logger.warn(
       `${messageOf(error)} ${triesAgain ? 'Trying again.' : 'Run stumper ask to put the puzzle to its opponents later.'}`,
@@ -84,6 +84,6 @@ export async function askOpponents(
     ...algorithms.map((algorithm) => askAlgorithm(asker, puzzle, algorithm, sinceMs, logger).catch(failed)),
     grade.outcome === 'valid' ? askCommands(asker, puzzle, logger).catch(failed) : 'done',
   ])
-  const pollMs = settings.STUMPER_ALGORITHM_POLL_S * 1000
+  const pollMs = waitMs(settings, 'algorithmPoll')
   return steps.includes('waiting') ? { againInMs: backoffMs(0, pollMs, pollMs) } : undefined
 }

@@ -9,6 +9,7 @@ import { expect, test } from 'vitest'
 import { serveInTest } from '../../../test/support/event-log.ts'
 import { finishedPuzzles, outageOf } from '../../../test/support/finished-puzzles.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
+import { withWaits } from '../../../test/support/waits.ts'
 import { graderService } from './index.ts'
 
 const leaves = [outageOf('cart')]
@@ -46,7 +47,7 @@ test('an answer makes a revision only where it changes the grade, on any number 
 })
 
 test('a puzzle that is never verified, or whose event is a dead letter, is graded by the deadline', async () => {
-  const { env, log, finish, graded } = await finishedPuzzles({ STUMPER_GRADE_DEADLINE_S: '0.3' })
+  const { env, log, finish, graded } = await finishedPuzzles(withWaits({ gradeDeadline: 0.3, gradeSweep: 0.05 }))
   const unverified = await finish(leaves, { reported: false })
   const broken = await finish(leaves, { reported: false })
   const verdicts = {

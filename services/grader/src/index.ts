@@ -42,7 +42,7 @@ export const graderService: Service<GraderSettings> = {
     const asking = runWorker(context, {
       name: workerNames.opponents,
       types: ['puzzle.graded'],
-      concurrency: settings.STUMPER_OPPONENT_CONCURRENCY,
+      concurrency: settings.STUMPER_CONCURRENCY,
       handle: (event, puzzleLogger) => askOpponents({ ...grader, opponents, sources }, event, puzzleLogger),
     })
     return [

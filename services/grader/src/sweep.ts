@@ -1,6 +1,6 @@
 import { gradeOf } from '@stumper/analysis'
 import { criteriaOf, revisionOf } from '@stumper/operations/grading'
-import { type Logger, pause, puzzleLogger, type Systems } from '@stumper/runtime'
+import { type Logger, pause, puzzleLogger, type Systems, waitMs } from '@stumper/runtime'
 import { messageOf, type Puzzle, type PuzzleRef, type SystemState, Unreachable } from '@stumper/shared'
 import { type Grader, grade } from './grader.ts'
 
@@ -35,7 +35,7 @@ async function gradeOverdue(grader: Grader, ref: PuzzleRef, logger: Logger): Pro
 export async function sweep(grader: Grader, systems: Systems, serviceLogger: Logger): Promise<void> {
   const { settings, metrics, signal } = grader
   while (!signal.aborted) {
-    const cutOffMs = Date.now() - settings.STUMPER_GRADE_DEADLINE_S * 1000
+    const cutOffMs = Date.now() - waitMs(settings, 'gradeDeadline')
     for (const ref of cutOffMs > grader.startedMs ? overduePuzzles(systems.all(), cutOffMs) : []) {
       if (signal.aborted) return
       const logger = puzzleLogger(serviceLogger, ref)
@@ -47,6 +47,6 @@ export async function sweep(grader: Grader, systems: Systems, serviceLogger: Log
         logger.warn(`it is overdue and cannot be graded yet: ${messageOf(error)}`)
       }
     }
-    await pause(settings.STUMPER_SWEEP_S * 1000, signal)
+    await pause(waitMs(settings, 'gradeSweep'), signal)
   }
 }

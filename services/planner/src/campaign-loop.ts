@@ -11,7 +11,7 @@ import {
   type Step,
   triedOf,
 } from '@stumper/planning'
-import { backoffMs, type Logger, pause, type ServiceContext, type View, Wakeup } from '@stumper/runtime'
+import { backoffMs, type Logger, pause, type ServiceContext, type View, Wakeup, waitMs } from '@stumper/runtime'
 import {
   type Campaign,
   type CampaignCommand,
@@ -73,8 +73,8 @@ export class CampaignLoop {
     const { signal } = this.#context
     while (!signal.aborted) {
       try {
-        const waitMs = await this.#turn()
-        if (waitMs > 0) await this.news.wait(waitMs, signal)
+        const idleForMs = await this.#turn()
+        if (idleForMs > 0) await this.news.wait(idleForMs, signal)
       } catch (error) {
         if (!signal.aborted) await this.#afterFailure(error)
       }
@@ -97,7 +97,7 @@ export class CampaignLoop {
         })
         .catch((failure) => this.#logger.warn(`the campaign could not be paused: ${messageOf(failure)}`))
     }
-    await pause(backoffMs(this.#failures, 250, 1000 * settings.STUMPER_PLAN_RETRY_S), signal)
+    await pause(backoffMs(this.#failures, 250, waitMs(settings, 'planRetry')), signal)
   }
 
   /** Takes the next step, and says how long to wait for news before another. */
@@ -120,13 +120,13 @@ export class CampaignLoop {
     const step = nextStep(state, campaign, history, {
       nowMs: Date.now(),
       mostFailures: settings.STUMPER_MAX_CONSECUTIVE_FAILURES,
-      trialEveryMs: 1000 * settings.STUMPER_TRIAL_EVERY_S,
+      trialEveryMs: waitMs(settings, 'trial'),
     })
     if (step.do === 'wait') return Math.min(idleMs, (step.untilMs ?? Number.POSITIVE_INFINITY) - Date.now())
     const event = await this.#eventFor(step, { state, campaign, history })
-    const waitMs = event ? await this.#append(state, event) : idleMs
+    const idleForMs = event ? await this.#append(state, event) : idleMs
     this.#failures = 0
-    return waitMs
+    return idleForMs
   }
 
   async #append(state: SystemState, event: NewSystemEvent): Promise<0> {

@@ -1,5 +1,5 @@
 import { type Advice, adviceOf, briefOf, type Situation } from '@stumper/planning'
-import { type Environment, runCommand, settingsOfSystem, splitCommand } from '@stumper/runtime'
+import { type Environment, runCommand, settingsOfSystem, splitCommand, waitMs } from '@stumper/runtime'
 import type { SystemState } from '@stumper/shared'
 import { readMemoryFile } from './memory-file.ts'
 import type { PlanningSettings } from './settings.ts'
@@ -43,7 +43,7 @@ export async function askEngine(
   const passed = Object.entries(env).filter(([name]) => !withheld.test(name))
   const place = { cwd: process.cwd(), env: { ...Object.fromEntries(passed), STUMPER_MODEL: settings.STUMPER_MODEL } }
   const exit = await runCommand(command, place, brief.text, {
-    timeoutMs: 1000 * settings.STUMPER_ENGINE_TIMEOUT_S,
+    timeoutMs: waitMs(settings, 'engineTimeout'),
     signal,
   })
   signal?.throwIfAborted()

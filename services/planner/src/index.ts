@@ -15,11 +15,8 @@ export { planningSettings } from './settings.ts'
 async function start(context: ServiceContext<PlannerSettings>): Promise<Promise<unknown>[]> {
   const { settings, log, logger, systems, metrics, signal } = context
   engineCommand(settings)
-  for (const folder of [
-    settings.STUMPER_SOURCE_DIR,
-    ...Object.values(settings.STUMPER_SYSTEMS).map((own) => own.source_dir),
-  ])
-    if (folder) await requireSourceFolder(folder)
+  for (const { source_dir } of Object.values(settings.STUMPER_SYSTEMS))
+    if (source_dir) await requireSourceFolder(source_dir)
   const seconds = new Histogram({
     name: 'stumper_planning_seconds',
     help: 'Time to read a system and plan a round',

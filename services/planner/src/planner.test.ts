@@ -7,6 +7,7 @@ import { projectRoot } from '../../../test/support/requirements.ts'
 import { sandboxInTest } from '../../../test/support/sandbox.ts'
 import { gradeFor } from '../../../test/support/shop-facts.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
+import { withWaits } from '../../../test/support/waits.ts'
 import { planDryRun, plannerService } from './index.ts'
 
 async function setUp(env: Record<string, string> = {}) {
@@ -113,7 +114,7 @@ test('a requested puzzle passes the same rules', async () => {
 test('failures in a row pause the campaign until a trial completes, and a system that cannot be planned holds up no other', async () => {
   const { env, systems, start, nth, end } = await setUp({
     STUMPER_MAX_CONSECUTIVE_FAILURES: '2',
-    STUMPER_TRIAL_EVERY_S: '0.05',
+    ...withWaits({ trial: 0.05 }),
   })
   await serveInTest(plannerService, env)
   await start({}, 'unknown')
@@ -168,7 +169,7 @@ test('an engine advises, and the built-in choice stands where it fails', async (
 
   const failures = { 'echo no': /not of the form/, 'exit 7': /code 7/, 'sleep 600': /no answer within/ }
   for (const [body, why] of Object.entries(failures)) {
-    const failed = await plan(scripted(body), body.startsWith('sleep') ? { STUMPER_ENGINE_TIMEOUT_S: '0.2' } : {})
+    const failed = await plan(scripted(body), body.startsWith('sleep') ? withWaits({ engineTimeout: 0.2 }) : {})
     expect(failed).toMatchObject({ note: expect.stringMatching(why), puzzles: builtIn })
   }
 

@@ -13,20 +13,12 @@ export const plannerSettings = z.object({
   STUMPER_MAX_CONSECUTIVE_FAILURES: setting
     .count(12)
     .describe('Failed puzzles, or failed attempts to plan, in a row that pause a campaign for platform damage.'),
-  STUMPER_TRIAL_EVERY_S: setting.seconds(600).describe('The wait between trial puzzles during such a pause.'),
-  STUMPER_PLAN_RETRY_S: setting.seconds(30).describe('The longest wait after a failed attempt to plan.'),
-  STUMPER_SURVEY_EVERY_S: setting
-    .seconds(3600)
-    .describe('How long a reading of the catalog, the source and the CPU limits is used.'),
   STUMPER_ENGINE: setting
     .text()
     .optional()
     .describe('What advises the planner: `claude`, `codex`, or a command that reads the brief and prints picks.'),
   STUMPER_MODEL: setting.text().optional().describe("The engine's model."),
   STUMPER_EXTRA_INSTRUCTION: setting.text().optional().describe("Added to the engine's brief."),
-  STUMPER_ENGINE_TIMEOUT_S: setting
-    .seconds(300)
-    .describe('How long the engine may take before the built-in choice stands.'),
   STUMPER_STATE_DIR: setting.text().optional().describe('The parent of the `<system>` folders.'),
 })
 export type PlannerSettings = z.infer<typeof plannerSettings>

@@ -10,7 +10,7 @@ import {
   trafficOf,
   windowsKept,
 } from '@stumper/planning'
-import { type Environment, type EventLog, settingsOfSystem } from '@stumper/runtime'
+import { type Environment, type EventLog, settingsOfSystem, waitMs } from '@stumper/runtime'
 import {
   type BackendName,
   type Campaign,
@@ -81,7 +81,6 @@ export class SystemReader {
       round,
       history,
       inherited,
-      repeatAfter: settings.STUMPER_REPEAT_AFTER,
       facts: {
         limits: limitsOf(backend),
         catalog,
@@ -157,7 +156,7 @@ export class SystemReader {
         return undefined
       }
     }
-    if (last?.version === version && Date.now() - last.atMs < 1000 * settings.STUMPER_SURVEY_EVERY_S) {
+    if (last?.version === version && Date.now() - last.atMs < waitMs(settings, 'catalogAge')) {
       if (last.cpuLimits?.size === 0 && profiles.length < windowsKept) last.cpuLimits = await cpuLimits()
       return last
     }

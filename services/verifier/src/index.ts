@@ -34,7 +34,7 @@ export const verifierService: Service<VerifierSettings> = {
     const worker = runWorker(context, {
       name: 'verifier',
       types: ['puzzle.finished'],
-      concurrency: settings.STUMPER_VERIFY_CONCURRENCY,
+      concurrency: settings.STUMPER_CONCURRENCY,
       handle: (event, puzzleLogger) => verifyPuzzle(verifier, event, puzzleLogger),
     })
     return [worker.finally(() => sources.close())]

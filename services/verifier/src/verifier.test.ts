@@ -4,6 +4,7 @@ import { profilesSchema } from '@stumper/shared'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { serveInTest } from '../../../test/support/event-log.ts'
 import { finishedPuzzles, outageOf } from '../../../test/support/finished-puzzles.ts'
+import { withWaits } from '../../../test/support/waits.ts'
 import { verifierService } from './index.ts'
 
 const isVerified = (puzzle) => puzzle.verification !== null
@@ -29,7 +30,7 @@ async function outageBefore(url: string, stall: boolean) {
 }
 
 test('a puzzle whose telemetry is late holds no worker, and is verified when it comes', async () => {
-  const { env, log, finish, when } = await finishedPuzzles({ STUMPER_VERIFY_CONCURRENCY: '1' })
+  const { env, log, finish, when } = await finishedPuzzles({ STUMPER_CONCURRENCY: '1' })
   const verifier = await serveInTest(verifierService, env)
   const late = await finish(leaves, { reported: false })
   await when(await finish(leaves), isVerified)
@@ -45,9 +46,9 @@ test('a puzzle whose telemetry is late holds no worker, and is verified when it 
 })
 
 test('a window that has just ended is not read while its slowest spans may be on their way', async () => {
-  const waits = { STUMPER_VERIFY_CONCURRENCY: '1', STUMPER_TELEMETRY_LAG_S: '300' }
+  const waits = { STUMPER_CONCURRENCY: '1', STUMPER_TELEMETRY_LAG_S: '300' }
   const { env, log, finish, when } = await finishedPuzzles(waits)
-  const verifier = await serveInTest(verifierService, { ...env, STUMPER_TELEMETRY_POLL_S: '0.2' })
+  const verifier = await serveInTest(verifierService, { ...env, ...withWaits({ telemetryPoll: 0.2 }) })
   const fresh = await finish(leaves, { from_ms: Date.now() - 120_000 })
   await when(await finish(leaves), isVerified)
   expect((await log.loadPuzzle(fresh)).verification).toBeNull()
@@ -76,7 +77,7 @@ test('telemetry that never comes is inconclusive at the deadline, and two replic
 })
 
 test('an outage of ClickHouse is waited out', async () => {
-  const { env, finish, when } = await finishedPuzzles({ STUMPER_QUERY_RETRIES: '0' })
+  const { env, finish, when } = await finishedPuzzles()
   const outage = await outageBefore(env.CLICKHOUSE_URL, false)
   const verifier = await serveInTest(verifierService, { ...env, CLICKHOUSE_URL: outage.url })
   const puzzle = await finish(leaves)
@@ -86,7 +87,7 @@ test('an outage of ClickHouse is waited out', async () => {
 })
 
 test('a ClickHouse that stalls past the deadline makes the puzzle inconclusive, with the cause', async () => {
-  const waits = { STUMPER_QUERY_RETRIES: '0', STUMPER_QUERY_TIMEOUT_S: '1', STUMPER_VERIFY_DEADLINE_S: '0.1' }
+  const waits = withWaits({ queryTimeout: 1, verifyDeadline: 0.1 })
   const { env, finish, when } = await finishedPuzzles(waits)
   const outage = await outageBefore(env.CLICKHOUSE_URL, true)
   await serveInTest(verifierService, { ...env, CLICKHOUSE_URL: outage.url })

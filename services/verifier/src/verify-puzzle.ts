@@ -1,6 +1,6 @@
 import { isTransient } from '@stumper/aegis'
 import { verificationOf } from '@stumper/analysis'
-import { backoffMs, type EventLog, type Later, type Logger, settingsOfSystem } from '@stumper/runtime'
+import { backoffMs, type EventLog, type Later, type Logger, settingsOfSystem, waitMs } from '@stumper/runtime'
 import { type Ending, familyOf, messageOf, type Profiles, type RecordedPuzzleEvent, Unreachable } from '@stumper/shared'
 import { hasArrived, type TelemetrySources } from '@stumper/telemetry'
 import type { VerifierMetrics } from './metrics.ts'
@@ -39,7 +39,7 @@ async function read(verifier: Verifier, ending: Ending, endedMs: number, logger:
     // The time that the verifier itself was down does not count against ClickHouse.
     const waitedMs = Date.now() - Math.max(endedMs, verifier.startedMs)
     const mayPass = error instanceof Unreachable || isTransient(error) || isOverloaded(error)
-    const triesAgain = mayPass && waitedMs < settings.STUMPER_VERIFY_DEADLINE_S * 1000
+    const triesAgain = mayPass && waitedMs < waitMs(settings, 'verifyDeadline')
     logger.warn(`${messageOf(error)} ${triesAgain ? 'Trying again.' : 'Run stumper reverify once that is mended.'}`)
     return triesAgain
       ? { wait: 'unreachable' }
@@ -70,7 +70,7 @@ export async function verifyPuzzle(
   const reading = await read(verifier, ending, Date.parse(event.at), logger)
   if ('wait' in reading) {
     metrics.waits.inc({ system, reason: reading.wait })
-    const pollMs = settings.STUMPER_TELEMETRY_POLL_S * 1000
+    const pollMs = waitMs(settings, 'telemetryPoll')
     return { againInMs: backoffMs(0, pollMs, pollMs) }
   }
   const criteria = { rules: settings.STUMPER_RULES, entrance: settingsOfSystem(settings, system).entrance }

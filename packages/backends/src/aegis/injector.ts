@@ -1,7 +1,7 @@
 import { Aegis, clockToleranceMs, findSubmission, isActive, readTrace } from '@stumper/aegis'
+import { clusterSettings } from '@stumper/cluster'
 import { loadSettings } from '@stumper/runtime'
 import { BadInput, type Campaign, messageOf } from '@stumper/shared'
-import { directSettings } from '../kubernetes/settings.ts'
 import type { Injector, InjectorContext } from '../port.ts'
 import type { AegisContext } from './context.ts'
 import { readEnding } from './ending.ts'
@@ -22,7 +22,7 @@ function contextOf({ env, logger, systems }: InjectorContext): AegisContext {
     aegis: new Aegis(settings, (message) => logger.warn(message)),
     settings,
     logger,
-    watchResources: createResourceWatcher({ settings: loadSettings(directSettings, env) }),
+    watchResources: createResourceWatcher({ settings: loadSettings(clusterSettings, env) }),
     noteGap: (system, key) => void systems.noteGap(system, gapOf(key)).catch((error) => logger.warn(messageOf(error))),
     isOurLabel: (label) => campaigns().some(({ id }) => label.startsWith(`${id}-`)),
     firstCampaignMs: () => Math.min(...campaigns().map(({ started_at }) => Date.parse(started_at))),

@@ -8,6 +8,7 @@ import {
   tasksOfType,
   traceNamespace,
 } from '@stumper/aegis'
+import { waitMs } from '@stumper/runtime'
 import { z } from 'zod'
 import type { AegisContext } from './context.ts'
 import { poolOf } from './settings.ts'
@@ -62,7 +63,7 @@ export class OtherTraces {
   /** A trace that has not moved for a whole deadline is stuck, and would otherwise keep its namespace for ever. */
   async freeNamespaces(system: string, signal: AbortSignal): Promise<string[]> {
     const { settings } = this.#context
-    const stuckBeforeMs = Date.now() - settings.STUMPER_TRACE_DEADLINE_S * 1000
+    const stuckBeforeMs = Date.now() - waitMs(settings, 'traceDeadline')
     const uses = await this.active((trace) => trace.updated_ms > stuckBeforeMs, signal)
     return poolOf(settings, system).filter((name) => uses.every(({ namespace }) => namespace !== name))
   }
@@ -70,7 +71,7 @@ export class OtherTraces {
   /** The id of another trace that had our namespace at the same time. */
   async overlappingTrace(ours: Trace, namespace: string, signal: AbortSignal): Promise<string | undefined> {
     const { aegis, settings } = this.#context
-    const faultDeadlineMs = settings.STUMPER_FAULT_DEADLINE_S * 1000
+    const faultDeadlineMs = waitMs(settings, 'faultDeadline')
     const occupancy = occupancyOf(ours, faultDeadlineMs)
     if (!occupancy || faultPhase(ours) === 'before') return undefined
     let older = -1
@@ -84,7 +85,7 @@ export class OtherTraces {
       const other = await readTrace(aegis, row.id, signal)
       const theirs = other && occupancyOf(other, faultDeadlineMs)
       const stuck =
-        other && isActive(other) && other.updated_ms < occupancy.start_ms - settings.STUMPER_TRACE_DEADLINE_S * 1000
+        other && isActive(other) && other.updated_ms < occupancy.start_ms - waitMs(settings, 'traceDeadline')
       if (theirs && !stuck && overlaps(theirs, occupancy)) return row.id
     }
     return undefined

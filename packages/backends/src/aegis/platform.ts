@@ -34,8 +34,7 @@ export function createAegisPlatform({ system, env, signal, warn, noteGap }: Plat
 
     async preflight() {
       // A person is waiting, so this client gives up sooner.
-      const impatient = loadSettings(aegisBackendSettings, { STUMPER_AEGIS_RETRIES: '2', ...env })
-      const client = closedLater(new Aegis(impatient, warn))
+      const client = closedLater(new Aegis(settings, warn, 2))
       await requireSystem(client, system, signal)
       await client.projectId(signal)
     },

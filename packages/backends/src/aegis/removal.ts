@@ -1,5 +1,5 @@
 import { outlastRestart, type Trace, withdrawTrace } from '@stumper/aegis'
-import { puzzleLogger } from '@stumper/runtime'
+import { puzzleLogger, waitMs } from '@stumper/runtime'
 import type { Attempt } from '../port.ts'
 import type { AegisContext } from './context.ts'
 
@@ -10,9 +10,9 @@ export function awaitRestart(
   signal: AbortSignal,
 ): Promise<void> {
   return outlastRestart(aegis, id, {
-    pollMs: settings.STUMPER_POLL_S * 1000,
+    pollMs: waitMs(settings, 'poll'),
     signal,
-    untilMs: sinceMs + settings.STUMPER_TRACE_DEADLINE_S * 1000,
+    untilMs: sinceMs + waitMs(settings, 'traceDeadline'),
     onWait: () =>
       puzzleLogger(logger, puzzle).warn('aegis cannot interrupt a restart, so the trace is cancelled when that ends'),
   })
@@ -26,7 +26,7 @@ export function endTrace(
   signal: AbortSignal,
 ): Promise<Trace | undefined> {
   return withdrawTrace(context.aegis, id, {
-    pollMs: context.settings.STUMPER_POLL_S * 1000,
+    pollMs: waitMs(context.settings, 'poll'),
     signal,
     onRemoval: () => system && context.noteGap(system, 'cancel-keeps-fault'),
   })

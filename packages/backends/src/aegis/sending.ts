@@ -1,5 +1,5 @@
 import { AegisAnswered, findSubmission, NoReply, ProxyAnswered, submitPuzzle } from '@stumper/aegis'
-import { poll } from '@stumper/runtime'
+import { poll, waitMs } from '@stumper/runtime'
 import { BadInput, type Failure, messageOf } from '@stumper/shared'
 import type { Attempt, SubmitResult } from '../port.ts'
 import type { AegisContext } from './context.ts'
@@ -34,19 +34,16 @@ async function confirmed(
   answer: SubmitResult,
   signal: AbortSignal,
 ): Promise<SubmitResult> {
-  const untilMs = Date.now() + context.settings.STUMPER_ADOPT_DEADLINE_S * 1000
+  const untilMs = Date.now() + waitMs(context.settings, 'adoptDeadline')
   let detail = ''
-  const result = await poll<SubmitResult>(
-    { everyMs: context.settings.STUMPER_POLL_S * 1000, untilMs, signal },
-    async () => {
-      try {
-        const found = await findSubmission(context.aegis, attempt, signal)
-        return found ? { result: 'accepted', submission: { ...found, adopted: true } } : answer
-      } catch (error) {
-        detail = messageOf(error)
-      }
-    },
-  )
+  const result = await poll<SubmitResult>({ everyMs: waitMs(context.settings, 'poll'), untilMs, signal }, async () => {
+    try {
+      const found = await findSubmission(context.aegis, attempt, signal)
+      return found ? { result: 'accepted', submission: { ...found, adopted: true } } : answer
+    } catch (error) {
+      detail = messageOf(error)
+    }
+  })
   return result ?? { result: 'unknown', detail }
 }
 

@@ -3,7 +3,6 @@ import { kubernetesSettings } from '@stumper/cluster'
 import { ruleSettings } from '@stumper/planning'
 import { settingsOfSystem, systemSettings } from '@stumper/runtime'
 import { z } from 'zod'
-import { followSettings } from '../settings.ts'
 
 export const ownAegisSettings = z.object({
   ...aegisSettings.shape,
@@ -18,7 +17,6 @@ export const ownAegisSettings = z.object({
 export const aegisBackendSettings = z.object({
   ...ownAegisSettings.shape,
   ...systemSettings.shape,
-  ...followSettings.shape,
   ...kubernetesSettings.shape,
 })
 export type AegisBackendSettings = z.infer<typeof aegisBackendSettings>

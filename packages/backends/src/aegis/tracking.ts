@@ -1,5 +1,5 @@
 import { isActive, readTrace, type Trace, traceNamespace } from '@stumper/aegis'
-import { poll, puzzleLogger } from '@stumper/runtime'
+import { poll, puzzleLogger, waitMs } from '@stumper/runtime'
 import { type Ending, endingSchema, type Failure, messageOf, type Submission } from '@stumper/shared'
 import type { Attempt, Progress } from '../port.ts'
 import type { AegisContext } from './context.ts'
@@ -32,7 +32,7 @@ export class Tracker {
   async follow(progress: Progress, signal: AbortSignal): Promise<Ending> {
     const { settings, logger } = this.#context
     let [answeredMs, warned] = [Date.now(), false]
-    const ending = await poll({ everyMs: settings.STUMPER_POLL_S * 1000, signal }, async () => {
+    const ending = await poll({ everyMs: waitMs(settings, 'poll'), signal }, async () => {
       try {
         const seen = await this.#look(progress, signal)
         answeredMs = Date.now()
@@ -40,7 +40,7 @@ export class Tracker {
         return seen && (await this.#withResources(seen))
       } catch (error) {
         signal.throwIfAborted()
-        if (Date.now() - answeredMs > settings.STUMPER_TRACE_DEADLINE_S * 1000)
+        if (Date.now() - answeredMs > waitMs(settings, 'traceDeadline'))
           return this.#failed({ cause: 'platform-unreachable', detail: messageOf(error) })
         if (!warned) puzzleLogger(logger, this.#attempt.puzzle).warn(messageOf(error))
         warned = true
@@ -95,7 +95,8 @@ export class Tracker {
   }
 
   #overdue(trace: Trace): string | undefined {
-    const { STUMPER_FAULT_DEADLINE_S: faultS, STUMPER_TRACE_DEADLINE_S: traceS } = this.#context.settings
+    const { settings } = this.#context
+    const [faultS, traceS] = [waitMs(settings, 'faultDeadline') / 1000, waitMs(settings, 'traceDeadline') / 1000]
     const nowMs = Date.now()
     const name = wasNeverEnqueued(trace) ? 'unqueued' : faultPhase(trace)
     if (name !== this.#phase.name) this.#phase = { name, sinceMs: nowMs }

@@ -1,4 +1,5 @@
 import {
+  type ClusterSettings,
   type Collection,
   collectionOf,
   isRefusal,
@@ -7,13 +8,13 @@ import {
   observe,
   unlessRefused,
 } from '@stumper/cluster'
+import { waitMs } from '@stumper/runtime'
 import { messageOf } from '@stumper/shared'
 import { sharedConnection } from '../kubernetes/connection.ts'
-import type { DirectSettings } from '../kubernetes/settings.ts'
 import { aegisSelector, kindOf, sightingsOf, type WatchResources } from './resources.ts'
 
 /** Records aegis's resources as they change, since the namespace's next restart deletes them. Undefined without Kubernetes. */
-export function createResourceWatcher({ settings }: { settings: DirectSettings }): WatchResources | undefined {
+export function createResourceWatcher({ settings }: { settings: ClusterSettings }): WatchResources | undefined {
   if (!kubernetesIsOn(settings)) return undefined
   const connect = sharedConnection(settings)
   return (trace) => {
@@ -31,7 +32,7 @@ export function createResourceWatcher({ settings }: { settings: DirectSettings }
     const stopping = new AbortController()
     const observer = {
       labelSelector: aegisSelector,
-      quietMs: settings.STUMPER_WATCH_QUIET_S * 1000,
+      quietMs: waitMs(settings, 'watchQuiet'),
       seen,
       // A dropped connection is made good by the next list.
       failed: (error: unknown): void => void (isRefusal(error) && failed(error)),

@@ -1,4 +1,5 @@
 import {
+  type ClusterSettings,
   chaosMeshStatus,
   collectionOf,
   type DirectBackendName,
@@ -9,14 +10,13 @@ import {
   resultNameOf,
   unlessRefused,
 } from '@stumper/cluster'
-import { poll } from '@stumper/runtime'
-import type { DirectSettings } from './settings.ts'
+import { poll, waitMs } from '@stumper/runtime'
 
 export interface Site {
   kubernetes: Kubernetes
   backend: DirectBackendName
   namespace: string
-  settings: DirectSettings
+  settings: ClusterSettings
   signal: AbortSignal
 }
 
@@ -53,14 +53,14 @@ export async function pollUntil(
   deadlineMs: number,
   done: () => Promise<boolean>,
 ): Promise<boolean> {
-  const everyMs = settings.STUMPER_KUBE_POLL_S * 1000
+  const everyMs = waitMs(settings, 'kubePoll')
   const found = await poll({ everyMs, untilMs: deadlineMs, signal }, async () => (await done()) || undefined)
   signal.throwIfAborted()
   return found ?? false
 }
 
 export function removalDeadline({ settings }: Site): number {
-  return Date.now() + settings.STUMPER_REMOVE_DEADLINE_S * 1000
+  return Date.now() + waitMs(settings, 'removeDeadline')
 }
 
 /** Deleting a running engine kills its helper pod, and a helper that dies leaves its qdisc behind. So stop it first. */

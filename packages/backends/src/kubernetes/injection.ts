@@ -7,7 +7,7 @@ import {
   type Resource,
   unlessRefused,
 } from '@stumper/cluster'
-import { pause } from '@stumper/runtime'
+import { pause, waitMs } from '@stumper/runtime'
 import { type Ending, endingSchema, type ResourceSighting, type Window } from '@stumper/shared'
 import type { Progress } from '../port.ts'
 import {
@@ -142,7 +142,7 @@ export class Injection {
       await unlessRefused(kubernetes.create(collectionOf(resource.kind, namespace), resource, { signal }), 409)
     let firstInMs = Number.POSITIVE_INFINITY
     let statuses: (FaultStatus | undefined)[] = []
-    await pollUntil(this.#site, normal.end_ms + settings.STUMPER_INJECT_DEADLINE_S * 1000, async () => {
+    await pollUntil(this.#site, normal.end_ms + waitMs(settings, 'injectDeadline'), async () => {
       statuses = await this.#look()
       if (statuses.some((status) => status?.injected)) firstInMs = Math.min(firstInMs, Date.now())
       const settled = statuses.every((status) => !status || status.injected || status.over)
@@ -193,7 +193,5 @@ export class Injection {
 
 /** From the creation of the resources until they must be gone. Litmus waits for its end, its stop and its deletion. */
 export function longestFaultMs(settings: Site['settings']): number {
-  return (
-    (settings.STUMPER_INJECT_DEADLINE_S + settings.STUMPER_WINDOW_S + 3 * settings.STUMPER_REMOVE_DEADLINE_S) * 1000
-  )
+  return waitMs(settings, 'injectDeadline') + settings.STUMPER_WINDOW_S * 1000 + 3 * waitMs(settings, 'removeDeadline')
 }

@@ -1,6 +1,7 @@
 import {
   allowedNamespaces,
   appLabelOf,
+  type ClusterSettings,
   collectionOf,
   type DirectBackendName,
   isFree,
@@ -15,14 +16,13 @@ import {
   runNameOf,
   type Workload,
 } from '@stumper/cluster'
-import type { Logger } from '@stumper/runtime'
+import { type Logger, waitMs } from '@stumper/runtime'
 import { BadInput, type FailureCause, messageOf, type Submission, Unreachable } from '@stumper/shared'
 import type { Attempt, Injector, SubmitResult } from '../port.ts'
 import { sharedConnection } from './connection.ts'
 import type { Site } from './engines.ts'
 import { Injection, longestFaultMs } from './injection.ts'
 import { setupProblem } from './permission.ts'
-import type { DirectSettings } from './settings.ts'
 import { sweepNamespace } from './sweep.ts'
 
 const turnedDown = (result: 'refused' | 'deferred', cause: FailureCause, detail: string): SubmitResult => ({
@@ -33,12 +33,12 @@ const turnedDown = (result: 'refused' | 'deferred', cause: FailureCause, detail:
 /** Drives Chaos Mesh or Litmus without aegis. A submit only takes the namespace's Lease; `follow` injects. */
 class DirectInjector implements Injector {
   readonly #name: DirectBackendName
-  readonly #settings: DirectSettings
+  readonly #settings: ClusterSettings
   readonly #logger: Logger
   readonly #connect: () => Promise<Kubernetes>
   #nextThoroughSweepMs = 0
 
-  constructor(name: DirectBackendName, settings: DirectSettings, logger: Logger) {
+  constructor(name: DirectBackendName, settings: ClusterSettings, logger: Logger) {
     this.#name = name
     this.#settings = settings
     this.#logger = logger
@@ -95,7 +95,7 @@ class DirectInjector implements Injector {
   async #takeLease({ kubernetes, namespace, settings, backend, signal }: Site, run: string): Promise<SubmitResult> {
     const state = await new NamespaceLease(kubernetes, namespace).change((last) => {
       if (!isFree(last)) return undefined
-      const quiet_from_ms = Math.max(Date.now(), (last?.released_ms ?? 0) + settings.STUMPER_SETTLE_S * 1000)
+      const quiet_from_ms = Math.max(Date.now(), (last?.released_ms ?? 0) + waitMs(settings, 'settle'))
       const expires_ms = quiet_from_ms + settings.STUMPER_WINDOW_S * 1000 + longestFaultMs(settings)
       return { run, backend, quiet_from_ms, expires_ms }
     }, signal)
@@ -139,7 +139,7 @@ class DirectInjector implements Injector {
   async sweep(labelsInUse: () => Promise<ReadonlySet<string>>, signal: AbortSignal): Promise<void> {
     if (!kubernetesIsOn(this.#settings)) return
     const thorough = Date.now() >= this.#nextThoroughSweepMs
-    if (thorough) this.#nextThoroughSweepMs = Date.now() + this.#settings.STUMPER_ORPHAN_SWEEP_S * 1000
+    if (thorough) this.#nextThoroughSweepMs = Date.now() + waitMs(this.#settings, 'orphanSweep')
     const runsInUse = async (): Promise<Set<string>> => new Set([...(await labelsInUse())].map(runNameOf))
     for (const namespace of new Set(this.#settings.STUMPER_ALLOWED_NAMESPACES.map(({ name }) => name))) {
       try {
@@ -157,7 +157,7 @@ class DirectInjector implements Injector {
 
 export function createDirectInjector(
   name: DirectBackendName,
-  { settings, logger }: { settings: DirectSettings; logger: Logger },
+  { settings, logger }: { settings: ClusterSettings; logger: Logger },
 ): Injector {
   return new DirectInjector(name, settings, logger)
 }

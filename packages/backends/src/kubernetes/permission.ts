@@ -19,7 +19,7 @@ export function setupProblem(
   { system, leaves = [], namespace }: { system: string; leaves?: readonly Leaf[]; namespace?: string },
 ): string | undefined {
   if (!kubernetesIsOn(settings))
-    return 'A direct backend needs Kubernetes. Set STUMPER_KUBECONFIG to a kubeconfig, or STUMPER_IN_CLUSTER in a pod.'
+    return 'A direct backend needs Kubernetes. Set STUMPER_KUBECONFIG to a kubeconfig, or to in-cluster in a pod.'
   const allowed = allowedNamespaces(settings, system)
   if (allowed.length === 0)
     return `No namespace of ${system} is on the allow-list. Set STUMPER_ALLOWED_NAMESPACES, as in ${system}0 or ${system}=staging.`

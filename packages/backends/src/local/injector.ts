@@ -1,8 +1,7 @@
 import type { RunRequest } from '@stumper/lab'
-import { type Environment, loadSettings, poll } from '@stumper/runtime'
+import { type Environment, loadSettings, poll, timeSettings, waitMs } from '@stumper/runtime'
 import { endingSchema, messageOf } from '@stumper/shared'
 import type { Attempt, Injector } from '../port.ts'
-import { followSettings } from '../settings.ts'
 import { connectLab } from './connection.ts'
 import { withDefaults } from './support.ts'
 
@@ -13,7 +12,7 @@ function requestOf({ puzzle, namespace }: Attempt): RunRequest {
 /** The lab keeps the windows and removes the faults itself, so this only starts a run and watches it. */
 export function createLabInjector(env: Environment): Injector {
   const lab = connectLab(env)
-  const pollMs = 1000 * loadSettings(followSettings, env).STUMPER_POLL_S
+  const pollMs = waitMs(loadSettings(timeSettings, env), 'poll')
   return {
     async usableNamespaces(system, signal) {
       const facts = await lab.facts(signal)

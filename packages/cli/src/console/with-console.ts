@@ -10,8 +10,8 @@ const startPatienceMs = 60_000
 
 /** A console for one folder, on loopback. It only passes through, so it raises no alarm of its own. */
 export async function startLocalConsole(system: string, options: StateOptions & { port?: number }, env: Environment) {
-  const { consoleService } = await import('@stumper/console')
-  return startService(consoleService, {
+  const { createConsole } = await import('@stumper/console')
+  return startService(createConsole({ alarms: false }), {
     STUMPER_LOG_LEVEL: 'error',
     ...env,
     STUMPER_STATE_DIR: dirname(stateFolder(system, options)),
@@ -19,7 +19,6 @@ export async function startLocalConsole(system: string, options: StateOptions & 
     STUMPER_SIMULATED: String(isSimulated(options)),
     STUMPER_HOST: '127.0.0.1',
     STUMPER_PORT: String(options.port ?? 0),
-    STUMPER_CONSOLE_WATCHES: 'false',
   })
 }
 

@@ -101,7 +101,6 @@ async function answer(system: string, question: Question, options: ExplainOption
       entrance: settingsOfSystem(settings, system).entrance,
       exactPoints: settings.STUMPER_EXACT_POINTS,
       limitsOf,
-      repeatAfter: settings.STUMPER_REPEAT_AFTER,
     })
   }
   const nothing = async (): Promise<undefined> => undefined

@@ -59,7 +59,7 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
   const json = options.json === true
   const guards = options.guards ? await (await import('@stumper/experiments')).loadGuards(options.guards) : undefined
   const asked: Partial<CampaignConfig> = { ...askedConfig(options), ...(guards && { probes: guards.probes }) }
-  const env = { ...serviceEnvironment(options), ...guards?.env }
+  const env = { ...serviceEnvironment(system, options), ...guards?.env }
   checkOpponents({ ...process.env, ...env })
   for (const notice of ignoredFlags(options)) say(notice)
 

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
-import type { Environment } from '@stumper/runtime'
+import { type Environment, loadSettings, systemSettings } from '@stumper/runtime'
 import { BadInput, type CampaignConfig, parseCapOverrides } from '@stumper/shared'
 import type { StackOptions } from '../session/stack.ts'
 
@@ -52,11 +52,13 @@ export function askedConfig(options: RunOptions): Partial<CampaignConfig> {
 }
 
 /** Paths and commands reach the services as settings, never through the log. */
-export function serviceEnvironment(options: RunOptions): Environment {
+export function serviceEnvironment(system: string, options: RunOptions): Environment {
   if (options.sourceDir && !statSync(options.sourceDir, { throwIfNoEntry: false })?.isDirectory())
     throw new BadInput(`--source-dir ${options.sourceDir} is not a folder.`)
+  const systems = loadSettings(systemSettings, process.env).STUMPER_SYSTEMS
+  const own = options.sourceDir && { source_dir: resolve(options.sourceDir), ...systems[system] }
   return given({
-    STUMPER_SOURCE_DIR: options.sourceDir && resolve(options.sourceDir),
+    STUMPER_SYSTEMS: own && JSON.stringify({ ...systems, [system]: own }),
     STUMPER_ENGINE: options.engine,
     STUMPER_MODEL: options.model,
     STUMPER_EXTRA_INSTRUCTION: options.extraInstruction,

@@ -1,4 +1,4 @@
-import { inUse, pause, withCleanups } from '@stumper/runtime'
+import { inUse, listenSettings, loadSettings, pause, withCleanups } from '@stumper/runtime'
 import { parseSystemName } from '@stumper/shared'
 import { claimServers } from '../session/campaign-log.ts'
 import { Interrupted, watchInterruption } from '../session/interruption.ts'
@@ -8,7 +8,8 @@ import { printJson, say } from '../session/terminal.ts'
 
 export function runSandbox(name: string, given: StackOptions): Promise<void> {
   const system = parseSystemName(name)
-  const options = { ...given, sandbox: true }
+  const { STUMPER_HOST: host, STUMPER_PORT: port } = loadSettings(listenSettings, process.env)
+  const options = { ...given, sandbox: true, address: { host, port } }
   return withCleanups(async (defer) => {
     const folder = stateFolder(system, options)
     const interruption = watchInterruption(defer)

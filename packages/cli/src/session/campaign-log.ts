@@ -50,7 +50,7 @@ export async function openLog(env: Environment, defer: Defer): Promise<{ log: Ev
 
 /** Settings for a real platform must never travel along with the addresses of the sandbox or the lab. */
 export function withAddresses(env: Environment, addresses: Readonly<Record<string, string>>): Environment {
-  const platform = /^(AEGIS_|CLICKHOUSE_|STUMPER_(KUBECONFIG|IN_CLUSTER|AEGIS_BENCHMARK|LAB_URL)$)/
+  const platform = /^(AEGIS_|CLICKHOUSE_|STUMPER_(KUBECONFIG|AEGIS_BENCHMARK|LAB_URL)$)/
   const isOurs = addresses.STUMPER_SIMULATED === '1' || 'STUMPER_LAB_URL' in addresses
   const own = Object.entries(env).filter(([name, value]) => value && !(isOurs && platform.test(name)))
   return { ...addresses, ...Object.fromEntries(own) }

@@ -1,17 +1,7 @@
 import { join } from 'node:path'
-import { type Defer, type Environment, loadSettings, setting } from '@stumper/runtime'
+import { type Defer, type Environment, loadSettings } from '@stumper/runtime'
 import { Unreachable } from '@stumper/shared'
-import { z } from 'zod'
 import { say } from './terminal.ts'
-
-export const labSettings = z.object({
-  STUMPER_LAB_CLICKHOUSE_URL: setting
-    .httpUrl()
-    .optional()
-    .describe(
-      'A ClickHouse server for the database `lab`, in place of the embedded one. A user and password go in it.',
-    ),
-})
 
 export interface LabRequest {
   system: string
@@ -25,18 +15,7 @@ export interface LabRequest {
 type Addresses = Record<string, string>
 
 /** A run ends only once its telemetry is stored, so nothing is left to wait for. */
-const labWaits = {
-  STUMPER_POLL_S: '0.25',
-  STUMPER_SUBMIT_RETRY_S: '0.5',
-  STUMPER_LEASE_S: '6',
-  STUMPER_TELEMETRY_LAG_S: '0',
-  STUMPER_TELEMETRY_DEADLINE_S: '0',
-  STUMPER_TELEMETRY_POLL_S: '1',
-  STUMPER_PROBE_TELEMETRY_WAIT_S: '10',
-  STUMPER_PROBE_TELEMETRY_POLL_S: '0.5',
-  STUMPER_PLAN_RETRY_S: '2',
-  STUMPER_TRIAL_EVERY_S: '30',
-}
+const labPace = { STUMPER_TIME_SCALE: '0.05', STUMPER_TELEMETRY_LAG_S: '0', STUMPER_TELEMETRY_DEADLINE_S: '0' }
 
 export const labFolderOf = (folder: string): string => join(folder, '.lab')
 
@@ -46,8 +25,8 @@ export async function openLabTelemetry(
   env: Environment,
   defer: Defer,
 ): Promise<{ url: string; addresses: Addresses }> {
-  const { clickHouseAddresses, startClickHouse } = await import('@stumper/sandbox/clickhouse')
-  const named = loadSettings(labSettings, env).STUMPER_LAB_CLICKHOUSE_URL
+  const { clickHouseAddresses, sandboxSettings, startClickHouse } = await import('@stumper/sandbox/clickhouse')
+  const named = loadSettings(sandboxSettings, env).STUMPER_SANDBOX_CLICKHOUSE_URL
   if (named) return { url: named, addresses: clickHouseAddresses(named, 'lab') }
   const { url, stop } = await startClickHouse({ dataDir: join(labFolderOf(folder), 'clickhouse'), env })
   defer(stop)
@@ -66,7 +45,7 @@ export async function startLabServers(request: LabRequest, defer: Defer, lost?: 
   void lab.ended.then(() => lost?.abort(new Unreachable('The lab has ended. The same command resumes.')))
   const running = (await new LabClient(lab.url).facts()).copies.length
   return {
-    ...labWaits,
+    ...labPace,
     ...addresses,
     STUMPER_LAB_URL: lab.url,
     STUMPER_ENTRANCE: system.entrance,

@@ -12,6 +12,8 @@ import { startServiceProcess } from './service-process.ts'
 
 export interface StackOptions extends StateOptions, PlatformOptions {
   backend?: BackendName
+  /** Where the sandbox's aegis listens. */
+  address?: { host: string; port: number }
 }
 
 export interface StackRequest {
@@ -60,9 +62,18 @@ export async function startServers(
     // chdb runs each query on a thread of libuv's pool, whose default of four would stall the fifth.
     process.env.UV_THREADPOOL_SIZE ??= '16'
     const { startSandbox } = await import('@stumper/sandbox')
-    const { catalog: catalogDir, observed: observedFile, seed = 1, backend } = options
+    const { catalog: catalogDir, observed: observedFile, seed = 1, backend, address } = options
     const stateDir = join(folder, '.sandbox')
-    const sandbox = await startSandbox({ system, catalogDir, observedFile, seed, stateDir, backend, env: process.env })
+    const sandbox = await startSandbox({
+      system,
+      catalogDir,
+      observedFile,
+      seed,
+      stateDir,
+      backend,
+      address,
+      env: process.env,
+    })
     defer(() => sandbox.stop())
     Object.assign(addresses, sandbox.env, { STUMPER_SIMULATED: '1' })
   }

@@ -22,11 +22,11 @@ export interface Connection {
 
 async function load(config: KubeConfig, settings: KubernetesSettings): Promise<void> {
   const { STUMPER_KUBECONFIG: file, STUMPER_KUBE_CONTEXT: context } = settings
-  if (file === undefined) {
-    if (!settings.STUMPER_IN_CLUSTER)
-      throw new BadInput('Kubernetes is off. Set STUMPER_KUBECONFIG to a kubeconfig, or STUMPER_IN_CLUSTER in a pod.')
+  if (file === undefined)
+    throw new BadInput('Kubernetes is off. Set STUMPER_KUBECONFIG to a kubeconfig, or to in-cluster in a pod.')
+  if (file === 'in-cluster') {
     if (!process.env.KUBERNETES_SERVICE_HOST)
-      throw new BadInput('STUMPER_IN_CLUSTER is set, but this is no pod: KUBERNETES_SERVICE_HOST is not set.')
+      throw new BadInput('STUMPER_KUBECONFIG is in-cluster, but this is no pod: KUBERNETES_SERVICE_HOST is not set.')
     config.loadFromCluster()
     return
   }

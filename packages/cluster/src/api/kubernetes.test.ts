@@ -7,6 +7,7 @@ import { loadSettings } from '@stumper/runtime'
 import { Unreachable } from '@stumper/shared'
 import { expect, onTestFinished, test } from 'vitest'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
+import { withWaits } from '../../../../test/support/waits.ts'
 import { connectKubernetes, kubernetesSettings, pathOf } from '../index.ts'
 
 const pods = { group: '', version: 'v1', plural: 'pods', namespace: 'shop0' }
@@ -32,7 +33,7 @@ test('a server that fails is tried three times, and one that hangs is given up',
     await serverThat((_request, response) => response.writeHead(503).end(`down ${++requests}`)),
   )
   await expect(failing.list(pods)).rejects.toThrow(/is unreachable: 503 down 3$/)
-  const hanging = await connect(await serverThat(() => {}), { STUMPER_KUBE_TIMEOUT_S: '0.02' })
+  const hanging = await connect(await serverThat(() => {}), withWaits({ kubeTimeout: 0.02 }))
   await expect(hanging.list(pods)).rejects.toThrow(Unreachable)
 })
 

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
-import { retry, withTimeout } from '@stumper/runtime'
+import { retry, waitMs, withTimeout } from '@stumper/runtime'
 import { exitCodes, messageOf, parseJson, StumperError, Unreachable } from '@stumper/shared'
 import { z } from 'zod'
 import type { KubernetesSettings } from '../settings.ts'
@@ -146,5 +146,5 @@ export class Kubernetes {
 }
 
 export async function connectKubernetes(settings: KubernetesSettings): Promise<Kubernetes> {
-  return new Kubernetes(await openConnection(settings), settings.STUMPER_KUBE_TIMEOUT_S * 1000)
+  return new Kubernetes(await openConnection(settings), waitMs(settings, 'kubeTimeout'))
 }

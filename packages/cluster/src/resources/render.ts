@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto'
+import { waitMs } from '@stumper/runtime'
 import { BadInput, type Leaf } from '@stumper/shared'
 import { podSelector } from '../faults/chaos-mesh-recipes.ts'
 import type { DirectBackendName, Fault, FaultIdentity } from '../faults/fault.ts'
 import type { Recipe, Site } from '../faults/recipe.ts'
 import { engineSupport, faultNamed, faultNameOf, recipeOf, recipeParameters } from '../faults/table.ts'
 import { faultOfLeaf, readFault } from '../faults/written-fault.ts'
-import { appLabelOf, type ClusterSettings, usualSockets } from '../settings.ts'
+import { appLabelOf, type ClusterSettings, litmusRuntimeOf } from '../settings.ts'
 import type { Workload } from '../workloads.ts'
 import { apiGroups, managedByLabel, runLabel } from './kinds.ts'
 
@@ -80,20 +81,15 @@ interface Parts {
  * and must outlast the slowest injection that is still accepted.
  */
 function chaosMeshBody({ name, recipe, entries, site, placement }: Parts): Pick<Resource, 'kind' | 'spec'> {
-  const { STUMPER_WINDOW_S, STUMPER_INJECT_DEADLINE_S } = placement.settings
+  const { settings } = placement
   const spec = {
     mode: String(recipe.fixed.action).endsWith('-kill') ? 'one' : 'all',
     selector: podSelector(site),
-    duration: `${Math.ceil(STUMPER_WINDOW_S + STUMPER_INJECT_DEADLINE_S)}s`,
+    duration: `${Math.ceil(settings.STUMPER_WINDOW_S + waitMs(settings, 'injectDeadline') / 1000)}s`,
     ...(recipe.kind === 'JVMChaos' ? { name } : {}),
     ...nested(entries),
   }
   return { kind: recipe.kind, spec }
-}
-
-/** Litmus counts from the injection, which we see a little later. */
-export function litmusDurationS(settings: ClusterSettings): number {
-  return Math.ceil(settings.STUMPER_WINDOW_S * 1.1)
 }
 
 /** A helper pod inherits the experiment's resources. Where the stress runs inside it, a limit would cap the fault. */
@@ -101,18 +97,20 @@ const stressesFromHelper = /^node-(cpu-hog|memory-hog|io-stress)$/
 
 function litmusBody({ recipe, entries, site, placement, workload }: Parts): Pick<Resource, 'kind' | 'spec'> {
   const { settings } = placement
-  const amounts = { cpu: settings.STUMPER_LITMUS_CPU, memory: settings.STUMPER_LITMUS_MEMORY }
+  const amounts = { cpu: '250m', memory: '256Mi' }
+  const { runtime, socket } = litmusRuntimeOf(settings)
   const bounded = (): object => ({ requests: { ...amounts }, limits: { ...amounts } })
   const resources = stressesFromHelper.test(recipe.kind) ? { requests: { ...amounts } } : bounded()
-  const duration = litmusDurationS(settings)
+  // Litmus counts from the injection, which we see a little later.
+  const duration = Math.ceil(settings.STUMPER_WINDOW_S * 1.1)
   const variables: Entries = [
     ['TOTAL_CHAOS_DURATION', duration],
     // A kill is repeated at this interval, and we want one.
     ...(['pod-delete', 'container-kill'].includes(recipe.kind) ? Object.entries({ CHAOS_INTERVAL: duration }) : []),
     // In series each pod would have the fault for a whole duration in turn. pod-fio-stress has no default at all.
     ['SEQUENCE', 'parallel'],
-    ['CONTAINER_RUNTIME', settings.STUMPER_CONTAINER_RUNTIME],
-    ['SOCKET_PATH', settings.STUMPER_RUNTIME_SOCKET ?? usualSockets[settings.STUMPER_CONTAINER_RUNTIME]],
+    ['CONTAINER_RUNTIME', runtime],
+    ['SOCKET_PATH', socket],
     ...entries,
   ]
   const env = variables.map(([name, value]) => ({ name, value: String(value) }))

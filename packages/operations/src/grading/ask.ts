@@ -8,7 +8,7 @@ import {
   opponentsOf,
   recordAnswer,
 } from '@stumper/opponents'
-import { type EventLog, loadSettings, pause } from '@stumper/runtime'
+import { type EventLog, loadSettings, pause, waitMs } from '@stumper/runtime'
 import { type Answer, type AnswerScore, BadInput, currentGrade, leavesThatRan, type Puzzle } from '@stumper/shared'
 import { sourceSettings, TelemetrySources } from '@stumper/telemetry'
 import type { Surroundings } from './regrade.ts'
@@ -69,10 +69,10 @@ export async function* ask(
     const timeoutMs = settings.STUMPER_OPPONENT_TIMEOUT_S * 1000
     for await (const { answer } of commandAnswers({ log, sources, timeoutMs, signal }, puzzle, unanswered)) yield answer
     if (!sources.aegis) return
-    const deadlineMs = settings.STUMPER_ALGORITHM_DEADLINE_S * 1000
+    const deadlineMs = waitMs(settings, 'algorithmDeadline')
     const context = { log, aegis: sources.aegis, deadlineMs, sinceMs: Date.now(), retries: true, signal }
     for (const algorithm of algorithms) {
-      const answer = await algorithmAnswer(context, puzzle, algorithm, settings.STUMPER_ALGORITHM_POLL_S * 1000)
+      const answer = await algorithmAnswer(context, puzzle, algorithm, waitMs(settings, 'algorithmPoll'))
       if (answer) yield answer
     }
   }

@@ -36,8 +36,8 @@ export interface Situation {
   history: History
   inherited: readonly Inherited[]
   facts: SystemFacts
-  /** How many puzzles must pass before a fingerprint may recur. */
-  repeatAfter: number
+  /** In place of `defaultRepeatAfter`. */
+  repeatAfter?: number
 }
 
 /** A puzzle that an engine or a person has picked. */

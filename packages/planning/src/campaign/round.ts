@@ -7,6 +7,7 @@ import type { Advice } from './advice.ts'
 import { clipped, fittedToEvent } from './event-size.ts'
 import { puzzlesOf, triedOf } from './pauses.ts'
 import { RoundBuilder, type Situation } from './round-builder.ts'
+import { defaultRepeatAfter } from './round-constraints.ts'
 import { inFlightLimit, type SearchMode } from './search-mode.ts'
 
 export type Plan = { round: Round; pause?: undefined } | { round?: undefined; pause: Pause }
@@ -34,7 +35,7 @@ function pauseOf({ situation }: RoundBuilder, kind: Pause['kind'], reason: strin
 
 function obstacleOf(builder: RoundBuilder): Plan | undefined {
   const { picker, feasibility, constraints } = builder
-  const { campaign, history, facts, repeatAfter } = builder.situation
+  const { campaign, history, facts, repeatAfter = defaultRepeatAfter } = builder.situation
   if (picker.available.length === 0)
     return pauseOf(
       builder,

@@ -43,7 +43,6 @@ export interface Archive {
 }
 
 type Known = Pick<TrapContext, 'catalog' | 'entrance' | 'exactPoints'> & {
-  repeatAfter?: number
   limitsOf?(backend: BackendName): BackendLimits
 }
 
@@ -102,7 +101,6 @@ export async function explain(archive: Archive, question: Question, known: Known
     history.limits ?? baseLimits(),
     capSequence(history.puzzles, [], ''),
     history.puzzles,
-    known.repeatAfter,
   )
   const live = liveCampaign(state)
   const context: TrapContext = {

@@ -1,6 +1,7 @@
 import { containerTypes } from '@stumper/aegis'
 import type { FastifyInstance } from 'fastify'
 import { z } from 'zod'
+import { maxInjections } from '../settings.ts'
 import { algorithms } from './algorithms.ts'
 import type { Platform } from './platform.ts'
 import { allows, bind, type Call, envelope, found, paged } from './replies.ts'
@@ -14,7 +15,7 @@ const rangeSchema = z.object({
   offset: z.coerce.number().int().min(0).default(0),
 })
 
-export function catalogRoutes(app: FastifyInstance, { systems, options }: Platform): void {
+export function catalogRoutes(app: FastifyInstance, { systems }: Platform): void {
   const hosted = [...systems.values()]
   const names = {
     algorithm: ['detector', ...algorithms.keys()],
@@ -53,7 +54,7 @@ export function catalogRoutes(app: FastifyInstance, { systems, options }: Platfo
       ns_pattern: pool.pattern,
       app_label_key: model.appLabelKey,
       enabled: true,
-      max_concurrent_injections: options.settings.STUMPER_SANDBOX_MAX_INJECTIONS,
+      max_concurrent_injections: maxInjections,
     })
   })
 

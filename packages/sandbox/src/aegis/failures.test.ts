@@ -25,7 +25,7 @@ import { sandboxSettings } from '../settings.ts'
 import { Failures } from './failures.ts'
 
 test('a failed submit leaves a trace or not, and its label tells which', async () => {
-  const { sandbox, aegis, submit } = await sandboxInTest({ STUMPER_SANDBOX_RESTART_S: '600' })
+  const { sandbox, aegis, submit } = await sandboxInTest({}, { tuning: { restart: 600 } })
   const cases = [
     ['pool-full', AegisAnswered, false],
     ['submit-error', AegisAnswered, false],
@@ -90,7 +90,7 @@ test('cancelling leaves a fault live, and only removing it ends it', async () =>
 })
 
 test('a lock that expires during the restart lets a namespace be handed out twice', async () => {
-  const { sandbox, submit } = await sandboxInTest({ STUMPER_SANDBOX_RESTART_S: '600', STUMPER_SANDBOX_MAX_COUNT: '1' })
+  const { sandbox, submit } = await sandboxInTest({}, { tuning: { restart: 600, maxCount: 1 } })
   await submit({ namespace: null })
   await vi.waitFor(() => submit({ namespace: null }), patiently)
   await vi.waitFor(
@@ -100,10 +100,12 @@ test('a lock that expires during the restart lets a namespace be handed out twic
 })
 
 test('a full pool answers 429, overlapping allocations 500, and a named namespace waits for its lock', async () => {
-  const { sandbox, aegis, submit, reached } = await sandboxInTest({
-    STUMPER_SANDBOX_PUZZLE_S: '6000',
-    STUMPER_SANDBOX_MAX_COUNT: '2',
-  })
+  const { sandbox, aegis, submit, reached } = await sandboxInTest(
+    {
+      STUMPER_SANDBOX_PUZZLE_S: '6000',
+    },
+    { tuning: { maxCount: 2 } },
+  )
   await submit({ namespace: null })
   await submit({ namespace: null })
   await expect(submit({ namespace: null })).rejects.toMatchObject({ status: 429, retryAfterMs: undefined })

@@ -1,4 +1,5 @@
 import type { Leaf, Window } from '@stumper/shared'
+import { maxInjections } from '../settings.ts'
 import { type SimulatedWindow, simulateWindow } from '../simulator/index.ts'
 import { detect } from './detector.ts'
 import { type HostedSystem, type Platform, windowMs } from './platform.ts'
@@ -56,7 +57,7 @@ export function finishRestart({ trace }: Step): void {
 export function dispatch({ platform, hosted, trace }: Step): void {
   const { faults, failedOnPurpose } = trace
   const live = platform.traces.flatMap((other) => (other.system === trace.system ? other.faults : []))
-  let room = platform.options.settings.STUMPER_SANDBOX_MAX_INJECTIONS - live.filter((fault) => fault.live).length
+  let room = maxInjections - live.filter((fault) => fault.live).length
   if (room <= 0 && faults.length === 1) {
     reschedule(trace, 'fault.injection.rescheduled', 'fault.injection.failed')
     return

@@ -1,19 +1,21 @@
 import { randomBytes } from 'node:crypto'
 import { keySignature } from '@stumper/aegis'
 import { type FastifyInstance, type FastifyReply, fastify } from 'fastify'
+import { sandboxKey } from '../settings.ts'
 import type { Platform } from './platform.ts'
 import { envelope, Refusal, unexpected } from './replies.ts'
 import { isoTime } from './traces.ts'
 
 const tokenPath = '/api/v2/auth/api-key/token'
 const toleranceS = 300
+const tokenLifeMs = 86_400_000
 
 export function proxyReply(reply: FastifyReply, status: number, text: string): FastifyReply {
   return reply.code(status).type('text/plain').send(text)
 }
 
 /** What stands before every route: the proxy with its failures, the sign-in, and the envelope for errors. */
-export function gateway({ failures, options: { settings } }: Platform): FastifyInstance {
+export function gateway({ failures }: Platform): FastifyInstance {
   const app = fastify({ forceCloseConnections: true })
   const tokens = new Map<string, number>()
   const nonces = new Set<string>()
@@ -52,13 +54,13 @@ export function gateway({ failures, options: { settings } }: Platform): FastifyI
       headers[`x-${name}`]?.toString(),
     )
     if (!keyId || !timestamp || !nonce || !signature) throw new Refusal(400, 'bad request: a signing header is missing')
-    const isSigned = signature === keySignature(settings.STUMPER_SANDBOX_KEY_SECRET, timestamp, nonce)
-    if (keyId !== settings.STUMPER_SANDBOX_KEY_ID || !isSigned) throw new Refusal(401, 'invalid api key or signature')
+    const isSigned = signature === keySignature(sandboxKey.secret, timestamp, nonce)
+    if (keyId !== sandboxKey.id || !isSigned) throw new Refusal(401, 'invalid api key or signature')
     if (!(Math.abs(Number(timestamp) - Date.now() / 1000) <= toleranceS) || nonce.length > 128 || nonces.has(nonce))
       throw new Refusal(401, 'stale timestamp or used nonce')
     nonces.add(nonce)
     const token = randomBytes(24).toString('base64url')
-    const expiresMs = Date.now() + settings.STUMPER_SANDBOX_TOKEN_S * 1000
+    const expiresMs = Date.now() + tokenLifeMs
     tokens.set(token, expiresMs)
     return envelope({
       token,

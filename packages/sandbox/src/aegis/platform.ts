@@ -1,5 +1,5 @@
 import type { Windows } from '@stumper/shared'
-import { type SandboxSettings, type StageSeconds, stageSeconds } from '../settings.ts'
+import { type AegisTuning, type SandboxSettings, type StageSeconds, stageSeconds } from '../settings.ts'
 import type { SystemModel } from '../simulator/index.ts'
 import type { SpanStore } from '../span-store.ts'
 import { Catalog } from './catalog.ts'
@@ -21,6 +21,7 @@ export interface PlatformOptions {
   seed: string | number
   stateDir: string
   settings: SandboxSettings
+  tuning: AegisTuning
   store: SpanStore
   /** Telemetry up to here may exist already, from another sandbox on the same server. */
   usedUntilMs: number
@@ -47,8 +48,9 @@ export class Platform {
     this.options = options
     this.journal = new Journal(options.stateDir)
     this.failures = new Failures(options.seed)
-    for (const [name, share] of options.settings.STUMPER_SANDBOX_FAILURES) this.failures.rate(name, share)
-    this.seconds = stageSeconds(options.settings)
+    for (const [name, share] of options.settings.STUMPER_SANDBOX_FAILURES.flatMap(({ rates }) => rates))
+      this.failures.rate(name, share)
+    this.seconds = stageSeconds(options.settings, options.tuning)
     const host = (model: SystemModel): HostedSystem => ({
       model,
       catalog: new Catalog(model),

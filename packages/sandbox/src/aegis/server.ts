@@ -23,9 +23,16 @@ export interface AegisControls {
   overlappingSubmits(): number
 }
 
+export interface Serving {
+  /** Only serves what it has: unfinished traces stay as they are. */
+  readOnly?: boolean
+  /** By default, a free port on loopback. */
+  address?: { host: string; port: number }
+}
+
 export async function startAegis(
   options: PlatformOptions,
-  resume: boolean,
+  { readOnly, address }: Serving,
 ): Promise<{ url: string; controls: AegisControls; stop(): Promise<void> }> {
   const platform = new Platform(options)
   const worker = new Worker(platform)
@@ -37,9 +44,9 @@ export async function startAegis(
   resultRoutes(app, platform)
   datapackRoutes(app, platform)
   await app.ready()
-  const host = options.settings.STUMPER_SANDBOX_HOST
-  const port = await listen(app.server, host, options.settings.STUMPER_SANDBOX_PORT)
-  if (resume) worker.resume()
+  const host = address?.host ?? '127.0.0.1'
+  const port = await listen(app.server, host, address?.port)
+  if (!readOnly) worker.resume()
   const reachedAt = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host
   return {
     url: `http://${reachedAt.includes(':') ? `[${reachedAt}]` : reachedAt}:${port}`,

@@ -46,7 +46,7 @@ function allocate({ pool }: HostedSystem, submit: Submit, maxCount: number): str
   const free = pool.lowestFree()
   if (free) return free
   if (!submit.allow_bootstrap) throw unexpected()
-  if (maxCount > 0 && pool.count >= maxCount) throw poolFull()
+  if (pool.count >= maxCount) throw poolFull()
   return pool.grow()
 }
 
@@ -71,7 +71,7 @@ export function admit(platform: Platform, hosted: HostedSystem, projectId: numbe
     if (named && !new RegExp(pool.pattern).test(named))
       throw new Refusal(400, `bad request: namespace ${named} does not match ${pool.pattern}`)
     if (named) pool.include(named)
-    const maxCount = platform.options.settings.STUMPER_SANDBOX_MAX_COUNT
+    const { maxCount = Number.POSITIVE_INFINITY } = platform.options.tuning
     const allocated = !named && submit.auto_allocate ? allocate(hosted, submit, maxCount) : undefined
     if (allocated) pool.lock(allocated, id, 12)
     const namespace = named ?? allocated

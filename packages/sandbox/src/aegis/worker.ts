@@ -46,7 +46,7 @@ export class Worker {
   enqueue(trace: StoredTrace): void {
     const { journal, options } = this.#platform
     const draw = seededRandom(options.seed, 'pace', journal.traces.size)()
-    trace.pace = 1 + options.settings.STUMPER_SANDBOX_SPREAD * (2 * draw - 1)
+    trace.pace = 1 + (options.tuning.spread ?? 0) * (2 * draw - 1)
     journal.save(trace)
     this.#drive(trace)
   }

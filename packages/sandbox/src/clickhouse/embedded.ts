@@ -43,7 +43,7 @@ async function runOn(session: Session, { text, database, defaultFormat, settings
 export async function openEmbeddedClickHouse(dataDir: string): Promise<EmbeddedClickHouse> {
   const chdb = await import('chdb').catch((error) => {
     throw new Unreachable(
-      `The embedded ClickHouse (the optional package chdb) cannot be loaded: ${messageOf(error).split('\n')[0]}. Install it, or set STUMPER_SANDBOX_CLICKHOUSE_URL or STUMPER_LAB_CLICKHOUSE_URL.`,
+      `The embedded ClickHouse (the optional package chdb) cannot be loaded: ${messageOf(error).split('\n')[0]}. Install it, or set STUMPER_SANDBOX_CLICKHOUSE_URL.`,
     )
   })
   let keeper: Session

@@ -6,6 +6,8 @@ import { messageOf, Unreachable } from '@stumper/shared'
 import { openEmbeddedClickHouse } from './embedded.ts'
 import { httpFront } from './http-front.ts'
 
+export { sandboxSettings } from '../settings.ts'
+
 export interface LocalClickHouse {
   url: string
   stop(): Promise<void>
@@ -13,8 +15,7 @@ export interface LocalClickHouse {
 
 export interface ClickHouseOptions {
   dataDir: string
-  /** A free one by default. */
-  port?: number
+
   env?: Environment
 }
 
@@ -32,7 +33,7 @@ async function startContainer(dataDir: string): Promise<LocalClickHouse> {
 
 /** A real ClickHouse on loopback, with no password: chdb in this process, or with STUMPER_CONTAINERS=1 a container. */
 export async function startClickHouse(options: ClickHouseOptions): Promise<LocalClickHouse> {
-  const { dataDir, port = 0, env = process.env } = options
+  const { dataDir, env = process.env } = options
   if ((env.STUMPER_CONTAINERS ?? process.env.STUMPER_CONTAINERS) === '1')
     return startContainer(dataDir).catch((error) => {
       throw new Unreachable(`STUMPER_CONTAINERS is set, but no container starts: ${messageOf(error).split('\n')[0]}.`)
@@ -44,7 +45,7 @@ export async function startClickHouse(options: ClickHouseOptions): Promise<Local
     await engine.close()
   }
   try {
-    return { url: `http://127.0.0.1:${await listen(server, '127.0.0.1', port)}`, stop }
+    return { url: `http://127.0.0.1:${await listen(server)}`, stop }
   } catch (error) {
     await stop()
     throw error

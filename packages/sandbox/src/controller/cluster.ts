@@ -10,14 +10,14 @@ import {
   observe,
   optIns,
 } from '@stumper/cluster'
-import { createLogger, type Environment, loadSettings } from '@stumper/runtime'
+import { createLogger, type Environment, loadSettings, systemSettings } from '@stumper/runtime'
 import { BadInput, messageOf, Unreachable } from '@stumper/shared'
+import { sandboxSettings, unlessSet } from '../settings.ts'
 import type { SimulatedWindow, SystemModel } from '../simulator/index.ts'
 import { type ApiServer, startApiServer } from './api-server.ts'
 import { installDefinitions, openDefinition } from './definitions.ts'
 import { deployChaosMesh, deploySystem, writeManifests } from './deployment.ts'
 import { NamespaceController } from './namespace-controller.ts'
-import { controllerSettings, directWaits } from './settings.ts'
 import { Traffic } from './traffic.ts'
 
 export interface ClusterOptions {
@@ -36,6 +36,9 @@ export interface SandboxCluster {
 }
 
 type Server = Pick<ApiServer, 'kubeconfig' | 'client' | 'stop'>
+
+/** A direct backend's windows pass in real time, so they are short here, and their spans are written in arrears. */
+const directDefaults = { STUMPER_WINDOW_S: '10', STUMPER_TELEMETRY_DEADLINE_S: '60', STUMPER_POOL_SIZE: '4' }
 
 const chaosKinds = [...kindsOf('chaos-mesh', optIns), ...kindsOf('litmus', optIns)]
 
@@ -87,11 +90,9 @@ export async function startCluster({
   env,
   ...trafficOptions
 }: ClusterOptions): Promise<SandboxCluster> {
-  const settings = loadSettings(controllerSettings, env)
-  const waits = Object.fromEntries(
-    Object.entries(directWaits).map(([name, value]) => [name, env[name]?.trim() || value]),
-  )
-  const windowMs = loadSettings(clusterSettings, waits).STUMPER_WINDOW_S * 1000
+  const settings = loadSettings(sandboxSettings, env)
+  const given = unlessSet(directDefaults, env)
+  const windowMs = loadSettings(clusterSettings, given).STUMPER_WINDOW_S * 1000
   const folder = resolve(stateDir, 'cluster')
   const pointsDir = join(folder, 'points')
   for (const model of models) await writeManifests(pointsDir, model)
@@ -102,9 +103,10 @@ export async function startCluster({
   const borrowed = settings.STUMPER_SANDBOX_KUBECONFIG
   const server = await (borrowed ? borrowServer(resolve(borrowed)) : ownServer(join(folder, 'server')))
   const { client: kubernetes } = server
-  const quirks = new Map(settings.STUMPER_SANDBOX_QUIRKS)
+  const quirks = new Map(settings.STUMPER_SANDBOX_FAILURES.flatMap(({ quirks }) => quirks))
+  const length = loadSettings(systemSettings, given).STUMPER_POOL_SIZE
   const places = models.flatMap((model) =>
-    Array.from({ length: settings.STUMPER_SANDBOX_NAMESPACES }, (_, at) => ({
+    Array.from({ length }, (_, at) => ({
       model,
       namespace: `${model.system}${at}`,
     })),
@@ -127,7 +129,7 @@ export async function startCluster({
   const stopWatching = watchResources(kubernetes, controllers, failed)
   return {
     env: {
-      ...waits,
+      ...given,
       STUMPER_KUBECONFIG: server.kubeconfig,
       STUMPER_KUBE_CONTEXT: '',
       STUMPER_APP_LABEL: '',

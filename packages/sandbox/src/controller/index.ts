@@ -1,4 +1,3 @@
 export * from './api-server.ts'
 export * from './cluster.ts'
 export * from './definitions.ts'
-export { controllerSettings } from './settings.ts'

@@ -1,9 +1,9 @@
 import { createdMs, type KubeObject, type Kubernetes, leafOfResource } from '@stumper/cluster'
 import type { Leaf } from '@stumper/shared'
 import { z } from 'zod'
+import type { Quirk } from '../settings.ts'
 import type { SystemModel } from '../simulator/index.ts'
 import { engineOf, type Phase, patchResource } from './engines.ts'
-import type { Quirk } from './settings.ts'
 import type { LiveFault, Traffic } from './traffic.ts'
 
 export interface Surroundings {

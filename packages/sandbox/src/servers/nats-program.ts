@@ -11,7 +11,7 @@ const run = promisify(execFile)
 const downloadTimeoutMs = 180_000
 
 function cacheFolder(env: Environment): string {
-  return env.STUMPER_CACHE_DIR || join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'stumper')
+  return join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'stumper')
 }
 
 /** Fetches the distribution's own package with apt state of its own, so it needs no root and changes nothing else. */
@@ -35,9 +35,8 @@ async function unpackDebianPackage(cache: string, target: string): Promise<void>
   }
 }
 
-/** `nats-server` from STUMPER_NATS_SERVER, PATH or the user's cache, fetching it on Debian and Ubuntu. Throws if there is none. */
+/** `nats-server` from PATH or the user's cache, fetching it on Debian and Ubuntu. Throws if there is none. */
 export async function natsProgram(env: Environment, say: (line: string) => void): Promise<string> {
-  if (env.STUMPER_NATS_SERVER) return env.STUMPER_NATS_SERVER
   const onPath = (name: string): string | null => which.sync(name, { path: env.PATH ?? '', nothrow: true })
   const cached = join(cacheFolder(env), 'nats-server')
   const found = onPath('nats-server') ?? (existsSync(cached) ? cached : undefined)

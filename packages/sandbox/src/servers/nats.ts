@@ -18,6 +18,8 @@ export interface NatsOptions {
   /** A free one by default. */
   port?: number
   extraArgs?: string[]
+  /** In place of the `nats-server` that is found or fetched. */
+  program?: string
   env?: Environment
   say?: (line: string) => void
 }
@@ -41,7 +43,7 @@ export async function startNats(options: NatsOptions): Promise<LocalNats> {
   let program: string
   try {
     if (env.STUMPER_CONTAINERS === '1') throw new Error('STUMPER_CONTAINERS is set')
-    program = await natsProgram(env, say)
+    program = options.program ?? (await natsProgram(env, say))
   } catch (noProgram) {
     return startContainer(storeDir).catch((noContainer) => {
       const reasons = [noProgram, noContainer].map((error) => messageOf(error).split('\n')[0]).join('; ')
@@ -50,16 +52,8 @@ export async function startNats(options: NatsOptions): Promise<LocalNats> {
       )
     })
   }
-  const args = [
-    '-a',
-    '127.0.0.1',
-    '-p',
-    String(options.port ?? -1),
-    '-js',
-    '-sd',
-    storeDir,
-    ...(options.extraArgs ?? []),
-  ]
+  const { port = -1, extraArgs = [] } = options
+  const args = ['-a', '127.0.0.1', '-p', String(port), '-js', '-sd', storeDir, ...extraArgs]
   const server = await startServerProcess(program, args, /Listening for client connections on (127\.0\.0\.1:\d+)/)
   return { url: `nats://${server.ready[1]}`, exited: server.exited, stop: server.stop }
 }

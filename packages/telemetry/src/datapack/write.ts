@@ -87,7 +87,7 @@ async function saveParquet(bytes: AsyncIterable<Buffer>, path: string, signal?: 
   await pipeline(hashed, createWriteStream(path), { signal })
   if (tail !== parquetMagic)
     throw new StumperError(
-      `ClickHouse stopped in the middle of ${basename(path)}. Try again, with a higher STUMPER_QUERY_TIMEOUT_S or STUMPER_QUERY_MEMORY_MB.`,
+      `ClickHouse stopped in the middle of ${basename(path)}. Try again, with a higher STUMPER_TIME_SCALE or STUMPER_QUERY_MEMORY_MB.`,
       exitCodes.checkFailed,
     )
   return hash.digest('hex')

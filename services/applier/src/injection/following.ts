@@ -1,5 +1,5 @@
 import type { Progress } from '@stumper/backends'
-import { backoffMs, pause, withAbort } from '@stumper/runtime'
+import { backoffMs, pause, waitMs, withAbort } from '@stumper/runtime'
 import { campaignOf, type Ending, isLive, messageOf, type Puzzle, type Submission } from '@stumper/shared'
 import type { ProbeRun } from '../probes/port.ts'
 import { attemptOf, finish, type InjectionContext, isStopped, stoppedEnding } from './context.ts'
@@ -19,7 +19,7 @@ async function remove(
   why: Partial<Ending>,
 ): Promise<Partial<Ending>> {
   const { injector, settings, signal, logger } = context
-  const pollMs = settings.STUMPER_POLL_S * 1000
+  const pollMs = waitMs(settings, 'poll')
   let giveUpAt: number | undefined
   for (let tries = 0; ; tries++) {
     try {
@@ -29,7 +29,7 @@ async function remove(
     } catch (error) {
       signal.throwIfAborted()
       const detail = `The fault could not be removed: ${messageOf(error)}`
-      giveUpAt ??= Date.now() + settings.STUMPER_FAULT_DEADLINE_S * 1000
+      giveUpAt ??= Date.now() + waitMs(settings, 'faultDeadline')
       if (Date.now() > giveUpAt)
         return { ...why, namespace: submission.namespace, failure: { cause: 'removal-failed', detail } }
       logger.warn(detail)

@@ -1,5 +1,5 @@
 import type { SubmitResult } from '@stumper/backends'
-import { pause } from '@stumper/runtime'
+import { pause, waitMs } from '@stumper/runtime'
 import { type Failure, messageOf, type Puzzle, type Submission } from '@stumper/shared'
 import { isTakenFrom, stillWanted } from '../scheduling/slots.ts'
 import { advance, attemptOf, finish, type InjectionContext, isStopped, labelOf, stoppedEnding } from './context.ts'
@@ -12,8 +12,8 @@ const neverAborted = (): AbortSignal => new AbortController().signal
 
 /** Holds the system's submits back. True once that has gone on so long that this puzzle is given up. */
 async function holdBack({ slot, settings }: InjectionContext, retryAfterMs?: number): Promise<boolean> {
-  const deadlineMs = settings.STUMPER_SUBMIT_DEADLINE_S * 1000
-  const waitedMs = await slot.holdBack(settings.STUMPER_SUBMIT_RETRY_S * 1000, Math.min(retryAfterMs ?? 0, deadlineMs))
+  const deadlineMs = waitMs(settings, 'submitDeadline')
+  const waitedMs = await slot.holdBack(waitMs(settings, 'submitRetry'), Math.min(retryAfterMs ?? 0, deadlineMs))
   if (waitedMs < deadlineMs) return false
   await slot.endHoldBack()
   return true
@@ -104,7 +104,7 @@ export function submit(context: InjectionContext, proposed: Puzzle, namespace: s
 export async function adopt(context: InjectionContext, puzzle: Puzzle): Promise<void> {
   const { injector, settings, signal, log } = context
   const attempt = attemptOf(puzzle)
-  const deadlineMs = attempt.sinceMs + settings.STUMPER_ADOPT_DEADLINE_S * 1000
+  const deadlineMs = attempt.sinceMs + waitMs(settings, 'adoptDeadline')
   let detail = 'The reply to the submit was lost, and the platform has nothing under its label.'
   for (;;) {
     const lastLook = Date.now() >= deadlineMs
@@ -113,11 +113,11 @@ export async function adopt(context: InjectionContext, puzzle: Puzzle): Promise<
     if (search.status === 'fulfilled' && search.value)
       return recordSubmission(context, puzzle, { ...search.value, adopted: true })
     if (search.status === 'fulfilled' && lastLook) break
-    if (search.status === 'rejected' && Date.now() > deadlineMs + settings.STUMPER_TRACE_DEADLINE_S * 1000) {
+    if (search.status === 'rejected' && Date.now() > deadlineMs + waitMs(settings, 'traceDeadline')) {
       detail = `The reply to the submit was lost, and the platform cannot be asked: ${messageOf(search.reason)}`
       break
     }
-    await pause(settings.STUMPER_POLL_S * 1000, signal)
+    await pause(waitMs(settings, 'poll'), signal)
     const now = await log.loadPuzzle(puzzle)
     if (now?.stage !== 'submitting' || now.intent?.attempt !== puzzle.intent?.attempt) return
   }

@@ -20,8 +20,6 @@ export const ownProbeSettings = z.object({
   STUMPER_PROBE_NAMESPACES: setting
     .list()
     .describe('Namespaces in which Kubernetes probes may create and delete. `{namespace}` is that of the puzzle.'),
-  STUMPER_PROBE_TELEMETRY_WAIT_S: setting.seconds(300).describe("How long a trace probe waits for a window's spans."),
-  STUMPER_PROBE_TELEMETRY_POLL_S: setting.seconds(5).describe('How often it looks for them meanwhile.'),
 })
 export type OwnProbeSettings = z.infer<typeof ownProbeSettings>
 

@@ -1,9 +1,8 @@
-import { pause, poll } from '@stumper/runtime'
+import { pause, poll, waitMs } from '@stumper/runtime'
 import { compareMeasured, type ProbeOfType, type Window } from '@stumper/shared'
-import { hasArrived, lagLeftMs, spansOf, type Telemetry } from '@stumper/telemetry'
+import { type ClickHouseSettings, hasArrived, lagLeftMs, spansOf, type Telemetry } from '@stumper/telemetry'
 import { z } from 'zod'
 import { type Check, namespaceOf } from './check.ts'
-import type { OwnProbeSettings } from './settings.ts'
 
 type TraceProbe = ProbeOfType<'trace'>
 
@@ -49,12 +48,12 @@ export function traceCheck(telemetry: () => Telemetry): Check<TraceProbe> {
 export async function awaitSpans(
   telemetry: Telemetry,
   stretch: { namespace: string; window: Window },
-  settings: OwnProbeSettings & { STUMPER_TELEMETRY_LAG_S: number },
+  settings: ClickHouseSettings,
   signal: AbortSignal,
 ): Promise<void> {
   await pause(lagLeftMs(stretch.window, settings.STUMPER_TELEMETRY_LAG_S * 1000), signal)
-  const untilMs = Date.now() + settings.STUMPER_PROBE_TELEMETRY_WAIT_S * 1000
-  const polling = { everyMs: settings.STUMPER_PROBE_TELEMETRY_POLL_S * 1000, untilMs, signal }
+  const untilMs = Date.now() + settings.STUMPER_TELEMETRY_DEADLINE_S * 1000
+  const polling = { everyMs: waitMs(settings, 'telemetryPoll'), untilMs, signal }
   if (await poll(polling, async () => (await hasArrived(telemetry, stretch, signal)) || undefined)) return
   signal.throwIfAborted()
   throw new Error(`the spans of ${stretch.namespace} did not reach ClickHouse in time`)

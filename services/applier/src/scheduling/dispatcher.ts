@@ -7,6 +7,7 @@ import {
   type ServiceContext,
   settingsOfSystem,
   Wakeup,
+  waitMs,
 } from '@stumper/runtime'
 import { messageOf, type PuzzleRef, Unreachable } from '@stumper/shared'
 import type { ApplierSettings } from '../settings.ts'
@@ -47,11 +48,11 @@ export class Dispatcher {
     const beating = new AbortController()
     const heartbeat = this.#beat(beating.signal)
     while (!signal.aborted) {
-      const waitMs = await this.#claim().catch((error) => {
+      const idleForMs = await this.#claim().catch((error) => {
         logger.warn(`cannot claim puzzles: ${messageOf(error)}`)
         return this.#beatMs
       })
-      await this.#news.wait(waitMs, signal)
+      await this.#news.wait(idleForMs, signal)
     }
     for (const stopListening of listeners) stopListening()
     for (const task of this.#tasks.values()) task.stop.abort(signal.reason)
@@ -65,7 +66,7 @@ export class Dispatcher {
   }
 
   get #beatMs(): number {
-    return (this.#context.settings.STUMPER_LEASE_S * 1000) / beatsPerLease
+    return waitMs(this.#context.settings, 'lease') / beatsPerLease
   }
 
   async #beat(signal: AbortSignal): Promise<void> {

@@ -8,6 +8,7 @@ import { freshConsole } from '../../../../test/support/console.ts'
 import { serveInTest } from '../../../../test/support/event-log.ts'
 import { lost, scriptedCampaign } from '../../../../test/support/scripted-campaign.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
+import { withWaits } from '../../../../test/support/waits.ts'
 import { consoleService } from '../index.ts'
 
 const eventually = { timeout: 60_000 }
@@ -71,7 +72,7 @@ test('the webhook hears of each pause and resume once, also across a restart', a
 
 test('a stall is posted once, and is unhealthy until the campaign is paused', async () => {
   const { posts, url } = await receiver()
-  const served = await freshConsole({ STUMPER_WEBHOOK_URL: url, STUMPER_STALL_S: '0.1' })
+  const served = await freshConsole({ STUMPER_WEBHOOK_URL: url, ...withWaits({ stall: 0.1, folderPoll: 0.05 }) })
   await scriptedCampaign(served)
   const unhealthy = () => existsSync(join(served.folder, 'unhealthy'))
   await expect.poll(() => posts.length > 0 && unhealthy(), eventually).toBe(true)

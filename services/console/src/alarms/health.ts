@@ -1,8 +1,9 @@
+import { waitMs } from '@stumper/runtime'
 import type { Campaign } from '@stumper/shared'
 import type { SystemSummary } from '../read-model/system-summary.ts'
 import type { ConsoleSettings } from '../settings.ts'
 
-type Settings = Pick<ConsoleSettings, 'STUMPER_STALL_S' | 'STUMPER_ESCALATE_AFTER'>
+type Settings = Pick<ConsoleSettings, 'STUMPER_TIME_SCALE' | 'STUMPER_ESCALATE_AFTER'>
 
 export interface Stall {
   campaign: Campaign
@@ -25,7 +26,7 @@ export function stallOf(
     campaign.started_at,
   )
   const quietS = (nowMs - Math.max(watchedFromMs, Date.parse(since))) / 1000
-  if (quietS < settings.STUMPER_STALL_S + campaign.config.sleep_s) return undefined
+  if (quietS < waitMs(settings, 'stall') / 1000 + campaign.config.sleep_s) return undefined
   return { campaign, since, reason: `No puzzle has had an outcome since ${since}.` }
 }
 

@@ -1,5 +1,5 @@
 import type { KV } from '@nats-io/kv'
-import type { ServiceContext } from '@stumper/runtime'
+import { type ServiceContext, waitMs } from '@stumper/runtime'
 import { codeOf, messageOf } from '@stumper/shared'
 import pRetry, { AbortError } from 'p-retry'
 import type { SystemSummary } from '../read-model/system-summary.ts'
@@ -77,7 +77,7 @@ export class Webhook {
     url.username = url.password = ''
     const headers = { 'content-type': 'application/json', ...(user && { authorization: `Basic ${user}` }) }
     const send = async (): Promise<void> => {
-      const signal = AbortSignal.timeout(Math.ceil(settings.STUMPER_WEBHOOK_TIMEOUT_S * 1000))
+      const signal = AbortSignal.timeout(waitMs(settings, 'webhookTimeout'))
       const response = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' })
       await response.body?.cancel()
       if (response.ok) return

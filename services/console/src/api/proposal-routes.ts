@@ -108,12 +108,11 @@ export function addProposalRoutes(context: Console): void {
         loadPuzzle: (ref) => log.loadPuzzle(ref),
         loadObject: (name) => log.objects.get(name),
       }
-      const { STUMPER_EXACT_POINTS: exactPoints, STUMPER_REPEAT_AFTER: repeatAfter } = context.settings
+      const { STUMPER_EXACT_POINTS: exactPoints } = context.settings
       return explain(archive, body, {
         entrance: settingsOfSystem(context.settings, system).entrance,
         exactPoints,
         limitsOf,
-        repeatAfter,
       })
     },
   )

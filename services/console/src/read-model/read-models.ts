@@ -1,6 +1,6 @@
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
-import { backoffMs, pause, type ServiceContext, Wakeup, withAbort } from '@stumper/runtime'
+import { backoffMs, pause, type ServiceContext, Wakeup, waitMs, withAbort } from '@stumper/runtime'
 import { messageOf, systemNameSchema } from '@stumper/shared'
 import type { ConsoleSettings } from '../settings.ts'
 import { IndexLost } from '../state-directory/state-folder.ts'
@@ -8,7 +8,6 @@ import { ReadModel } from './read-model.ts'
 
 /** Less than a service's grace period, so that the last write happens even when NATS has gone. */
 const lastReadMs = 5000
-const shortestWatchMs = 50
 
 /** A model for each system in the log. One whose folder fails holds up no other. */
 export class ReadModels {
@@ -23,7 +22,7 @@ export class ReadModels {
   }
 
   get watchMs(): number {
-    return Math.max(shortestWatchMs, this.#context.settings.STUMPER_WATCH_S * 1000)
+    return waitMs(this.#context.settings, 'folderPoll')
   }
 
   serves(system: string): boolean {

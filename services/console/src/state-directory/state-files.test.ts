@@ -16,6 +16,7 @@ import { expect, test } from 'vitest'
 import { freshLog, serveInTest } from '../../../../test/support/event-log.ts'
 import { hard, lost, scriptedCampaign } from '../../../../test/support/scripted-campaign.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
+import { withWaits } from '../../../../test/support/waits.ts'
 import { consoleService, syncStateFolder } from '../index.ts'
 import { ReadModel } from '../read-model/read-model.ts'
 
@@ -45,7 +46,8 @@ async function setUp(prepare = (_folder: string) => {}) {
     script: await scriptedCampaign(stack),
     sync: () => syncStateFolder(stack.log, 'shop', folder),
     read: (name: string) => readFileSync(join(folder, name), 'utf8'),
-    serve: () => serveInTest(consoleService, { ...stack.env, STUMPER_STATE_DIR: stateDir, STUMPER_WATCH_S: '0.05' }),
+    serve: () =>
+      serveInTest(consoleService, { ...stack.env, STUMPER_STATE_DIR: stateDir, ...withWaits({ folderPoll: 0.05 }) }),
     rebuilt: async () => {
       const empty = scratchFolder()
       await syncStateFolder(stack.log, 'shop', empty)

@@ -1,6 +1,6 @@
 import { connectKubernetes } from '@stumper/cluster'
 import { entriesWithin } from '@stumper/planning'
-import { type Environment, settingsOfSystem } from '@stumper/runtime'
+import { type Environment, settingsOfSystem, waitMs } from '@stumper/runtime'
 import { knownSystems } from '@stumper/shared'
 import { type Checkup, skipped } from '../../checkup.ts'
 import { checkCluster } from '../../kubernetes/checks/check-cluster.ts'
@@ -40,8 +40,8 @@ export async function examineAegis(
       const mayWatch = cluster.some(({ check, status }) => check === 'Kubernetes rights' && status === 'ok')
       const kubernetes = mayWatch ? await connectKubernetes(settings) : undefined
       const waits = {
-        pollMs: 1000 * settings.STUMPER_POLL_S,
-        traceMs: 1000 * settings.STUMPER_TRACE_DEADLINE_S,
+        pollMs: waitMs(settings, 'poll'),
+        traceMs: waitMs(settings, 'traceDeadline'),
         lagMs,
         telemetryMs,
       }

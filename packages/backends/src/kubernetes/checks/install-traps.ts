@@ -1,5 +1,4 @@
-import type { Container, Controller } from '@stumper/cluster'
-import { type ClusterSettings, usualSockets } from '@stumper/cluster'
+import { type ClusterSettings, type Container, type Controller, litmusRuntimeOf, usualSockets } from '@stumper/cluster'
 import { type Finding, fail, ok, type Result, skipped, warn } from '../../checkup.ts'
 
 /** What a cluster shows of a Chaos Mesh release. */
@@ -67,12 +66,7 @@ function runtime(install: Install): Result {
 }
 
 export function litmusRuntime(settings: ClusterSettings, nodeRuntimes: Install['nodeRuntimes']): Result {
-  const { STUMPER_CONTAINER_RUNTIME: runtime, STUMPER_RUNTIME_SOCKET: socket = usualSockets[runtime] } = settings
-  return runtimeFinding(
-    { runtime, socket },
-    nodeRuntimes,
-    (name, path) => `Set STUMPER_CONTAINER_RUNTIME=${name} and STUMPER_RUNTIME_SOCKET=${path}.`,
-  )
+  return runtimeFinding(litmusRuntimeOf(settings), nodeRuntimes, (_name, path) => `Set STUMPER_RUNTIME_SOCKET=${path}.`)
 }
 
 const firstSafeDashboard = '2.7.3'
