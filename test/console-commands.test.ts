@@ -104,7 +104,9 @@ test('an agent reads, answers, proposes and steers over MCP', async () => {
   expect(await call('explain', { puzzle: 'r1p1' })).toContain('Delay on cart should slow checkout.')
   expect(await call('post_answer', { puzzle: 'r1p1', opponent: 'sleuth', causes: ['web'] })).toBe('{"recorded":true}')
   expect(await call('regrade', { dry_run: true })).toMatch(/\{"puzzles":1,"changed":1\}$/)
-  expect(await call('read_file', { name: 'loop.log', last_lines: 1 })).toMatch(/^\S+ r1p1 sleuth answered: web$/)
+  expect(await call('read_file', { name: 'loop.log', last_lines: 2 })).toMatch(
+    /^\S+ r1p1 sleuth answered: web\n\S+ r1p1 graded again .*hard for sleuth.*$/,
+  )
   expect(await call('get_puzzle', { puzzle: 'r9p9' })).toBe('refused: shop has no puzzle r9p9.')
   expect(
     await call('propose_puzzle', { faults: [{ chaos_type: 'Meteor', app: 'cart' }], hypothesis: 'Boom.' }),

@@ -204,6 +204,13 @@ test("a sandbox run keeps off a log with another system's real campaign, whose p
   await expectOneLine(args, env, 2, /NATS_URL holds real campaigns of ts/)
 })
 
+test.each(['true', '0'])('with STUMPER_SIMULATED=%s, a sandbox run is simulated all the same', async (value) => {
+  const { env, systems } = await freshLog()
+  await systems.command('ts', { do: 'start', campaign: 'real', config: campaignConfigSchema.parse({}) })
+  const args = ['run', 'shop', '--sandbox', '--dry-run', '--state-dir', scratchFolder()]
+  await expectOneLine(args, { ...env, STUMPER_SIMULATED: value }, 2, /holds real campaigns of ts/)
+})
+
 test('a resumed campaign that has only its end left is finished, and no new one starts', async () => {
   const { env, systems } = await freshLog()
   const config = campaignConfigSchema.parse({ rounds: 1, simulated: true })

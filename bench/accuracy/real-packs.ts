@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { gradePuzzle, rankSuspects, type VerifyInput, verify } from '@stumper/analysis'
+import { grade, rankSuspects, type VerifyInput, verify } from '@stumper/analysis'
 import { chaosTypeNames, culpritsOf, guidedSpecSchema, type Leaf, leafOfSpec, type Verdict } from '@stumper/shared'
 import { buildProfiles, DatapackReader, openDatapack, openEmbedded } from '@stumper/telemetry'
 import { z } from 'zod'
@@ -43,7 +43,7 @@ function scoreCase(
     return
   }
   const kind = /^JVM(Return|Exception)/.test(fault.chaos_type) ? 'return and exception' : 'other'
-  const { leaves, outcome } = gradePuzzle({ ...pack, verification: verify(pack) })
+  const { leaves, outcome } = grade({ ...pack, verification: verify(pack) })
   card.count(`${kind} faults confirmed`, leaves[0]?.verdict === 'landed')
   if (absorbed) card.count('absorbed faults called valid', outcome === 'valid')
   const { suspects, panel } = rankSuspects(profiles, { system })

@@ -1,4 +1,4 @@
-import { gradePuzzle, verify } from '@stumper/analysis'
+import { grade, verify } from '@stumper/analysis'
 import type { SystemModel } from '@stumper/sandbox/simulator'
 import { culpritsOf, describeLeaf, families, familyOf } from '@stumper/shared'
 import { Scorecard } from './scorecard.ts'
@@ -15,7 +15,7 @@ export async function scoreSimulated(
   const wrong: string[] = []
   const batches = families.flatMap((family) => drawLeaves(model, family, perFamily, seed)).map((leaf) => [leaf])
   for await (const trial of runTrials(model, batches, seed, spansPerWindow)) {
-    const { leaves, outcome, slo, suspects, panel } = gradePuzzle({ ...trial, verification: verify(trial) })
+    const { leaves, outcome, slo, suspects, panel } = grade({ ...trial, verification: verify(trial) })
     const [[leaf], [truth], [verdict]] = [trial.leaves, trial.truth, leaves]
     if (!leaf || !truth || !verdict) throw new Error('A trial has no leaf.')
     const landed = verdict.verdict === 'landed'

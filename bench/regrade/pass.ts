@@ -1,5 +1,6 @@
 // One pass over a log, in a process of its own: pass.ts <read|regrade> <NATS URL> <puzzles>
 import { puzzlesAtOnce, regrade } from '@stumper/operations'
+import { regradeSchema } from '@stumper/operations/table'
 import { EventLog } from '@stumper/runtime'
 import { profilesSchema } from '@stumper/shared'
 
@@ -41,7 +42,7 @@ async function read(log: EventLog): Promise<{ puzzles: number; changed: number }
 }
 
 async function regradeAll(log: EventLog): Promise<{ puzzles: number; changed: number }> {
-  for await (const line of regrade(log, 'shop', {}, { env: {}, onProgress: ({ puzzles }) => sampleMemory(puzzles) }))
+  for await (const line of regrade({ log, system: 'shop', env: {}, onProgress: sampleMemory }, regradeSchema.parse({})))
     if ('puzzles' in line) return line
   throw new Error('the re-grade gave no summary')
 }

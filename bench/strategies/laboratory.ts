@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { deserialize, serialize } from 'node:v8'
 import { gunzipSync, gzipSync } from 'node:zlib'
 import { hittablePoints } from '@stumper/aegis'
-import { gradePuzzle, verify } from '@stumper/analysis'
+import { grade, verify } from '@stumper/analysis'
 import { type Catalog, catalogWithin } from '@stumper/planning'
 import { catalogOfModel } from '@stumper/sandbox'
 import {
@@ -141,6 +141,6 @@ export class Laboratory {
       leaves,
       profiles: { version: profileVersion, namespace: `${system}0`, normal, abnormal } as const,
     }
-    return gradePuzzle({ ...input, verification: verify(input) })
+    return grade({ ...input, verification: verify(input) })
   }
 }

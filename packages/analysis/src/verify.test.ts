@@ -6,7 +6,7 @@ import { histogramOf, mergeHistograms } from './histogram.ts'
 import {
   callGraph,
   entranceService,
-  gradePuzzle,
+  grade as gradePuzzle,
   operationsHit,
   pathTo,
   rulesSchema,

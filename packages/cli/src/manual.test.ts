@@ -6,7 +6,7 @@ import { puzzleEventSchema, systemEventSchema } from '@stumper/shared'
 import { expect, test } from 'vitest'
 import { projectRoot } from '../../../test/support/requirements.ts'
 import { createProgram } from './program.ts'
-import { loadService } from './run/services.ts'
+import { loadService } from './session/services.ts'
 
 // After a change to a flag or a setting, `npx vitest run manual -u` writes these pages again.
 

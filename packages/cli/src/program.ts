@@ -1,11 +1,9 @@
 import { Command } from 'commander'
 import { addArchiveCommands } from './commands/archive.ts'
+import { addCheckCommands } from './commands/checks.ts'
 import { addConsoleCommands } from './commands/console.ts'
-import { addDoctorCommands } from './commands/doctor.ts'
 import { addExperimentCommands } from './commands/experiments.ts'
-import { addExplainCommands } from './commands/explain.ts'
-import { addFaultsCommands } from './commands/faults.ts'
-import { addGradeCommands } from './commands/grade.ts'
+import { addOperationCommands } from './commands/operations.ts'
 import { addReplayCommands } from './commands/replay.ts'
 import { addRunCommands } from './commands/run.ts'
 
@@ -18,15 +16,13 @@ export function createProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(`${text.trim().replace(/\s*\n\s*/g, ' ')}\n`) })
   for (const add of [
     addRunCommands,
-    addGradeCommands,
-    addExplainCommands,
+    addCheckCommands,
     addReplayCommands,
     addConsoleCommands,
     addArchiveCommands,
     addExperimentCommands,
-    addFaultsCommands,
-    addDoctorCommands,
   ])
     add(program)
+  addOperationCommands(program)
   return program
 }

@@ -5,9 +5,9 @@ import { decodeText } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
 import { readAnswers } from './answers/answer-file.ts'
 import type { AnswerDefaults } from './answers/answer-row.ts'
-import { importAnswers } from './answers/import-answers.ts'
-import type { Archive, ImportLine } from './call.ts'
 import { cannotRead, readSmallFile } from './files/lenient-json.ts'
+import type { ImportLine } from './files/schemas.ts'
+import type { Caller } from './operation.ts'
 import { copyIntoStateFolder } from './playbook/copies.ts'
 import {
   ownRoundsRefusal,
@@ -16,8 +16,8 @@ import {
   readPlaybookFolder,
   readRoundFiles,
 } from './playbook/directory.ts'
-import { importPlaybook } from './playbook/import-playbook.ts'
 import { isSavedLog, restoreLog } from './saved-log/log-file.ts'
+import { operations } from './table.ts'
 
 export interface ImportOptions extends AnswerDefaults {
   system: string
@@ -42,49 +42,49 @@ export async function kindOf(path: string): Promise<SourceKind> {
 }
 
 async function* takeIn(
-  archive: Archive,
+  call: Caller,
   files: PlaybookFiles,
   source: string | undefined,
   options: ImportOptions,
 ): AsyncGenerator<ImportLine> {
   yield* files.refused
-  yield* archive(importPlaybook, { ...files.playbook, dry_run: options.dryRun })
+  yield* call(operations.importPlaybook, { ...files.playbook, dry_run: options.dryRun })
   // Only now, since a console pauses for a round file that the log does not know.
   if (options.folder && !options.dryRun) await copyIntoStateFolder(files, source, options.folder)
 }
 
-async function* importFolder(archive: Archive, path: string, options: ImportOptions): AsyncGenerator<ImportLine> {
+async function* importFolder(call: Caller, path: string, options: ImportOptions): AsyncGenerator<ImportLine> {
   const { system, folder } = options
   const source = playbookFolderOf(path, system)
   const inPlace = folder !== undefined && existsSync(folder) && (await realpath(folder)) === (await realpath(source))
   const files = await readPlaybookFolder(source, system, inPlace)
-  yield* takeIn(archive, files, source, inPlace ? { ...options, folder: undefined } : options)
+  yield* takeIn(call, files, source, inPlace ? { ...options, folder: undefined } : options)
 }
 
 async function* importFile(
-  archive: Archive,
+  call: Caller,
   path: string,
   kind: SourceKind,
   options: ImportOptions,
 ): AsyncGenerator<ImportLine> {
   const { system, dryRun } = options
-  if (kind === 'log') yield* restoreLog(archive, system, path, dryRun)
+  if (kind === 'log') yield* restoreLog(call, system, path, dryRun)
   else if (kind === 'round') {
     const files = await readRoundFiles([path], system)
     if (files.own > 0) yield ownRoundsRefusal(path, files.own)
-    else yield* takeIn(archive, files, undefined, options)
+    else yield* takeIn(call, files, undefined, options)
   } else {
     const answers = readAnswers(decodeText(await readSmallFile(path, maxAnswersMiB)), options)
-    yield* archive(importAnswers, { file: basename(path), answers, dry_run: dryRun })
+    yield* call(operations.importAnswers, { file: basename(path), answers, dry_run: dryRun })
   }
 }
 
 /** Imports a directory or a round file of the playbook's loop, a file of answers, or a saved log. */
-export async function* importPath(archive: Archive, path: string, options: ImportOptions): AsyncGenerator<ImportLine> {
+export async function* importPath(call: Caller, path: string, options: ImportOptions): AsyncGenerator<ImportLine> {
   const kind = await kindOf(path)
-  if (kind === 'playbook') return yield* importFolder(archive, path, options)
+  if (kind === 'playbook') return yield* importFolder(call, path, options)
   try {
-    yield* importFile(archive, path, kind, options)
+    yield* importFile(call, path, kind, options)
   } catch (error) {
     throw error instanceof BadInput ? new BadInput(`${path}: ${error.message}`, { cause: error }) : error
   }

@@ -63,7 +63,7 @@ export async function caseOfPuzzle(
   const grade = currentGrade(puzzle)
   const profiles = await loadProfiles(log, puzzle)
   if (!grade || !profiles || !puzzle.ending) throw new BadInput(`${puzzle.puzzle} has no telemetry to solve it from.`)
-  const opened = await sources.open(puzzle.ending, undefined, signal)
+  const opened = await sources.open(puzzle, undefined, signal)
   const { gauges } = await checkSchema(opened.telemetry, signal).catch(async (error) => {
     await opened.close()
     throw error

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs'
 import { basename, dirname, extname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { panelName } from '@stumper/analysis'
+import { refusePanelName } from '@stumper/analysis'
 import { splitCommand } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
 import which from 'which'
@@ -52,7 +52,7 @@ export function parseOpponent(text: string, env: readonly string[] = [], folder:
   if (!program) throw new BadInput('An opponent needs a command, as in "mine=node agent.mjs".')
   const script = words.find((word) => extname(word) && !word.startsWith('-')) ?? program
   const name = given ?? basename(script, extname(script)).slice(0, 100)
-  if (name === panelName) throw new BadInput(`"${panelName}" is the built-in judge. Give the opponent another name.`)
+  refusePanelName(name)
   const forbidden = env.find((variable) => leadsToTheFault.test(variable))
   if (forbidden) throw new BadInput(`An opponent may not be given ${forbidden}: it could look the fault up with it.`)
   const command = rest.trim() === exampleName ? exampleCommand() : anchored(words, folder)

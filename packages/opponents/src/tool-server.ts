@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import type { ServerResponse } from 'node:http'
+import { hangUpOf } from '@stumper/runtime'
 import { messageOf } from '@stumper/shared'
 import { type FastifyReply, type FastifyRequest, fastify } from 'fastify'
 import { z } from 'zod'
@@ -34,12 +34,6 @@ function listingOf(tools: readonly EvidenceTool[]) {
     inputSchema: { ...z.toJSONSchema(input, { io: 'input' }), type: 'object' },
     annotations: { readOnlyHint: true },
   }))
-}
-
-export function hangUpOf(response: ServerResponse): AbortSignal {
-  const controller = new AbortController()
-  response.once('close', () => controller.abort())
-  return controller.signal
 }
 
 /** Keeps no session: each request gets a server of its own. The SDK is loaded only for an opponent that uses it. */

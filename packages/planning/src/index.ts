@@ -5,7 +5,7 @@ export { lostPuzzles, nextStep, type Step } from './campaign/next-step.ts'
 export { batchesRefused, puzzlesOf, triedOf } from './campaign/pauses.ts'
 export { type Plan, planRound, type RoundOptions } from './campaign/round.ts'
 export { RoundBuilder, type Situation } from './campaign/round-builder.ts'
-export { defaultRepeatAfter, type Inherited } from './campaign/round-constraints.ts'
+export { capSequence, defaultRepeatAfter, type Inherited } from './campaign/round-constraints.ts'
 export {
   type Explanation,
   explainFault,

@@ -6,7 +6,7 @@ import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import lockfile from 'proper-lockfile'
 import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
-import { pause } from './waiting.ts'
+import { poll } from './waiting.ts'
 
 /** `run` is held by whoever runs the services, and `servers` by whoever runs NATS or the sandbox on this folder. */
 export type LockName = 'run' | 'servers'
@@ -100,11 +100,12 @@ export async function awaitLock(
   role: Holder['role'],
   stays: (holder: Holder) => boolean,
 ): Promise<FolderLock | Holder> {
-  const giveUpAt = Date.now() + patienceMs
-  for (;;) {
+  const untilMs = Date.now() + patienceMs
+  const attempt = async (): Promise<FolderLock | Holder | undefined> => {
     const claim = await tryLock(folder, name, role)
-    if ('release' in claim || stays(claim)) return claim
-    if (Date.now() > giveUpAt) throw inUse(folder, name, claim)
-    await pause(100)
+    return 'release' in claim || stays(claim) ? claim : undefined
   }
+  const claim = (await poll({ everyMs: 100, untilMs }, attempt)) ?? (await tryLock(folder, name, role))
+  if ('release' in claim || stays(claim)) return claim
+  throw inUse(folder, name, claim)
 }

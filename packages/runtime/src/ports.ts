@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import type { Server as HttpServer } from 'node:http'
+import type { Server as HttpServer, ServerResponse } from 'node:http'
 import { createServer, type Server } from 'node:net'
 import { BadInput, messageOf } from '@stumper/shared'
 
@@ -32,4 +32,11 @@ export async function stopListening(server: HttpServer): Promise<void> {
   const closed = new Promise((resolve) => server.close(resolve))
   server.closeAllConnections()
   await closed
+}
+
+/** Aborts once the response has ended or its client has hung up. */
+export function hangUpOf(response: ServerResponse): AbortSignal {
+  const controller = new AbortController()
+  response.once('close', () => controller.abort())
+  return controller.signal
 }

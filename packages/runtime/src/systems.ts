@@ -17,7 +17,7 @@ import { type Projection, View } from './view.ts'
 
 const systemProjection: Projection<SystemState> = {
   name: 'systems',
-  version: 2,
+  version: 3,
   initial: emptySystem,
   evolve: evolveSystem,
   passOver: (state, entry) => (entry.subject === systemSubject(state.system) ? { ...state, seq: entry.seq } : state),

@@ -29,7 +29,7 @@ export type AnswerScore = z.infer<typeof answerScoreSchema>
 export const offlineRcaSchema = z.object({ correct: z.boolean(), named_cause: z.string(), details: z.string() })
 export type OfflineRca = z.infer<typeof offlineRcaSchema>
 
-const tallySchema = z.object({ answered: z.number().int(), stumped: z.number().int() })
+export const tallySchema = z.object({ answered: z.number().int(), stumped: z.number().int() })
 export type Tally = z.infer<typeof tallySchema>
 
 /**

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { capOverridesSchema } from './family-caps.ts'
+import { criteriaSchema } from './grade.ts'
 import { probeSchema } from './probes.ts'
 
 /** A round is one event, and this many proposals fit under the limit on an event's size. */
@@ -26,6 +27,8 @@ export const campaignConfigSchema = z.object({
   backend: backendSchema.default('aegis'),
   /** Guards that every puzzle carries. */
   probes: z.array(probeSchema).default([]),
+  /** What its puzzles are graded by. Without it, the verifier and the grader use their own settings. */
+  criteria: criteriaSchema.optional(),
   /** Whoever started the campaign writes its rounds and ends it, and the planner leaves it alone. */
   authored: z.boolean().default(false),
   /** It runs against the sandbox. This labels figures and changes no behaviour. */

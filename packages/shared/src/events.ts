@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { answerSchema } from './answer.ts'
 import { backendSchema, campaignConfigSchema, idSchema, maxKOuter, pauseSchema } from './campaign.ts'
-import { gradeSchema, outcomeSchema, verificationSchema } from './grade.ts'
+import { criteriaSchema, gradeSchema, outcomeSchema, verificationSchema } from './grade.ts'
 import { endingSchema, submissionSchema } from './injection.ts'
 import { leafSchema } from './leaf.ts'
 import { proposalSchema, roundSchema } from './proposal.ts'
@@ -51,6 +51,7 @@ export const systemEventSchema = z.discriminatedUnion('type', [
       k_outer: z.number().int().min(1).max(maxKOuter).optional(),
       rounds: z.number().int().min(1).nullable().optional(),
       sleep_s: z.number().min(0).optional(),
+      criteria: criteriaSchema.optional(),
     }),
   ),
   event('campaign.paused', ofCampaign.extend(pauseSchema.shape)),
@@ -88,7 +89,10 @@ export const puzzleEventSchema = z.discriminatedUnion('type', [
   event('puzzle.submitted', submissionSchema),
   event('puzzle.finished', endingSchema),
   /** `profiles` names an object in the store, and is null when there was no telemetry to read. */
-  event('puzzle.verified', verificationSchema.extend({ profiles: z.string().nullable() })),
+  event(
+    'puzzle.verified',
+    verificationSchema.extend({ profiles: z.string().nullable(), criteria: criteriaSchema.optional() }),
+  ),
   event('puzzle.graded', z.object({ revision: z.number().int().min(1), grade: gradeSchema })),
   event('puzzle.answered', answerSchema),
   /** Takes the puzzle out of learning and exports, or puts it back. */

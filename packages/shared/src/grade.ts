@@ -78,7 +78,20 @@ export const retroGradeSchema = z.object({
   notes: z.string().nullable(),
 })
 
+/** All that a verdict or a grade depends on, besides the puzzle's own events and profiles. */
+export const criteriaSchema = z.object({
+  /** Every threshold, by name. */
+  rules: z.record(z.string(), z.number()),
+  /** Without it, the entrance is inferred. */
+  entrance: z.string().optional(),
+  /** The opponents whose answer decides `hard`, the preferred first. */
+  judges: z.array(z.string()),
+})
+export type Criteria = z.infer<typeof criteriaSchema>
+
 export const gradeSchema = verificationSchema.extend({
+  /** Absent from a datapack's grade, and from those of release 0.1.0. */
+  criteria: criteriaSchema.optional(),
   outcome: outcomeSchema,
   retro_grade: retroGradeSchema,
   /** The blind panel's combined ranking of services, and each method's own. */

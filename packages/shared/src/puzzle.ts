@@ -1,6 +1,6 @@
 import type { Answer } from './answer.ts'
 import type { EventData, PuzzleEvent, PuzzleRef, RecordedPuzzleEvent } from './events.ts'
-import type { Grade } from './grade.ts'
+import type { Criteria, Grade } from './grade.ts'
 import type { Ending, Submission } from './injection.ts'
 import type { Leaf } from './leaf.ts'
 import type { Proposal } from './proposal.ts'
@@ -31,6 +31,8 @@ export interface Puzzle extends PuzzleRef {
   grades: GradeRevision[]
   /** Oldest first; an opponent may have answered more than once. */
   answers: Answer[]
+  /** The latest that a verification or a grade recorded. */
+  criteria?: Criteria
   /** A verification or an answer has arrived since the latest grade. */
   stale: boolean
   excluded: boolean
@@ -63,9 +65,13 @@ function changeOf(state: Puzzle, event: RecordedPuzzleEvent): Partial<Puzzle> {
     case 'puzzle.finished':
       return { ending: event.data }
     case 'puzzle.verified':
-      return { verification: event.data, stale: true }
+      return { verification: event.data, criteria: event.data.criteria ?? state.criteria, stale: true }
     case 'puzzle.graded':
-      return { grades: [...state.grades, { ...event.data, at: event.at }], stale: false }
+      return {
+        grades: [...state.grades, { ...event.data, at: event.at }],
+        criteria: event.data.grade.criteria ?? state.criteria,
+        stale: false,
+      }
     case 'puzzle.answered':
       return { answers: [...state.answers, event.data], stale: true }
     case 'puzzle.excluded':
@@ -110,4 +116,9 @@ export function currentGrade(puzzle: Puzzle): Grade | undefined {
 /** The leaves to verify and grade: those that really ran, as far as anyone knows. */
 export function leavesThatRan(puzzle: Puzzle): Leaf[] {
   return puzzle.ending?.leaves ?? puzzle.proposal.leaves
+}
+
+/** An ending may name no namespace, and then it is the one that the puzzle was submitted to. */
+export function namespaceOf({ ending, submission }: Puzzle): string | null {
+  return ending?.namespace ?? submission?.namespace ?? null
 }

@@ -7,6 +7,8 @@ test.for([
   ['round-12b.json', 12],
   ['round-12_retry.json', 12],
   ['Round-012.JSON', 12],
+  ['round_12.json', 12],
+  ['round12.json', 12],
   ['round-1777339800.json', 3],
   ['background-12.json', 3],
 ] as const)('beside round 3, %s makes the highest round %i', ([name, highest]) => {

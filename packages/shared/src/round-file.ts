@@ -88,12 +88,14 @@ export function roundFileName(round: number, at: string): string {
   return `round-${round}-${Math.floor(Date.parse(at) / 1000)}.json`
 }
 
-/** The names may be freehand, as in `round-12b.json`. Ten digits are a time, not a round. */
+/** The name may be hand-written, as in `round_12b.json`. Ten digits are a time, not a round. */
+export function roundInFileName(name: string): number | undefined {
+  const digits = /(?<![a-z])round\D?(\d{1,9})(?!\d)/i.exec(name)?.[1]
+  return digits === undefined ? undefined : Number(digits)
+}
+
 export function highestRoundAmong(fileNames: readonly string[]): number {
-  return fileNames.reduce(
-    (highest, name) => Math.max(highest, Number(/^round-(\d{1,9})(?!\d)/i.exec(name)?.[1] ?? 0)),
-    0,
-  )
+  return fileNames.reduce((highest, name) => Math.max(highest, roundInFileName(name) ?? 0), 0)
 }
 
 /** Tells stumper's round files and `metadata.json` from those of the playbook's loop. */

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Aegis, aegisSettings, downloadDatapack } from '@stumper/aegis'
-import { BadInput, type Ending, type Profiles, type Windows } from '@stumper/shared'
+import { BadInput, type Ending, namespaceOf, type Profiles, type Puzzle, type Windows } from '@stumper/shared'
 import { z } from 'zod'
 import { clickHouseSettings, connectClickHouse } from './clickhouse.ts'
 import { openDatapack } from './datapack/datapack.ts'
@@ -14,8 +14,7 @@ import type { Telemetry } from './sql-source.ts'
 export const sourceSettings = z.object({ ...clickHouseSettings.shape, ...aegisSettings.shape })
 export type SourceSettings = z.infer<typeof sourceSettings>
 
-export const sourceNameSchema = z.enum(['clickhouse', 'datapack'])
-export type SourceName = z.infer<typeof sourceNameSchema>
+export type SourceName = 'clickhouse' | 'datapack'
 
 /** One puzzle's spans and gauges, wherever they are kept. */
 export interface PuzzleTelemetry {
@@ -50,24 +49,25 @@ export class TelemetrySources {
   }
 
   /** Without `source`: ClickHouse while it still has the puzzle's spans, and then the datapack. */
-  async open(ending: Ending, source: SourceName | undefined, signal?: AbortSignal): Promise<PuzzleTelemetry> {
+  async open(puzzle: Puzzle, source: SourceName | undefined, signal?: AbortSignal): Promise<PuzzleTelemetry> {
     this.require(source)
-    const { namespace, windows } = ending
+    const { windows, datapack } = puzzle.ending ?? {}
+    const namespace = namespaceOf(puzzle)
     const telemetry = this.clickHouse
-    if (!telemetry || source === 'datapack') return this.#download(ending, signal)
+    if (!telemetry || source === 'datapack') return this.#download(datapack, signal)
     if (!namespace || !windows) throw new BadInput('The puzzle has no namespace or no windows on record.')
     if (source === 'clickhouse' || (await hasArrived(telemetry, { namespace, window: windows.normal }, signal)))
       return { telemetry, namespace, windows, close: async () => {} }
-    if (this.aegis && ending.datapack?.built) return this.#download(ending, signal)
+    if (this.aegis && datapack?.built) return this.#download(datapack, signal)
     throw new BadInput("ClickHouse has no spans from the puzzle's windows, and no datapack of it is at hand.")
   }
 
-  async profiles(ending: Ending, source: SourceName | undefined, signal?: AbortSignal): Promise<Profiles> {
-    const opened = await this.open(ending, source, signal)
+  async profiles(puzzle: Puzzle, source: SourceName | undefined, signal?: AbortSignal): Promise<Profiles> {
+    const opened = await this.open(puzzle, source, signal)
     return buildProfiles(opened.telemetry, opened, signal).finally(() => opened.close())
   }
 
-  async #download({ datapack }: Ending, signal?: AbortSignal): Promise<PuzzleTelemetry> {
+  async #download(datapack: Ending['datapack'] | undefined, signal?: AbortSignal): Promise<PuzzleTelemetry> {
     if (!this.aegis || !datapack?.built)
       throw new BadInput(`aegis built no datapack for the puzzle.${this.clickHouse ? ` ${onlyAegisKeeps}` : ''}`)
     const folder = await mkdtemp(join(tmpdir(), 'stumper-download-'))

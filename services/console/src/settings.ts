@@ -1,4 +1,5 @@
 import { aegisSettings } from '@stumper/aegis/settings'
+import { gradingSettings } from '@stumper/operations/grading'
 import { ruleSettings } from '@stumper/planning'
 import { serviceSettings, setting } from '@stumper/runtime'
 import { z } from 'zod'
@@ -7,6 +8,7 @@ export const consoleSettings = z.object({
   ...serviceSettings.shape,
   ...aegisSettings.shape,
   ...ruleSettings.shape,
+  ...gradingSettings.shape,
   STUMPER_STATE_DIR: setting
     .text()
     .optional()

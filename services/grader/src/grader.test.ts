@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { regrade } from '@stumper/operations'
 import { opponentsCaughtUp } from '@stumper/operations/grading'
+import { regradeSchema } from '@stumper/operations/table'
 import { listDeadLetters, startService } from '@stumper/runtime'
 import { currentGrade } from '@stumper/shared'
 import { verifierService } from '@stumper/verifier'
@@ -97,7 +98,7 @@ test('each command gets each valid puzzle once, later estimates follow its recor
   expect(firstGrades[5].calibrated.chance_hard).toBeGreaterThan(0.6)
 
   const lines = []
-  for await (const line of regrade(log, 'shop', {}, { env: {} })) lines.push(line)
+  for await (const line of regrade({ log, system: 'shop', env: {} }, regradeSchema.parse({}))) lines.push(line)
   expect(lines).toEqual([{ puzzles: 7, changed: 0 }])
 })
 

@@ -1,8 +1,8 @@
-import { gradeOf } from '@stumper/analysis'
-import { criteriaOf, revisionOf } from '@stumper/operations/grading'
-import { type Logger, pause, puzzleLogger, type Systems, waitMs } from '@stumper/runtime'
+import { criteriaOf, gradeOf } from '@stumper/analysis'
+import { revisionOf } from '@stumper/operations/grading'
+import { type Logger, pause, puzzleLogger, waitMs } from '@stumper/runtime'
 import { messageOf, type Puzzle, type PuzzleRef, type SystemState, Unreachable } from '@stumper/shared'
-import { type Grader, grade } from './grader.ts'
+import { fallbackFor, type Grader, gradeDue } from './grader.ts'
 
 /** Finished puzzles that have stood at their stage since before the cut-off. */
 export function overduePuzzles(states: readonly SystemState[], cutOffMs: number): PuzzleRef[] {
@@ -17,23 +17,27 @@ const isUngraded = (puzzle: Puzzle): boolean => puzzle.grades.length === 0
 
 /** If even its verdicts cannot be graded, it is graded without them. `stumper regrade` or `reverify` mends that later. */
 async function gradeOverdue(grader: Grader, ref: PuzzleRef, logger: Logger): Promise<boolean> {
-  const { log, settings } = grader
+  const { log } = grader
   try {
-    return await grade(grader, ref, logger, isUngraded)
+    return await gradeDue(grader, ref, logger, isUngraded)
   } catch (error) {
     if (error instanceof Unreachable) throw error
     logger.error(`its verdicts cannot be graded: ${messageOf(error)}`)
     return log.updatePuzzle(ref, (puzzle) =>
       puzzle && isUngraded(puzzle)
-        ? revisionOf(log, puzzle, gradeOf({ ...puzzle, verification: null }, null, criteriaOf(settings, ref.system)))
+        ? revisionOf(
+            log,
+            puzzle,
+            gradeOf({ ...puzzle, verification: null }, null, criteriaOf(puzzle, fallbackFor(grader, ref))),
+          )
         : undefined,
     )
   }
 }
 
 /** Sees to it that every finished puzzle gets an outcome, also when no verifier runs or its event is a dead letter. */
-export async function sweep(grader: Grader, systems: Systems, serviceLogger: Logger): Promise<void> {
-  const { settings, metrics, signal } = grader
+export async function sweep(grader: Grader, serviceLogger: Logger): Promise<void> {
+  const { systems, settings, metrics, signal } = grader
   while (!signal.aborted) {
     const cutOffMs = Date.now() - waitMs(settings, 'gradeDeadline')
     for (const ref of cutOffMs > grader.startedMs ? overduePuzzles(systems.all(), cutOffMs) : []) {

@@ -1,8 +1,7 @@
 import { emptyHistory, type History, historyProjection, type Plan, planRound } from '@stumper/planning'
-import { type Environment, type EventLog, loadSettings, Systems, View } from '@stumper/runtime'
+import { type Environment, type EventLog, loadSettings, readMemoryFile, Systems, View } from '@stumper/runtime'
 import { type Campaign, type CampaignConfig, emptySystem, liveCampaign, type SystemState } from '@stumper/shared'
 import { askEngine } from './engine.ts'
-import { readMemoryFile } from './memory-file.ts'
 import { planningSettings } from './settings.ts'
 import { SystemReader } from './system-reader.ts'
 
@@ -18,7 +17,7 @@ export interface DryRun {
   warn?(message: string): void
 }
 
-export async function pastOf(log: EventLog, system: string): Promise<{ state: SystemState; history: History }> {
+async function pastOf(log: EventLog, system: string): Promise<{ state: SystemState; history: History }> {
   const systems = await Systems.open(log)
   await systems.close()
   const histories = await View.open(log, historyProjection)

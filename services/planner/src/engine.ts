@@ -1,7 +1,6 @@
 import { type Advice, adviceOf, briefOf, type Situation } from '@stumper/planning'
-import { type Environment, runCommand, settingsOfSystem, splitCommand, waitMs } from '@stumper/runtime'
+import { type Environment, readMemoryFile, runCommand, settingsOfSystem, splitCommand, waitMs } from '@stumper/runtime'
 import type { SystemState } from '@stumper/shared'
-import { readMemoryFile } from './memory-file.ts'
 import type { PlanningSettings } from './settings.ts'
 
 /** The engine only advises, so it gets none of the keys with which it could inject. */

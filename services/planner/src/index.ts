@@ -7,9 +7,7 @@ import { engineCommand } from './engine.ts'
 import { type PlannerSettings, plannerSettings } from './settings.ts'
 import { requireSourceFolder } from './source-reader.ts'
 
-export { type DryRun, pastOf, planDryRun } from './dry-run.ts'
-export { readMemoryFile } from './memory-file.ts'
-export { planningSettings } from './settings.ts'
+export { type DryRun, planDryRun } from './dry-run.ts'
 
 /** Each system has a loop of its own, so one that is stuck holds up no other. */
 async function start(context: ServiceContext<PlannerSettings>): Promise<Promise<unknown>[]> {

@@ -23,14 +23,14 @@ export const verifierService: Service<VerifierSettings> = {
   name: 'verifier',
   settings: verifierSettings,
   async start(context) {
-    const { settings, logger, log, signal } = context
+    const { settings, logger } = context
     const sources = new TelemetrySources(settings, (message) => logger.warn(message))
     await checkSources(sources, logger).catch(async (error) => {
       await sources.close()
       throw error
     })
     const metrics = verifierMetrics(context.metrics)
-    const verifier: Verifier = { log, settings, sources, metrics, startedMs: Date.now(), signal }
+    const verifier: Verifier = { ...context, sources, metrics, startedMs: Date.now() }
     const worker = runWorker(context, {
       name: 'verifier',
       types: ['puzzle.finished'],

@@ -1,13 +1,31 @@
 import { isTransient } from '@stumper/aegis'
 import { verificationOf } from '@stumper/analysis'
-import { backoffMs, type EventLog, type Later, type Logger, settingsOfSystem, waitMs } from '@stumper/runtime'
-import { type Ending, familyOf, messageOf, type Profiles, type RecordedPuzzleEvent, Unreachable } from '@stumper/shared'
+import {
+  backoffMs,
+  type EventLog,
+  type Later,
+  type Logger,
+  type Systems,
+  settingsOfSystem,
+  waitMs,
+} from '@stumper/runtime'
+import {
+  campaignOf,
+  familyOf,
+  messageOf,
+  namespaceOf,
+  type Profiles,
+  type Puzzle,
+  type RecordedPuzzleEvent,
+  Unreachable,
+} from '@stumper/shared'
 import { hasArrived, type TelemetrySources } from '@stumper/telemetry'
 import type { VerifierMetrics } from './metrics.ts'
 import type { VerifierSettings } from './settings.ts'
 
 export interface Verifier {
   log: EventLog
+  systems: Systems
   settings: VerifierSettings
   sources: TelemetrySources
   metrics: VerifierMetrics
@@ -17,9 +35,9 @@ export interface Verifier {
 
 type Reading = { wait: 'late' | 'unreachable' } | { profiles: Profiles | null; problem?: string }
 
-async function read(verifier: Verifier, ending: Ending, endedMs: number, logger: Logger): Promise<Reading> {
+async function read(verifier: Verifier, puzzle: Puzzle, endedMs: number, logger: Logger): Promise<Reading> {
   const { settings, sources, metrics, signal } = verifier
-  const { namespace, windows } = ending
+  const [namespace, windows] = [namespaceOf(puzzle), puzzle.ending?.windows]
   try {
     const mayStillArrive = Date.now() - endedMs < settings.STUMPER_TELEMETRY_DEADLINE_S * 1000
     if (sources.clickHouse && namespace && windows && mayStillArrive) {
@@ -31,7 +49,7 @@ async function read(verifier: Verifier, ending: Ending, endedMs: number, logger:
     }
     const source = sources.clickHouse ? 'clickhouse' : 'datapack'
     const timed = metrics.profileSeconds.startTimer({ source })
-    const profiles = await sources.profiles(ending, source, signal)
+    const profiles = await sources.profiles(puzzle, source, signal)
     timed()
     return { profiles }
   } catch (error) {
@@ -61,21 +79,23 @@ export async function verifyPuzzle(
   event: RecordedPuzzleEvent,
   logger: Logger,
 ): Promise<Later | undefined> {
-  const { log, settings, metrics } = verifier
+  const { log, systems, settings, metrics } = verifier
   if (event.type !== 'puzzle.finished' || !event.data.windows) return undefined
   const puzzle = await log.loadPuzzle(event)
   if (!puzzle || puzzle.verification) return undefined
   const { system } = puzzle
-  const ending = { ...event.data, namespace: event.data.namespace ?? puzzle.submission?.namespace ?? null }
-  const reading = await read(verifier, ending, Date.parse(event.at), logger)
+  const reading = await read(verifier, puzzle, Date.parse(event.at), logger)
   if ('wait' in reading) {
     metrics.waits.inc({ system, reason: reading.wait })
     const pollMs = waitMs(settings, 'telemetryPoll')
     return { againInMs: backoffMs(0, pollMs, pollMs) }
   }
-  const criteria = { rules: settings.STUMPER_RULES, entrance: settingsOfSystem(settings, system).entrance }
-  const verification = verificationOf(puzzle, reading.profiles, criteria, reading.problem)
-  const data = { ...verification, profiles: reading.profiles && (await log.objects.put(reading.profiles)) }
+  await systems.view.caughtUp(event.seq)
+  const criteria = puzzle.criteria ?? campaignOf(systems.get(system), puzzle.campaign)?.config.criteria
+  // For a campaign that was started with none. They are not recorded, since only the grader knows its judge.
+  const own = { rules: settings.STUMPER_RULES, entrance: settingsOfSystem(settings, system).entrance, judges: [] }
+  const verification = verificationOf(puzzle, reading.profiles, criteria ?? own, reading.problem)
+  const data = { ...verification, criteria, profiles: reading.profiles && (await log.objects.put(reading.profiles)) }
   if (!(await log.updatePuzzle(event, (now) => (now?.verification ? undefined : { type: 'puzzle.verified', data }))))
     return undefined
   for (const leaf of data.leaves) metrics.verdicts.inc({ system, family: familyOf(leaf), verdict: leaf.verdict })

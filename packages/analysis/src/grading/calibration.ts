@@ -9,7 +9,7 @@ import {
   type Tally,
 } from '@stumper/shared'
 import { inJudgeOrder } from './judge.ts'
-import { meanOf, type ScoreSummary, summariseScores } from './scoring.ts'
+import { countedScores, meanOf, type ScoreSummary, summariseScores } from './scoring.ts'
 
 /** A puzzle in which several leaves landed is a kind of its own. */
 export type PuzzleFamily = Family | 'batch'
@@ -50,7 +50,7 @@ function evolve(state: Calibration, event: RecordedEvent): Calibration {
   const { grade, revision } = event.data
   const place = revision === 1 ? -1 : state.answered.findLastIndex(({ id }) => id === event.puzzle)
   const family = familyOfGrade(grade)
-  if (grade.outcome !== 'valid' || grade.scores.length === 0 || !family || !grade.simulated_rca) {
+  if (countedScores(grade).length === 0 || !family || !grade.simulated_rca) {
     if (place >= 0) state.answered.splice(place, 1)
     return state
   }

@@ -1,4 +1,6 @@
 import {
+  type Answer,
+  type CalibrationBasis,
   chaosTypes,
   culpritsOf,
   type Grade,
@@ -13,8 +15,11 @@ import type { SystemHint } from '../entrance.ts'
 import { namesOf, type PanelResult, runPanel, type Suspect } from '../panel/panel.ts'
 import { defaultRules, type Rules } from '../rules.ts'
 import { verify } from '../verify.ts'
+import { corrected, familyOfGrade, type PuzzleFamily } from './calibration.ts'
 import { areEntangled, axesOf, decoysOf, difficultyOf, pathToFault } from './difficulty.ts'
+import { judged } from './judge.ts'
 import { type EndingFacts, outcomeOf, predictionResult, retroGrade } from './outcome.ts'
+import { landedCulprits } from './scoring.ts'
 
 export interface GradeInput extends SystemHint {
   leaves: readonly Leaf[]
@@ -23,6 +28,11 @@ export interface GradeInput extends SystemHint {
   profiles: Profiles | null
   ending?: EndingFacts | null | undefined
   prediction?: Prediction | undefined
+  answers?: readonly Answer[]
+  /** The opponents whose answer decides `hard`, the preferred first. */
+  judges?: readonly string[]
+  /** How real opponents have done on a family so far. */
+  basisOf?: (family: PuzzleFamily) => CalibrationBasis | undefined
 }
 
 /** Rungs 1 and 2, a whole pod or container, are control experiments. */
@@ -63,8 +73,8 @@ function asPuzzle(
   }
 }
 
-/** Joins the landing, the SLO, the detector and the blind panel. Real opponents' answers are laid over it later. */
-export function gradePuzzle(input: GradeInput, rules: Rules = defaultRules): Grade {
+/** Joins the landing, the SLO, the detector and the blind panel. */
+function byPanel(input: GradeInput, rules: Rules): Grade {
   const { profiles } = input
   const ending = input.ending ?? {}
   const { leaves, slo } = input.verification ?? verify({ ...input, profiles: null }, rules)
@@ -91,6 +101,26 @@ export function gradePuzzle(input: GradeInput, rules: Rules = defaultRules): Gra
     scores: [],
     offline_rca: null,
     calibrated: null,
-    prediction: predictionResult(input.prediction, { outcome, hard }),
+    prediction: null,
   }
+}
+
+function calibratedOf(unjudged: Grade, { basisOf }: GradeInput): Grade['calibrated'] {
+  const family = familyOfGrade(unjudged)
+  if (unjudged.outcome !== 'valid' || !family || !unjudged.simulated_rca) return null
+  const basis = basisOf?.(family)
+  return basis ? { ...corrected(unjudged.simulated_rca.estimated_difficulty, basis), basis } : null
+}
+
+/** The last step of `grade`, which scores the answers. It needs no profiles, and no threshold plays a part in it. */
+export function withAnswers(unjudged: Grade, input: Omit<GradeInput, 'profiles'>): Grade {
+  const { leaves, answers = [], judges = [], prediction } = input
+  const scored = judged(unjudged, landedCulprits(leaves, unjudged.leaves), answers, judges)
+  return { ...scored, prediction: predictionResult(prediction, scored) }
+}
+
+/** The grade of a puzzle or a datapack. It depends on nothing but its arguments. */
+export function grade(input: GradeInput, rules: Rules = defaultRules): Grade {
+  const unjudged = byPanel(input, rules)
+  return withAnswers({ ...unjudged, calibrated: calibratedOf(unjudged, input) }, input)
 }

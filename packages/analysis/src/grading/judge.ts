@@ -1,8 +1,14 @@
 import type { Answer, AnswerScore, Grade, OfflineRca } from '@stumper/shared'
+import { BadInput } from '@stumper/shared'
 import { type Culprits, scoreAnswer } from './scoring.ts'
 
 /** The judge where no opponent has answered. */
 export const panelName = 'panel'
+
+export function refusePanelName(opponent: string): void {
+  if (opponent.toLowerCase() === panelName)
+    throw new BadInput(`"${panelName}" is the built-in judge. Give the opponent another name.`)
+}
 
 /** The preferred names first, then the rest by name, so the order in which answers arrive plays no part. */
 export function inJudgeOrder(names: Iterable<string>, preferred: readonly string[]): string[] {
@@ -11,7 +17,7 @@ export function inJudgeOrder(names: Iterable<string>, preferred: readonly string
 }
 
 /** Each opponent's latest real answer. A crash or a time-out is no answer, and does not take back an earlier one. */
-function standingAnswers(answers: readonly Answer[]): Map<string, Answer> {
+export function standingAnswers(answers: readonly Answer[]): Map<string, Answer> {
   const real = answers.filter((answer) => answer.status === 'answered' && answer.opponent !== panelName)
   return new Map(real.map((answer) => [answer.opponent, answer]))
 }

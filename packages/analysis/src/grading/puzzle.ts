@@ -1,65 +1,62 @@
 import {
-  type CalibrationBasis,
+  type Criteria,
+  currentGrade,
   type Grade,
   leavesThatRan,
   type Profiles,
   type Puzzle,
   type Verification,
 } from '@stumper/shared'
-import type { Rules } from '../rules.ts'
+import { rulesSchema } from '../rules.ts'
 import { verify } from '../verify.ts'
-import { corrected, familyOfGrade, type PuzzleFamily } from './calibration.ts'
-import { gradePuzzle } from './grade.ts'
-import { judged } from './judge.ts'
-import { predictionResult } from './outcome.ts'
-import { landedCulprits } from './scoring.ts'
+import { familyOfGrade } from './calibration.ts'
+import { type GradeInput, grade, withAnswers } from './grade.ts'
 
-export interface Criteria {
-  rules: Rules
-  entrance?: string
-  judges: readonly string[]
+// Turns a puzzle of the log and its criteria into the arguments of `verify` and `grade`.
+
+/** A threshold that has gone since the criteria were recorded is dropped, and a new one gets its default. */
+const recordedRulesSchema = rulesSchema.strip()
+
+/** Release 0.1.0 recorded no criteria. Such a puzzle takes the fallback, and keeps its judge unless that names one. */
+export function criteriaOf(puzzle: Puzzle, fallback: Criteria): Criteria {
+  if (puzzle.criteria) return puzzle.criteria
+  if (fallback.judges.length > 0) return fallback
+  return { ...fallback, judges: currentGrade(puzzle)?.scores.map((score) => score.opponent) ?? [] }
 }
 
-/** How real opponents have done on a family so far. */
-export type BasisOf = (family: PuzzleFamily) => CalibrationBasis | undefined
+function inputOf(puzzle: Puzzle, { entrance, judges }: Criteria): Omit<GradeInput, 'profiles'> {
+  const { system, verification, ending, answers, proposal } = puzzle
+  const leaves = leavesThatRan(puzzle)
+  return { system, entrance, leaves, verification, ending, answers, judges, prediction: proposal.prediction }
+}
 
 /** `problem` says why there are no profiles. */
 export function verificationOf(
   puzzle: Puzzle,
   profiles: Profiles | null,
-  { rules, entrance }: Omit<Criteria, 'judges'>,
+  criteria: Criteria,
   problem?: string,
 ): Verification {
-  const { system, ending } = puzzle
-  const seen = { resources: ending?.resources, disturbance: ending?.disturbance ?? problem }
-  return verify({ system, leaves: leavesThatRan(puzzle), profiles, entrance, ...seen }, rules)
-}
-
-/** A puzzle keeps the basis of its first valid grade, so neither its own answer nor a replay moves its estimate. */
-function calibratedOf(puzzle: Puzzle, grade: Grade, basisOf?: BasisOf): Grade['calibrated'] {
-  const family = familyOfGrade(grade)
-  if (grade.outcome !== 'valid' || !family || !grade.simulated_rca) return null
-  const first = puzzle.grades.find((old) => old.grade.outcome === 'valid' && familyOfGrade(old.grade) === family)
-  const basis = first ? first.grade.calibrated?.basis : basisOf?.(family)
-  return basis ? { ...corrected(grade.simulated_rca.estimated_difficulty, basis), basis } : null
-}
-
-/** Lays the puzzle's answers over a grade. No threshold plays a part in that. */
-export function withAnswers(puzzle: Puzzle, unjudged: Grade, judges: readonly string[]): Grade {
-  const grade = judged(unjudged, landedCulprits(leavesThatRan(puzzle), unjudged.leaves), puzzle.answers, judges)
-  return { ...grade, prediction: predictionResult(puzzle.proposal.prediction, grade) }
+  const seen = { profiles, resources: puzzle.ending?.resources, disturbance: puzzle.ending?.disturbance ?? problem }
+  return verify({ ...inputOf(puzzle, criteria), ...seen }, recordedRulesSchema.parse(criteria.rules))
 }
 
 export function gradeOf(
   puzzle: Puzzle,
   profiles: Profiles | null,
-  { rules, entrance, judges }: Criteria,
-  basisOf?: BasisOf,
+  criteria: Criteria,
+  latestBasis?: GradeInput['basisOf'],
 ): Grade {
-  const { system, verification, proposal } = puzzle
-  const leaves = leavesThatRan(puzzle)
-  const known = { ending: puzzle.ending ?? undefined, prediction: proposal.prediction, entrance }
-  const byPanel = gradePuzzle({ system, leaves, verification, profiles, ...known }, rules)
-  const grade = withAnswers(puzzle, byPanel, judges)
-  return { ...grade, calibrated: calibratedOf(puzzle, grade, basisOf) }
+  // A puzzle keeps the basis of its first valid grade, so neither its own answer nor a replay moves its estimate.
+  const basisOf: GradeInput['basisOf'] = (family) => {
+    const first = puzzle.grades.find((old) => old.grade.outcome === 'valid' && familyOfGrade(old.grade) === family)
+    return first ? first.grade.calibrated?.basis : latestBasis?.(family)
+  }
+  const input = { ...inputOf(puzzle, criteria), profiles, basisOf }
+  return { ...grade(input, recordedRulesSchema.parse(criteria.rules)), criteria }
+}
+
+/** The standing grade, with the puzzle's present answers scored. */
+export function rescored(puzzle: Puzzle, standing: Grade, criteria: Criteria): Grade {
+  return { ...withAnswers(standing, inputOf(puzzle, criteria)), criteria: puzzle.criteria }
 }

@@ -2,10 +2,10 @@ import { join } from 'node:path'
 import { type Format, type Manifest, saveLog, writeBenchmark } from '@stumper/operations'
 import { type Environment, withCleanups } from '@stumper/runtime'
 import { counted, type Difficulty, type ExitCode, exitCodes, type Outcome } from '@stumper/shared'
-import type { ServerOptions } from '../console/options.ts'
+import { withCaller } from '../console/perform.ts'
 import { reopenTelemetry } from '../session/ended-platform.ts'
+import type { ServerOptions } from '../session/options.ts'
 import { printJson, say } from '../session/terminal.ts'
-import { type OpenArchive, withArchive } from './with-archive.ts'
 
 export interface ExportFlags extends ServerOptions {
   out?: string
@@ -18,15 +18,6 @@ export interface ExportFlags extends ServerOptions {
   json?: boolean
 }
 
-/** The telemetry of a sandbox or a lab that has ended is opened again, for as long as the datapacks take. */
-function lendAddresses(
-  { env, folder }: OpenArchive,
-  flags: ExportFlags,
-  work: (env: Environment) => Promise<void>,
-): Promise<void> {
-  return withCleanups(async (defer) => work(folder ? await reopenTelemetry(folder, env, flags, defer) : env))
-}
-
 function describe(manifest: Manifest, folder: string, wantsDatapacks: boolean): void {
   const { puzzles, hard, datapacks, simulated, problems, filter } = manifest
   for (const { puzzle, problem } of problems) say(`Not exported whole: ${puzzle}: ${problem}`)
@@ -37,23 +28,26 @@ function describe(manifest: Manifest, folder: string, wantsDatapacks: boolean): 
 }
 
 export function exportSystem(system: string, flags: ExportFlags): Promise<ExitCode> {
-  return withArchive(system, flags, { create: false, writes: false }, async (open) => {
+  return withCaller(system, flags, async (call, { env, folder: own, signal }) => {
+    // The telemetry of a sandbox or a lab that has ended is opened again, for as long as the datapacks take.
+    const lendAddresses = (work: (env: Environment) => Promise<void>): Promise<void> =>
+      withCleanups(async (defer) => work(own ? await reopenTelemetry(own, env, flags, defer) : env))
     if (flags.log !== undefined) {
-      const saved = await saveLog(open.archive, system, flags.log)
+      const saved = await saveLog(call, system, flags.log)
       if (flags.json) printJson({ file: flags.log, ...saved })
       else
         say(`Saved ${counted(saved.events, 'event')} and ${counted(saved.objects, 'set')} of profiles to ${flags.log}.`)
       return exitCodes.done
     }
     const { out: folder = `${system}-benchmark`, format, outcome = ['valid'], difficulty = [], hard = false } = flags
-    const manifest = await writeBenchmark(open.archive, {
+    const manifest = await writeBenchmark(call, {
       system,
       folder,
       format,
       filter: { outcomes: outcome, difficulties: difficulty, hard_only: hard },
-      withAddresses: flags.datapacks ? (work) => lendAddresses(open, flags, work) : undefined,
+      withAddresses: flags.datapacks ? lendAddresses : undefined,
       progress: say,
-      signal: open.signal,
+      signal,
     })
     if (flags.json) printJson({ folder, ...manifest })
     else describe(manifest, folder, flags.datapacks === true)

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs'
-import { type ImportLine, importPath, kindOf } from '@stumper/operations'
+import { importPath, kindOf } from '@stumper/operations'
+import type { ImportLine } from '@stumper/operations/table'
 import { BadInput, counted, type ExitCode, exitCodes } from '@stumper/shared'
-import type { ServerOptions } from '../console/options.ts'
-import { stateFolder } from '../session/options.ts'
-import { plainText, printJson, say } from '../session/terminal.ts'
-import { withArchive } from './with-archive.ts'
+import { withCaller } from '../console/perform.ts'
+import { stateFolder } from '../session/campaign-log.ts'
+import type { ServerOptions } from '../session/options.ts'
+import { printJson, printLine, say } from '../session/terminal.ts'
 
 export interface ImportFlags extends ServerOptions {
   opponent?: string
@@ -21,15 +22,15 @@ export async function importPaths(system: string, given: string[], flags: Import
   const paths = given.length > 0 ? given : [own]
   const kinds = await Promise.all(paths.map(kindOf))
   const counts: Record<ImportLine['result'], number> = { imported: 0, known: 0, refused: 0 }
-  const access = { create: kinds.some((kind) => kind !== 'answers'), writes: !dryRun }
-  await withArchive(system, flags, access, async ({ archive, folder }) => {
+  const create = kinds.some((kind) => kind !== 'answers')
+  await withCaller(system, { ...flags, create, anySystem: create, writes: !dryRun }, async (call, { folder }) => {
     const options = { system, dryRun, folder, opponent: flags.opponent, version: flags.opponentVersion }
     for (const path of paths)
-      for await (const line of importPath(archive, path, options)) {
+      for await (const line of importPath(call, path, options)) {
         counts[line.result]++
         if (json) printJson(line)
         else if (line.result === 'refused') say(`Not imported: ${line.source}: ${line.detail}`)
-        else if (line.result === 'imported') process.stdout.write(`${plainText(`${line.source}: ${line.detail}`)}\n`)
+        else if (line.result === 'imported') printLine(`${line.source}: ${line.detail}`)
       }
   })
   if (json) printJson({ ...counts, dry_run: dryRun })

@@ -1,9 +1,9 @@
-import { difficultySchema, outcomeSchema, parseSystemName } from '@stumper/shared'
+import { difficultySchema, outcomeSchema } from '@stumper/shared'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { ExportFlags } from '../archive/export.ts'
 import type { ImportFlags } from '../archive/import.ts'
-import { serverOption } from '../console/options.ts'
-import { stateOptions } from '../session/options.ts'
+import { serverOptions } from '../session/options.ts'
+import { systemCommand } from './flags.ts'
 
 /** Parses a flag that takes several values, by commas or by repeating it. */
 function someOf<Name extends string>(names: readonly Name[]): (text: string, earlier?: Name[]) => Name[] {
@@ -18,16 +18,10 @@ function someOf<Name extends string>(names: readonly Name[]): (text: string, ear
   }
 }
 
-function archiveCommand(program: Command, name: string, description: string): Command {
-  const command = program
-    .command(name)
-    .description(description)
-    .argument('<system>', 'the system, such as ts', parseSystemName)
-  return serverOption(stateOptions(command)).option('--json', 'write JSON lines')
-}
-
 export function addArchiveCommands(program: Command): void {
-  archiveCommand(program, 'import', "take in a directory of the playbook's loop, opponents' answers, or a saved log")
+  serverOptions(
+    systemCommand(program, 'import', "take in a directory of the playbook's loop, opponents' answers, or a saved log"),
+  )
     .argument(
       '[paths...]',
       "directories, round files, answers (CSV, JSON, JSON Lines) or logs (default: the system's state directory)",
@@ -40,7 +34,7 @@ export function addArchiveCommands(program: Command): void {
     })
 
   const ofBenchmark = ['out', 'format', 'outcome', 'difficulty', 'hard', 'datapacks']
-  archiveCommand(program, 'export', 'write the puzzles as a benchmark, or save the whole log')
+  serverOptions(systemCommand(program, 'export', 'write the puzzles as a benchmark, or save the whole log'))
     .option('--out <dir>', 'an empty folder, or an earlier export (default: ./<system>-benchmark)')
     .addOption(
       new Option('--format <format>', 'of the questions and the answers').choices(['jsonl', 'csv']).default('jsonl'),

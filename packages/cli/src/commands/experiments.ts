@@ -1,17 +1,21 @@
-import { backendSchema, maxKOuter } from '@stumper/shared'
-import { type Command, Option } from 'commander'
-import { repeated } from '../replay/flags.ts'
-import { platformOptions, stateOptions, systemFileOption, wholeNumber } from '../session/options.ts'
-
-const backendOption = (): Option =>
-  new Option('--backend <name>', "in place of each file's own").choices(backendSchema.options)
+import { maxKOuter } from '@stumper/shared'
+import type { Command } from 'commander'
+import {
+  backendOption,
+  platformOptions,
+  repeated,
+  serverOptions,
+  stateOptions,
+  systemFileOption,
+  wholeNumber,
+} from '../session/options.ts'
 
 export function addExperimentCommands(program: Command): void {
   program
     .command('validate')
     .description('check experiment, guard and system files, and run nothing')
     .argument('<paths...>', 'files or folders')
-    .addOption(backendOption())
+    .addOption(backendOption("in place of each file's own"))
     .option('--json', 'a JSON line for each problem, and a summary')
     .action(async (paths, options) => {
       process.exitCode = await (await import('../experiments/validate.ts')).validate(paths, options)
@@ -25,7 +29,7 @@ export function addExperimentCommands(program: Command): void {
     .option('--report <file>', 'write the JSON report, or JUnit if the name ends in .xml')
     .option('--junit <file>', 'write JUnit XML')
     .option('--traces', "put each run's traces in the report")
-    .addOption(backendOption())
+    .addOption(backendOption("in place of each file's own"))
     .addOption(systemFileOption())
     .option(
       '--opponent <name[=command]>',
@@ -44,7 +48,7 @@ export function addExperimentCommands(program: Command): void {
       process.exitCode = await (await import('../experiments/run.ts')).runExperiments(paths, options)
     })
 
-  stateOptions(experiment.command('export'))
+  serverOptions(experiment.command('export'))
     .description("write a campaign's puzzle as an experiment that expects the same result")
     .argument('<system>')
     .argument('<puzzle>', 'its id, such as r3p1')

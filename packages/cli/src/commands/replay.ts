@@ -1,18 +1,8 @@
-import type { ExcludeOptions, ReverifyOptions } from '@stumper/operations'
+import { operations } from '@stumper/operations/table'
 import { idSchema } from '@stumper/shared'
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { serverOption } from '../console/options.ts'
-import {
-  type CampaignFlags,
-  campaignCommand,
-  instant,
-  type OpponentFlags,
-  opponentEnv,
-  opponentOptions,
-  repeated,
-  roundsOption,
-} from '../replay/flags.ts'
-import type { SolveFlags } from '../replay/solve.ts'
+import { repeated, serverOptions, stateOptions } from '../session/options.ts'
+import { instant, opponentOptions, roundRange, systemCommand } from './flags.ts'
 
 function puzzleIds(text: string, earlier: string[] = []): string[] {
   const ids = text
@@ -25,94 +15,47 @@ function puzzleIds(text: string, earlier: string[] = []): string[] {
 }
 
 function puzzlesCommand(program: Command, name: string, description: string): Command {
-  return roundsOption(campaignCommand(program, name, description)).argument(
-    '[puzzles...]',
-    'only these puzzles, such as r3p1',
-    puzzleIds,
-  )
+  return systemCommand(program, name, description)
+    .argument('[puzzles...]', 'only these puzzles, such as r3p1', puzzleIds)
+    .option('--rounds <range>', 'only these rounds: 7, 3-9 or 12-', roundRange)
 }
 
-function replayCommand(program: Command, name: string, description: string): Command {
-  return serverOption(puzzlesCommand(program, name, description)).option(
-    '--dry-run',
-    'print what would change, and write nothing',
-  )
+function criteriaOptions(command: Command): Command {
+  return command
+    .option('--rules <json>', 'grade by these thresholds, and the defaults for the rest (default: STUMPER_RULES)')
+    .option('--entrance <service>', 'judge the SLO at this service (default: STUMPER_ENTRANCE)')
+    .option('--judge <name>', 'let this opponent decide which puzzles are hard (default: STUMPER_JUDGE)')
 }
 
-function addReplay(program: Command): void {
-  replayCommand(program, 'regrade', 'replay graded puzzles through the current rules, from the log alone')
-    .option('--judge <name>', 'let this opponent decide which puzzles are hard')
-    .action(async (system: string, puzzles: string[], flags: CampaignFlags & { judge?: string }) => {
-      const { replay } = await import('../replay/replay.ts')
-      await replay('regrade', system, { ...flags, puzzles })
-    })
-
-  replayCommand(
-    program,
-    'reverify',
-    "rebuild inconclusive puzzles' profiles from their telemetry, and grade them again",
-  )
+export function addReplayCommands(program: Command): void {
+  const load = () => import('../replay/replay.ts')
+  const replayCommand = (name: 'regrade' | 'reverify' | 'exclude'): Command =>
+    serverOptions(puzzlesCommand(program, name, operations[name].summary))
+      .option('--dry-run', 'print what would change, and write nothing')
+      .action(async (system, puzzles, flags) => (await load()).replay(name, system, puzzles, flags))
+  criteriaOptions(replayCommand('regrade'))
+  const source = 'where to read (default: ClickHouse while it has the spans, then the datapack)'
+  criteriaOptions(replayCommand('reverify'))
     .option('--all', 'every puzzle whose fault ran, not only the inconclusive ones')
-    .addOption(
-      new Option(
-        '--source <source>',
-        'where to read (default: ClickHouse while it has the spans, then the datapack)',
-      ).choices(['clickhouse', 'datapack']),
-    )
-    .action(async (system: string, puzzles: string[], flags: CampaignFlags & ReverifyOptions) => {
-      const { replay } = await import('../replay/replay.ts')
-      await replay('reverify', system, { ...flags, puzzles })
-    })
-
-  replayCommand(program, 'exclude', 'take puzzles out of learning and exports, or put them back')
+    .addOption(new Option('--source <source>', source).choices(['clickhouse', 'datapack']))
+  replayCommand('exclude')
     .option('--since <time>', 'puzzles that ran at or after this time, in UTC unless it has a zone', instant)
     .option('--until <time>', 'puzzles that ran before this time', instant)
     .option('--reason <text>', 'kept in the log')
     .option('--undo', 'put them back')
-    .action(async (system: string, puzzles: string[], flags: CampaignFlags & ExcludeOptions) => {
-      const { replay } = await import('../replay/replay.ts')
-      await replay('exclude', system, { ...flags, puzzles })
-    })
-}
 
-function addOpponents(program: Command): void {
   opponentOptions(program.command('solve'))
     .description('run opponents on datapacks or an export, and score them; needs no server')
     .argument('<paths...>', 'datapacks, as folders or zips, or folders that stumper export --datapacks wrote')
     .option('--save <file>', 'also write the answers as JSON lines, for stumper import')
     .option('--json', 'write JSON lines')
-    .action(async (paths: string[], flags: SolveFlags) => (await import('../replay/solve.ts')).solve(paths, flags))
-
-  opponentOptions(
-    puzzlesCommand(program, 'ask', "put a system's past valid puzzles to opponents, and grade the answers"),
-  )
+    .action(async (paths, flags) => (await import('../replay/solve.ts')).solve(paths, flags))
+  const ask = puzzlesCommand(program, 'ask', "put a system's past valid puzzles to opponents, and grade the answers")
+  opponentOptions(stateOptions(ask))
     .option('--algorithm <name>', "one of aegis's RCA algorithms; may be repeated", repeated)
     .option('--again', 'also ask commands that have answered before')
-    .action(
-      async (
-        system: string,
-        puzzles: string[],
-        flags: CampaignFlags & OpponentFlags & { algorithm?: string[]; again?: boolean },
-      ) => {
-        const { askPuzzles } = await import('../replay/ask.ts')
-        const named = {
-          ...opponentEnv(flags),
-          ...(flags.algorithm && { STUMPER_LATER_ALGORITHMS: flags.algorithm.join(',') }),
-        }
-        await askPuzzles(system, { ...flags, puzzles, again: flags.again ?? false, atOnce: flags.jobs }, named)
-      },
-    )
-
-  campaignCommand(
-    program,
-    'calibration',
-    "compare estimated difficulty with opponents' real answers, by family",
-  ).action(async (system: string, flags: CampaignFlags) =>
-    (await import('../replay/calibration.ts')).reportCalibration(system, flags),
+    .action(async (system, puzzles, flags) => (await load()).askPuzzles(system, puzzles, flags))
+  serverOptions(systemCommand(program, 'calibration', operations.calibration.summary)).action(async (system, flags) =>
+    (await load()).reportCalibration(system, flags),
   )
-}
-
-export function addReplayCommands(program: Command): void {
-  addReplay(program)
-  addOpponents(program)
 }

@@ -1,42 +1,29 @@
-import { backendSchema, campaignConfigSchema, maxKOuter } from '@stumper/shared'
-import { type Command, Option } from 'commander'
-import { serverOption } from '../console/options.ts'
-import type { DeadLetterOptions } from '../run/dead-letters.ts'
+import type { Command } from 'commander'
 import type { RunOptions } from '../run/run-options.ts'
-import { platformOptions, seconds, stateOptions, systemFileOption, wholeNumber } from '../session/options.ts'
-import { type ServiceName, serviceNames } from '../session/service-names.ts'
-
-const { strategy, caps } = campaignConfigSchema.shape
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
-const backendOption = (): Option =>
-  new Option('--backend <name>', 'what injects the faults (default: aegis)').choices(backendSchema.options)
+import {
+  backendOption,
+  campaignOptions,
+  platformOptions,
+  repeated,
+  stateOptions,
+  systemFileOption,
+  wholeNumber,
+} from '../session/options.ts'
+import { type ServiceName, serviceNames } from '../session/services.ts'
 
 function addRun(program: Command): void {
   const run = program
     .command('run')
     .description('Run a campaign with all services on this machine, or resume the unfinished one')
     .argument('<system>', "an aegis system such as ts, the lab's market, or the sandbox's shop")
-    .option('--rounds <n>', "the campaign's total rounds (default: until stopped)", wholeNumber(1))
-    .option('--k-outer <n>', 'puzzles in a round, and in flight (default: 4)', wholeNumber(1, maxKOuter))
-    .option('--sleep <seconds>', 'the least time between two plans (default: 0)', seconds)
-    .addOption(
-      new Option('--strategy <name>', 'how faults are picked (default: learned)').choices(strategy.unwrap().options),
-    )
-    .addOption(
-      new Option('--caps <mode>', 'share the room of missing families (default), or pause if there are any').choices(
-        caps.unwrap().options,
-      ),
-    )
-    .option('--cap <family=percent,...>', 'set family caps, as in network=40,pod=10')
-    .option('--no-batches', 'give every puzzle one leaf')
-    .addOption(backendOption())
+  campaignOptions(run)
     .addOption(systemFileOption())
     .option('--guards <file>', 'probes that every puzzle carries')
     .option('--source-dir <dir>', "the system's source code, for the planner to read")
     .option('--engine <command>', 'claude, codex or any command, to advise the planner')
     .option('--model <name>', "the engine's model")
     .option('--extra-instruction <text>', "added to the engine's brief")
-    .option('--opponent <name=command>', 'an RCA agent that gets each valid puzzle; may be repeated', collect)
+    .option('--opponent <name=command>', 'an RCA agent that gets each valid puzzle; may be repeated', repeated)
     .option('--judge <name>', 'the opponent whose answer decides what is hard')
     .option('--heartbeat-dir <dir>', 'where the heartbeat and unhealthy files go')
     .option('--escalate-after <n>', 'failures in a row before the unhealthy file is written', wholeNumber(0))
@@ -69,14 +56,4 @@ export function addRunCommands(program: Command): void {
   serve
     .addArgument(serve.createArgument('<service>', 'the service to run').choices(serviceNames))
     .action(async (name: ServiceName) => (await import('../run/serve.ts')).serve(name))
-
-  const letters = program
-    .command('dead-letters')
-    .description('List the events that a service could not handle, or hand them back to it')
-    .argument('<system>', 'the system whose events to show')
-    .option('--retry [seq...]', 'try these events again, or all of them')
-    .option('--json', 'write a JSON line for each')
-  serverOption(stateOptions(letters)).action(async (system: string, options: DeadLetterOptions) =>
-    (await import('../run/dead-letters.ts')).showDeadLetters(system, options),
-  )
 }

@@ -1,18 +1,16 @@
-import { type SystemStatus, statusSchema } from '@stumper/console/wire'
+import { type LogOperation, only, operations, type SystemStatus } from '@stumper/operations/table'
 import { BadInput, outcomeSchema } from '@stumper/shared'
-import { z } from 'zod'
+import type { z } from 'zod'
+import { askedConfig, type RunOptions } from '../run/run-options.ts'
+import type { ServerOptions } from '../session/options.ts'
 import { plainText, printJson, say } from '../session/terminal.ts'
-import { type Call, consoleClient, systemPath } from './client.ts'
-import type { ServerOptions } from './options.ts'
-import { withConsole } from './with-console.ts'
+import { deployedConsole } from './client.ts'
+import { perform } from './perform.ts'
 
 export interface CampaignOptions extends ServerOptions {
   campaign?: string
+  reason?: string
   json?: boolean
-}
-
-export function idleNote(system: string): string {
-  return `No run holds this state directory, so nothing moves until you start stumper run ${system}.`
 }
 
 function statusLines({ system, campaign, last_outcome_at }: SystemStatus): string[] {
@@ -43,23 +41,28 @@ function show(status: SystemStatus, { json }: CampaignOptions): void {
   else process.stdout.write(`${statusLines(status).map(plainText).join('\n')}\n`)
 }
 
-/** Sends one request whose answer is the system's status, and prints that. */
-export function driveCampaign(system: string, options: CampaignOptions, call: Call): Promise<void> {
-  return withConsole(system, options, async (client, idle) => {
-    const status = await client.json(call, statusSchema)
+/** Performs an operation whose result is the system's status, and prints that. */
+export function driveCampaign(
+  name: 'status' | 'start' | 'pause' | 'resume' | 'stop' | 'change',
+  system: string,
+  options: CampaignOptions & RunOptions,
+): Promise<void> {
+  const operation: LogOperation<z.ZodObject, SystemStatus> = operations[name]
+  const input = { ...askedConfig(options), campaign: options.campaign, reason: options.reason }
+  return perform(operation, system, input, options, async (results, note) => {
+    const status = await only(results)
     show(status, options)
     const { campaign } = status
-    if (idle && campaign && (campaign.status === 'running' || campaign.in_flight.length > 0))
-      say(idleNote(status.system))
+    if (note && campaign && (campaign.status === 'running' || campaign.in_flight.length > 0)) say(note)
   })
 }
 
 export async function showStatus(system: string | undefined, options: CampaignOptions): Promise<void> {
-  if (system) return driveCampaign(system, options, { path: systemPath(system), query: { campaign: options.campaign } })
+  if (system) return driveCampaign('status', system, options)
   if (options.campaign) throw new BadInput('Name the system that --campaign belongs to.')
-  const client = consoleClient(options)
+  const client = deployedConsole(options)
   if (!client) throw new BadInput('Name a system, or give --server to see every system of a deployed console.')
-  const all = await client.json({ path: '/api/systems' }, z.array(statusSchema))
+  const all = await client.allSystems()
   if (all.length === 0) say('There has been no campaign yet.')
   for (const status of all) show(status, options)
 }

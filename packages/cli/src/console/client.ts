@@ -1,20 +1,27 @@
 import { createInterface } from 'node:readline'
-import { errorSchema } from '@stumper/console/wire'
-import { backoffMs, pause, withoutCredentials } from '@stumper/runtime'
+import {
+  type Caller,
+  errorSchema,
+  type LogOperation,
+  type Method,
+  only,
+  routeOf,
+  type SystemStatus,
+  statusSchema,
+} from '@stumper/operations/table'
+import { withoutCredentials } from '@stumper/runtime'
 import { BadInput, codeOf, exitCodes, messageOf, parseSystemName, StumperError, Unreachable } from '@stumper/shared'
+import pRetry from 'p-retry'
 import { type Dispatcher, request } from 'undici'
 import { z } from 'zod'
-import { type ServerOptions, serverOf } from './options.ts'
+import type { ServerOptions } from '../session/options.ts'
 
-export interface Call {
-  method?: 'GET' | 'POST' | 'PUT' | 'PATCH'
-  /** Such as `/api/systems`; see `systemPath`. */
+interface ApiRequest {
+  method: Method
   path: string
-  query?: Readonly<Record<string, string | number | boolean | undefined>>
-  body?: unknown
+  body?: string
   signal?: AbortSignal
-  /** The console may work for minutes before it answers. */
-  slow?: boolean
+  silenceMs: number
 }
 
 /** The longest silence of a console that is working. A re-grade of a long log may have nothing to say for minutes. */
@@ -22,8 +29,21 @@ const silenceMs = { reply: 60_000, stream: 1_800_000 }
 const retries = 3
 const failedLineSchema = z.strictObject({ failed: errorSchema.extend({ status: z.number() }) })
 
-export function systemPath(system: string, ...parts: (string | number)[]): string {
-  return ['/api/systems', parseSystemName(system), ...parts.map((part) => encodeURIComponent(part))].join('/')
+function requestOf(operation: LogOperation, system: string, input: object): Omit<ApiRequest, 'signal'> {
+  const { method, path, inPath, inQuery } = routeOf(operation)
+  const given = new Map(Object.entries(input).filter(([, value]) => value !== undefined))
+  const filled = path.replace(/([:*])(\w+)/g, (_, kind: string, name: string) => {
+    const encoded = encodeURIComponent(given.get(name))
+    return kind === '*' ? encoded.replaceAll('%2F', '/') : encoded
+  })
+  const query = new URLSearchParams(inQuery.flatMap((name) => (given.has(name) ? [[name, given.get(name)]] : [])))
+  const body = [...given].filter(([name]) => !inPath.includes(name) && !inQuery.includes(name))
+  return {
+    method,
+    path: `/api/systems/${parseSystemName(system)}${filled}?${query}`,
+    body: method === 'GET' ? undefined : JSON.stringify(Object.fromEntries(body)),
+    silenceMs: operation.reply ? silenceMs.stream : silenceMs.reply,
+  }
 }
 
 function errorOf(status: number, message: string): StumperError {
@@ -45,26 +65,32 @@ export class ConsoleClient {
     this.#token = token
   }
 
-  async json<Schema extends z.ZodType>(call: Call, schema: Schema): Promise<z.output<Schema>> {
-    return this.#parse(await this.text(call), schema)
+  callerFor(system: string, signal?: AbortSignal): Caller {
+    return (operation, input) =>
+      this.#results({ ...requestOf(operation, system, input), signal }, operation.output, operation.reply)
   }
 
-  async text(call: Call): Promise<string> {
-    const body = await this.#send(call, call.slow ? silenceMs.stream : silenceMs.reply)
-    return body.text().catch((error) => Promise.reject(this.#lost(error)))
+  allSystems(): Promise<SystemStatus[]> {
+    return only(
+      this.#results({ method: 'GET', path: '/api/systems', silenceMs: silenceMs.reply }, z.array(statusSchema)),
+    )
   }
 
-  /** The values of a route that answers with JSON lines, as they come. */
-  async *lines<Schema extends z.ZodType>(call: Call, schema: Schema): AsyncGenerator<z.output<Schema>> {
-    const input = await this.#send(call, silenceMs.stream)
+  async *#results<Output>(
+    sent: ApiRequest,
+    schema: z.ZodType<Output>,
+    reply?: LogOperation['reply'],
+  ): AsyncGenerator<Output> {
+    const input = await this.#send(sent)
     try {
-      for await (const line of createInterface({ input })) {
-        if (!line.startsWith('{"failed":')) yield this.#parse(line, schema)
-        else {
-          const { failed } = this.#parse(line, failedLineSchema)
-          throw errorOf(failed.status, failed.error)
+      if (reply === 'text') yield schema.parse(await input.text())
+      else if (!reply) yield this.#parse(await input.text(), schema)
+      else
+        for await (const line of createInterface({ input })) {
+          const failure = line.startsWith('{"failed":') && this.#parse(line, failedLineSchema).failed
+          if (failure) throw errorOf(failure.status, failure.error)
+          yield this.#parse(line, schema)
         }
-      }
     } catch (error) {
       throw error instanceof StumperError ? error : this.#lost(error)
     } finally {
@@ -87,47 +113,29 @@ export class ConsoleClient {
   }
 
   /** Reads are tried again. A write is repeated only if it surely never left. */
-  async #send(call: Call, timeoutMs: number): Promise<Dispatcher.ResponseData['body']> {
-    const { method = call.body === undefined ? 'GET' : 'POST', signal } = call
-    const given = Object.entries(call.query ?? {}).flatMap(([name, value]) =>
-      value === undefined ? [] : [[name, String(value)]],
-    )
-    const url = `${this.url}${call.path}?${new URLSearchParams(given)}`
-    const body = JSON.stringify(call.body)
+  #send({ method, path, body, signal, silenceMs }: ApiRequest): Promise<Dispatcher.ResponseData['body']> {
     const headers = {
       ...(this.#token && { authorization: `Bearer ${this.#token}` }),
       ...(body && { 'content-type': 'application/json' }),
     }
-    for (let tried = 0; ; tried++) {
-      try {
-        const reply = await request(url, {
-          method,
-          headers,
-          body,
-          signal,
-          headersTimeout: timeoutMs,
-          bodyTimeout: timeoutMs,
-          reset: true,
-        })
-        if (reply.statusCode < 300) return reply.body
-        const said = errorSchema.safeParse(await reply.body.json().catch(messageOf)).data?.error
-        throw errorOf(
-          reply.statusCode,
-          said ?? `${this.url} answered ${reply.statusCode}. Check that it is a stumper console.`,
-        )
-      } catch (error) {
-        signal?.throwIfAborted()
-        const failure = error instanceof StumperError ? error : this.#lost(error)
-        const repeatable = failure instanceof Unreachable && (method === 'GET' || codeOf(error) === 'ECONNREFUSED')
-        if (!repeatable || tried >= retries) throw failure
-        await pause(backoffMs(tried, 200, 2000), signal)
-      }
+    const options = { method, headers, body, signal, headersTimeout: silenceMs, bodyTimeout: silenceMs, reset: true }
+    const attempt = async (): Promise<Dispatcher.ResponseData['body']> => {
+      const reply = await request(`${this.url}${path}`, options).catch((error) => Promise.reject(this.#lost(error)))
+      if (reply.statusCode < 300) return reply.body
+      const said = errorSchema.safeParse(await reply.body.json().catch(messageOf)).data?.error
+      throw errorOf(
+        reply.statusCode,
+        said ?? `${this.url} answered ${reply.statusCode}. Check that it is a stumper console.`,
+      )
     }
+    const shouldRetry = (error: Error): boolean =>
+      error instanceof Unreachable && (method === 'GET' || codeOf(error.cause) === 'ECONNREFUSED')
+    return pRetry(attempt, { retries, minTimeout: 100, randomize: true, shouldRetry, signal })
   }
 }
 
-/** The deployed console that `--server` or STUMPER_CONSOLE_URL names, if any. */
-export function consoleClient(options: ServerOptions): ConsoleClient | undefined {
-  const url = serverOf(options)
+/** The deployed console that `--server` or STUMPER_CONSOLE_URL names. A state directory on the command line wins over the latter. */
+export function deployedConsole({ server, stateDir, sandbox }: ServerOptions): ConsoleClient | undefined {
+  const url = server ?? (stateDir || sandbox ? undefined : process.env.STUMPER_CONSOLE_URL || undefined)
   return url === undefined ? undefined : new ConsoleClient(url)
 }

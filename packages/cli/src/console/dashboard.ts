@@ -1,10 +1,8 @@
 import { once } from 'node:events'
-import { existsSync } from 'node:fs'
 import { inUse, tryLock, withCleanups, withoutCredentials } from '@stumper/runtime'
-import { BadInput } from '@stumper/shared'
-import { claimServers, natsStoreOf, startFolderNats, withAddresses } from '../session/campaign-log.ts'
+import { joinServers, requireLog, stateFolder, withAddresses } from '../session/campaign-log.ts'
 import { watchInterruption } from '../session/interruption.ts'
-import { type StateOptions, stateFolder } from '../session/options.ts'
+import type { StateOptions } from '../session/options.ts'
 import { say } from '../session/terminal.ts'
 import { runningConsole, startLocalConsole } from './with-console.ts'
 
@@ -17,20 +15,13 @@ export function serveDashboard(system: string, options: StateOptions & { port?: 
       return say('That dashboard is already being served.')
     }
     const folder = stateFolder(system, options)
-    if (!process.env.NATS_URL && !existsSync(natsStoreOf(folder)))
-      throw new BadInput(`${folder} holds no campaign. Check --state-dir and --sandbox, or set NATS_URL.`)
+    requireLog(folder)
     const { signal } = watchInterruption(defer)
     const lock = await tryLock(folder, 'run', 'dashboard')
     if (!('release' in lock)) throw inUse(folder, 'run', lock)
     defer(lock.release)
-    const claim = process.env.NATS_URL ? undefined : await claimServers(folder, 'dashboard')
-    let addresses = claim && 'addresses' in claim ? (claim.addresses ?? {}) : {}
-    if (claim && 'release' in claim) {
-      defer(claim.release)
-      addresses = { NATS_URL: await startFolderNats(folder, defer) }
-      await claim.publish(addresses)
-    }
-    const env = withAddresses(process.env, addresses)
+    const addresses = process.env.NATS_URL ? {} : await joinServers(folder, 'dashboard', defer)
+    const env = withAddresses(process.env, addresses, options)
     const served = await startLocalConsole(system, options, env)
     defer(served.stop)
     await lock.publish({

@@ -1,179 +1,117 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import * as wire from '@stumper/console/wire'
-import { type Archive, importPath, regradeOptionsSchema, writeBenchmark } from '@stumper/operations'
-import { explanationSchema, explanationText } from '@stumper/planning'
-import { difficultySchema, idSchema, outcomeSchema } from '@stumper/shared'
+import { importPath, saveLog, writeBenchmark } from '@stumper/operations'
+import {
+  allOperations,
+  explainSchema,
+  filterSchema,
+  type LogOperation,
+  limits,
+  only,
+  operations,
+  reportQuerySchema,
+} from '@stumper/operations/table'
+import { explanationText } from '@stumper/planning'
 import { z } from 'zod'
-import { type Call, type ConsoleClient, systemPath } from './client.ts'
-import { fetchReport } from './report.ts'
-
-export interface Scope {
-  client: ConsoleClient
-  system: string
-  signal: AbortSignal
-}
-
-/** What `drives` asks for happens only while the services run. */
-type Access = 'reads' | 'writes' | 'drives'
+import type { ServerOptions } from '../session/options.ts'
+import { perform, withCaller } from './perform.ts'
+/** Where a call works. */
+export type ToolOptions = ServerOptions & { signal: AbortSignal }
 
 export interface Tool {
   description: string
   input: z.ZodRawShape
-  access: Access
-  call(scope: Scope, args: unknown): Promise<string>
-}
-
-function tool<Shape extends z.ZodRawShape>(
-  access: Access,
-  description: string,
-  input: Shape,
-  call: (scope: Scope, args: z.output<z.ZodObject<Shape>>) => Promise<string>,
-): Tool {
-  return {
-    description,
-    input,
-    access,
-    call: (scope, args) => call(scope, z.object(input).parse(args)),
-  }
-}
-
-function send(
-  { client, system, signal }: Scope,
-  parts: (string | number)[],
-  call: Partial<Call> = {},
-): Promise<string> {
-  return client.text({ path: systemPath(system, ...parts), signal, ...call })
+  readOnly: boolean
+  /** Gives the texts of the reply. */
+  call(system: string, args: unknown, options: ToolOptions): Promise<string[]>
 }
 
 /** An agent's context is small, so of a long answer it gets the start and the summary at the end. */
 const linesKept = 100
+/** The API's own page sizes would fill it too. */
+const pageSizes: Record<string, number> = { list_rounds: 5, list_puzzles: 20, follow_events: 20 }
 
 async function abridged(lines: AsyncIterable<unknown>): Promise<string> {
   const kept: string[] = []
   let count = 0
-  for await (const line of lines) kept[Math.min(count++, linesKept)] = JSON.stringify(line)
+  for await (const line of lines)
+    kept[Math.min(count++, linesKept)] = typeof line === 'string' ? line : JSON.stringify(line)
   if (count > kept.length) kept.splice(linesKept, 0, JSON.stringify({ lines_left_out: count - kept.length }))
   return kept.join('\n')
 }
 
-function archiveOf({ client, system, signal }: Scope): Archive {
-  return (call, body) => client.lines({ path: systemPath(system, 'archive', call.name), body, signal }, call.line)
+function toolOf(operation: LogOperation): Tool {
+  const { summary, input, access, doors } = operation
+  const size = pageSizes[doors.tool]
+  const schema = size ? input.extend({ limit: z.number().int().min(1).max(limits.pageSize).default(size) }) : input
+  return {
+    description: summary,
+    input: schema.shape,
+    readOnly: access === 'reads',
+    call: (system, args, options) =>
+      perform(operation, system, schema.strip().parse(args), options, async (results, note) => [
+        await abridged(results),
+        ...(note && access === 'drives' ? [note] : []),
+      ]),
+  }
+}
+
+function ownTool<Shape extends z.ZodRawShape>(
+  { summary, access }: Pick<LogOperation, 'summary' | 'access'>,
+  input: Shape,
+  call: (system: string, args: z.output<z.ZodObject<Shape>>, options: ToolOptions) => Promise<string>,
+): Tool {
+  return {
+    description: summary,
+    input,
+    readOnly: access === 'reads',
+    call: async (system, args, options) => [await call(system, z.object(input).parse(args), options)],
+  }
 }
 
 /** A tool takes no path, so an agent cannot have it read or overwrite a file of the user's. */
 const newFolder = (): Promise<string> => mkdtemp(join(tmpdir(), 'stumper-'))
 
-/** The API's own default would fill an agent's context. */
-const pageOf = (size: number) => ({ limit: z.number().int().min(1).max(wire.limits.pageSize).default(size) })
-
-const puzzle = idSchema.describe("A puzzle's id, such as r3p1.")
-const campaignVerb = (verb: string, description: string): Tool =>
-  tool('drives', description, wire.reasonSchema.shape, (scope, body) => send(scope, ['campaign', verb], { body }))
-
-export const tools: Record<string, Tool> = {
-  campaign_status: tool(
-    'reads',
-    "A campaign's state: why it paused, puzzles in flight, and the funnel from injected to hard.",
-    wire.whichCampaignSchema.shape,
-    (scope, query) => send(scope, [], { query }),
-  ),
-  start_campaign: tool(
-    'drives',
-    'Start a campaign, which injects faults. With no `rounds` it runs until stopped.',
-    wire.startSchema.shape,
-    (scope, body) => send(scope, ['campaign', 'start'], { body }),
-  ),
-  pause_campaign: campaignVerb('pause', 'Start no more puzzles, and let the running ones finish.'),
-  resume_campaign: campaignVerb('resume', 'Go on with a paused campaign.'),
-  stop_campaign: campaignVerb('stop', 'End the campaign for good: remove its live faults and cancel their puzzles.'),
-  change_campaign: tool(
-    'writes',
-    'Change K_outer, the total of rounds or the sleep of a live campaign.',
-    wire.changeSchema.shape,
-    (scope, body) => send(scope, ['campaign'], { method: 'PATCH', body }),
-  ),
-  list_rounds: tool(
-    'reads',
-    'Rounds, the newest first.',
-    { ...wire.roundQuerySchema.shape, ...pageOf(5) },
-    (scope, query) => send(scope, ['rounds'], { query }),
-  ),
-  get_round: tool('reads', 'A round, as its round file has it.', { round: z.number().int() }, (scope, { round }) =>
-    send(scope, ['rounds', round]),
-  ),
-  list_puzzles: tool(
-    'reads',
-    'Puzzles with their faults and results, the newest first.',
-    { ...wire.puzzleQuerySchema.shape, ...pageOf(20), hard: z.boolean().optional() },
-    (scope, query) => send(scope, ['puzzles'], { query }),
-  ),
-  get_puzzle: tool('reads', 'All about one puzzle, its true fault included.', { puzzle }, (scope, args) =>
-    send(scope, ['puzzles', args.puzzle]),
-  ),
-  read_file: tool(
-    'reads',
-    'A file of the state directory: metadata.json, memory.md, aegisctl_gaps.md, loop.log, PAUSED.md or rounds/<file>.',
+/** Tools that do more than hand on an operation's results. */
+const ownTools: Record<string, Tool> = {
+  read_file: ownTool(
+    operations.file,
     {
-      name: z.string().regex(/^(rounds\/)?\w[\w.-]*$/),
-      last_lines: z
-        .number()
-        .int()
-        .min(1)
-        .optional()
-        .describe(`By default, the whole file, or ${linesKept} lines of loop.log.`),
+      name: operations.file.input.shape.name
+        .regex(/^(rounds\/)?\w[\w.-]*$/)
+        .describe('Such as memory.md, loop.log or rounds/<file>.'),
+      last_lines: z.int().min(1).optional().describe(`By default, the whole file, or ${linesKept} lines of loop.log.`),
     },
-    async (scope, { name, last_lines = name === 'loop.log' ? linesKept : Number.POSITIVE_INFINITY }) =>
-      (await send(scope, ['files', ...name.split('/')])).trimEnd().split('\n').slice(-last_lines).join('\n'),
+    async (system, { name, last_lines = name === 'loop.log' ? linesKept : Number.POSITIVE_INFINITY }, options) =>
+      (await perform(operations.file, system, { name }, options, only))
+        .trimEnd()
+        .split('\n')
+        .slice(-last_lines)
+        .join('\n'),
   ),
-  edit_memory: tool(
-    'writes',
-    "Change people's text in memory.md. A line such as `avoid: service=auth-* type=HTTP*` or `prefer: …` steers the planner. `text` replaces all of it, so read the file first.",
-    wire.memoryEditSchema.shape,
-    (scope, body) => send(scope, ['memory'], { method: 'PUT', body }),
+  explain: ownTool(operations.explain, explainSchema.shape, async (system, question, options) =>
+    explanationText(await perform(operations.explain, system, question, options, only)),
   ),
-  follow_events: tool(
-    'reads',
-    'The events after a sequence, waiting a while if there is none yet. Pass `next` as `after` to go on.',
-    { ...wire.eventQuerySchema.shape, ...pageOf(20) },
-    (scope, query) => send(scope, ['events'], { query }),
+  report: ownTool(
+    {
+      summary: "Write a campaign's report as one HTML file in a new temporary folder, and give its path.",
+      access: 'reads',
+    },
+    reportQuerySchema.shape,
+    async (system, query, options) => {
+      const report = await perform(operations.report, system, query, options, only)
+      const file = join(await newFolder(), 'report.html')
+      await writeFile(file, report)
+      return file
+    },
   ),
-  post_answer: tool(
-    'writes',
-    "Record an RCA agent's ranked suspects for a puzzle. The grader scores them.",
-    { puzzle, ...wire.postedAnswerSchema.shape },
-    (scope, { puzzle, ...body }) => send(scope, ['puzzles', puzzle, 'answers'], { body }),
-  ),
-  explain: tool(
-    'reads',
-    'Why a puzzle was chosen, or with `faults`, whether those would be refused. Nothing is injected.',
-    { puzzle: puzzle.optional(), faults: wire.requestSchema.shape.faults.optional() },
-    async ({ client, system, signal }, body) =>
-      explanationText(await client.json({ path: systemPath(system, 'explain'), body, signal }, explanationSchema)),
-  ),
-  propose_puzzle: tool(
-    'drives',
-    'Propose a puzzle for the unfinished campaign. The planner holds it to its own rules and caps, and then injects or refuses it. A fault looks like {"chaos_type": "NetworkDelay", "app": "cart", "target_service": "pricing", "latency": 300}.',
-    wire.requestSchema.shape,
-    (scope, body) => send(scope, ['proposals'], { body }),
-  ),
-  proposal_status: tool(
-    'reads',
-    'What became of a proposal that was still waiting.',
-    { id: idSchema },
-    (scope, { id }) => send(scope, ['proposals', id]),
-  ),
-  regrade: tool(
-    'writes',
-    'Grade puzzles again under the current rules, and list what changed. Nothing is injected.',
-    regradeOptionsSchema.shape,
-    ({ client, system, signal }, body) =>
-      abridged(client.lines({ path: systemPath(system, 'regrade'), body, signal }, z.unknown())),
-  ),
-  import: tool(
-    'writes',
-    "Import the text of a file of answers (CSV, JSON or JSON Lines), or of a round file of the playbook's loop.",
+  import: ownTool(
+    {
+      summary:
+        "Import the text of a file of answers (CSV, JSON or JSON Lines), of a round file of the playbook's loop, or of a saved log.",
+      access: 'writes',
+    },
     {
       name: z
         .string()
@@ -183,48 +121,42 @@ export const tools: Record<string, Tool> = {
       opponent: z.string().optional().describe('For answers that name none.'),
       dry_run: z.boolean().default(false),
     },
-    async (scope, { name, text, opponent, dry_run: dryRun }) => {
+    async (system, { name, text, opponent, dry_run: dryRun }, options) => {
       const folder = await newFolder()
       try {
         await writeFile(join(folder, name), text)
-        return await abridged(
-          importPath(archiveOf(scope), join(folder, name), { opponent, dryRun, system: scope.system }),
+        return await withCaller(system, { ...options, anySystem: true, writes: !dryRun }, (call) =>
+          abridged(importPath(call, join(folder, name), { opponent, dryRun, system })),
         )
       } finally {
         await rm(folder, { recursive: true })
       }
     },
   ),
-  export: tool(
-    'reads',
-    'Write graded puzzles as a benchmark, questions apart from answers, in a new temporary folder. Gives its path and manifest.',
+  export: ownTool(
+    {
+      summary:
+        'Write graded puzzles as a benchmark, questions apart from answers, in a new temporary folder. Gives its path and manifest.',
+      access: 'reads',
+    },
     {
       format: z.enum(['jsonl', 'csv']).default('jsonl'),
-      outcomes: z.array(outcomeSchema).default(['valid']),
-      difficulties: z.array(difficultySchema).default([]),
-      hard_only: z.boolean().default(false),
+      ...filterSchema.shape,
+      log: z.boolean().default(false).describe('Save the whole log with its profiles instead.'),
     },
-    async (scope, { format, ...filter }) => {
-      const folder = await newFolder()
-      const manifest = await writeBenchmark(archiveOf(scope), {
-        system: scope.system,
-        folder,
-        format,
-        filter,
-        signal: scope.signal,
-      })
-      return JSON.stringify({ folder, manifest })
-    },
-  ),
-  report: tool(
-    'reads',
-    "Write a campaign's report as one HTML file in a new temporary folder, and give its path.",
-    wire.reportQuerySchema.shape,
-    async ({ client, system }, options) => {
-      const report = await fetchReport(client, system, options)
-      const file = join(await newFolder(), 'report.html')
-      await writeFile(file, report)
-      return file
-    },
+    (system, { format, log, ...filter }, options) =>
+      withCaller(system, options, async (call, { signal }) => {
+        const folder = await newFolder()
+        const file = join(folder, `${system}.jsonl.gz`)
+        if (log) return JSON.stringify({ file, ...(await saveLog(call, system, file)) })
+        return JSON.stringify({
+          folder,
+          manifest: await writeBenchmark(call, { system, folder, format, filter, signal }),
+        })
+      }),
   ),
 }
+
+export const tools: Record<string, Tool> = Object.fromEntries(
+  allOperations.map((operation) => [operation.doors.tool, ownTools[operation.doors.tool] ?? toolOf(operation)]),
+)

@@ -6,10 +6,9 @@ import { messageOf, parseSystemName } from '@stumper/shared'
 import pLimit from 'p-limit'
 import { z } from 'zod'
 import { watchInterruption } from '../session/interruption.ts'
-import { idleNote } from './campaign.ts'
+import type { ServerOptions } from '../session/options.ts'
+import { deployedConsole } from './client.ts'
 import { tools } from './mcp-tools.ts'
-import { type ServerOptions, serverOf } from './options.ts'
-import { withConsole } from './with-console.ts'
 
 const instructions =
   'stumper sets fault-injection puzzles for root-cause-analysis agents. A puzzle is valid when its fault landed and broke the SLO, ' +
@@ -20,23 +19,18 @@ export function serveMcp(given: string | undefined, options: ServerOptions, vers
   const name = z.string().describe('The system, such as ts.')
   const system = given === undefined ? name : name.default(parseSystemName(given))
   const server = new McpServer({ name: 'stumper', version }, { instructions })
-  const inTurn = pLimit(serverOf(options) ? 8 : 1)
+  const inTurn = pLimit(deployedConsole(options) ? 8 : 1)
   const calls = new Set<Promise<unknown>>()
-  for (const [toolName, { description, input, access, call }] of Object.entries(tools))
+  for (const [toolName, { description, input, readOnly, call }] of Object.entries(tools))
     server.registerTool(
       toolName,
       {
         description,
         inputSchema: z.strictObject({ system, ...input }),
-        annotations: { readOnlyHint: access === 'reads' },
+        annotations: { readOnlyHint: readOnly },
       },
       (args, { signal }) => {
-        const result = inTurn(() =>
-          withConsole(args.system, options, async (client, idle) => {
-            const text = await call({ client, system: parseSystemName(args.system), signal }, args)
-            return idle && access === 'drives' ? [text, idleNote(args.system)] : [text]
-          }),
-        )
+        const result = inTurn(() => call(parseSystemName(args.system), args, { ...options, signal }))
           .then(
             (texts) => ({ texts, isError: false }),
             (error) => ({ texts: [messageOf(error)], isError: true }),

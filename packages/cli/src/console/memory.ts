@@ -4,14 +4,13 @@ import { createReadStream } from 'node:fs'
 import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { limits, memorySchema } from '@stumper/console/wire'
+import { limits, type memorySchema, only, operations } from '@stumper/operations/table'
 import { decodeText } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, StumperError } from '@stumper/shared'
 import type { z } from 'zod'
+import type { ServerOptions } from '../session/options.ts'
 import { plainText, say } from '../session/terminal.ts'
-import { type Call, systemPath } from './client.ts'
-import type { ServerOptions } from './options.ts'
-import { withConsole } from './with-console.ts'
+import { perform } from './perform.ts'
 
 export interface MemoryOptions extends ServerOptions {
   file?: string
@@ -20,11 +19,8 @@ export interface MemoryOptions extends ServerOptions {
 
 type Memory = z.infer<typeof memorySchema>
 
-function callMemory(system: string, options: ServerOptions, call: Partial<Call> = {}): Promise<Memory> {
-  return withConsole(system, options, (client) =>
-    client.json({ path: systemPath(system, 'memory'), ...call }, memorySchema),
-  )
-}
+const readMemory = (system: string, options: ServerOptions): Promise<Memory> =>
+  perform(operations.memory, system, {}, options, only)
 
 function warnOf({ notes }: Memory): void {
   for (const note of notes) say(`warn: ${note}`)
@@ -54,14 +50,14 @@ async function runEditor(file: string): Promise<void> {
 }
 
 export async function showMemory(system: string, options: ServerOptions): Promise<void> {
-  const memory = await callMemory(system, options)
+  const memory = await readMemory(system, options)
   warnOf(memory)
   process.stdout.write(memory.text.replace(/.+/g, plainText))
 }
 
 export async function editMemory(system: string, options: MemoryOptions): Promise<void> {
   const save = async (text: string, base?: string): Promise<void> => {
-    warnOf(await callMemory(system, options, { method: 'PUT', body: { text, base } }))
+    warnOf(await perform(operations.editMemory, system, { text, base }, options, only))
     say('memory.md is saved.')
   }
   if (options.file !== undefined) {
@@ -72,7 +68,7 @@ export async function editMemory(system: string, options: MemoryOptions): Promis
       )
     return save(text)
   }
-  const { text: base } = await callMemory(system, options)
+  const { text: base } = await readMemory(system, options)
   if (options.append !== undefined) return save(`${base}${options.append}\n`, base)
   const draft = join(await mkdtemp(join(tmpdir(), 'stumper-')), 'memory.md')
   const discard = (): Promise<void> => rm(dirname(draft), { recursive: true, force: true })

@@ -1,22 +1,22 @@
 import { dirname } from 'node:path'
-import { type Environment, holderOf, pause, startService, withCleanups } from '@stumper/runtime'
+import { type Environment, holderOf, poll, startService } from '@stumper/runtime'
 import { BadInput, parseSystemName } from '@stumper/shared'
-import { withCampaignLog } from '../session/campaign-log.ts'
-import { isSimulated, type StateOptions, stateFolder } from '../session/options.ts'
-import { ConsoleClient, consoleClient } from './client.ts'
-import { type ServerOptions, serverOf } from './options.ts'
+import { stateFolder, usesSandbox, withCampaignLog } from '../session/campaign-log.ts'
+import { offlineCatalogOf } from '../session/ended-platform.ts'
+import type { ServerOptions, StateOptions } from '../session/options.ts'
+import { ConsoleClient, deployedConsole } from './client.ts'
 
 const startPatienceMs = 60_000
 
 /** A console for one folder, on loopback. It only passes through, so it raises no alarm of its own. */
 export async function startLocalConsole(system: string, options: StateOptions & { port?: number }, env: Environment) {
   const { createConsole } = await import('@stumper/console')
-  return startService(createConsole({ alarms: false }), {
+  return startService(createConsole({ alarms: false, offlineCatalog: offlineCatalogOf(system, options) }), {
     STUMPER_LOG_LEVEL: 'error',
     ...env,
     STUMPER_STATE_DIR: dirname(stateFolder(system, options)),
     STUMPER_CONSOLE_SYSTEMS: parseSystemName(system),
-    STUMPER_SIMULATED: String(isSimulated(options)),
+    STUMPER_SIMULATED: String(usesSandbox(options)),
     STUMPER_HOST: '127.0.0.1',
     STUMPER_PORT: String(options.port ?? 0),
   })
@@ -24,31 +24,29 @@ export async function startLocalConsole(system: string, options: StateOptions & 
 
 /** The console that is deployed, or that a live run on the system's folder serves. */
 export async function runningConsole(system: string, options: ServerOptions): Promise<ConsoleClient | undefined> {
-  const deployed = consoleClient(options)
+  const deployed = deployedConsole(options)
   if (deployed) return deployed
   const folder = stateFolder(system, options)
-  for (const giveUpAt = Date.now() + startPatienceMs; ; await pause(200)) {
+  const started = await poll({ everyMs: 200, untilMs: Date.now() + startPatienceMs }, async () => {
     const run = await holderOf(folder, 'run')
-    const url = run?.addresses?.STUMPER_CONSOLE_URL
-    if (!run || run.addresses) return url ? new ConsoleClient(url) : undefined
-    if (Date.now() > giveUpAt) throw new BadInput(`The run on ${folder} is still starting. Try again in a moment.`)
-  }
+    return run && !run.addresses ? undefined : { url: run?.addresses?.STUMPER_CONSOLE_URL }
+  })
+  if (!started) throw new BadInput(`The run on ${folder} is still starting. Try again in a moment.`)
+  return started.url ? new ConsoleClient(started.url) : undefined
 }
 
 /** Uses a running console, or else one of its own for as long as `work` takes. `idle` says that no run holds the folder. */
 export async function withConsole<Result>(
   system: string,
-  options: ServerOptions & { create?: boolean },
+  options: ServerOptions,
   work: (client: ConsoleClient, idle: boolean) => Promise<Result>,
 ): Promise<Result> {
   const running = await runningConsole(system, options)
-  const holder = serverOf(options) ? undefined : await holderOf(stateFolder(system, options), 'run')
+  const holder = deployedConsole(options) ? undefined : await holderOf(stateFolder(system, options), 'run')
   if (running) return work(running, holder?.role === 'dashboard' && !process.env.NATS_URL)
-  return withCampaignLog(system, options, ({ env }) =>
-    withCleanups(async (defer) => {
-      const own = await startLocalConsole(system, options, env)
-      defer(own.stop)
-      return work(new ConsoleClient(own.url), !process.env.NATS_URL)
-    }),
-  )
+  return withCampaignLog(system, options, async ({ env }, defer) => {
+    const own = await startLocalConsole(system, options, env)
+    defer(own.stop)
+    return work(new ConsoleClient(own.url), !process.env.NATS_URL)
+  })
 }

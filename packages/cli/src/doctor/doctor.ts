@@ -26,14 +26,12 @@ import {
   type CapOverrides,
   knownSystems,
   type Profile,
-  parseCapOverrides,
   parseSystemName,
 } from '@stumper/shared'
 import { verifierService } from '@stumper/verifier'
-import { withAddresses } from '../session/campaign-log.ts'
-import { Interrupted, watchInterruption } from '../session/interruption.ts'
+import { stateFolder, withAddresses } from '../session/campaign-log.ts'
+import { Interrupted, interruptedCode, watchInterruption } from '../session/interruption.ts'
 import { startLabServers } from '../session/lab.ts'
-import { stateFolder } from '../session/options.ts'
 import { requireOnePlatform, runsOnLab, type StackOptions, startServers } from '../session/stack.ts'
 import { plainText, printJson, say } from '../session/terminal.ts'
 import { checkJetStream } from './jetstream.ts'
@@ -41,7 +39,7 @@ import { checkClickHouse, checkDatapacks, checkFreshness, entranceResult } from 
 
 export interface DoctorOptions extends StackOptions {
   caps?: CampaignConfig['caps']
-  cap?: string
+  cap?: CapOverrides
   canary?: boolean
   json?: boolean
 }
@@ -55,9 +53,6 @@ function settingsOf(given: Environment) {
     ...loadSettings(ruleSettings, env),
   }
 }
-
-/** What a shell reports for a process that SIGINT ended. */
-const interrupted = 130
 
 interface Planning {
   system: string
@@ -94,7 +89,7 @@ async function examine(
   const { backend = 'aegis', caps = 'share' } = options
   const settings = settingsOf(env)
   const { entrance, cap } = settingsOfSystem(settings, system)
-  const capOverrides = { ...cap, ...(options.cap === undefined ? {} : parseCapOverrides(options.cap)) }
+  const capOverrides = { ...cap, ...options.cap }
   const platform = await backends[backend].platform({ system, env, signal, warn: say })
   defer(() => platform.close?.())
 
@@ -146,7 +141,6 @@ function printFinding({ status, check, detail, mend }: Finding): void {
 
 export async function runDoctor(name: string, options: DoctorOptions): Promise<number> {
   const system = parseSystemName(name)
-  if (options.cap !== undefined) parseCapOverrides(options.cap)
   if (options.canary && (options.backend ?? 'aegis') !== 'aegis')
     throw new BadInput('--canary tests our assumptions about aegis. To try a direct backend, run an experiment.')
   requireOnePlatform(options)
@@ -167,7 +161,7 @@ export async function runDoctor(name: string, options: DoctorOptions): Promise<n
     )
     return checkup.exitCode
   }).catch((error) => {
-    if (error instanceof Interrupted) return interrupted
+    if (error instanceof Interrupted) return interruptedCode
     throw error
   })
 }

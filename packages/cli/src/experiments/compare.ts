@@ -8,8 +8,7 @@ import {
   titleOf,
 } from '@stumper/experiments'
 import { BadInput, counted, type ExitCode, exitCodes } from '@stumper/shared'
-import { printJson, say } from '../session/terminal.ts'
-import { printTable } from './results.ts'
+import { printJson, printTable, say } from '../session/terminal.ts'
 
 function wordsOf({ change, p_value }: Change): string {
   if (change === 'lost') return 'NOW INCONCLUSIVE'
@@ -17,7 +16,7 @@ function wordsOf({ change, p_value }: Change): string {
   return `DROPPED (${p_value < 0.001 ? 'p < 0.001' : `p = ${p_value.toFixed(3)}`}${p_value > 0.05 ? ', may be chance' : ''})`
 }
 
-const isSimulated = ({ results }: Report): boolean => results.some((result) => result.simulated)
+const hasSimulated = ({ results }: Report): boolean => results.some((result) => result.simulated)
 
 export async function compare(
   oldFile: string,
@@ -30,7 +29,7 @@ export async function compare(
     throw new BadInput(`${oldFile} and ${newFile} have no experiment and opponent in common.`)
   if (!old.complete || !now.complete)
     say(`warn: ${old.complete ? newFile : oldFile} is from a run that did not finish.`)
-  if (isSimulated(old) !== isSimulated(now)) say('warn: one report is simulated and the other is not.')
+  if (hasSimulated(old) !== hasSimulated(now)) say('warn: one report is simulated and the other is not.')
   const regressions = changes.filter(isRegression).length
   if (options.json) for (const line of [...changes, { regressions }]) printJson(line)
   else {
@@ -43,7 +42,7 @@ export async function compare(
         wordsOf(row),
       ]),
     )
-    console.log(`${counted(regressions, 'regression')}.${isSimulated(now) ? ' The figures are simulated.' : ''}`)
+    console.log(`${counted(regressions, 'regression')}.${hasSimulated(now) ? ' The figures are simulated.' : ''}`)
   }
   return regressions > 0 ? exitCodes.checkFailed : exitCodes.done
 }

@@ -22,7 +22,7 @@ function print({ system, backend }: Group, plans: Map<Experiment, Plan>, env: En
 }
 
 /** An experiment that needs no catalog is rendered without contacting anything. */
-export async function showDryRun(
+export async function previewExperiments(
   experiments: readonly Experiment[],
   options: PlanOptions & { json?: boolean },
 ): Promise<void> {

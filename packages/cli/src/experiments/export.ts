@@ -1,16 +1,18 @@
 import { writeFile } from 'node:fs/promises'
-import { experimentOfPuzzle, experimentText, findPuzzles } from '@stumper/experiments'
-import { BadInput, codeOf, messageOf, parseSystemName } from '@stumper/shared'
-import { withCampaignLog } from '../session/campaign-log.ts'
-import type { StateOptions } from '../session/options.ts'
+import { only, operations } from '@stumper/operations/table'
+import { BadInput, codeOf, messageOf } from '@stumper/shared'
+import { perform } from '../console/perform.ts'
+import type { ServerOptions } from '../session/options.ts'
 import { say } from '../session/terminal.ts'
 
-export async function exportPuzzle(name: string, id: string, options: StateOptions & { out?: string }): Promise<void> {
-  const system = parseSystemName(name)
+export async function exportPuzzle(
+  system: string,
+  puzzle: string,
+  options: ServerOptions & { out?: string },
+): Promise<void> {
   const { out } = options
-  const puzzles = await withCampaignLog(system, options, ({ log }) => findPuzzles(log, system, [id]))
   const format = out?.toLowerCase().endsWith('.json') ? 'json' : 'yaml'
-  const text = puzzles.map((puzzle) => experimentText(experimentOfPuzzle(puzzle), format)).join('')
+  const text = await perform(operations.experiment, system, { puzzle, format }, options, only)
   if (!out) return void process.stdout.write(text)
   await writeFile(out, text, { flag: 'wx' }).catch((error) => {
     throw new BadInput(

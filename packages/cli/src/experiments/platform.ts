@@ -7,13 +7,11 @@ import {
   type Plan,
   planExperiment,
 } from '@stumper/experiments'
-import { type Defer, type Environment, holderOf, loadSettings, withCleanups } from '@stumper/runtime'
+import { preflight, requireSameKind } from '@stumper/operations'
+import { type Defer, type Environment, holderOf, loadSettings } from '@stumper/runtime'
 import { type BackendName, BadInput, isLive } from '@stumper/shared'
-import { refuseMixing } from '../run/campaign-start.ts'
-import { preflight } from '../run/preflight.ts'
-import { withCampaignLog } from '../session/campaign-log.ts'
+import { stateFolder, withCampaignLog } from '../session/campaign-log.ts'
 import { watchInterruption } from '../session/interruption.ts'
-import { stateFolder } from '../session/options.ts'
 import { type Stack, type StackOptions, withStack } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
 
@@ -106,18 +104,16 @@ export async function withPlatform(
   const { system, backend, experiments } = group
   const injects = !options.dryRun && experiments.some(({ systemFaults }) => systemFaults.length > 0)
   if (await holderOf(stateFolder(system, options), 'run'))
-    return withCampaignLog(system, options, (attached) =>
-      withCleanups(async (defer) => {
-        const stack = { ...attached, signal: whileHosted(attached.folder, defer) }
-        if (injects) say(`Joining the run on ${stack.folder}. Its settings decide what a probe may call.`)
-        await work(stack, await plansOf(group, stack, options))
-      }),
-    )
+    return withCampaignLog(system, options, async (attached, defer) => {
+      const stack = { ...attached, signal: whileHosted(attached.folder, defer) }
+      if (injects) say(`Joining the run on ${stack.folder}. Its settings decide what a probe may call.`)
+      await work(stack, await plansOf(group, stack, options))
+    })
   let plans = new Map<Experiment, Plan>()
   const prepare = async (stack: Stack): Promise<void> => {
-    refuseMixing(stack, system)
+    await requireSameKind(stack, backend)
     if (injects) {
-      await preflight(system, backend, stack.env, stack.signal)
+      await preflight(stack, backend)
       for (const experiment of experiments) requireSources(experiment, stack.env)
     }
     plans = await plansOf(group, stack, options)

@@ -2,15 +2,8 @@ import { access, constants, mkdir, stat } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { junitOf, type Report, type Result, rateText, titleOf } from '@stumper/experiments'
 import { BadInput, messageOf } from '@stumper/shared'
-import Table from 'cli-table3'
 import writeFileAtomic from 'write-file-atomic'
-import { plainText, say } from '../session/terminal.ts'
-
-export function printTable(head: string[], rows: string[][]): void {
-  const table = new Table({ head, style: { head: [], border: [], compact: true } })
-  table.push(...rows.map((row) => row.map(plainText)))
-  console.log(table.toString())
-}
+import { printLine, printTable, say } from '../session/terminal.ts'
 
 export function printResults(results: readonly Result[]): void {
   printTable(
@@ -35,18 +28,18 @@ export function printResults(results: readonly Result[]): void {
   const simulated = results.some((result) => result.simulated) ? ' The system is simulated.' : ''
   console.log(`Pass rates, with 95% Wilson intervals.${simulated}`)
   for (const result of results) {
-    console.log(plainText(`${titleOf(result)}: ${result.verdict}: ${result.reason}`))
-    for (const note of result.notes) console.log(plainText(`  note: ${note}`))
+    printLine(`${titleOf(result)}: ${result.verdict}: ${result.reason}`)
+    for (const note of result.notes) printLine(`  note: ${note}`)
   }
 }
 
-export interface ReportOptions {
+export interface ReportFiles {
   report?: string
   junit?: string
 }
 
 /** Hours of runs must not end at a report that cannot be written. */
-export async function requireWritable({ report, junit }: ReportOptions): Promise<void> {
+export async function requireWritable({ report, junit }: ReportFiles): Promise<void> {
   for (const file of [report, junit]) {
     if (!file) continue
     try {
@@ -60,7 +53,7 @@ export async function requireWritable({ report, junit }: ReportOptions): Promise
   }
 }
 
-export async function writeReports(report: Report, options: ReportOptions): Promise<void> {
+export async function writeReports(report: Report, options: ReportFiles): Promise<void> {
   for (const file of [options.report, options.junit]) {
     if (!file) continue
     const asJunit = file === options.junit || /\.xml$/i.test(file)

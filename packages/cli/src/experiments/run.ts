@@ -9,26 +9,24 @@ import {
   Tally,
   titleOf,
 } from '@stumper/experiments'
-import { withCleanups } from '@stumper/runtime'
+import { isSimulatedOn } from '@stumper/operations'
+import { criteriaOfSettings } from '@stumper/operations/grading'
+import { highestRoundOnDisk, withCleanups } from '@stumper/runtime'
 import { exitCodes } from '@stumper/shared'
-import { highestRoundOnDisk } from '../run/campaign-start.ts'
-import { Interrupted, watchInterruption } from '../session/interruption.ts'
+import { Interrupted, interruptedCode, watchInterruption } from '../session/interruption.ts'
 import type { Stack } from '../session/stack.ts'
 import { printJson, say } from '../session/terminal.ts'
-import { showDryRun } from './dry-run.ts'
+import { previewExperiments } from './dry-run.ts'
 import { groupsOf, type PlanOptions, withPlatform } from './platform.ts'
-import { printResults, type ReportOptions, requireWritable, writeReports } from './results.ts'
+import { printResults, type ReportFiles, requireWritable, writeReports } from './results.ts'
 import { requireRunnable, selectExperiments } from './selection.ts'
 
-interface Options extends PlanOptions, ReportOptions {
+interface Options extends PlanOptions, ReportFiles {
   opponent?: string[]
   passEnv?: string[]
   traces?: boolean
   json?: boolean
 }
-
-/** The shell's code for a command that Ctrl-C ended. */
-const interrupted = 130
 
 function settingsOf(
   { name }: Experiment,
@@ -55,17 +53,14 @@ async function runAll(experiments: readonly Experiment[], options: Options, tall
     })
   for (const group of groupsOf(experiments))
     await withPlatform(group, options, async (stack, plans) => {
-      const { log, systems, signal, env, folder } = stack
-      const simulated = env.STUMPER_SIMULATED === '1'
+      const { system, signal, env, folder } = stack
       signal.addEventListener('abort', () => {
         if (signal.reason instanceof Interrupted) say('Stopping, and removing any fault that is on.')
       })
       const pipeline = {
-        log,
-        systems,
-        signal,
-        simulated,
-        system: group.system,
+        ...stack,
+        simulated: isSimulatedOn(group.backend, env),
+        criteria: criteriaOfSettings(env, system),
         highestRoundOnDisk: await highestRoundOnDisk(folder),
       }
       for (const [experiment, plan] of plans)
@@ -75,7 +70,7 @@ async function runAll(experiments: readonly Experiment[], options: Options, tall
 
 export async function runExperiments(paths: string[], options: Options): Promise<number> {
   const experiments = await selectExperiments(paths, options)
-  if (options.dryRun) return showDryRun(experiments, options).then(() => exitCodes.done)
+  if (options.dryRun) return previewExperiments(experiments, options).then(() => exitCodes.done)
   for (const experiment of experiments) requireRunnable(experiment)
   await requireWritable(options)
   if (options.traces && !options.report && !options.json) say('warn: --traces shows only in --report or --json.')
@@ -93,5 +88,5 @@ export async function runExperiments(paths: string[], options: Options): Promise
   if (complete) return exitCodeOf(results)
   if (!(outcome.reason instanceof Interrupted)) throw outcome.reason
   say('Interrupted. Runs that had not ended are left out.')
-  return interrupted
+  return interruptedCode
 }

@@ -1,13 +1,13 @@
 import { errorsOf, problemText, readFiles } from '@stumper/experiments'
 import { type BackendName, counted, type ExitCode, exitCodes } from '@stumper/shared'
-import { plainText, printJson, say } from '../session/terminal.ts'
+import { printJson, printLine, say } from '../session/terminal.ts'
 
 export async function validate(paths: string[], options: { backend?: BackendName; json?: boolean }): Promise<ExitCode> {
   const reading = await readFiles(paths, options.backend)
   for (const file of reading.skipped) say(`${file}: skipped, as it has no "apiVersion: stumper/v1"`)
   for (const problem of reading.problems) {
     if (options.json) printJson(problem)
-    else console.log(plainText(problemText(problem)))
+    else printLine(problemText(problem))
   }
   const files = reading.files.length
   const errors = errorsOf(reading).length

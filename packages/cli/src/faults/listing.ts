@@ -12,17 +12,14 @@ import {
   unknownFaultMessage,
 } from '@stumper/cluster'
 import { type BackendName, BadInput, backendSchema, families } from '@stumper/shared'
-import Table from 'cli-table3'
-import { printJson } from '../session/terminal.ts'
+import { printJson, tableText } from '../session/terminal.ts'
 
 /** The last column takes the room that is left, and wraps. */
 function table(head: string[], rows: string[][]): string {
   const widths = head.map((title, at) => Math.max(title.length, ...rows.map((row) => row[at]?.length ?? 0)) + 2)
   const room = (process.stdout.columns || 160) - widths.slice(0, -1).reduce((sum, width) => sum + width + 1, 2)
   const colWidths = [...widths.slice(0, -1), Math.min(widths.at(-1) ?? 0, Math.max(32, room))]
-  const drawn = new Table({ head, colWidths, wordWrap: true, style: { head: [], border: [], compact: true } })
-  drawn.push(...rows)
-  return drawn.toString()
+  return tableText(head, rows, { colWidths, wordWrap: true })
 }
 
 function resourceOf(fault: Fault, backend: BackendName): string | undefined {

@@ -1,12 +1,10 @@
 import { backends } from '@stumper/backends'
+import type { OperationContext } from '@stumper/operations/table'
 import { createLogger, runningServices } from '@stumper/runtime'
 import { campaignOf, messageOf, type PuzzleRef } from '@stumper/shared'
-import type { CampaignLog } from '../session/campaign-log.ts'
 import { say } from '../session/terminal.ts'
 
-type Session = Pick<CampaignLog, 'log' | 'systems' | 'env'>
-
-async function withdraw({ log, env, systems }: Session, ref: PuzzleRef): Promise<void> {
+async function withdraw({ log, env, systems }: OperationContext, ref: PuzzleRef): Promise<void> {
   const { withdrawFault } = await import('@stumper/applier/withdrawal')
   const context = { log, env, systems, logger: createLogger('applier', 'warn', env) }
   const puzzle = await log.loadPuzzle(ref)
@@ -16,7 +14,8 @@ async function withdraw({ log, env, systems }: Session, ref: PuzzleRef): Promise
 }
 
 /** For when our own applier has stopped. Some backends' faults would outlive the command. */
-export async function withdrawFaults(session: Session, system: string): Promise<void> {
+export async function withdrawFaults(session: OperationContext): Promise<void> {
+  const { system } = session
   const state = session.systems.get(system)
   const inFlight = state.open.filter(({ campaign, stage }) => {
     const backend = campaignOf(state, campaign)?.config.backend

@@ -1,7 +1,7 @@
 import { rulesSettings } from '@stumper/analysis'
 import { loadSettings, settingsOfSystem, systemSettings, withCleanups } from '@stumper/runtime'
-import { BadInput, type ExitCode, exitCodes } from '@stumper/shared'
-import { DatapackReader, gradeDatapack } from '@stumper/telemetry'
+import { BadInput, exitCodes } from '@stumper/shared'
+import { DatapackReader, type GradedDatapack, gradeDatapack } from '@stumper/telemetry'
 import { SingleBar } from 'cli-progress'
 import { watchInterruption } from '../session/interruption.ts'
 import { printJson, say } from '../session/terminal.ts'
@@ -23,17 +23,45 @@ function progressBar(total: number): SingleBar {
   return bar
 }
 
-/** A broken pack gets its line, the rest go on, and the exit code says that there was bad input. */
-export function gradeDatapacks(paths: readonly string[], options: GradeOptions): Promise<ExitCode> {
+interface Graded {
+  path: string
+  pack?: GradedDatapack & { entrance?: string }
+  /** Why it cannot be read. */
+  error?: string
+}
+
+export async function* gradeEach(
+  paths: readonly string[],
+  options: GradeOptions,
+  signal: AbortSignal,
+): AsyncGenerator<Graded> {
   const settings = loadSettings(systemSettings.extend(rulesSettings.shape), process.env)
-  const rules = settings.STUMPER_RULES
   const entranceOf = (system: string) => options.entrance ?? settingsOfSystem(settings, system).entrance
+  const reader = new DatapackReader()
+  try {
+    for (const path of paths) {
+      signal.throwIfAborted()
+      yield await gradeDatapack(reader, path, { rules: settings.STUMPER_RULES, entranceOf, signal }).then(
+        (pack) => ({ path, pack: { ...pack, entrance: entranceOf(pack.system) } }),
+        (error) => {
+          signal.throwIfAborted()
+          if (!(error instanceof BadInput)) throw error
+          return { path, error: error.message }
+        },
+      )
+    }
+    signal.throwIfAborted()
+  } finally {
+    await reader.close()
+  }
+}
+
+/** A broken pack gets its line, the rest go on, and the exit code says that there was bad input. */
+export function gradeDatapacks(paths: readonly string[], options: GradeOptions): Promise<void> {
   return withCleanups(async (defer) => {
-    const { signal } = watchInterruption(defer)
-    const reader = new DatapackReader()
-    defer(() => reader.close())
     const rows: GradeRow[] = []
-    let broken = 0
+    // After Ctrl-C too.
+    defer(() => rows.length > 0 && process.stdout.write(gradeTable(rows)))
     const bar = progressBar(paths.length)
     defer(() => bar.stop())
     // The bar wipes the line on which it started, so it makes way for anything else on the terminal.
@@ -43,31 +71,20 @@ export function gradeDatapacks(paths: readonly string[], options: GradeOptions):
       write()
       if (stream.isTTY) bar.start(paths.length, done)
     }
-    for (const datapack of paths) {
-      try {
-        const { system, simulated, leaves, grade } = await gradeDatapack(reader, datapack, {
-          rules,
-          entranceOf,
-          signal,
-        })
-        if (options.json)
+    for await (const { path: datapack, pack, error } of gradeEach(paths, options, watchInterruption(defer).signal)) {
+      if (pack) {
+        const { system, simulated, leaves, grade } = pack
+        if (!options.json) rows.push({ datapack, simulated, leaves, grade })
+        else
           print(process.stdout, () =>
             printJson({ datapack, system, simulated, slo_impact: grade.slo.impact, ...grade }),
           )
-        else rows.push({ datapack, simulated, leaves, grade })
-      } catch (error) {
-        if (signal.aborted) break
-        if (!(error instanceof BadInput)) throw error
-        broken += 1
-        print(process.stderr, () => say(`error: ${datapack}: ${error.message}`))
-        if (options.json) print(process.stdout, () => printJson({ datapack, error: error.message }))
+      } else {
+        process.exitCode = exitCodes.badInput
+        print(process.stderr, () => say(`error: ${datapack}: ${error}`))
+        if (options.json) print(process.stdout, () => printJson({ datapack, error }))
       }
-      if (signal.aborted) break
       bar.increment()
     }
-    bar.stop()
-    if (rows.length > 0) process.stdout.write(gradeTable(rows))
-    signal.throwIfAborted()
-    return broken > 0 ? exitCodes.badInput : exitCodes.done
   })
 }

@@ -1,7 +1,6 @@
 import { basename, resolve } from 'node:path'
 import { describeLeaf, type Grade, type Leaf } from '@stumper/shared'
-import Table from 'cli-table3'
-import { plainText } from '../session/terminal.ts'
+import { plainText, tableText } from '../session/terminal.ts'
 
 export interface GradeRow {
   datapack: string
@@ -28,25 +27,23 @@ function evidenceOf(name: string, { leaves, slo, decoys }: Grade): string {
 export function gradeTable(rows: readonly GradeRow[]): string {
   const short = rows.map(({ datapack }) => basename(resolve(datapack)))
   const names = new Set(short).size === rows.length ? short : rows.map(({ datapack }) => datapack)
-  const table = new Table({
-    head: ['datapack', 'fault', 'verdict', 'SLO', 'outcome', 'first suspect', 'hops', 'decoys', 'difficulty'],
-    style: { head: [], border: [], compact: true },
-  })
-  const evidence = rows.map(({ simulated, leaves, grade }, place) => {
-    const name = `${names[place]}${simulated ? ' (simulated)' : ''}`
-    const rca = grade.simulated_rca
-    table.push([
-      plainText(name),
-      lines(leaves.map(describeLeaf)),
-      lines(grade.leaves.map((leaf) => leaf.verdict)),
+  const nameOf = (place: number): string => `${names[place]}${rows[place]?.simulated ? ' (simulated)' : ''}`
+  const table = tableText(
+    ['datapack', 'fault', 'verdict', 'SLO', 'outcome', 'first suspect', 'hops', 'decoys', 'difficulty'],
+    rows.map(({ leaves, grade }, place) => [
+      nameOf(place),
+      leaves.map(describeLeaf),
+      grade.leaves.map((leaf) => leaf.verdict),
       grade.slo.impact ?? '-',
       grade.hard ? `${grade.outcome}, hard` : grade.outcome,
-      plainText(grade.suspects[0] ?? '-'),
-      rca?.inference_chain_length ?? '-',
-      rca?.decoy_hypotheses.length ?? '-',
-      rca?.estimated_difficulty ?? '-',
-    ])
-    return evidenceOf(name, grade)
-  })
-  return `${evidence.join('\n\n')}\n\n${table.toString()}\n`
+      grade.suspects[0] ?? '-',
+      ...difficultyCells(grade),
+    ]),
+  )
+  return `${rows.map(({ grade }, place) => evidenceOf(nameOf(place), grade)).join('\n\n')}\n\n${table}\n`
+}
+
+/** The columns hops, decoys and difficulty. */
+export function difficultyCells({ simulated_rca: rca }: Grade): (string | number)[] {
+  return rca ? [rca.inference_chain_length, rca.decoy_hypotheses.length, rca.estimated_difficulty] : ['-', '-', '-']
 }

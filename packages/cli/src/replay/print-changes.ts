@@ -1,10 +1,10 @@
-import type { ReportLine, Summary } from '@stumper/operations'
-import { exitCodes } from '@stumper/shared'
-import { plainText, printJson } from '../session/terminal.ts'
+import type { ReportLine } from '@stumper/operations/table'
+import { counted, exitCodes } from '@stumper/shared'
+import { printJson, printLine } from '../session/terminal.ts'
 
 function textOf(line: ReportLine, dryRun: boolean): string {
   if ('puzzles' in line) {
-    const looked = `${line.puzzles} ${line.puzzles === 1 ? 'puzzle' : 'puzzles'}`
+    const looked = counted(line.puzzles, 'puzzle')
     return dryRun
       ? `${looked}, ${line.changed} would change. Nothing was written.`
       : `${looked}, ${line.changed} changed.`
@@ -20,7 +20,7 @@ function clearProgress(): void {
 }
 
 /** A long log may go minutes without a change to print. */
-export function showProgress({ puzzles }: Summary): void {
+export function showProgress(puzzles: number): void {
   if (process.stderr.isTTY && puzzles % 20 === 0) process.stderr.write(`\r${puzzles} puzzles so far`)
 }
 
@@ -33,6 +33,6 @@ export async function printChanges(
     clearProgress()
     if ('skipped' in line) process.exitCode = exitCodes.checkFailed
     if (flags.json) printJson(line)
-    else process.stdout.write(`${plainText(textOf(line, flags.dryRun ?? false))}\n`)
+    else printLine(textOf(line, flags.dryRun ?? false))
   }
 }

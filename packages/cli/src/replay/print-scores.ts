@@ -1,19 +1,13 @@
 import { type Agreement, summariseScores } from '@stumper/analysis'
-import type { Attempt, Skipped } from '@stumper/operations'
+import type { ScoredAnswer } from '@stumper/operations'
+import type { Skipped } from '@stumper/operations/table'
 import { type AnswerScore, exitCodes, type Tally } from '@stumper/shared'
-import Table from 'cli-table3'
-import { plainText, printJson } from '../session/terminal.ts'
+import { printJson, printLine, printTable } from '../session/terminal.ts'
 
 const percent = (share: number | null): string => (share === null ? '-' : `${Math.round(share * 100)}%`)
 const decimal = (value: number | null): string => value?.toFixed(2) ?? '-'
 
-function printTable(head: string[], rows: (string | number)[][]): void {
-  const table = new Table({ head, style: { head: [], border: [], compact: true } })
-  table.push(...rows.map((row) => row.map((cell) => plainText(String(cell)))))
-  process.stdout.write(`${table.toString()}\n`)
-}
-
-function textOf(line: Attempt | Skipped): string {
+function textOf(line: ScoredAnswer | Skipped): string {
   if ('skipped' in line) return `${line.puzzle}  skipped: ${line.skipped}`
   const { puzzle, answer, score } = line
   if (answer.status !== 'answered') return `${puzzle}  ${answer.opponent}: ${answer.status} (${answer.details})`
@@ -22,10 +16,10 @@ function textOf(line: Attempt | Skipped): string {
 }
 
 /** Prints each attempt as it comes, and then each opponent's means. Gives the number of attempts. */
-export async function printAttempts(lines: AsyncIterable<Attempt | Skipped>, json = false): Promise<number> {
+export async function printAttempts(lines: AsyncIterable<ScoredAnswer | Skipped>, json = false): Promise<number> {
   const records = new Map<string, { asked: number; failed: number; scores: AnswerScore[] }>()
   for await (const line of lines) {
-    if (!json) process.stdout.write(`${plainText(textOf(line))}\n`)
+    if (!json) printLine(textOf(line))
     else printJson('skipped' in line ? line : { puzzle: line.puzzle, ...line.answer, score: line.score })
     if ('skipped' in line || line.answer.status !== 'answered') process.exitCode = exitCodes.checkFailed
     if ('skipped' in line) continue

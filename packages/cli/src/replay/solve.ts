@@ -1,16 +1,23 @@
 import { type FileHandle, open } from 'node:fs/promises'
-import { type Attempt, attemptOf, type Skipped } from '@stumper/operations'
+import { type BenchmarkEntry, isBenchmark, readBenchmark, type ScoredAnswer, scoredAnswer } from '@stumper/operations'
 import { gradingSettings } from '@stumper/operations/grading'
+import type { Skipped } from '@stumper/operations/table'
 import { fairAnswer, openDatapackCase, opponentSettings, opponentsOf, runOpponent } from '@stumper/opponents'
 import { loadSettings, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, StumperError } from '@stumper/shared'
 import { openEmbedded } from '@stumper/telemetry'
 import pLimit from 'p-limit'
+import { type OpponentFlags, opponentEnv } from '../commands/flags.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import { say } from '../session/terminal.ts'
-import { type OpponentFlags, opponentEnv } from './flags.ts'
 import { printAttempts } from './print-scores.ts'
-import { type Question, questionsAt } from './questions.ts'
+
+/** An export has its own answers, and a datapack carries its answer inside. */
+type Question = Pick<BenchmarkEntry, 'id' | 'datapack'> & Partial<BenchmarkEntry>
+
+async function questionsAt(path: string): Promise<Question[]> {
+  return isBenchmark(path) ? readBenchmark(path) : [{ id: path, datapack: path }]
+}
 
 export interface SolveFlags extends OpponentFlags {
   save?: string
@@ -44,20 +51,20 @@ export function solve(paths: readonly string[], flags: SolveFlags): Promise<void
     defer(() => saved?.close())
 
     let simulated = false
-    async function attemptsAt({ id, datapack, system, culprits }: Question): Promise<Attempt[]> {
+    async function attemptsAt({ id, datapack, system, culprits }: Question): Promise<ScoredAnswer[]> {
       signal.throwIfAborted()
       if (!datapack) throw new BadInput('The export holds no datapack for it.')
       const known = { system, entrance: settings.STUMPER_ENTRANCE, rules: settings.STUMPER_RULES }
       const incident = await openDatapackCase(datapack, { ...known, signal })
       simulated ||= incident.simulated
-      const attempts: Attempt[] = []
+      const attempts: ScoredAnswer[] = []
       try {
         for (const opponent of opponents) {
           const run = await runOpponent(opponent, incident, {
             timeoutMs: settings.STUMPER_OPPONENT_TIMEOUT_S * 1000,
             signal,
           })
-          attempts.push(attemptOf(id, fairAnswer(run), culprits ?? incident.culprits))
+          attempts.push(scoredAnswer(id, fairAnswer(run), culprits ?? incident.culprits))
         }
         return attempts
       } finally {
@@ -73,7 +80,7 @@ export function solve(paths: readonly string[], flags: SolveFlags): Promise<void
       stop.abort()
       await Promise.all(results)
     })
-    async function* lines(): AsyncGenerator<Attempt | Skipped> {
+    async function* lines(): AsyncGenerator<ScoredAnswer | Skipped> {
       for (const result of results)
         for (const line of await result) {
           if ('answer' in line) await saved?.write(`${JSON.stringify({ puzzle: line.puzzle, ...line.answer })}\n`)

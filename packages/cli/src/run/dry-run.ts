@@ -1,5 +1,6 @@
 import { backends } from '@stumper/backends'
 import { planDryRun } from '@stumper/planner'
+import { highestRoundOnDisk } from '@stumper/runtime'
 import {
   type CampaignConfig,
   campaignConfigSchema,
@@ -11,7 +12,6 @@ import {
 import { stringify } from 'yaml'
 import type { Stack } from '../session/stack.ts'
 import { plainText, printJson, say } from '../session/terminal.ts'
-import { highestRoundOnDisk } from './campaign-start.ts'
 
 /** Plans the next round from the real catalog and history, and appends nothing. */
 export async function showDryRun(

@@ -6,18 +6,19 @@ import {
   currentGrade,
   describeLeaf,
   evolvePuzzle,
+  type Grade,
   leavesThatRan,
   type Outcome,
   outcomeSchema,
   type Puzzle,
 } from '@stumper/shared'
-import Table from 'cli-table3'
-import { plainText, printJson } from '../session/terminal.ts'
+import { difficultyCells } from '../grade/grade-table.ts'
+import { printJson, printTable } from '../session/terminal.ts'
 
-export interface Results {
+export interface CampaignResults {
   /** The latest of the campaign's graded puzzles, in the order planned. */
   latest: Puzzle[]
-  outcomes: Record<Outcome, number>
+  outcomes: Record<string, number>
   graded: number
   hard: number
 }
@@ -25,7 +26,7 @@ export interface Results {
 /** A table of days of puzzles would help nobody; the round files have them all. */
 const rowsShown = 60
 
-export async function readResults(log: EventLog, system: string, campaign: string): Promise<Results> {
+export async function readResults(log: EventLog, system: string, campaign: string): Promise<CampaignResults> {
   const recent = new Map<string, Puzzle | undefined>()
   const ends = new Map<string, { outcome: Outcome; hard: boolean }>()
   for await (const event of log.events({ system })) {
@@ -37,17 +38,10 @@ export async function readResults(log: EventLog, system: string, campaign: strin
     for (const oldest of [...recent.keys()].slice(0, -rowsShown)) recent.delete(oldest)
   }
   const all = [...ends.values()]
-  const count = (outcome: Outcome): number => all.filter((end) => end.outcome === outcome).length
+  const countOf = (outcome: Outcome) => [outcome, all.filter((end) => end.outcome === outcome).length] as const
   return {
     latest: [...recent.values()].flatMap((puzzle) => (puzzle?.stage === 'graded' ? [puzzle] : [])),
-    outcomes: {
-      valid: count('valid'),
-      absorbed: count('absorbed'),
-      'injection-noop': count('injection-noop'),
-      inconclusive: count('inconclusive'),
-      'environment-failure': count('environment-failure'),
-      cancelled: count('cancelled'),
-    },
+    outcomes: Object.fromEntries(outcomeSchema.options.map(countOf)),
     graded: all.length,
     hard: all.filter((end) => end.hard).length,
   }
@@ -74,27 +68,19 @@ export function puzzleLine(puzzle: Puzzle, simulated: boolean): object {
   }
 }
 
-function rowOf(puzzle: Puzzle): string[] {
-  const grade = currentGrade(puzzle)
-  const rca = grade?.simulated_rca
-  return [
-    puzzle.puzzle,
-    leavesThatRan(puzzle)
-      .map((leaf) => plainText(describeLeaf({ ...leaf, params: {} })))
-      .join('\n'),
-    grade?.leaves.map((leaf) => leaf.verdict).join('\n') || '-',
-    grade?.slo.impact ?? '-',
-    String(rca?.inference_chain_length ?? '-'),
-    String(rca?.decoy_hypotheses.length ?? '-'),
-    rca?.estimated_difficulty ?? '-',
-    grade?.hard ? 'valid, hard' : (grade?.outcome ?? '-'),
-  ]
+const faultsOf = (puzzle: Puzzle): string[] =>
+  leavesThatRan(puzzle).map((leaf) => describeLeaf({ ...leaf, params: {} }))
+
+function cellsOf(puzzle: Puzzle, grade: Grade): (string | number | string[])[] {
+  const verdicts = grade.leaves.map((leaf) => leaf.verdict)
+  const result = [grade.slo.impact ?? '-', ...difficultyCells(grade), grade.hard ? 'valid, hard' : grade.outcome]
+  return [puzzle.puzzle, faultsOf(puzzle), verdicts.length > 0 ? verdicts : '-', ...result]
 }
 
 /** What the table needs besides the fault's own column. */
 const otherColumnsWidth = 88
 
-export function printResults(results: Results, campaign: Campaign, folder: string, json: boolean): void {
+export function printCampaign(results: CampaignResults, campaign: Campaign, folder: string, json: boolean): void {
   const { graded, hard, outcomes, latest } = results
   const { simulated } = campaign.config
   const rounds_dir = join(folder, 'rounds')
@@ -103,18 +89,12 @@ export function printResults(results: Results, campaign: Campaign, folder: strin
     printJson({ campaign: id, status, puzzles: graded, outcomes, hard, simulated, rounds_dir })
     return
   }
-  const rows = latest.map(rowOf)
-  const longest = Math.max(5, ...rows.flatMap((row) => row[1]?.split('\n').map((line) => line.length) ?? []))
-  const table = new Table({
-    head: ['puzzle', 'fault', 'verdict', 'SLO', 'hops', 'decoys', 'difficulty', 'outcome'],
-    colWidths: [null, Math.min(longest + 2, Math.max(30, (process.stdout.columns ?? 200) - otherColumnsWidth))],
-    style: { head: [], border: [], compact: true },
-  })
-  table.push(...rows)
-  if (rows.length > 0) console.log(table.toString())
-  const counts = outcomeSchema.options
-    .filter((outcome) => outcomes[outcome] > 0)
-    .map((outcome) => `${outcomes[outcome]} ${outcome}`)
+  const rows = latest.flatMap((puzzle) => puzzle.grades.slice(-1).map(({ grade }) => cellsOf(puzzle, grade)))
+  const longest = Math.max(5, ...latest.flatMap(faultsOf).map((line) => line.length))
+  const colWidths = [null, Math.min(longest + 2, Math.max(30, (process.stdout.columns ?? 200) - otherColumnsWidth))]
+  const head = ['puzzle', 'fault', 'verdict', 'SLO', 'hops', 'decoys', 'difficulty', 'outcome']
+  if (rows.length > 0) printTable(head, rows, { colWidths })
+  const counts = Object.entries(outcomes).flatMap(([outcome, count]) => (count > 0 ? `${count} ${outcome}` : []))
   const shown = graded > rows.length ? ` The table shows the last ${rows.length}.` : ''
   console.log(
     `${counted(graded, 'puzzle')}${simulated ? ' (simulated)' : ''}: ${[...counts, `${hard} hard`].join(', ')}.${shown}`,

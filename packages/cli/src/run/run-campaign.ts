@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { PlaybookPaused, prepareCampaign, resumeCampaign, startCampaign } from '@stumper/operations'
 import { newCampaignId } from '@stumper/runtime'
 import {
   type Campaign,
@@ -10,19 +11,14 @@ import {
   isLive,
   liveCampaign,
   parseSystemName,
+  StumperError,
 } from '@stumper/shared'
-import { takeOver } from '../archive/take-over.ts'
-import { Interrupted } from '../session/interruption.ts'
+import { Interrupted, interruptedCode } from '../session/interruption.ts'
 import { type Stack, type StackRequest, withStack } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
-import { refuseMixing, resumeCampaign, startCampaign } from './campaign-start.ts'
-import { checkOpponents, preflight } from './preflight.ts'
-import { printResults, readResults } from './results.ts'
-import { askedConfig, ignoredFlags, type RunOptions, serviceEnvironment } from './run-options.ts'
+import { printCampaign, readResults } from './results.ts'
+import { askedConfig, checkOpponents, ignoredFlags, type RunOptions, serviceEnvironment } from './run-options.ts'
 import { pausedItself, type Watched, watch } from './watch.ts'
-
-/** The shell's code for a command that Ctrl-C ended. */
-const interrupted = 130
 
 /** Only for a person at a terminal, so that a script with the same flags still ends. */
 async function keepDashboard({ env, signal }: Stack): Promise<void> {
@@ -44,14 +40,14 @@ function closingWords(stack: Stack, system: string, campaign: Campaign, options:
   const open = stack.systems.get(system).open.filter((puzzle) => puzzle.campaign === campaign.id)
   if (!isLive(campaign) && open.length > 0) {
     say(`Interrupted before the stop had ended ${counted(open.length, 'puzzle')}. Their faults may still run.`)
-    return interrupted
+    return interruptedCode
   }
   if (!isLive(campaign)) {
     say(`To browse the puzzles: ${stumper} dashboard ${where}`)
     return exitCodes.done
   }
   say('Interrupted. The same command resumes the campaign.')
-  return campaign.config.rounds === null ? exitCodes.done : interrupted
+  return campaign.config.rounds === null ? exitCodes.done : interruptedCode
 }
 
 export async function runCampaign(name: string, options: RunOptions): Promise<ExitCode | number> {
@@ -66,16 +62,14 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
   let id = newCampaignId()
   let watched: Watched | undefined
   const prepare = async (stack: Stack): Promise<void> => {
-    refuseMixing(stack, system)
-    if (!options.dryRun) await takeOver(stack, system)
     const live = liveCampaign(stack.systems.get(system))
-    await preflight(system, live?.config.backend ?? asked.backend ?? 'aegis', stack.env, stack.signal)
+    await prepareCampaign(stack, live?.config.backend ?? asked.backend ?? 'aegis', options.dryRun)
     if (options.dryRun) return
     // An edit to memory.md between two runs must be in the log before the planner starts.
     await (await import('@stumper/console')).syncStateFolder(stack.log, system, stack.folder)
     if (!live) return
     // The services go on with it the moment they start, and may even finish it before the last of them is ready.
-    await resumeCampaign(stack, system, live, asked)
+    await resumeCampaign(stack, live, asked)
     id = live.id
     watched = watch(stack, system, id, json)
   }
@@ -84,10 +78,10 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
     say(`Dashboard: ${stack.env.STUMPER_CONSOLE_URL}`)
     if (!watched) {
       watched = watch(stack, system, id, json)
-      await startCampaign(stack, system, id, asked)
+      await startCampaign(stack, id, asked)
     }
     const campaign = await watched()
-    printResults(await readResults(stack.log, system, id), campaign, stack.folder, json)
+    printCampaign(await readResults(stack.log, system, id), campaign, stack.folder, json)
     if (options.keepDashboard) await keepDashboard(stack)
     return closingWords(stack, system, campaign, options)
   }
@@ -104,7 +98,7 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
       work,
     )
   } catch (error) {
-    if (error instanceof Interrupted) return interrupted
-    throw error
+    if (error instanceof Interrupted) return interruptedCode
+    throw error instanceof PlaybookPaused ? new StumperError(error.message, exitCodes.checkFailed) : error
   }
 }

@@ -1,8 +1,11 @@
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
+import { gradingSettings } from '@stumper/operations/grading'
+import { opponentSettings, opponentsOf } from '@stumper/opponents'
 import { type Environment, loadSettings, systemSettings } from '@stumper/runtime'
-import { BadInput, type CampaignConfig, parseCapOverrides } from '@stumper/shared'
+import { BadInput, type CampaignConfig } from '@stumper/shared'
 import type { StackOptions } from '../session/stack.ts'
+import { say } from '../session/terminal.ts'
 
 export interface RunOptions extends StackOptions {
   rounds?: number
@@ -10,7 +13,7 @@ export interface RunOptions extends StackOptions {
   sleep?: number
   strategy?: CampaignConfig['strategy']
   caps?: CampaignConfig['caps']
-  cap?: string
+  cap?: CampaignConfig['cap']
   batches?: boolean
   guards?: string
   sourceDir?: string
@@ -45,7 +48,7 @@ export function askedConfig(options: RunOptions): Partial<CampaignConfig> {
     seed: options.seed,
     strategy: options.strategy,
     caps: options.caps,
-    cap: options.cap === undefined ? undefined : parseCapOverrides(options.cap),
+    cap: options.cap,
     batches: options.batches === false ? false : undefined,
     backend: options.backend,
   })
@@ -78,4 +81,15 @@ export function ignoredFlags(options: RunOptions): string[] {
       ? ['--no-codex-daemon-restart is ignored: stumper restarts no daemon.']
       : []),
   ]
+}
+
+/** Refuses a command that cannot run. A judge who is no opponent is only pointed out, as its answers may be imported. */
+export function checkOpponents(env: Environment): void {
+  const settings = loadSettings(opponentSettings, env)
+  const commands = opponentsOf(settings).map(({ name }) => name)
+  const names = [...commands, ...settings.STUMPER_SUBMIT_ALGORITHMS, ...settings.STUMPER_LATER_ALGORITHMS]
+  for (const judge of loadSettings(gradingSettings, env).STUMPER_JUDGE.filter((name) => !names.includes(name)))
+    say(
+      `The judge ${judge} is not among this run's opponents (${names.join(', ') || 'none'}), so it decides only where its answers are imported.`,
+    )
 }

@@ -1,8 +1,7 @@
 import { inUse, listenSettings, loadSettings, pause, withCleanups } from '@stumper/runtime'
 import { parseSystemName } from '@stumper/shared'
-import { claimServers } from '../session/campaign-log.ts'
+import { claimServers, stateFolder } from '../session/campaign-log.ts'
 import { Interrupted, watchInterruption } from '../session/interruption.ts'
-import { stateFolder } from '../session/options.ts'
 import { type StackOptions, startServers } from '../session/stack.ts'
 import { printJson, say } from '../session/terminal.ts'
 

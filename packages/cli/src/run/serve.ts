@@ -1,9 +1,8 @@
 import { startService, withCleanups } from '@stumper/runtime'
 import { exitCodes, messageOf, StumperError } from '@stumper/shared'
 import { watchInterruption } from '../session/interruption.ts'
-import type { ServiceName } from '../session/service-names.ts'
 import type { ServiceReport } from '../session/service-process.ts'
-import { loadService } from './services.ts'
+import { loadService, type ServiceName } from '../session/services.ts'
 
 /** After a stop, a call that outlived its grace period must not keep the process. */
 const lingerMs = 2000

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
+import type { OperationContext } from '@stumper/operations/table'
 import {
   awaitLock,
   type Defer,
@@ -8,20 +9,22 @@ import {
   type FolderLock,
   type Holder,
   holderOf,
+  isSimulated,
   Systems,
+  stateFolderOf,
   withCleanups,
 } from '@stumper/runtime'
 import { startNats } from '@stumper/sandbox/servers'
-import { BadInput, Unreachable } from '@stumper/shared'
-import { type StateOptions, stateFolder } from './options.ts'
+import { BadInput, parseSystemName, Unreachable } from '@stumper/shared'
+import type { StateOptions } from './options.ts'
 import { say } from './terminal.ts'
 
-export interface CampaignLog {
-  log: EventLog
-  systems: Systems
-  /** This process's variables, with the addresses that a live run or sandbox has left in the folder. */
-  env: Environment
-  folder: string
+export function usesSandbox(options: StateOptions): boolean {
+  return options.sandbox === true || isSimulated(process.env)
+}
+
+export function stateFolder(system: string, options: StateOptions): string {
+  return stateFolderOf(options.stateDir ?? process.env.STUMPER_STATE_DIR, parseSystemName(system), usesSandbox(options))
 }
 
 export const natsStoreOf = (folder: string): string => join(folder, '.nats')
@@ -48,36 +51,51 @@ export async function openLog(env: Environment, defer: Defer): Promise<{ log: Ev
   return { log, systems }
 }
 
-/** Settings for a real platform must never travel along with the addresses of the sandbox or the lab. */
-export function withAddresses(env: Environment, addresses: Readonly<Record<string, string>>): Environment {
-  const platform = /^(AEGIS_|CLICKHOUSE_|STUMPER_(KUBECONFIG|AEGIS_BENCHMARK|LAB_URL)$)/
-  const isOurs = addresses.STUMPER_SIMULATED === '1' || 'STUMPER_LAB_URL' in addresses
-  const own = Object.entries(env).filter(([name, value]) => value && !(isOurs && platform.test(name)))
+const platformSetting = /^(AEGIS_|CLICKHOUSE_|STUMPER_(KUBECONFIG|AEGIS_BENCHMARK|LAB_URL|SIMULATED)$)/
+
+/** Settings for a real platform never travel with the sandbox or the lab, and only those say whether they are simulated. */
+export function withAddresses(env: Environment, addresses: Environment, { sandbox }: StateOptions = {}): Environment {
+  const isOurs = isSimulated(addresses) || 'STUMPER_LAB_URL' in addresses || (sandbox && !isSimulated(env))
+  const own = Object.entries(env).filter(([name, value]) => value && !(isOurs && platformSetting.test(name)))
   return { ...addresses, ...Object.fromEntries(own) }
+}
+
+export function hasLog(folder: string): boolean {
+  return Boolean(process.env.NATS_URL) || existsSync(natsStoreOf(folder))
+}
+
+export function requireLog(folder: string): void {
+  if (!hasLog(folder))
+    throw new BadInput(`${folder} holds no campaign. Check --state-dir and --sandbox, or set NATS_URL.`)
+}
+
+/** The addresses of the servers that hold the folder. If there are none, it starts NATS on the folder's log. */
+export async function joinServers(folder: string, role: Holder['role'], defer: Defer): Promise<Record<string, string>> {
+  const claim = await claimServers(folder, role)
+  if (!('release' in claim)) return claim.addresses ?? {}
+  defer(claim.release)
+  const addresses = { NATS_URL: await startFolderNats(folder, defer) }
+  await claim.publish(addresses)
+  return addresses
 }
 
 /**
  * Opens a system's event log: at NATS_URL, else on the servers of the process that holds its folder, else on a
  * local server for as long as `work` takes. A folder with no log is bad input, unless `create` is set.
+ * The context's `env` also has the addresses that a live run or sandbox has left in the folder.
  */
 export function withCampaignLog<Result>(
   system: string,
   options: StateOptions & { create?: boolean },
-  work: (campaignLog: CampaignLog) => Promise<Result>,
+  work: (context: OperationContext, defer: Defer) => Promise<Result>,
 ): Promise<Result> {
   return withCleanups(async (defer) => {
     const folder = stateFolder(system, options)
-    const run = await holderOf(folder, 'run')
-    let env = withAddresses(process.env, run?.addresses ?? {})
+    let env = withAddresses(process.env, (await holderOf(folder, 'run'))?.addresses ?? {}, options)
     if (!env.NATS_URL) {
-      if (!options.create && !existsSync(natsStoreOf(folder)))
-        throw new BadInput(`${folder} holds no campaign. Check --state-dir and --sandbox, or set NATS_URL.`)
-      const claim = await claimServers(folder, 'command')
-      if ('release' in claim) {
-        defer(claim.release)
-        env = { ...env, NATS_URL: await startFolderNats(folder, defer) }
-      } else env = withAddresses(env, claim.addresses ?? {})
+      if (!options.create) requireLog(folder)
+      env = withAddresses(env, await joinServers(folder, 'command', defer))
     }
-    return work({ ...(await openLog(env, defer)), env, folder })
+    return work({ ...(await openLog(env, defer)), system: parseSystemName(system), env, folder, say }, defer)
   })
 }

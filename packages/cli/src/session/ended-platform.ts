@@ -1,11 +1,16 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
+import { hittablePoints } from '@stumper/aegis'
+import { type Catalog, catalogWithin } from '@stumper/planning'
 import type { Defer, Environment } from '@stumper/runtime'
+import { isSimulated } from '@stumper/runtime'
+import { usesSandbox } from './campaign-log.ts'
 import { labFolderOf, openLabTelemetry } from './lab.ts'
+import type { StateOptions } from './options.ts'
 
 /** Whether the folder's campaign ran in a sandbox that is not running now. */
 export function hasEndedSandbox(folder: string, env: Environment, options: { sandbox?: boolean }): boolean {
-  return env.STUMPER_SIMULATED !== '1' && (options.sandbox === true || existsSync(join(folder, '.sandbox')))
+  return !isSimulated(env) && (options.sandbox === true || existsSync(join(folder, '.sandbox')))
 }
 
 /**
@@ -31,4 +36,15 @@ export async function reopenTelemetry(
   })
   defer(() => sandbox.stop())
   return { ...env, ...sandbox.env }
+}
+
+/** The sandbox's own system has a catalog that needs no running sandbox. */
+export function offlineCatalogOf(system: string, options: StateOptions): (() => Promise<Catalog>) | undefined {
+  if (system !== 'shop' || !usesSandbox(options)) return undefined
+  return async () => {
+    const { catalogOfModel } = await import('@stumper/sandbox')
+    const { loadSystem } = await import('@stumper/sandbox/simulator')
+    const points = catalogOfModel(await loadSystem({ system }))
+    return catalogWithin(points, hittablePoints(points))
+  }
 }

@@ -3,6 +3,9 @@ import type { Defer } from '@stumper/runtime'
 
 export class Interrupted extends Error {}
 
+/** The shell's code for a command that Ctrl-C ended. */
+export const interruptedCode = 130
+
 /** npm passes on a Ctrl-C that the terminal has already delivered, so a repeat this soon is the same one. */
 const sameKeystrokeMs = 1000
 

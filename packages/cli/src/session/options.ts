@@ -1,11 +1,13 @@
-import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
-import { parseSystemName } from '@stumper/shared'
+import { backendSchema, campaignConfigSchema, maxKOuter, parseCapOverrides } from '@stumper/shared'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 
 export interface StateOptions {
   stateDir?: string
   sandbox?: boolean
+}
+
+export interface ServerOptions extends StateOptions {
+  server?: string
 }
 
 export interface PlatformOptions {
@@ -19,6 +21,41 @@ export function stateOptions(command: Command): Command {
   return command
     .option('--state-dir <dir>', 'parent of the <system> folder (default: ~/.aegisctl/injection-author)')
     .option('--sandbox', 'use the simulated platform, with ./.stumper as the default state directory')
+}
+
+/** For a command that works on a state directory or on a deployed console. */
+export function serverOptions(command: Command): Command {
+  return stateOptions(command).option(
+    '--server <url>',
+    'a deployed console, whose token is read from STUMPER_CONSOLE_TOKEN (default: STUMPER_CONSOLE_URL)',
+  )
+}
+
+export function backendOption(description = 'what injects the faults (default: aegis)'): Option {
+  return new Option('--backend <name>', description).choices(backendSchema.options)
+}
+
+export function paceOptions(command: Command): Command {
+  return command
+    .option('--rounds <n>', "the campaign's total rounds (default: until stopped)", wholeNumber(1))
+    .option('--k-outer <n>', 'puzzles in a round, and the most in flight (default: 4)', wholeNumber(1, maxKOuter))
+    .option('--sleep <seconds>', 'the least time between two plans (default: 0)', seconds)
+}
+
+export function capOptions(command: Command): Command {
+  const modes = campaignConfigSchema.shape.caps.unwrap().options
+  return command
+    .addOption(new Option('--caps <mode>', "share missing families' room (default), or pause").choices(modes))
+    .option('--cap <family=percent,...>', 'family caps, as in network=40,pod=10', parseCapOverrides)
+}
+
+/** What `run` and `campaign start` both take. */
+export function campaignOptions(command: Command): Command {
+  const strategies = campaignConfigSchema.shape.strategy.unwrap().options
+  return capOptions(paceOptions(command))
+    .addOption(new Option('--strategy <name>', 'how faults are picked (default: learned)').choices(strategies))
+    .option('--no-batches', 'give every puzzle one leaf')
+    .addOption(backendOption())
 }
 
 export function platformOptions(command: Command): Command {
@@ -51,14 +88,4 @@ export function seconds(text: string): number {
   throw new InvalidArgumentError('Give a number of seconds.')
 }
 
-/** `stumper sandbox` sets STUMPER_SIMULATED among the variables that it prints. */
-export function isSimulated(options: StateOptions): boolean {
-  return options.sandbox === true || process.env.STUMPER_SIMULATED === '1'
-}
-
-/** Simulated rounds get a default of their own, so that they never mix with real ones. */
-export function stateFolder(system: string, options: StateOptions): string {
-  const fallback = isSimulated(options) ? '.stumper' : join(homedir(), '.aegisctl', 'injection-author')
-  const given = options.stateDir ?? process.env.STUMPER_STATE_DIR
-  return resolve(given?.replace(/^~(?=\/|$)/, homedir()) || fallback, parseSystemName(system))
-}
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]

@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline'
 import { backoffMs, type Environment, pause } from '@stumper/runtime'
 import { exitCodes, StumperError } from '@stumper/shared'
 import { z } from 'zod'
-import type { ServiceName } from './service-names.ts'
+import type { ServiceName } from './services.ts'
 import { say } from './terminal.ts'
 
 /** What `stumper serve` tells the process that forked it. */

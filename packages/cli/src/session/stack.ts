@@ -1,14 +1,16 @@
 import { dirname, join } from 'node:path'
 import { backends } from '@stumper/backends'
+import type { StartContext } from '@stumper/operations'
 import { awaitLock, type Defer, type Environment, inUse, withCleanups, withoutCredentials } from '@stumper/runtime'
 import { type BackendName, BadInput, parseSystemName, type SystemState } from '@stumper/shared'
 import { withdrawFaults } from '../faults/withdraw.ts'
-import { type CampaignLog, claimServers, openLog, startFolderNats, withAddresses } from './campaign-log.ts'
+import { claimServers, openLog, startFolderNats, stateFolder, withAddresses } from './campaign-log.ts'
 import { watchInterruption } from './interruption.ts'
 import { startLabServers } from './lab.ts'
-import { type PlatformOptions, type StateOptions, stateFolder } from './options.ts'
-import { type ServiceName, serviceNames } from './service-names.ts'
+import type { PlatformOptions, StateOptions } from './options.ts'
 import { startServiceProcess } from './service-process.ts'
+import { type ServiceName, serviceNames } from './services.ts'
+import { say } from './terminal.ts'
 
 export interface StackOptions extends StateOptions, PlatformOptions {
   backend?: BackendName
@@ -29,7 +31,7 @@ export interface StackRequest {
   prepare?(stack: Stack): Promise<void>
 }
 
-export interface Stack extends CampaignLog {
+export interface Stack extends StartContext {
   /** Aborts on Ctrl-C, with `Interrupted` as its reason, or when a service or NATS cannot be kept up. */
   signal: AbortSignal
 }
@@ -149,10 +151,11 @@ export function withStack<Result>(request: StackRequest, work: (stack: Stack) =>
       STUMPER_STATE_DIR: dirname(folder),
       STUMPER_CONSOLE_SYSTEMS: system,
     }
-    const stack: Stack = { ...opened, env, folder, signal }
+    const logPlace = process.env.NATS_URL ? 'at NATS_URL' : `of ${folder}`
+    const stack: Stack = { ...opened, system, env, folder, signal, say, hosted: { logPlace } }
     await request.prepare?.(stack)
     signal.throwIfAborted()
-    defer(() => withdrawFaults(stack, system))
+    defer(() => withdrawFaults(stack))
     const served = await startServices(request.services ?? serviceNames, env, interruption, defer)
     const nats = withoutCredentials(stack.env.NATS_URL ?? '')
     await lock.publish({ ...addresses, NATS_URL: nats, ...served })

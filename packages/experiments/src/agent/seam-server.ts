@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
-import { hangUpOf, ToolError } from '@stumper/opponents'
+import { ToolError } from '@stumper/opponents'
+import { hangUpOf } from '@stumper/runtime'
 import { messageOf } from '@stumper/shared'
 import { fastify } from 'fastify'
 import { Agent } from 'undici'

@@ -1,6 +1,7 @@
 import { fingerprintOf } from '@stumper/planning'
 import { type EventLog, newCampaignId, type Systems } from '@stumper/runtime'
 import {
+  type Criteria,
   campaignConfigSchema,
   campaignOf,
   exitCodes,
@@ -20,6 +21,7 @@ export interface Pipeline {
   systems: Systems
   system: string
   simulated: boolean
+  criteria?: Criteria
   highestRoundOnDisk: number
   signal: AbortSignal
 }
@@ -60,10 +62,18 @@ export async function withAuthoredCampaign<Result>(
   { seed, parallel }: { seed: number; parallel: number },
   work: (pose: Pose) => Promise<Result>,
 ): Promise<Result> {
-  const { log, systems, system, simulated, highestRoundOnDisk, signal } = pipeline
+  const { log, systems, system, simulated, criteria, highestRoundOnDisk, signal } = pipeline
   const { backend, hypothesis } = experiment
   const campaign = newCampaignId()
-  const config = campaignConfigSchema.parse({ authored: true, rounds: 1, k_outer: parallel, seed, backend, simulated })
+  const config = campaignConfigSchema.parse({
+    authored: true,
+    rounds: 1,
+    k_outer: parallel,
+    seed,
+    backend,
+    simulated,
+    criteria,
+  })
   const probes = experiment.opponents.length > 0 ? [] : applierProbes(experiment.probes)
   let round = 0
   const pose: Pose = async (leaves, place) => {

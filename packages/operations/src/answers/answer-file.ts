@@ -3,7 +3,7 @@ import { BadInput } from '@stumper/shared'
 import { fieldsOf, isObject, keyOf, parseLenientJson, pick, withoutFences } from '../files/lenient-json.ts'
 import { type Row, readTable } from '../files/spreadsheet.ts'
 import { type AnswerDefaults, answerOfRow, columns, isAnswerHeader, type RankedAnswer } from './answer-row.ts'
-import type { AnswerEntry } from './import-answers.ts'
+import type { AnswerEntry } from './schemas.ts'
 
 const mostRows = 100_000
 

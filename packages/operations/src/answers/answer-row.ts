@@ -12,7 +12,7 @@ import {
   textOf,
 } from '../files/lenient-json.ts'
 import { overflow, type Row } from '../files/spreadsheet.ts'
-import type { AnswerEntry } from './import-answers.ts'
+import type { AnswerEntry } from './schemas.ts'
 
 /** The names under which each field is looked for. */
 export const columns = {

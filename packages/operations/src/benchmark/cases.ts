@@ -2,86 +2,18 @@ import { landedCulprits } from '@stumper/analysis'
 import { backends } from '@stumper/backends'
 import { symptomOf } from '@stumper/opponents'
 import {
-  campaignOf,
   currentGrade,
-  difficultySchema,
-  endingSchema,
   familyOf,
   type Grade,
   guidedSpecOf,
-  guidedSpecSchema,
-  leafSchema,
   leavesThatRan,
-  outcomeSchema,
+  namespaceOf,
   type Puzzle,
-  windowsSchema,
 } from '@stumper/shared'
-import { z } from 'zod'
-import type { ArchiveCall } from '../call.ts'
+import type { Skipped } from '../grading/schemas.ts'
 import { eachPuzzle } from '../grading/selection.ts'
-
-/** All that an opponent is told. It is measured without sight of the fault. */
-export const questionSchema = z.object({
-  id: z.string(),
-  system: z.string(),
-  namespace: z.string().nullable(),
-  symptom: z
-    .object({
-      summary: z.string(),
-      alerts: z.array(z.object({ service: z.string(), endpoint: z.string(), evidence: z.string() })),
-      windows: windowsSchema,
-    })
-    .nullable(),
-})
-
-export const solutionSchema = z.object({
-  id: z.string(),
-  /** For each leaf that landed, the services that count as naming it. */
-  culprits: z.array(z.array(z.string())),
-  faults: z.array(guidedSpecSchema),
-  verdicts: z.array(z.string()),
-  families: z.array(z.string()),
-  outcome: outcomeSchema,
-  difficulty: difficultySchema.nullable(),
-  hard: z.boolean(),
-  hard_by: z.string().nullable(),
-  control: z.boolean(),
-  hops: z.number().nullable(),
-  path: z.array(z.string()),
-  decoys: z.array(z.string()),
-  evidence: z.string(),
-  campaign: z.string(),
-  round: z.number(),
-  revision: z.number(),
-  trace_id: z.string().nullable(),
-})
-
-/** What a datapack is written from, for a puzzle that has none in aegis. */
-const recordingSchema = endingSchema.pick({ resources: true, disturbance: true }).extend({
-  namespace: z.string(),
-  windows: windowsSchema,
-  leaves: z.array(leafSchema),
-  /** It stands in for a datapack that the platform failed to build, so an export is complete without it. */
-  optional: z.boolean(),
-})
-
-const caseSchema = z.object({
-  question: questionSchema,
-  solution: solutionSchema,
-  /** The id in aegis of its built datapack. */
-  injection_id: z.number().nullable(),
-  recording: recordingSchema.nullable().default(null),
-  simulated: z.boolean(),
-})
-export type BenchmarkCase = z.infer<typeof caseSchema>
-
-export const filterSchema = z.object({
-  outcomes: z.array(outcomeSchema),
-  /** Empty takes any. */
-  difficulties: z.array(difficultySchema),
-  hard_only: z.boolean(),
-})
-export type Filter = z.infer<typeof filterSchema>
+import type { OperationContext } from '../operation.ts'
+import type { BenchmarkCase, Filter } from './schemas.ts'
 
 function isWanted({ outcomes, difficulties, hard_only }: Filter, grade: Grade): boolean {
   const hasDifficulty = difficulties.some((level) => level === grade.simulated_rca?.estimated_difficulty)
@@ -89,18 +21,18 @@ function isWanted({ outcomes, difficulties, hard_only }: Filter, grade: Grade): 
 }
 
 function recordingOf(puzzle: Puzzle): BenchmarkCase['recording'] {
-  const { ending, intent, submission } = puzzle
-  const namespace = ending?.namespace ?? submission?.namespace
+  const { ending, intent } = puzzle
+  const namespace = namespaceOf(puzzle)
   if (!ending?.windows || !namespace || ending.datapack?.built) return null
   const { windows, resources, disturbance } = ending
   const optional = !intent || backends[intent.backend].traits.ownDatapacks === true
   return { namespace, windows, leaves: leavesThatRan(puzzle), resources, disturbance, optional }
 }
 
-function caseOf(puzzle: Puzzle, grade: Grade, simulated: boolean): BenchmarkCase {
+function benchmarkCaseOf(puzzle: Puzzle, grade: Grade, simulated: boolean): BenchmarkCase {
   const { puzzle: id, system, ending } = puzzle
   const leaves = leavesThatRan(puzzle)
-  const namespace = ending?.namespace ?? null
+  const namespace = namespaceOf(puzzle)
   return {
     question: { id, system, namespace, symptom: ending?.windows ? symptomOf(grade.slo, ending.windows) : null },
     solution: {
@@ -129,22 +61,12 @@ function caseOf(puzzle: Puzzle, grade: Grade, simulated: boolean): BenchmarkCase
   }
 }
 
-const lineSchema = z.union([caseSchema, z.object({ puzzle: z.string(), skipped: z.string() })])
-
-export const readCases: ArchiveCall<Filter, z.infer<typeof lineSchema>> = {
-  name: 'read-benchmark',
-  summary: 'The graded puzzles that pass a filter and are not excluded, each as a question and its solution',
-  request: filterSchema,
-  line: lineSchema,
-  async *run({ log, systems, signal }, system, filter) {
-    await systems.view.caughtUp()
-    const state = systems.get(system)
-    yield* eachPuzzle({ log, system, signal }, { puzzles: [] }, async (puzzle) => {
-      const grade = currentGrade(puzzle)
-      if (!grade || puzzle.excluded || !isWanted(filter, grade)) return undefined
-      // Only recent campaigns are in the state, but real and simulated ones never share a log.
-      const campaign = campaignOf(state, puzzle.campaign) ?? state.campaigns[0]
-      return caseOf(puzzle, grade, campaign?.config.simulated ?? false)
-    })
-  },
+export async function* readCases(context: OperationContext, filter: Filter): AsyncGenerator<BenchmarkCase | Skipped> {
+  await context.systems.view.caughtUp()
+  // Real and simulated campaigns never share a log.
+  const simulated = context.systems.get(context.system).campaigns.some(({ config }) => config.simulated)
+  yield* eachPuzzle(context, { puzzles: [] }, async (puzzle) => {
+    const grade = currentGrade(puzzle)
+    return grade && !puzzle.excluded && isWanted(filter, grade) ? benchmarkCaseOf(puzzle, grade, simulated) : undefined
+  })
 }

@@ -11,8 +11,8 @@ import {
   writeBlindDatapack,
   writeDatapack,
 } from '@stumper/telemetry'
-import type { BenchmarkCase } from './cases.ts'
 import { datapackOf, type Side } from './layout.ts'
+import type { BenchmarkCase } from './schemas.ts'
 
 export interface DatapackRequest {
   folder: string

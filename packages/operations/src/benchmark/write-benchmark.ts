@@ -3,12 +3,13 @@ import { readdir, readFile, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { sha256Of } from '@stumper/aegis'
 import { BadInput } from '@stumper/shared'
-import type { Archive } from '../call.ts'
 import { csvText } from '../files/spreadsheet.ts'
 import { cannotWrite, writeWholeFile } from '../files/whole-file.ts'
-import { type BenchmarkCase, type Filter, questionSchema, readCases, solutionSchema } from './cases.ts'
+import type { Caller } from '../operation.ts'
+import { operations } from '../table.ts'
 import { type DatapackRequest, gatherDatapacks } from './gather-datapacks.ts'
 import { datapackOf, type Format, formats, manifestName, readTraceIds, tableOf } from './layout.ts'
+import { type BenchmarkCase, benchmarkQuestionSchema, type Filter, solutionSchema } from './schemas.ts'
 
 export interface BenchmarkOptions {
   system: string
@@ -80,11 +81,11 @@ function tally(values: readonly (string | null)[]): Record<string, number> {
   return Object.fromEntries(counts)
 }
 
-async function write(archive: Archive, options: BenchmarkOptions): Promise<Manifest> {
+async function write(call: Caller, options: BenchmarkOptions): Promise<Manifest> {
   const { system, folder, format, filter } = options
   const cases: BenchmarkCase[] = []
   const problems: Manifest['problems'] = []
-  for await (const line of archive(readCases, filter))
+  for await (const line of call(operations.readCases, filter))
     if ('skipped' in line) problems.push({ puzzle: line.puzzle, problem: line.skipped })
     else cases.push(line)
   cases.sort((a, b) => a.question.id.localeCompare(b.question.id, 'en', { numeric: true }))
@@ -96,7 +97,7 @@ async function write(archive: Archive, options: BenchmarkOptions): Promise<Manif
   const packed = new Set(cases.map(({ question }) => question.id).filter((id) => fetched.has(id) || isThere(id)))
   const solutions = cases.map(({ solution }) => solution)
   const tables = {
-    questions: { keys: Object.keys(questionSchema.shape), rows: cases.map(({ question }) => question) },
+    questions: { keys: Object.keys(benchmarkQuestionSchema.shape), rows: cases.map(({ question }) => question) },
     answers: { keys: Object.keys(solutionSchema.shape), rows: solutions },
   }
   const files: Manifest['files'] = {}
@@ -128,6 +129,6 @@ async function write(archive: Archive, options: BenchmarkOptions): Promise<Manif
 }
 
 /** Writes the questions, the answers and a manifest into a folder that is empty or holds an earlier export. */
-export function writeBenchmark(archive: Archive, options: BenchmarkOptions): Promise<Manifest> {
-  return write(archive, options).catch(cannotWrite)
+export function writeBenchmark(call: Caller, options: BenchmarkOptions): Promise<Manifest> {
+  return write(call, options).catch(cannotWrite)
 }

@@ -8,28 +8,28 @@ import {
   opponentsOf,
   recordAnswer,
 } from '@stumper/opponents'
-import { type EventLog, loadSettings, pause, waitMs } from '@stumper/runtime'
+import { loadSettings, poll, waitMs } from '@stumper/runtime'
 import { type Answer, type AnswerScore, BadInput, currentGrade, leavesThatRan, type Puzzle } from '@stumper/shared'
 import { sourceSettings, TelemetrySources } from '@stumper/telemetry'
-import type { Surroundings } from './regrade.ts'
-import type { Skipped } from './report-lines.ts'
+import type { ReplayContext } from './regrade.ts'
 import { answerGrading } from './revisions.ts'
-import { eachPuzzle, type Selection } from './selection.ts'
+import type { PuzzleSelection, Skipped } from './schemas.ts'
+import { eachPuzzle } from './selection.ts'
 
-export interface AskOptions extends Selection {
+export interface AskOptions extends PuzzleSelection {
   /** Also asks the commands that have answered before, such as a new version of one. */
   again: boolean
   atOnce: number
 }
 
-export interface Attempt {
+export interface ScoredAnswer {
   puzzle: string
   answer: Answer
   /** Null without an answer, or without a known cause. */
   score: AnswerScore | null
 }
 
-export function attemptOf(puzzle: string, answer: Answer, culprits: readonly string[][]): Attempt {
+export function scoredAnswer(puzzle: string, answer: Answer, culprits: readonly string[][]): ScoredAnswer {
   const isScored = answer.status === 'answered' && culprits.length > 0
   return { puzzle, answer, score: isScored ? scoreAnswer(answer, culprits) : null }
 }
@@ -40,26 +40,24 @@ async function algorithmAnswer(
   algorithm: string,
   pollMs: number,
 ): Promise<Answer | undefined> {
-  for (;;) {
+  const step = await poll({ everyMs: pollMs, signal: context.signal }, async () => {
     const step = await algorithmStep(context, puzzle, algorithm, true)
-    if (step !== 'waiting') return step === 'none' ? undefined : step
-    await pause(pollMs, context.signal)
-    context.signal?.throwIfAborted()
-  }
+    return step === 'waiting' ? undefined : step
+  })
+  context.signal?.throwIfAborted()
+  return step === 'none' ? undefined : step
 }
 
 /** Puts a system's past valid puzzles to the opponents that the environment names, and grades their answers. */
 export async function* ask(
-  log: EventLog,
-  system: string,
+  { log, system, env, signal }: ReplayContext,
   { again, atOnce, ...selection }: AskOptions,
-  { env, signal }: Surroundings,
-): AsyncGenerator<Attempt | Skipped> {
+): AsyncGenerator<ScoredAnswer | Skipped> {
   const settings = loadSettings(opponentSettings.extend(sourceSettings.shape), env)
   const opponents = opponentsOf(settings)
   const algorithms = settings.STUMPER_LATER_ALGORITHMS
   if (opponents.length + algorithms.length === 0) throw new BadInput('Name an opponent with --opponent or --algorithm.')
-  const grade = await answerGrading(log, env)
+  const grade = answerGrading(log, env)
   const sources = new TelemetrySources(settings)
 
   async function* answersTo(puzzle: Puzzle): AsyncGenerator<Answer> {
@@ -77,17 +75,17 @@ export async function* ask(
     }
   }
 
-  async function attemptsAt(puzzle: Puzzle): Promise<Attempt[]> {
+  async function attemptsAt(puzzle: Puzzle): Promise<ScoredAnswer[]> {
     const standing = currentGrade(puzzle)
     if (standing?.outcome !== 'valid' || puzzle.excluded) {
       if (selection.puzzles.length === 0) return []
       throw new BadInput(`It is ${puzzle.excluded ? 'excluded' : (standing?.outcome ?? 'still under way')}.`)
     }
-    const attempts: Attempt[] = []
+    const attempts: ScoredAnswer[] = []
     for await (const answer of answersTo(puzzle)) {
       await recordAnswer(log, puzzle, answer)
       await grade(puzzle)
-      attempts.push(attemptOf(puzzle.puzzle, answer, landedCulprits(leavesThatRan(puzzle), standing.leaves)))
+      attempts.push(scoredAnswer(puzzle.puzzle, answer, landedCulprits(leavesThatRan(puzzle), standing.leaves)))
     }
     return attempts
   }

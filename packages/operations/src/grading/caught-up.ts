@@ -1,4 +1,4 @@
-import { type EventLog, pause, streamName } from '@stumper/runtime'
+import { type EventLog, poll, streamName } from '@stumper/runtime'
 
 /** The grader service's two workers. */
 export const workerNames = { grader: 'grader', opponents: 'opponents' } as const
@@ -7,13 +7,14 @@ const lookEveryMs = 100
 
 async function handledAll(log: EventLog, worker: string, signal?: AbortSignal): Promise<void> {
   const end = await log.lastSeq()
-  for (;;) {
-    signal?.throwIfAborted()
+  await poll({ everyMs: lookEveryMs, signal }, async () => {
     const consumers = await log.retryJetStream(() => log.manager.consumers.list(streamName).next())
-    const info = consumers.find(({ name }) => name === worker)
-    if (info && (info.ack_floor.stream_seq >= end || info.num_pending + info.num_ack_pending === 0)) return
-    await pause(lookEveryMs, signal)
-  }
+    return consumers.find(
+      (info) =>
+        info.name === worker && (info.ack_floor.stream_seq >= end || info.num_pending + info.num_ack_pending === 0),
+    )
+  })
+  signal?.throwIfAborted()
 }
 
 /** Resolves once a running grader service has every opponent's answer to the puzzles graded so far, and has graded those too. */

@@ -1,20 +1,7 @@
-import type { EventLog } from '@stumper/runtime'
 import { BadInput, type Puzzle } from '@stumper/shared'
-import { z } from 'zod'
-import { regradeOptionsSchema, type Surroundings, summed } from './regrade.ts'
-import type { Excluded, Skipped, Summary } from './report-lines.ts'
+import { type ReplayContext, summed } from './regrade.ts'
+import type { Excluded, ExcludeRequest, ReportLine } from './schemas.ts'
 import { eachPuzzle } from './selection.ts'
-
-const timeSchema = z.iso.datetime({ offset: true }).optional()
-
-export const excludeOptionsSchema = regradeOptionsSchema.extend({
-  since: timeSchema,
-  until: timeSchema,
-  reason: z.string().max(1000).default(''),
-  /** Puts the puzzles back. */
-  undo: z.boolean().default(false),
-})
-export type ExcludeOptions = z.input<typeof excludeOptionsSchema>
 
 /** Whether any part of its run, from its submission to its end, lies in the period. */
 export function ranDuring({ reached }: Pick<Puzzle, 'reached'>, since?: string, until?: string): boolean {
@@ -26,19 +13,15 @@ export function ranDuring({ reached }: Pick<Puzzle, 'reached'>, since?: string, 
 }
 
 /** Takes puzzles out of learning and exports, or puts them back. Their events and grades stay. */
-export function exclude(
-  log: EventLog,
-  system: string,
-  options: ExcludeOptions,
-  { signal, onProgress }: Partial<Surroundings> = {},
-): AsyncGenerator<Excluded | Skipped | Summary> {
-  const { dry_run: dryRun, since, until, reason, undo, ...selection } = excludeOptionsSchema.parse(options)
+export function exclude(context: ReplayContext, request: ExcludeRequest): AsyncGenerator<ReportLine> {
+  const { log, onProgress } = context
+  const { dry_run: dryRun, since, until, reason, undo, ...selection } = request
   if (selection.puzzles.length === 0 && !selection.rounds && !since && !until)
     throw new BadInput('Name the puzzles, or give --rounds, --since or --until.')
   if (since && until && Date.parse(since) >= Date.parse(until)) throw new BadInput('--until must come after --since.')
   const excluded = !undo
   return summed(
-    eachPuzzle({ log, system, signal }, selection, async (puzzle): Promise<Excluded | 'unchanged' | undefined> => {
+    eachPuzzle(context, selection, async (puzzle): Promise<Excluded | 'unchanged' | undefined> => {
       if (!ranDuring(puzzle, since, until)) return undefined
       if (puzzle.excluded === excluded) return 'unchanged'
       if (!dryRun)

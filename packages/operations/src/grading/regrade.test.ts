@@ -1,4 +1,5 @@
 import { graderService } from '@stumper/grader'
+import { excludeSchema, regradeSchema } from '@stumper/operations/table'
 import { currentGrade } from '@stumper/shared'
 import fc from 'fast-check'
 import { beforeAll, expect, test } from 'vitest'
@@ -27,12 +28,13 @@ async function history(puzzles = 20) {
   await generateLog(log, { puzzles, pool })
   const load = (selection = {}) =>
     all(eachPuzzle({ log, system: 'shop' }, { puzzles: [], ...selection }, async (puzzle) => puzzle))
-  const replay = (options = {}, env = {}) => all(regrade(log, 'shop', options, { env }))
+  const replay = (options = {}, criteria = {}) =>
+    all(regrade({ log, system: 'shop', env: {} }, regradeSchema.parse({ ...options, ...criteria })))
   return { log, env, load, replay }
 }
 
 /** No added time breaks the SLO, so only failures still do. */
-const lenient = { STUMPER_RULES: '{"slo_ms": 1e9}' }
+const lenient = { rules: { slo_ms: 1e9 } }
 const idsOf = (puzzles) => puzzles.flatMap(({ puzzle }) => puzzle ?? []).sort()
 
 test('unchanged rules change nothing, and write nothing', async () => {
@@ -64,7 +66,10 @@ test('a changed threshold changes exactly the puzzles that it should, and keeps 
     expect(puzzle.grades.length - old.length).toBe(idsOf(slowed).includes(puzzle.puzzle) ? 1 : 0)
   }
   expect(await replay({}, lenient)).toEqual([{ puzzles: 20, changed: 0 }])
-  expect((await replay({ rounds: { from: 2 } })).at(-1)).toEqual({ puzzles: 10, changed: slowed.length / 2 })
+  expect((await replay({ rounds: { from: 2 } }, { rules: {} })).at(-1)).toEqual({
+    puzzles: 10,
+    changed: slowed.length / 2,
+  })
 })
 
 test('a re-grade that is interrupted beside a live grader is finished by the next one', async () => {
@@ -75,11 +80,11 @@ test('a re-grade that is interrupted beside a live grader is finished by the nex
     from: 'valid',
     to: 'absorbed',
   })
-  await serveInTest(graderService, { ...env, ...lenient })
+  await serveInTest(graderService, env)
 
   const stop = new AbortController()
   const interrupted = async () => {
-    for await (const _ of regrade(log, 'shop', {}, { env: lenient, signal: stop.signal }))
+    for await (const _ of regrade({ log, system: 'shop', env: {}, signal: stop.signal }, regradeSchema.parse(lenient)))
       stop.abort(new Error('Ctrl-C'))
   }
   await expect(interrupted()).rejects.toThrow('Ctrl-C')
@@ -90,7 +95,7 @@ test('a re-grade that is interrupted beside a live grader is finished by the nex
   expect(await replay({}, lenient)).toEqual([{ puzzles: 40, changed: 0 }])
 })
 
-test('an answer that came long after the grade is seen, and a judge stays until another is named', async () => {
+test('an answer that came long after the grade is seen, and the first by name judges until another is named', async () => {
   const { log, load, replay } = await history(140)
   const puzzle = (await load({ rounds: { to: 1 } })).find(
     (puzzle) => currentGrade(puzzle).outcome === 'valid' && puzzle.answers.length === 0,
@@ -100,20 +105,20 @@ test('an answer that came long after the grade is seen, and a judge stays until 
   await answer('b')
   expect(await replay()).toMatchObject([{ puzzle: puzzle.puzzle }, { puzzles: 140, changed: 1 }])
   await answer('a')
-  const grade = await answerGrading(log, {})
+  const grade = answerGrading(log, {})
   await grade(puzzle)
-  expect(currentGrade(await log.loadPuzzle(puzzle)).hard_by).toBe('b')
-  const [line] = await replay({ puzzles: [puzzle.puzzle] }, { STUMPER_JUDGE: 'a' })
-  expect(line.changes).toEqual([{ what: 'hard_by', from: 'b', to: 'a' }])
+  expect(currentGrade(await log.loadPuzzle(puzzle)).hard_by).toBe('a')
+  const [line] = await replay({ puzzles: [puzzle.puzzle] }, { judges: ['b'] })
+  expect(line.changes).toEqual([{ what: 'hard_by', from: 'a', to: 'b' }])
 })
 
 test('an answer leaves a grade under the rules that it was made by', async () => {
   const { log, load, replay } = await history(10)
-  const strict = { STUMPER_RULES: '{"decoy_score": 0}' }
+  const strict = { rules: { decoy_score: 0 } }
   const [changed] = (await replay({}, strict)).filter(({ fields }) => fields?.includes('decoys'))
   const [puzzle] = await load({ puzzles: [changed.puzzle] })
   await log.updatePuzzle(puzzle, () => ({ type: 'puzzle.answered', data: { opponent: 'late', causes: ['x'] } }))
-  const grade = await answerGrading(log, {})
+  const grade = answerGrading(log, {})
   await grade(puzzle)
   expect(currentGrade(await log.loadPuzzle(puzzle)).scores.at(-1).opponent).toBe('late')
   expect(await replay({}, strict)).toEqual([{ puzzles: 10, changed: 0 }])
@@ -134,7 +139,7 @@ test('a puzzle whose profiles are gone keeps its grade and is named, and the res
 
 test('puzzles are excluded by name, round or period, reversibly, and a misspelt name changes nothing', async () => {
   const { log, load } = await history()
-  const run = (options) => all(exclude(log, 'shop', options))
+  const run = (options) => all(exclude({ log, system: 'shop' }, excludeSchema.parse(options)))
   const excluded = async () => idsOf((await load()).filter((puzzle) => puzzle.excluded))
   await expect(run({ puzzles: ['r1p1', 'r9p9'] })).rejects.toThrow('no puzzle r9p9')
   await run({ rounds: { to: 1 }, dry_run: true })
@@ -145,7 +150,7 @@ test('puzzles are excluded by name, round or period, reversibly, and a misspelt 
   expect(await excluded()).toHaveLength(10)
   await run({ since: '2001-01-01T00:00:00Z', undo: true })
   expect(await excluded()).toEqual([])
-  expect(() => exclude(log, 'shop', {})).toThrow('Name the puzzles')
+  expect(() => exclude({ log, system: 'shop' }, excludeSchema.parse({}))).toThrow('Name the puzzles')
 })
 
 test('a puzzle is in a period exactly when the two share a moment', () => {
@@ -159,4 +164,14 @@ test('a puzzle is in a period exactly when the two share a moment', () => {
       expect(ranDuring({ reached: { submitting: at(began), finished: at(ended) } }, at(since), at(until))).toBe(shares)
     }),
   )
+})
+
+test('a judge who is named before answering is kept, with no new revision', async () => {
+  const { log, load, replay } = await history(10)
+  const puzzle = (await load()).find((one) => currentGrade(one).outcome === 'valid' && one.answers.length === 0)
+  expect(await replay({}, { judges: ['zed'] })).toEqual([{ puzzles: 10, changed: 0 }])
+  for (const opponent of ['abe', 'zed'])
+    await log.updatePuzzle(puzzle, () => ({ type: 'puzzle.answered', data: { opponent, causes: ['x'] } }))
+  await replay()
+  expect(currentGrade(await log.loadPuzzle(puzzle)).hard_by).toBe('zed')
 })

@@ -1,4 +1,5 @@
 import { graderService } from '@stumper/grader'
+import { reverifySchema } from '@stumper/operations/table'
 import { currentGrade } from '@stumper/shared'
 import { verifierService } from '@stumper/verifier'
 import { expect, test } from 'vitest'
@@ -15,7 +16,7 @@ test("a bad night's puzzles are rebuilt once their spans are there, and expired 
   await Promise.all(services.map((service) => service.stop()))
   const run = async (options = {}) => {
     const lines = []
-    for await (const line of reverify(log, 'shop', options, { env })) lines.push(line)
+    for await (const line of reverify({ log, system: 'shop', env }, reverifySchema.parse(options))) lines.push(line)
     return lines
   }
   const outcome = async (ref) => currentGrade(await log.loadPuzzle(ref)).outcome

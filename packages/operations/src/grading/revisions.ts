@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util'
-import { type BasisOf, gradeOf, withAnswers } from '@stumper/analysis'
-import { type Environment, type EventLog, loadProfiles, loadSettings, runningServices } from '@stumper/runtime'
+import { basisOf, type Calibration, criteriaOf, gradeOf, rescored } from '@stumper/analysis'
+import { type Environment, type EventLog, loadProfiles, runningServices } from '@stumper/runtime'
 import {
+  type Criteria,
   currentGrade,
   type Grade,
   gradeSchema,
@@ -10,7 +11,7 @@ import {
   type PuzzleRef,
 } from '@stumper/shared'
 import type { z } from 'zod'
-import { criteriaOf, type GradingSettings, gradingSettings, keepingJudge } from './settings.ts'
+import { criteriaOfSettings } from './settings.ts'
 
 /** Whether the log would hold the same, once it has checked, redacted and written `fresh`. */
 export function isStoredAs<Value>(
@@ -23,9 +24,10 @@ export function isStoredAs<Value>(
   return isDeepStrictEqual(JSON.parse(log.redact(JSON.stringify(schema.parse(fresh)))), stored)
 }
 
-/** Nothing where the grade is the one on record. */
+/** Nothing where the grade is the one on record. Other criteria alone make no revision. */
 export function revisionOf(log: EventLog, puzzle: Puzzle, grade: Grade): NewPuzzleEvent | undefined {
-  if (isStoredAs(log, gradeSchema, grade, currentGrade(puzzle))) return undefined
+  const standing = currentGrade(puzzle)
+  if (isStoredAs(log, gradeSchema, { ...grade, criteria: standing?.criteria }, standing)) return undefined
   return { type: 'puzzle.graded', data: { revision: (puzzle.grades.at(-1)?.revision ?? 0) + 1, grade } }
 }
 
@@ -36,47 +38,49 @@ export function needsGrade(puzzle: Puzzle): boolean {
 }
 
 export interface Grading {
-  settings: GradingSettings
-  basisOf?: BasisOf
-  isDue?: (puzzle: Puzzle) => boolean
+  /** For a puzzle that has no criteria on record yet. */
+  fallback: Criteria
+  calibration?: Calibration
+  isDue?: (puzzle: Puzzle) => boolean | Promise<boolean>
 }
 
-/** An answer changes who is stumped and nothing else, so the grade stays under the rules that it was made by. */
-async function dueGrade(log: EventLog, puzzle: Puzzle, settings: GradingSettings, basisOf?: BasisOf): Promise<Grade> {
+/** An answer changes who is stumped and nothing else, so only new verdicts need the profiles. */
+async function dueGrade(log: EventLog, puzzle: Puzzle, { fallback, calibration }: Grading): Promise<Grade> {
   const [standing, { verification }] = [currentGrade(puzzle), puzzle]
+  const criteria = criteriaOf(puzzle, fallback)
   const hasNewVerdicts =
     verification && !isDeepStrictEqual([verification.leaves, verification.slo], [standing?.leaves, standing?.slo])
-  if (standing && !hasNewVerdicts) return withAnswers(puzzle, standing, settings.STUMPER_JUDGE)
-  return gradeOf(puzzle, await loadProfiles(log, puzzle), criteriaOf(settings, puzzle.system), basisOf)
+  if (standing && !hasNewVerdicts) return rescored(puzzle, standing, criteria)
+  const profiles = await loadProfiles(log, puzzle)
+  return gradeOf(puzzle, profiles, criteria, (family) => calibration && basisOf(calibration, family, criteria.judges))
 }
 
 /** Grades the puzzle if that is due. Gives the grade when it made a revision. */
 export async function gradeIfDue(log: EventLog, ref: PuzzleRef, grading: Grading): Promise<Grade | undefined> {
-  const { settings, basisOf, isDue = needsGrade } = grading
-  let grade: Grade | undefined
+  const { isDue = needsGrade } = grading
+  let due: Grade | undefined
   const appended = await log.updatePuzzle(ref, async (puzzle) => {
-    if (!puzzle || !isDue(puzzle)) return undefined
-    grade = await dueGrade(log, puzzle, settings, basisOf)
-    return revisionOf(log, puzzle, grade)
+    if (!puzzle || !(await isDue(puzzle))) return undefined
+    due = await dueGrade(log, puzzle, grading)
+    return revisionOf(log, puzzle, due)
   })
-  return appended ? grade : undefined
+  return appended ? due : undefined
 }
 
-/** For a command that appends answers. It leaves them to a grader where one runs, since that knows the campaign's judge. */
-export async function answerGrading(log: EventLog, env: Environment): Promise<(ref: PuzzleRef) => Promise<void>> {
-  const settings = loadSettings(gradingSettings, env)
-  const hasGrader = (await runningServices(log)).includes('grader')
-  return async (ref) => {
-    if (hasGrader) return
-    await log.updatePuzzle(ref, async (puzzle) => {
-      if (!puzzle || puzzle.grades.length === 0 || !puzzle.stale) return undefined
-      return revisionOf(log, puzzle, await dueGrade(log, puzzle, keepingJudge(settings, puzzle)))
-    })
+/** Scores new answers at once. Only a puzzle with no criteria on record is left to a live grader, which knows its judge. */
+export function answerGrading(log: EventLog, env: Environment): (ref: PuzzleRef) => Promise<unknown> {
+  let services: Promise<string[]> | undefined
+  const isDue = async (puzzle: Puzzle): Promise<boolean> => {
+    if (puzzle.grades.length === 0 || !puzzle.stale) return false
+    if (puzzle.criteria) return true
+    services ??= runningServices(log)
+    return !(await services).includes('grader')
   }
+  return (ref) => gradeIfDue(log, ref, { fallback: criteriaOfSettings(env, ref.system), isDue })
 }
 
 export function changedFields(before: Grade, after: Grade): string[] {
   const old = new Map(Object.entries(before))
-  const fresh: object = JSON.parse(JSON.stringify(after))
+  const fresh: object = JSON.parse(JSON.stringify({ ...after, criteria: undefined }))
   return Object.entries(fresh).flatMap(([field, value]) => (isDeepStrictEqual(value, old.get(field)) ? [] : [field]))
 }

@@ -1,33 +1,23 @@
 import { decodeEntry, type EventLog, puzzleSubject, streamName } from '@stumper/runtime'
-import { BadInput, evolvePuzzle, idSchema, messageOf, type Puzzle, Unreachable } from '@stumper/shared'
-import { z } from 'zod'
-import type { Skipped } from './report-lines.ts'
+import { BadInput, evolvePuzzle, messageOf, type Puzzle, Unreachable } from '@stumper/shared'
+import type { OperationContext } from '../operation.ts'
+import type { PuzzleSelection, Skipped } from './schemas.ts'
 
-export const selectionSchema = z.object({
-  /** Both ends count. */
-  rounds: z.object({ from: z.number().int().optional(), to: z.number().int().optional() }).optional(),
-  puzzles: z.array(idSchema).max(1000).default([]),
-})
-export type Selection = z.infer<typeof selectionSchema>
+type Reader = Pick<OperationContext, 'log' | 'system' | 'signal'>
 
 /** Answers soon follow a grade, so a fold is kept this many puzzles longer. One that is out of date is loaded again. */
 const gradedKept = 128
 /** Enough to keep NATS and the processor busy together. */
 export const puzzlesAtOnce = 8
 
-function isSelected({ rounds = {}, puzzles }: Selection, puzzle: Puzzle): boolean {
+function isSelected({ rounds = {}, puzzles }: PuzzleSelection, puzzle: Puzzle): boolean {
   const { round } = puzzle.proposal
   const isNamed = puzzles.length === 0 || puzzles.includes(puzzle.puzzle)
   return isNamed && round >= (rounds.from ?? round) && round <= (rounds.to ?? round)
 }
 
 /** Each selected puzzle once, in one pass over the log. It holds only the puzzles that were open at the same time. */
-async function* foldsOf(
-  log: EventLog,
-  system: string,
-  selection: Selection,
-  signal?: AbortSignal,
-): AsyncGenerator<Puzzle> {
+async function* foldsOf({ log, system, signal }: Reader, selection: PuzzleSelection): AsyncGenerator<Puzzle> {
   const open = new Map<string, Puzzle>()
   const graded = new Map<string, Puzzle>()
   for await (const entry of log.entries({ system, signal })) {
@@ -55,18 +45,13 @@ async function* foldsOf(
 }
 
 /** Named puzzles are all found before the first is worked on, so a misspelt name changes nothing. */
-async function namedFolds(
-  log: EventLog,
-  system: string,
-  selection: Selection,
-  signal?: AbortSignal,
-): Promise<Puzzle[]> {
+async function namedFolds(reader: Reader, selection: PuzzleSelection): Promise<Puzzle[]> {
   const found: Puzzle[] = []
-  for await (const fold of foldsOf(log, system, selection, signal)) found.push(fold)
+  for await (const fold of foldsOf(reader, selection)) found.push(fold)
   const missing = selection.puzzles.filter((id) => !found.some(({ puzzle }) => puzzle === id))
   if (missing.length === 0) return found
   const where = selection.rounds ? ' in those rounds' : ''
-  throw new BadInput(`${system} has no puzzle ${missing.join(', ')}${where}. An id reads like r3p1.`)
+  throw new BadInput(`${reader.system} has no puzzle ${missing.join(', ')}${where}. An id reads like r3p1.`)
 }
 
 async function upToDate(log: EventLog, fold: Puzzle): Promise<Puzzle> {
@@ -81,15 +66,11 @@ async function upToDate(log: EventLog, fold: Puzzle): Promise<Puzzle> {
  * reported and the rest go on, unless a server is out of reach. Work that has begun always ends before this does.
  */
 export async function* eachPuzzle<Result>(
-  {
-    log,
-    system,
-    signal,
-    atOnce = puzzlesAtOnce,
-  }: { log: EventLog; system: string; signal?: AbortSignal; atOnce?: number },
-  selection: Selection,
+  reader: Reader & { atOnce?: number },
+  selection: PuzzleSelection,
   work: (puzzle: Puzzle) => Promise<Result | undefined>,
 ): AsyncGenerator<Result | Skipped> {
+  const { log, signal, atOnce = puzzlesAtOnce } = reader
   const running: Promise<Result | Skipped | undefined>[] = []
   const attempt = async (fold: Puzzle): Promise<Result | Skipped | undefined> => {
     try {
@@ -105,10 +86,7 @@ export async function* eachPuzzle<Result>(
       if (result !== undefined) yield result
     }
   }
-  const folds =
-    selection.puzzles.length > 0
-      ? await namedFolds(log, system, selection, signal)
-      : foldsOf(log, system, selection, signal)
+  const folds = selection.puzzles.length > 0 ? await namedFolds(reader, selection) : foldsOf(reader, selection)
   try {
     for await (const fold of folds) {
       if (signal?.aborted) break

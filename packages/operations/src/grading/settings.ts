@@ -1,8 +1,8 @@
-import { type Criteria, rulesSettings } from '@stumper/analysis'
-import { setting, settingsOfSystem, systemSettings } from '@stumper/runtime'
-import { currentGrade, type Puzzle } from '@stumper/shared'
+import { defaultRules, rulesSettings } from '@stumper/analysis'
+import { type Environment, loadSettings, setting, settingsOfSystem, systemSettings } from '@stumper/runtime'
+import type { Criteria } from '@stumper/shared'
 import { z } from 'zod'
-/** Everything that a verdict or a grade depends on, besides the log. */
+/** What a new campaign records as its criteria. */
 export const gradingSettings = z.object({
   ...systemSettings.shape,
   ...rulesSettings.shape,
@@ -12,13 +12,17 @@ export const gradingSettings = z.object({
 })
 export type GradingSettings = z.infer<typeof gradingSettings>
 
-/** A command that names no judge leaves the choice as it was made for the puzzle's latest grade. */
-export function keepingJudge(settings: GradingSettings, puzzle: Puzzle): GradingSettings {
-  if (settings.STUMPER_JUDGE.length > 0) return settings
-  return { ...settings, STUMPER_JUDGE: currentGrade(puzzle)?.scores.map((score) => score.opponent) ?? [] }
+/** Only what the settings name, so that laid over recorded criteria it changes nothing else. */
+export function askedCriteria(env: Environment, system: string): Partial<Criteria> {
+  const settings = loadSettings(gradingSettings, env)
+  const { entrance } = settingsOfSystem(settings, system)
+  return {
+    ...(env.STUMPER_RULES?.trim() && { rules: settings.STUMPER_RULES }),
+    ...(entrance && { entrance }),
+    ...(settings.STUMPER_JUDGE.length > 0 && { judges: settings.STUMPER_JUDGE }),
+  }
 }
 
-export function criteriaOf(settings: GradingSettings, system: string): Criteria {
-  const { entrance } = settingsOfSystem(settings, system)
-  return { rules: settings.STUMPER_RULES, entrance, judges: settings.STUMPER_JUDGE }
+export function criteriaOfSettings(env: Environment, system: string): Criteria {
+  return { rules: defaultRules, judges: [], ...askedCriteria(env, system) }
 }

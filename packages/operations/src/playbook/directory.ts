@@ -4,13 +4,15 @@ import { readdir } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { decodeText, encodingProblem } from '@stumper/runtime'
 import { BadInput, counted, isOwnRoundFile, messageOf } from '@stumper/shared'
-import type { ImportLine } from '../call.ts'
 import { parseLenientJson, readSmallFile } from '../files/lenient-json.ts'
+import type { ImportLine } from '../files/schemas.ts'
 import { readGaps } from './gaps.ts'
-import type { Playbook } from './import-playbook.ts'
 import { readRound } from './round-file.ts'
+import type { Playbook } from './schemas.ts'
 
 const maxFileMiB = 4
+/** Ends each `PAUSED.md` that stumper writes. */
+export const ownPauseMark = '<!-- written by stumper -->'
 
 export interface PlaybookFiles {
   playbook: Playbook
@@ -92,7 +94,7 @@ export async function readPlaybookFolder(folder: string, system: string, inPlace
   const textOfFile = async (name: string, read = wholeText): Promise<string | undefined> =>
     existsSync(join(folder, name)) ? orRefused(join(folder, name), found.refused, read) : undefined
   const paused = await textOfFile('PAUSED.md', (_, text) => text)
-  if (!paused?.includes('<!-- written by stumper -->')) found.playbook.paused = paused
+  if (!paused?.includes(ownPauseMark)) found.playbook.paused = paused
   if (inPlace) return found
   if (found.own > 0) found.refused.push(ownRoundsRefusal(rounds, found.own))
   found.playbook.memory = await textOfFile('memory.md')

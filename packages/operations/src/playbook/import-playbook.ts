@@ -1,22 +1,9 @@
 import { decodeEntry } from '@stumper/runtime'
-import { counted, gapSchema, type ImportedRound, importedRoundSchema, liveCampaign } from '@stumper/shared'
-import { z } from 'zod'
-import { type ArchiveCall, type ImportLine, importLineSchema, type LogAccess } from '../call.ts'
-import { withMemory } from './memory.ts'
-
-const playbookSchema = z.object({
-  rounds: z.array(importedRoundSchema.extend({ notes: z.array(z.string()) })),
-  memory: z.string().optional(),
-  gaps: z.array(gapSchema),
-  /** The text of the old loop's `PAUSED.md`. */
-  paused: z.string().optional(),
-})
-export type Playbook = z.infer<typeof playbookSchema>
-const requestSchema = playbookSchema.extend({ dry_run: z.boolean() })
-type Request = z.infer<typeof requestSchema>
-
-/** What an event has room for. */
-const maxMemoryBytes = 60_000
+import { counted, type ImportedRound, liveCampaign } from '@stumper/shared'
+import type { ImportLine } from '../files/schemas.ts'
+import type { OperationContext } from '../operation.ts'
+import { memorySizeProblem, withMemory } from './memory.ts'
+import type { PlaybookRequest } from './schemas.ts'
 
 export function pauseSummary(text: string): string {
   return (
@@ -27,7 +14,7 @@ export function pauseSummary(text: string): string {
   )
 }
 
-async function importedSoFar({ log, signal }: LogAccess, system: string): Promise<ImportedRound[]> {
+async function importedSoFar({ log, system, signal }: OperationContext): Promise<ImportedRound[]> {
   const rounds: ImportedRound[] = []
   for await (const entry of log.entries({ system, signal })) {
     const event = entry.type === 'round.imported' ? decodeEntry(entry).event : undefined
@@ -53,12 +40,11 @@ function ownersOfTraces(
 }
 
 async function* importRounds(
-  access: LogAccess,
-  system: string,
-  { rounds, dry_run }: Request,
+  context: OperationContext,
+  { rounds, dry_run }: PlaybookRequest,
 ): AsyncGenerator<ImportLine> {
   if (rounds.length === 0) return
-  const earlier = await importedSoFar(access, system)
+  const earlier = await importedSoFar(context)
   const latest = new Map(earlier.map(({ file, sha256 }) => [file, sha256]))
   const timeOf = ({ ts }: ImportedRound): number => Date.parse(ts ?? '') || 0
   const ordered = rounds.toSorted((a, b) => timeOf(a) - timeOf(b) || a.round - b.round)
@@ -68,14 +54,15 @@ async function* importRounds(
     ordered.filter((round) => !isKnown(round)),
   )
   for (const { notes, ...round } of ordered) {
-    access.signal?.throwIfAborted()
+    context.signal?.throwIfAborted()
     const line = { kind: 'round', source: round.file } as const
     if (isKnown(round)) {
       yield { ...line, result: 'known', detail: `round ${round.round}` }
       continue
     }
     const puzzles = round.puzzles.filter(({ trace_id }) => trace_id === null || owners.get(trace_id) === round.file)
-    if (!dry_run) await access.systems.update(system, () => ({ type: 'round.imported', data: { ...round, puzzles } }))
+    if (!dry_run)
+      await context.systems.update(context.system, () => ({ type: 'round.imported', data: { ...round, puzzles } }))
     const repeated = round.puzzles.length - puzzles.length
     const faults = puzzles.flatMap(({ leaves }) => leaves).length
     const outcomes = [...new Set(puzzles.map(({ outcome }) => outcome ?? 'no outcome'))]
@@ -90,14 +77,17 @@ async function* importRounds(
   }
 }
 
-async function* importNotes({ systems }: LogAccess, system: string, request: Request): AsyncGenerator<ImportLine> {
+async function* importNotes(
+  { systems, system }: OperationContext,
+  request: PlaybookRequest,
+): AsyncGenerator<ImportLine> {
   const { memory, gaps, paused, dry_run } = request
   if (memory !== undefined) {
     const text = withMemory(systems.get(system).memory, memory)
     const line = { kind: 'memory', source: 'memory.md' } as const
+    const problem = text && memorySizeProblem(text)
     if (text === undefined) yield { ...line, result: 'known', detail: '' }
-    else if (Buffer.byteLength(JSON.stringify(text)) > maxMemoryBytes)
-      yield { ...line, result: 'refused', detail: `The memory would have over ${maxMemoryBytes} bytes. Shorten it.` }
+    else if (problem) yield { ...line, result: 'refused', detail: problem }
     else {
       if (!dry_run)
         await systems.update(system, (state) => ({
@@ -129,14 +119,8 @@ async function* importNotes({ systems }: LogAccess, system: string, request: Req
   }
 }
 
-export const importPlaybook: ArchiveCall<Request, ImportLine> = {
-  name: 'import-playbook',
-  summary: "Take in the rounds and notes of the playbook's loop",
-  request: requestSchema,
-  line: importLineSchema,
-  async *run(access, system, request) {
-    await access.systems.view.caughtUp()
-    yield* importRounds(access, system, request)
-    yield* importNotes(access, system, request)
-  },
+export async function* importPlaybook(context: OperationContext, request: PlaybookRequest): AsyncGenerator<ImportLine> {
+  await context.systems.view.caughtUp()
+  yield* importRounds(context, request)
+  yield* importNotes(context, request)
 }

@@ -33,3 +33,12 @@ export function withMemory(own: string, added: string): string | undefined {
   const text = sections.map((lines) => lines.join('\n').trimEnd()).filter(Boolean)
   return changed ? `${text.join('\n\n')}\n` : undefined
 }
+
+/** Leaves room in an event for its envelope. */
+export const maxMemoryBytes = 60_000
+
+export function memorySizeProblem(own: string): string | undefined {
+  const bytes = Buffer.byteLength(JSON.stringify(own))
+  if (bytes <= maxMemoryBytes) return undefined
+  return `memory.md may hold ${maxMemoryBytes} bytes of your own text, and this has ${bytes}. Shorten it.`
+}

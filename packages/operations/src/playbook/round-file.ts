@@ -8,6 +8,7 @@ import {
   type Outcome,
   outcomeSchema,
   parseSystemName,
+  roundInFileName,
   targetFields,
 } from '@stumper/shared'
 import { type Fields, fieldsOf, flagOf, isObject, keyOf, listOf, pick, textOf } from '../files/lenient-json.ts'
@@ -167,7 +168,7 @@ export function readRound(document: unknown, fileName: string, system: string): 
   const stated = /[a-z][a-z0-9-]{0,39}/.exec(textOf(pick(fields, 'system')).normalize('NFKC').toLowerCase())?.[0]
   if (stated && ![stated, stated.replace(/\d+$/, '')].some((name) => parseSystemName(name) === system))
     throw new BadInput(`It is a round of ${stated}, not of ${system}.`)
-  const round = /^\d{1,9}$/.exec(textOf(pick(fields, 'round')))?.[0] ?? /round\D?(\d{1,9})(?!\d)/i.exec(fileName)?.[1]
+  const round = /^\d{1,9}$/.exec(textOf(pick(fields, 'round')))?.[0] ?? roundInFileName(fileName)
   if (round === undefined) throw new BadInput('Neither its "round" nor its name gives a round number.')
   const notes: string[] = []
   const listed = listOf(pick(fields, 'puzzles'))

@@ -6,7 +6,8 @@ import { expect, test } from 'vitest'
 import { freshLog, serveInTest } from '../../../../test/support/event-log.ts'
 import { gradeOf, scriptedCampaign } from '../../../../test/support/scripted-campaign.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
-import { localArchive, restoreLog, saveLog } from '../index.ts'
+import { restoreLog, saveLog } from '../index.ts'
+import { localCaller } from '../operation.ts'
 
 async function all<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
   const found: Item[] = []
@@ -28,9 +29,9 @@ async function saved() {
     0,
   )
   const file = join(scratchFolder(), 'shop.jsonl')
-  await saveLog(localArchive(source, 'shop'), 'shop', file)
+  await saveLog(localCaller({ ...source, system: 'shop' }), 'shop', file)
   const target = await freshLog()
-  const restore = (path = file) => all(restoreLog(localArchive(target, 'shop'), 'shop', path, false))
+  const restore = (path = file) => all(restoreLog(localCaller({ ...target, system: 'shop' }), 'shop', path, false))
   return { source, campaign, target, profiles, file, restore }
 }
 
@@ -49,7 +50,7 @@ test('a log comes back with its profiles, after an interruption too, its unfinis
   expect(await restore()).toMatchObject([{ result: 'known' }])
 
   await campaign.play('stock')
-  await saveLog(localArchive(source, 'shop'), 'shop', file)
+  await saveLog(localCaller({ ...source, system: 'shop' }), 'shop', file)
   expect(await restore()).toMatchObject([{ result: 'imported', detail: '5 events' }])
   await target.systems.view.caughtUp()
   expect(target.systems.get('shop')).toMatchObject({ last_round: 2, campaigns: [{ status: 'paused' }] })

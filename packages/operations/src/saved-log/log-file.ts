@@ -3,23 +3,25 @@ import { open } from 'node:fs/promises'
 import { pipeline, type Readable } from 'node:stream'
 import { createGunzip } from 'node:zlib'
 import { BadInput, counted, messageOf } from '@stumper/shared'
-import type { Archive, ImportLine } from '../call.ts'
+import type { ImportLine } from '../files/schemas.ts'
 import { cannotWrite, writeWholeFile } from '../files/whole-file.ts'
-import { checkEvent, checkedBytes, listEvents, readLog, restoreRecords } from './calls.ts'
-import { endSchema, headSchema, identityOf, recordSchema, type SavedRecord, savedLogVersion } from './lines.ts'
+import type { Caller } from '../operation.ts'
+import { operations } from '../table.ts'
+import { checkEvent, checkedBytes } from './records.ts'
+import { endSchema, headSchema, identityOf, recordSchema, type SavedRecord, savedLogVersion } from './schemas.ts'
 
 const longestLine = 32 * 2 ** 20
 const batchCharacters = 8 * 2 ** 20
 
 export async function saveLog(
-  archive: Archive,
+  call: Caller,
   system: string,
   path: string,
 ): Promise<{ events: number; objects: number }> {
   const end = { events: 0, objects: 0 }
   async function* lines(): AsyncGenerator<string> {
     yield `${JSON.stringify({ stumper_log: savedLogVersion, system })}\n`
-    for await (const record of archive(readLog, {})) {
+    for await (const record of call(operations.readLog, {})) {
       end['object' in record ? 'objects' : 'events']++
       yield `${JSON.stringify(record)}\n`
     }
@@ -94,13 +96,13 @@ async function* recordsOf(path: string, system: string): AsyncGenerator<SavedRec
  * It refuses a log whose history of the system has parted from the file's.
  */
 export async function* restoreLog(
-  archive: Archive,
+  call: Caller,
   system: string,
   path: string,
   dryRun: boolean,
 ): AsyncGenerator<ImportLine> {
   const [present, others] = [new Set<string>(), new Set<string>()]
-  for await (const { identity, incidental } of archive(listEvents, {})) {
+  for await (const { identity, incidental } of call(operations.listEvents, {})) {
     present.add(identity)
     if (!incidental) others.add(identity)
   }
@@ -126,7 +128,7 @@ export async function* restoreLog(
   let characters = 0
   const paused: string[] = []
   const send = async (is_last: boolean): Promise<void> => {
-    for await (const reply of archive(restoreRecords, { records, is_last })) paused.push(reply.paused)
+    for await (const reply of call(operations.restoreRecords, { records, is_last })) paused.push(reply.paused)
     records = []
     characters = 0
   }

@@ -24,6 +24,12 @@ test.each([
   expect(avoids(memory, point('ts-order-service', 'HTTPRequestAbort'))).toBe(false)
 })
 
+test('a service is named as scoring names it, and a star still needs its separator', () => {
+  for (const name of ['ts_auth_service', 'TsAuthService', 'ts_auth_*'])
+    expect(avoids(`avoid: service=${name}`, point('ts-auth-service', 'PodKill')), name).toBe(true)
+  expect(avoids('avoid: service=ts-travel-*', point('ts-travel2-service', 'PodKill'))).toBe(false)
+})
+
 test('a star crosses slashes, and braces are text', () => {
   expect(avoids('avoid: route=/api/*/{id}', point('a', 'HTTPRequestAbort', '/api/v1/users/{id}'))).toBe(true)
   expect(avoids('avoid: route=*', point('a', 'PodKill'))).toBe(false)

@@ -1,4 +1,4 @@
-import { chaosTypeOf, familyOf, type Point } from '@stumper/shared'
+import { chaosTypeOf, familyOf, type Point, serviceKey } from '@stumper/shared'
 import picomatch from 'picomatch'
 import { type Catalog, entriesOf } from '../system/catalog.ts'
 
@@ -38,13 +38,16 @@ function conditionOf(name: string, globs: string): ((point: Point) => boolean) |
     .map((glob) => (name.toLowerCase() === 'type' && chaosTypeOf(glob)) || glob.replace(/\*+/g, '*'))
   if (!read || patterns.length === 0 || patterns.some((glob) => glob.split('*').length > 5)) return undefined
   // A star also crosses the slashes of a route, and a route's braces are plain text.
-  const flat = (text: string): string => text.replaceAll('/', '\u2215')
+  const isService = ['service', 'app', 'peer'].includes(name.toLowerCase())
+  const flat = (text: string): string => (isService ? text.replaceAll('_', '-') : text).replaceAll('/', '\u2215')
+  // A whole name is compared as scoring compares it. A glob keeps its separators, so `travel-*` misses `travel2`.
+  const services = isService ? patterns.map(serviceKey) : []
   const matches = picomatch(patterns.map(flat), { nocase: true, dot: true, nobrace: true, noextglob: true })
   const answers = new Map<string, boolean>()
   return (point) => {
     const value = read(point)
     if (!value) return false
-    if (!answers.has(value)) answers.set(value, matches(flat(value)))
+    if (!answers.has(value)) answers.set(value, matches(flat(value)) || services.includes(serviceKey(value)))
     return answers.get(value) === true
   }
 }

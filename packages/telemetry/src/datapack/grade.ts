@@ -1,4 +1,4 @@
-import { defaultRules, gradePuzzle, type Rules, type VerifyInput, verify } from '@stumper/analysis'
+import { defaultRules, grade, type Rules, type VerifyInput, verify } from '@stumper/analysis'
 import { BadInput, chaosTypes, type Grade, type Leaf, type LeafVerdict, type Profiles } from '@stumper/shared'
 import type { Claim } from './claim.ts'
 import type { DatapackReader } from './datapack.ts'
@@ -37,5 +37,5 @@ export async function gradeDatapack(
     slo,
     leaves: leaves.map((verdict, index) => withOtherTargets(verdict, pack.leaves[index], input, rules)),
   }
-  return { ...pack, grade: gradePuzzle({ ...input, verification }, rules) }
+  return { ...pack, grade: grade({ ...input, verification }, rules) }
 }

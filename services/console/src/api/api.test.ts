@@ -104,14 +104,14 @@ test('an answer is recorded once, and only for a puzzle that has ended', async (
   await script.grade('r1p1')
   expect([await post(answer), await post(answer)]).toEqual([{ recorded: true }, { recorded: false }])
   expect((await post({ ...answer, opponent: 'panel' })).error).toMatch(/built-in/)
-  for (const blank of [{ opponent: ' ' }, { causes: [' '] }, { causes: [] }])
+  for (const blank of [{ opponent: ' ' }, { causes: [' '] }, { causes: undefined }])
     expect(await post({ ...answer, ...blank })).toHaveProperty('error')
   expect((await served.call(`GET ${shop}/puzzles/r1p1`)).json.answers).toMatchObject([{ ...answer, source: 'api' }])
   expect(await post({ opponent: 'sleuth', status: 'crashed' })).toEqual({ recorded: true })
   expect((await served.call(`POST ${shop}/regrade`, { puzzles: ['r9p9'] })).status).toBe(400)
   await served.systems.command('shop', { do: 'stop', reason: '' })
   for (const system of [shop, '/api/systems/ts'])
-    expect((await served.call(`POST ${system}/campaign/start`)).json.error).toMatch(/holds simulated campaigns on shop/)
+    expect((await served.call(`POST ${system}/campaign/start`)).json.error).toMatch(/holds simulated campaigns of shop/)
 })
 
 test("only the state directory's own files are served", async () => {

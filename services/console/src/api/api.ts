@@ -1,13 +1,11 @@
-import { Readable } from 'node:stream'
 import swagger from '@fastify/swagger'
 import swaggerUi from '@fastify/swagger-ui'
-import { backends, withPlatformOf } from '@stumper/backends'
+import { limits, type OperationContext } from '@stumper/operations/table'
 import type { ServiceContext } from '@stumper/runtime'
-import { type BackendName, BadInput, codeOf, messageOf, parseSystemName, Unreachable } from '@stumper/shared'
+import { BadInput, codeOf, messageOf, parseSystemName, Unreachable } from '@stumper/shared'
 import type {
   FastifyBaseLogger,
   FastifyInstance,
-  FastifyReply,
   RawReplyDefaultExpression,
   RawRequestDefaultExpression,
   RawServerDefault,
@@ -24,7 +22,6 @@ import { NotFound } from '../read-model/queries.ts'
 import type { ReadModel } from '../read-model/read-model.ts'
 import type { ReadModels } from '../read-model/read-models.ts'
 import type { ConsoleSettings } from '../settings.ts'
-import { limits } from './wire.ts'
 
 export type Routes = FastifyInstance<
   RawServerDefault,
@@ -34,9 +31,10 @@ export type Routes = FastifyInstance<
   ZodTypeProvider
 >
 
-export interface Console extends ServiceContext<ConsoleSettings> {
+export interface ConsoleContext extends ServiceContext<ConsoleSettings> {
   routes: Routes
   models: ReadModels
+  offlineCatalog?: OperationContext['offlineCatalog']
 }
 
 export const systemParams = z.object({ system: z.string().max(64) })
@@ -46,21 +44,14 @@ export const puzzleParams = systemParams.extend({ puzzle: z.string().max(64) })
 const requestTimeoutMs = 120_000
 
 /** The system's name, for routes that may bring it into being. */
-export function servedSystem({ models }: Console, name: string): string {
+export function servedSystem({ models }: ConsoleContext, name: string): string {
   const system = parseSystemName(name)
   if (models.serves(system)) return system
   throw new NotFound(`This console serves only ${models.systems().join(', ')}.`)
 }
 
-/** Where the console can ask the platform, a misspelt system is refused before it has any event. */
-export async function checkWithPlatform({ env, logger }: Console, backend: BackendName, system: string): Promise<void> {
-  if (!backends[backend].canAsk?.(env)) return
-  const context = { system, env, warn: (warning: string) => logger.warn(warning) }
-  await withPlatformOf(backend, context, async (platform) => platform.requireSystem?.())
-}
-
 /** Holds every event so far, so a client reads what it has just written. */
-export async function readModelOf(context: Console, name: string): Promise<ReadModel> {
+export async function readModelOf(context: ConsoleContext, name: string): Promise<ReadModel> {
   const { models, systems } = context
   const system = servedSystem(context, name)
   if (!models.systems().includes(system)) await systems.view.caughtUp()
@@ -88,25 +79,6 @@ export function failureOf(error: unknown): { status: number; error: string } {
   const status =
     error instanceof NotFound ? 404 : error instanceof BadInput ? 400 : error instanceof Unreachable ? 503 : own
   return { status, error: messageOf(error) }
-}
-
-/** Streams JSON lines. A failure before the first has its own status; a later one ends them with `{failed}`. */
-export async function sendLines(
-  { log }: Console,
-  reply: FastifyReply,
-  values: AsyncIterable<unknown>,
-): Promise<FastifyReply> {
-  const source = values[Symbol.asyncIterator]()
-  const first = await source.next()
-  async function* lines(): AsyncGenerator<string> {
-    try {
-      for (let next = first; !next.done; next = await source.next()) yield `${JSON.stringify(next.value)}\n`
-    } catch (error) {
-      yield `${log.redact(JSON.stringify({ failed: failureOf(error) }))}\n`
-    }
-  }
-  const stream = Readable.from(lines()).on('close', () => source.return?.().catch(messageOf))
-  return reply.type('application/x-ndjson').send(stream)
 }
 
 export async function prepareApi({ http, log, logger, settings }: ServiceContext<ConsoleSettings>): Promise<Routes> {

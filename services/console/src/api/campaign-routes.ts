@@ -1,113 +1,53 @@
+import { prepareCampaign, startCampaign } from '@stumper/operations'
+import { operations, type SystemStatus, statusSchema } from '@stumper/operations/table'
 import { newCampaignId } from '@stumper/runtime'
-import {
-  BadInput,
-  type CampaignCommand,
-  campaignConfigSchema,
-  highestRoundAmong,
-  liveCampaign,
-  systemOfOtherKind,
-} from '@stumper/shared'
+import { BadInput, type CampaignCommand, liveCampaign } from '@stumper/shared'
 import { z } from 'zod'
 import { statusOf } from '../read-model/queries.ts'
-import { foreignPause } from '../state-directory/paused-file.ts'
-import { type Console, checkWithPlatform, readModelOf, servedSystem, systemParams } from './api.ts'
-import {
-  changeSchema,
-  reasonSchema,
-  type SystemStatus,
-  startSchema,
-  statusSchema,
-  whichCampaignSchema,
-} from './wire.ts'
+import type { ConsoleContext } from './api.ts'
+import { readModelOf } from './api.ts'
+import { addRoute, type RouteContext } from './operation-routes.ts'
 
-const tags = ['campaigns']
-const response = { 200: statusSchema }
-
-const verbs = {
-  pause: 'Pause: running puzzles finish, and no more start',
-  resume: 'Resume a paused campaign',
-  stop: 'Stop: live faults are removed, and their puzzles cancelled',
-} as const
-
-async function start(context: Console, name: string, wishes: z.infer<typeof startSchema>): Promise<SystemStatus> {
-  const system = servedSystem(context, name)
-  const { STUMPER_GUARDS: guards, STUMPER_SIMULATED: simulated } = context.settings
-  await context.systems.view.caughtUp()
-  const other = systemOfOtherKind(context.systems.all(), simulated)
-  if (other)
-    throw new BadInput(
-      simulated
-        ? `The log holds real campaigns on ${other}, and simulated ones never mix with them. Leave out --sandbox, or unset STUMPER_SIMULATED.`
-        : `The log holds simulated campaigns on ${other}, and real ones never mix with them. Add --sandbox, or set STUMPER_SIMULATED.`,
-    )
-  await checkWithPlatform(context, wishes.backend, system)
-  const { folder } = (await context.models.of(system)).files
-  if (await foreignPause(folder))
-    throw new BadInput(`${system} has a PAUSED.md that stumper did not write. Read it, and move it away to start.`)
-  const highestRoundOnDisk = highestRoundAmong(await folder.list('rounds'))
-  const probes = guards && (await (await import('@stumper/experiments')).loadGuards(guards, context.env)).asWritten
-  const config = campaignConfigSchema.parse({ ...wishes, probes, simulated })
-  const campaign = newCampaignId()
-  await context.systems.command(system, { do: 'start', campaign, config, highestRoundOnDisk })
-  return statusOf((await readModelOf(context, system)).summary, campaign)
+async function command({ systems, system, model }: RouteContext, order: CampaignCommand): Promise<SystemStatus> {
+  const live = liveCampaign((await model()).summary.system)
+  const campaign = order.campaign ?? live?.id
+  await systems.command(system, order)
+  return statusOf((await model()).summary, campaign)
 }
 
-async function command(context: Console, name: string, order: CampaignCommand): Promise<SystemStatus> {
-  const model = await readModelOf(context, name)
-  const campaign = order.campaign ?? liveCampaign(model.summary.system)?.id
-  await context.systems.command(model.system, order)
-  await model.flush()
-  return statusOf(model.summary, campaign)
-}
+const defaultReason = 'Asked for through the console.'
 
-export function addCampaignRoutes(context: Console): void {
-  const { routes, models } = context
-  const params = systemParams
-  routes.get(
-    '/api/systems',
-    { schema: { tags, summary: 'The status of every system', response: { 200: z.array(statusSchema) } } },
-    async () => {
-      await context.systems.view.caughtUp()
-      return Promise.all(models.systems().map(async (name) => statusOf((await readModelOf(context, name)).summary)))
-    },
+export function addCampaignRoutes(context: ConsoleContext): void {
+  const { routes, models, systems, settings, env } = context
+  const schema = {
+    tags: ['campaign'],
+    summary: 'The status of every system.',
+    response: { 200: z.array(statusSchema) },
+  }
+  routes.get('/api/systems', { schema }, async () => {
+    await systems.view.caughtUp()
+    return Promise.all(models.systems().map(async (name) => statusOf((await readModelOf(context, name)).summary)))
+  })
+  addRoute(context, operations.status, async ({ model }, { campaign }) => statusOf((await model()).summary, campaign))
+  addRoute(context, operations.start, async (route, asked) => {
+    const guards = settings.STUMPER_GUARDS
+    const probes = guards ? (await (await import('@stumper/experiments')).loadGuards(guards, env)).asWritten : []
+    await prepareCampaign(route, asked.backend)
+    // A folder that cannot be written has to refuse the start, not follow it.
+    await models.of(route.system)
+    const campaign = newCampaignId()
+    await startCampaign(route, campaign, { ...asked, probes })
+    return statusOf((await route.model()).summary, campaign)
+  })
+  addRoute(context, operations.pause, (route, { campaign, reason = defaultReason }) =>
+    command(route, { do: 'pause', campaign, pause: { kind: 'command', reason, tried: [] } }),
   )
-  routes.get(
-    '/api/systems/:system',
-    { schema: { tags, summary: "A system's status", params, querystring: whichCampaignSchema, response } },
-    async ({ params, query }) => statusOf((await readModelOf(context, params.system)).summary, query.campaign),
-  )
-  routes.post(
-    '/api/systems/:system/campaign/start',
-    { schema: { tags, summary: 'Start a campaign', params, body: startSchema.nullish(), response } },
-    ({ params, body }) => start(context, params.system, body ?? startSchema.parse({})),
-  )
-  for (const verb of ['pause', 'resume', 'stop'] as const)
-    routes.post(
-      `/api/systems/:system/campaign/${verb}`,
-      { schema: { tags, summary: verbs[verb], params, body: reasonSchema.nullish(), response } },
-      ({ params, body }) => {
-        const { campaign, reason = 'Asked for through the console.' } = body ?? {}
-        const order: CampaignCommand =
-          verb === 'pause'
-            ? { do: verb, campaign, pause: { kind: 'command', reason, tried: [] } }
-            : { do: verb, campaign, reason }
-        return command(context, params.system, order)
-      },
+  for (const verb of ['resume', 'stop'] as const)
+    addRoute(context, operations[verb], (route, { campaign, reason = defaultReason }) =>
+      command(route, { do: verb, campaign, reason }),
     )
-  routes.patch(
-    '/api/systems/:system/campaign',
-    {
-      schema: {
-        tags,
-        summary: 'Change K_outer, the rounds or the sleep of a live campaign',
-        params,
-        body: changeSchema,
-        response,
-      },
-    },
-    ({ params, body: { campaign, ...changes } }) => {
-      if (Object.keys(changes).length === 0) throw new BadInput('Name something to change: k_outer, rounds or sleep_s.')
-      return command(context, params.system, { do: 'change', campaign, changes })
-    },
-  )
+  addRoute(context, operations.change, async (route, { campaign, ...changes }) => {
+    if (Object.keys(changes).length === 0) throw new BadInput('Name something to change: k_outer, rounds or sleep_s.')
+    return command(route, { do: 'change', campaign, changes })
+  })
 }

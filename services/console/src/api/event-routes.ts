@@ -1,12 +1,13 @@
 import { PassThrough, Readable } from 'node:stream'
-import { hangUpOf } from '@stumper/opponents'
-import { deadLetterSchema, listDeadLetters, pause, retryDeadLetters } from '@stumper/runtime'
+import { isChosen } from '@stumper/operations'
+import { limits, operations, retrySchema } from '@stumper/operations/table'
+import { deadLetterSchema, hangUpOf, listDeadLetters, poll, retryDeadLetters } from '@stumper/runtime'
 import type { RecordedEvent } from '@stumper/shared'
 import { z } from 'zod'
-import { type Console, readModelOf, servedSystem, systemParams } from './api.ts'
-import { eventQuerySchema, limits, retrySchema } from './wire.ts'
+import { type ConsoleContext, servedSystem } from './api.ts'
+import { addRoute } from './operation-routes.ts'
 
-const tags = ['event log']
+const tags = ['every system']
 /** Proxies close a connection that is silent for a minute. */
 const keepAliveMs = 20_000
 
@@ -16,7 +17,7 @@ const followSchema = z.strictObject({
   after: seqSchema.describe('Start after this sequence; 0 gives the whole log. By default, from now on.'),
 })
 
-function addLiveEvents(context: Console): void {
+function addLiveEvents(context: ConsoleContext): void {
   const { routes, log, models } = context
   let followers = 0
   routes.get(
@@ -56,37 +57,25 @@ function addLiveEvents(context: Console): void {
   )
 }
 
-export function addEventRoutes(context: Console): void {
+export function addEventRoutes(context: ConsoleContext): void {
   const { routes, log } = context
   const response = { 200: z.array(deadLetterSchema) }
   addLiveEvents(context)
-  routes.get(
-    '/api/systems/:system/events',
-    {
-      schema: {
-        tags,
-        summary: 'A page of events, for clients that cannot hold a stream open',
-        params: systemParams,
-        querystring: eventQuerySchema,
-      },
-    },
-    async ({ params, query }, reply) => {
-      const { system } = await readModelOf(context, params.system)
-      const signal = hangUpOf(reply.raw)
-      const events: RecordedEvent[] = []
-      let next = query.after ?? (await log.lastSeq())
-      for (const giveUpAt = Date.now() + query.wait_s * 1000; ; await pause(context.models.watchMs / 4, signal)) {
-        const end = await log.lastSeq()
-        for await (const event of log.events({ system, afterSeq: next, signal })) {
-          next = event.seq
-          if (events.push(event) === query.limit) return { events, next }
-        }
-        next = Math.max(next, end)
-        if (events.length > 0 || Date.now() >= giveUpAt || signal.aborted || context.signal.aborted)
-          return { events, next }
+  addRoute(context, operations.events, async ({ system, signal, model }, { after, limit, wait_s }) => {
+    await model()
+    const events: RecordedEvent[] = []
+    let next = after ?? (await log.lastSeq())
+    await poll({ everyMs: context.models.watchMs / 4, untilMs: Date.now() + wait_s * 1000, signal }, async () => {
+      const end = await log.lastSeq()
+      for await (const event of log.events({ system, afterSeq: next, signal })) {
+        next = event.seq
+        if (events.push(event) === limit) return events
       }
-    },
-  )
+      next = Math.max(next, end)
+      return events.length > 0 || context.signal.aborted ? events : undefined
+    })
+    return { events, next }
+  })
   routes.get(
     '/api/dead-letters',
     {
@@ -103,10 +92,6 @@ export function addEventRoutes(context: Console): void {
   routes.post(
     '/api/dead-letters/retry',
     { schema: { tags, summary: 'Hand dead letters back to their workers', body: retrySchema.nullish(), response } },
-    ({ body }) =>
-      retryDeadLetters(
-        log,
-        ({ seq, worker }) => (body?.seqs?.includes(seq) ?? true) && (body?.worker ?? worker) === worker,
-      ),
+    ({ body }) => retryDeadLetters(log, (letter) => isChosen(body ?? {}, letter)),
   )
 }

@@ -1,106 +1,59 @@
-import { panelName } from '@stumper/analysis'
-import { answerSchema, BadInput, roundFileName, roundFileOf, roundFileSchema } from '@stumper/shared'
-import { z } from 'zod'
+import { postAnswer, requestPuzzle } from '@stumper/operations'
+import { operations, type RequestStatus } from '@stumper/operations/table'
+import { poll } from '@stumper/runtime'
+import { roundFileName, roundFileOf } from '@stumper/shared'
 import { findPuzzle, listPuzzles, NotFound } from '../read-model/queries.ts'
 import { loadRound } from '../read-model/round-state.ts'
-import { type Console, puzzleParams, readModelOf, systemParams } from './api.ts'
-import { postedAnswerSchema, puzzlePageSchema, puzzleQuerySchema, roundPageSchema, roundQuerySchema } from './wire.ts'
+import type { ConsoleContext } from './api.ts'
+import { addRoute, type RouteContext } from './operation-routes.ts'
 
-const tags = ['rounds and puzzles']
-
-function addRoundRoutes(context: Console): void {
-  context.routes.get(
-    '/api/systems/:system/rounds',
-    {
-      schema: {
-        tags,
-        summary: 'Rounds, the newest first',
-        params: systemParams,
-        querystring: roundQuerySchema,
-        response: { 200: roundPageSchema },
-      },
-    },
-    async ({ params, query }) => {
-      const { index } = await readModelOf(context, params.system)
-      const rounds = []
-      for await (const { round, campaign, at, rows } of index.newestFirst(
-        query.cursor ? Number(query.cursor) : undefined,
-      )) {
-        if (rounds.length === query.limit) return { rounds, next: `${round + 1}` }
-        rounds.push({ round, campaign, at, file: `rounds/${roundFileName(round, at)}`, puzzles: rows })
-      }
-      return { rounds, next: null }
-    },
+/** Waits up to `waitS` for the planner to accept or refuse it. */
+async function proposalStatus(
+  { models }: ConsoleContext,
+  { system, signal, model }: RouteContext,
+  id: string,
+  waitS: number,
+): Promise<RequestStatus> {
+  const look = async (): Promise<RequestStatus> => {
+    const status = (await model()).summary.requests.find((request) => request.id === id)
+    if (status) return status
+    throw new NotFound(`${id} is not among the latest proposals for ${system}.`)
+  }
+  const settled = await poll({ everyMs: models.watchMs / 4, untilMs: Date.now() + waitS * 1000, signal }, () =>
+    look().then((status) => (status.status === 'waiting' ? undefined : status)),
   )
-  const params = systemParams.extend({ round: z.coerce.number().int().min(0) })
-  context.routes.get(
-    '/api/systems/:system/rounds/:round',
-    { schema: { tags, summary: 'A round, as its round file has it', params, response: { 200: roundFileSchema } } },
-    async ({ params }) => {
-      const indexed = await (await readModelOf(context, params.system)).index.get(params.round)
-      const state = indexed && (await loadRound(context.log, indexed, Number.POSITIVE_INFINITY))
-      if (!state) throw new NotFound(`stumper has planned no round ${params.round} on ${params.system}.`)
-      return roundFileOf(state, [...state.puzzles.values()])
-    },
-  )
+  return settled ?? look()
 }
 
-export function addPuzzleRoutes(context: Console): void {
-  const { routes, log } = context
-  addRoundRoutes(context)
-  routes.get(
-    '/api/systems/:system/puzzles',
-    {
-      schema: {
-        tags,
-        summary: 'Puzzles, the newest first',
-        params: systemParams,
-        querystring: puzzleQuerySchema,
-        response: { 200: puzzlePageSchema },
-      },
-    },
-    async ({ params, query }) => listPuzzles(await readModelOf(context, params.system), query),
+export function addPuzzleRoutes(context: ConsoleContext): void {
+  const { log } = context
+  addRoute(context, operations.rounds, async ({ model }, { cursor, limit }) => {
+    const rounds = []
+    for await (const { round, campaign, at, rows } of (await model()).index.newestFirst(
+      cursor ? Number(cursor) : undefined,
+    )) {
+      if (rounds.length === limit) return { rounds, next: `${round + 1}` }
+      rounds.push({ round, campaign, at, file: `rounds/${roundFileName(round, at)}`, puzzles: rows })
+    }
+    return { rounds, next: null }
+  })
+  addRoute(context, operations.round, async ({ system, model }, { round }) => {
+    const indexed = await (await model()).index.get(round)
+    const state = indexed && (await loadRound(log, indexed, Number.POSITIVE_INFINITY))
+    if (!state) throw new NotFound(`stumper has planned no round ${round} on ${system}.`)
+    return roundFileOf(state, [...state.puzzles.values()])
+  })
+  addRoute(context, operations.puzzles, async ({ model }, query) => listPuzzles(await model(), query))
+  addRoute(context, operations.puzzle, async ({ model }, input) => {
+    const { puzzle, simulated } = await findPuzzle(log, await model(), input.puzzle)
+    return { ...puzzle, simulated }
+  })
+  addRoute(context, operations.answer, async (route, answer) =>
+    postAnswer(route, (await findPuzzle(log, await route.model(), answer.puzzle)).puzzle, answer),
   )
-  routes.get(
-    '/api/systems/:system/puzzles/:puzzle',
-    {
-      schema: {
-        tags,
-        summary: 'A puzzle, with its proposal, ending, answers and every revision of its grade',
-        params: puzzleParams,
-      },
-    },
-    async ({ params }) => {
-      const { puzzle, simulated } = await findPuzzle(log, await readModelOf(context, params.system), params.puzzle)
-      return { ...puzzle, simulated }
-    },
-  )
-  routes.post(
-    '/api/systems/:system/puzzles/:puzzle/answers',
-    {
-      schema: {
-        tags,
-        summary: "Post an RCA agent's answer, which the grader then scores",
-        params: puzzleParams,
-        body: postedAnswerSchema,
-        response: {
-          200: z.object({ recorded: z.boolean().describe("False when it repeats the opponent's last answer.") }),
-        },
-      },
-    },
-    async ({ params, body }) => {
-      if (body.opponent.toLowerCase() === panelName)
-        throw new BadInput(`"${panelName}" names the built-in judge. Choose another name.`)
-      if (body.status === 'answered' && body.causes.length === 0 && !body.root_causes?.length)
-        throw new BadInput('An answer names at least one cause.')
-      const { puzzle } = await findPuzzle(log, await readModelOf(context, params.system), params.puzzle)
-      if (!puzzle.ending) throw new BadInput(`${puzzle.puzzle} has not ended, so there is nothing to answer yet.`)
-      const data = answerSchema.parse(body)
-      const recorded = await log.updatePuzzle(puzzle, (current) => {
-        const last = current?.answers.findLast(({ opponent }) => opponent === data.opponent)
-        return JSON.stringify(last) === JSON.stringify(data) ? undefined : { type: 'puzzle.answered', data }
-      })
-      return { recorded }
-    },
-  )
+  addRoute(context, operations.propose, async (route, proposal) => {
+    await route.model()
+    return proposalStatus(context, route, await requestPuzzle(route, proposal), proposal.wait_s)
+  })
+  addRoute(context, operations.proposal, (route, { id, wait_s }) => proposalStatus(context, route, id, wait_s))
 }

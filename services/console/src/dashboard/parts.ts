@@ -1,5 +1,5 @@
+import type { PuzzleRow, RowFilter } from '@stumper/operations/table'
 import { chaosTypeSchema, chaosTypes, type Outcome } from '@stumper/shared'
-import type { PuzzleRow, RowFilter } from '../read-model/puzzle-row.ts'
 import { type Content, html, joinedBy, type Markup } from './markup.ts'
 
 /** Where a page's links lead. A report holds only some pages, and then a link is left out. */

@@ -1,6 +1,7 @@
+import type { PuzzleRow, RowFilter } from '@stumper/operations/table'
 import type { EventLog } from '@stumper/runtime'
 import type { Campaign } from '@stumper/shared'
-import { type PuzzleRow, type RowFilter, resultsOf } from '../read-model/puzzle-row.ts'
+import { resultsOf } from '../read-model/puzzle-row.ts'
 import { findPuzzle, listPuzzles } from '../read-model/queries.ts'
 import type { ReadModel } from '../read-model/read-model.ts'
 import { overview } from './campaign/overview.ts'
@@ -33,14 +34,14 @@ async function rowsToReport(model: ReadModel, campaign: string | undefined, limi
   return [...rows.values()].slice(0, limit)
 }
 
-export interface ReportOptions {
+export interface CampaignReportOptions {
   campaign: Campaign | undefined
   limit: number
   entrance: string | undefined
   signal: AbortSignal
 }
 
-export async function campaignReport(log: EventLog, model: ReadModel, options: ReportOptions): Promise<string> {
+export async function campaignReport(log: EventLog, model: ReadModel, options: CampaignReportOptions): Promise<string> {
   const { campaign, limit, entrance, signal } = options
   const { system, summary } = model
   const rows = await rowsToReport(model, campaign?.id, limit)

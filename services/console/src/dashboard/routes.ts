@@ -1,11 +1,11 @@
-import { hangUpOf } from '@stumper/opponents'
+import { operations, puzzleQuerySchema, reportQuerySchema } from '@stumper/operations/table'
 import { settingsOfSystem } from '@stumper/runtime'
 import type { Campaign } from '@stumper/shared'
 import type { FastifyReply } from 'fastify'
 import { z } from 'zod'
-import { type Console, failureOf, puzzleParams, type Routes, readModelOf, systemParams } from '../api/api.ts'
+import { type ConsoleContext, failureOf, puzzleParams, type Routes, readModelOf, systemParams } from '../api/api.ts'
 import { filesOf } from '../api/file-routes.ts'
-import { puzzleQuerySchema, reportQuerySchema } from '../api/wire.ts'
+import { addRoute } from '../api/operation-routes.ts'
 import { campaignInView, findPuzzle, listPuzzles } from '../read-model/queries.ts'
 import type { ReadModel } from '../read-model/read-model.ts'
 import type { SystemSummary } from '../read-model/system-summary.ts'
@@ -65,7 +65,7 @@ function frameOf(
   return { title, home: '/', system, simulated, nav, events: address('/api/events', { system, after: seq }) }
 }
 
-async function systemsPage(context: Console, reply: FastifyReply): Promise<FastifyReply> {
+async function systemsPage(context: ConsoleContext, reply: FastifyReply): Promise<FastifyReply> {
   const systems = context.models.systems()
   if (systems.length === 1) return reply.redirect(`/systems/${systems[0]}`)
   const all = await Promise.all(systems.map((system) => readModelOf(context, system)))
@@ -89,7 +89,7 @@ async function systemsPage(context: Console, reply: FastifyReply): Promise<Fasti
   return send(reply, { title: 'Systems', home: '/', simulated, nav: [apiLink], events: '/api/events' }, content)
 }
 
-function addPages(context: Console, routes: Routes): void {
+function addPages(context: ConsoleContext, routes: Routes): void {
   const { log, settings } = context
   routes.setErrorHandler((thrown, _request, reply) => {
     const { status, error } = failureOf(thrown)
@@ -143,28 +143,21 @@ function addPages(context: Console, routes: Routes): void {
   )
 }
 
-export function addDashboard(context: Console): void {
+export function addDashboard(context: ConsoleContext): void {
   const { routes, log, settings } = context
   routes.register(async (scope) => addPages(context, scope))
-  const about = `A campaign as one HTML file; campaign=${allCampaigns} takes all together`
-  routes.get(
-    '/api/systems/:system/report',
-    { schema: { tags: ['rounds and puzzles'], summary: about, params: systemParams, querystring: reportQuerySchema } },
-    async ({ params, query }, reply) => {
-      const model = await readModelOf(context, params.system)
-      const { system, summary } = model
-      const { entrance } = settingsOfSystem(settings, system)
-      const options = {
-        campaign: campaignFor(summary, query.campaign),
-        limit: query.limit,
-        entrance,
-        signal: hangUpOf(reply.raw),
-      }
-      const report = await campaignReport(log, model, options)
-      return reply
-        .type('text/html; charset=utf-8')
-        .header('content-disposition', `attachment; filename="stumper-${system}.html"`)
-        .send(report)
-    },
-  )
+  addRoute(context, operations.report, async ({ system, signal, reply, model }, { campaign, limit }) => {
+    const found = await model()
+    const { entrance } = settingsOfSystem(settings, system)
+    const report = await campaignReport(log, found, {
+      campaign: campaignFor(found.summary, campaign),
+      limit,
+      entrance,
+      signal,
+    })
+    return reply
+      .type('text/html; charset=utf-8')
+      .header('content-disposition', `attachment; filename="stumper-${system}.html"`)
+      .send(report)
+  })
 }

@@ -1,37 +1,13 @@
+import type { PuzzleRow, RowFilter } from '@stumper/operations/table'
 import {
   currentGrade,
   describeLeaf,
-  difficultySchema,
   familyOf,
-  familySchema,
   type Grade,
   type Leaf,
   leavesThatRan,
-  outcomeSchema,
   type Puzzle,
-  stages,
-  verdictSchema,
 } from '@stumper/shared'
-import { z } from 'zod'
-
-/** A puzzle as one line of a list. */
-export const puzzleRowSchema = z.object({
-  campaign: z.string(),
-  id: z.string(),
-  round: z.number(),
-  stage: z.enum(stages),
-  leaves: z.array(
-    z.object({ app: z.string(), family: familySchema, fault: z.string(), verdict: verdictSchema.nullable() }),
-  ),
-  outcome: outcomeSchema.nullable(),
-  hard: z.boolean(),
-  hard_by: z.string().nullable(),
-  difficulty: difficultySchema.nullable(),
-  hops: z.number().nullable(),
-  decoys: z.number().nullable(),
-  excluded: z.boolean(),
-})
-export type PuzzleRow = z.infer<typeof puzzleRowSchema>
 
 export function resultsOf(
   leaves: readonly Leaf[],
@@ -65,16 +41,6 @@ export function rowOf(puzzle: Puzzle): PuzzleRow {
     ...resultsOf(leavesThatRan(puzzle), currentGrade(puzzle)),
   }
 }
-
-export const rowFilterSchema = z.object({
-  campaign: z.string().max(64).optional(),
-  outcome: outcomeSchema.optional(),
-  difficulty: difficultySchema.optional(),
-  hard: z.stringbool().optional(),
-  service: z.string().max(200).optional(),
-  family: familySchema.optional(),
-})
-export type RowFilter = z.infer<typeof rowFilterSchema>
 
 export function passes(row: PuzzleRow, filter: RowFilter): boolean {
   const agrees = <Value>(wanted: Value | undefined, found: Value): boolean => wanted === undefined || wanted === found

@@ -1,7 +1,14 @@
+import {
+  type CampaignStatus,
+  limits,
+  type PuzzlePage,
+  type PuzzleQuery,
+  type PuzzleRow,
+  type SystemStatus,
+} from '@stumper/operations/table'
 import type { EventLog } from '@stumper/runtime'
 import { BadInput, type Campaign, campaignOf, liveCampaign, type Puzzle } from '@stumper/shared'
-import { type CampaignStatus, limits, type PuzzlePage, type PuzzleQuery, type SystemStatus } from '../api/wire.ts'
-import { type PuzzleRow, passes, roundInId } from './puzzle-row.ts'
+import { passes, roundInId } from './puzzle-row.ts'
 import type { ReadModel } from './read-model.ts'
 import { emptyScoreboard } from './scoreboard.ts'
 import type { SystemSummary } from './system-summary.ts'

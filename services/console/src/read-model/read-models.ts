@@ -1,6 +1,4 @@
-import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
-import { backoffMs, pause, type ServiceContext, Wakeup, waitMs, withAbort } from '@stumper/runtime'
+import { backoffMs, pause, type ServiceContext, stateFolderOf, Wakeup, waitMs, withAbort } from '@stumper/runtime'
 import { messageOf, systemNameSchema } from '@stumper/shared'
 import type { ConsoleSettings } from '../settings.ts'
 import { IndexLost } from '../state-directory/state-folder.ts'
@@ -43,8 +41,7 @@ export class ReadModels {
 
   folderOf(system: string): string {
     const { STUMPER_STATE_DIR, STUMPER_SIMULATED } = this.#context.settings
-    const fallback = STUMPER_SIMULATED ? '.stumper' : join(homedir(), '.aegisctl', 'injection-author')
-    return resolve(STUMPER_STATE_DIR ?? fallback, system)
+    return stateFolderOf(STUMPER_STATE_DIR, system, STUMPER_SIMULATED)
   }
 
   of(system: string): Promise<ReadModel> {

@@ -1,6 +1,6 @@
+import { puzzleRowSchema, type RowFilter } from '@stumper/operations/table'
 import { z } from 'zod'
 import { IndexLost, type StateFolder } from '../state-directory/state-folder.ts'
-import { puzzleRowSchema, type RowFilter } from './puzzle-row.ts'
 
 const indexedRoundSchema = z.object({
   round: z.number(),

@@ -45,3 +45,22 @@ test('however long the campaign, each period holds the current grades of just it
     { numRuns: 20 },
   )
 })
+
+test("opponents' scores count valid puzzles alone, as calibration does", () => {
+  const score = {
+    opponent: 'a',
+    version: '',
+    top1: true,
+    top3: true,
+    reciprocal_rank: 1,
+    precision: null,
+    recall: null,
+  }
+  const board = emptyScoreboard()
+  for (const [round, kind] of ['solved', 'absorbed'].entries()) {
+    const puzzle = puzzleOf(round, kind)
+    puzzle.grades[0].grade.scores = [score]
+    scorePuzzle(board, puzzle, 1)
+  }
+  expect(board.opponents.get('a')).toMatchObject({ answered: 1, top1: 1 })
+})

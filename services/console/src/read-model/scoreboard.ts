@@ -1,5 +1,7 @@
+import { countedScores } from '@stumper/analysis'
+import type { PuzzleRow } from '@stumper/operations/table'
 import { currentGrade, type Family, hardnessOf, type Outcome, type Puzzle } from '@stumper/shared'
-import { type PuzzleRow, rowOf } from './puzzle-row.ts'
+import { rowOf } from './puzzle-row.ts'
 
 /** Adds a puzzle to a tally, or takes it out again before its new state is added. */
 export type Sign = 1 | -1
@@ -139,7 +141,7 @@ export function scorePuzzle(board: Scoreboard, puzzle: Puzzle, sign: Sign): void
     const cell = slot(board.cells, `${family}|${service}`, () => ({ ...emptyFunnel(), service, family }))
     add(cell, funnelOf(verdict === 'landed'), sign)
   }
-  for (const { opponent, top1, top3, reciprocal_rank } of grade.scores) {
+  for (const { opponent, top1, top3, reciprocal_rank } of countedScores(grade)) {
     const none = { opponent, answered: 0, top1: 0, top3: 0, reciprocal_ranks: 0, agreed: 0 }
     const tally = slot(board.opponents, opponent, () => none)
     tally.answered += sign

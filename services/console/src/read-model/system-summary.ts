@@ -1,3 +1,6 @@
+import type { RequestStatus } from '@stumper/operations/table'
+import type { History } from '@stumper/planning'
+import { emptyHistory, evolveHistory } from '@stumper/planning'
 import {
   capWindow,
   currentGrade,
@@ -6,13 +9,11 @@ import {
   type Family,
   familyOf,
   type Leaf,
-  type PerFamily,
   type Puzzle,
   type RecordedEvent,
   type RecordedSystemEvent,
   type SystemState,
 } from '@stumper/shared'
-import type { RequestStatus } from '../api/wire.ts'
 import { countPuzzle, emptyFaultStats, type FaultStats } from './fault-stats.ts'
 import { bump, emptyScoreboard, type Scoreboard, type Sign, scorePuzzle, scoreRound, slot } from './scoreboard.ts'
 
@@ -30,9 +31,8 @@ export interface SystemSummary {
   importedFiles: Map<string, Leaf[]>
   familyTally: Map<Family, number>
   serviceTally: Map<string, number>
-  /** The families of the latest leaves, and the limits of the latest round. */
-  capWindow: Family[]
-  limits: PerFamily | null
+  /** The planner's own fold of the latest rounds, from which the caps' window is read. */
+  recent: History
   overall: Scoreboard
   campaigns: Map<string, Scoreboard>
   faultStats: FaultStats
@@ -45,6 +45,8 @@ export interface SystemSummary {
   requests: RequestStatus[]
 }
 
+/** More than the caps' window, since importing a file again may take puzzles out of it. */
+const recentKept = 4 * capWindow
 const noticesKept = 50
 const requestsKept = 200
 const failedRoundsKept = 1000
@@ -60,8 +62,7 @@ export function emptySummary(system: string): SystemSummary {
     importedFiles: new Map(),
     familyTally: new Map(),
     serviceTally: new Map(),
-    capWindow: [],
-    limits: null,
+    recent: emptyHistory(),
     overall: emptyScoreboard(),
     campaigns: new Map(),
     faultStats: emptyFaultStats(),
@@ -86,7 +87,6 @@ function tally(summary: SystemSummary, puzzles: readonly { leaves: Leaf[] }[], r
   }
   for (const leaf of replaced) count(leaf, -1)
   for (const leaf of leaves) count(leaf, 1)
-  summary.capWindow = [...summary.capWindow, ...leaves.slice(replaced.length).map(familyOf)].slice(-capWindow)
   return leaves
 }
 
@@ -105,6 +105,10 @@ function requestNewsOf({ type, data }: RecordedEvent): RequestStatus[] {
 
 export function applyEvent(summary: SystemSummary, event: RecordedEvent): void {
   summary.system = evolveSystem(summary.system, event)
+  if (event.type.startsWith('round.') || event.type === 'puzzle.submitted') {
+    evolveHistory(summary.recent, event)
+    summary.recent.puzzles = summary.recent.puzzles.slice(-recentKept)
+  }
   for (const news of requestNewsOf(event))
     summary.requests = [...summary.requests.filter(({ id }) => id !== news.id), news].slice(-requestsKept)
   switch (event.type) {
@@ -123,7 +127,6 @@ export function applyEvent(summary: SystemSummary, event: RecordedEvent): void {
       break
     case 'round.planned':
       summary.rounds++
-      summary.limits = event.data.family_limits ?? summary.limits
       if (event.data.source === 'prior-only') summary.faultStats.priorOnlyRounds++
       for (const board of boardsOf(summary, event.data.campaign)) scoreRound(board, event.data.round, event.at)
       tally(summary, event.data.puzzles)

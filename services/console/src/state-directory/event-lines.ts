@@ -23,8 +23,8 @@ function sentenceOf({ type, data }: RecordedEvent): string {
     case 'campaign.started':
       return describeStart(data)
     case 'campaign.changed': {
-      const { campaign, ...changes } = data
-      return `campaign ${campaign} changed: ${JSON.stringify(changes)}`
+      const { campaign, criteria, ...changes } = data
+      return `campaign ${campaign} changed: ${JSON.stringify(changes)}${criteria ? ', with new grading criteria' : ''}`
     }
     case 'campaign.paused':
       return `campaign ${data.campaign} paused (${data.kind}): ${data.reason}`

@@ -1,7 +1,8 @@
+import { memorySizeProblem } from '@stumper/operations'
 import { decodeText, type EventLog, encodingProblem } from '@stumper/runtime'
 import type { SystemSummary } from '../read-model/system-summary.ts'
 import { lessonsOf } from './lessons.ts'
-import { memoryFileOf, memorySizeProblem, mergeEdits, ownTextOf, withThemes } from './memory-text.ts'
+import { memoryFileOf, mergeEdits, ownTextOf, withThemes } from './memory-text.ts'
 import type { StateFolder } from './state-folder.ts'
 
 const fileName = 'memory.md'

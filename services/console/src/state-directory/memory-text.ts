@@ -2,8 +2,6 @@ import { createHash } from 'node:crypto'
 import { type Lessons, type Theme, themes } from './lessons.ts'
 
 export const maxMemoryLines = 200
-/** Leaves room in an event for its envelope. */
-export const maxMemoryBytes = 60_000
 /** More would be a dump of the rounds and no longer a distillation. */
 const lessonsPerTheme = 30
 
@@ -81,10 +79,4 @@ export function mergeEdits(base: string, ours: string, theirs: string): string {
     else if (!before.has(line)) merged.splice(place++, 0, line)
   }
   return ownTextOf(merged.join('\n'))
-}
-
-export function memorySizeProblem(own: string): string | undefined {
-  const bytes = Buffer.byteLength(JSON.stringify(own))
-  if (bytes <= maxMemoryBytes) return undefined
-  return `memory.md may hold ${maxMemoryBytes} bytes of your own text, and this has ${bytes}. Shorten it.`
 }

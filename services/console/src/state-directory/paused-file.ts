@@ -1,11 +1,11 @@
 import { rename, rm } from 'node:fs/promises'
+import { ownPauseMark } from '@stumper/operations'
 import type { Campaign, Pause } from '@stumper/shared'
 import type { SystemSummary } from '../read-model/system-summary.ts'
 import { oneLine } from './event-lines.ts'
 import type { StateFolder } from './state-folder.ts'
 
 const fileName = 'PAUSED.md'
-const ownMark = '<!-- written by stumper -->'
 
 /** What a person can do about each kind of pause. */
 export const pauseAdvice: Record<Pause['kind'], string> = {
@@ -44,20 +44,16 @@ function sectionOf(system: string, campaign: Campaign): string[] {
   ]
 }
 
-export async function foreignPause(folder: StateFolder): Promise<boolean> {
-  return (await folder.read(fileName))?.includes(ownMark) === false
-}
-
 /** Someone else's `PAUSED.md` stands until a later resume overrules it, and is then kept under another name. */
 export async function writePaused(folder: StateFolder, summary: SystemSummary): Promise<void> {
   const found = (await folder.read(fileName))?.toString()
-  if (found !== undefined && !found.includes(ownMark)) {
+  if (found !== undefined && !found.includes(ownPauseMark)) {
     const writtenMs = (await folder.stat(fileName))?.mtimeMs ?? 0
     if (!summary.last_resumed_at || Date.parse(summary.last_resumed_at) < writtenMs) return
     await rename(folder.pathOf(fileName), folder.pathOf(`PAUSED.${Math.floor(writtenMs / 1000)}.md`))
   }
   const blocks = summary.system.campaigns.flatMap((campaign) => sectionOf(summary.system.system, campaign))
-  const text = `${[...blocks, ownMark].join('\n\n')}\n`
+  const text = `${[...blocks, ownPauseMark].join('\n\n')}\n`
   if (blocks.length > 0 && text !== found) await folder.write(fileName, text)
   if (blocks.length === 0 && found !== undefined) await rm(folder.pathOf(fileName), { force: true })
 }

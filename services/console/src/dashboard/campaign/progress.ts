@@ -1,5 +1,16 @@
-import { baseLimits, type Campaign, capWindow, counted, families, familyTally, type OpenPuzzle } from '@stumper/shared'
-import type { RowFilter } from '../../read-model/puzzle-row.ts'
+import type { RowFilter } from '@stumper/operations/table'
+import { capSequence } from '@stumper/planning'
+import {
+  baseLimits,
+  type Campaign,
+  capWindow,
+  counted,
+  families,
+  familyOf,
+  familyTally,
+  liveCampaign,
+  type OpenPuzzle,
+} from '@stumper/shared'
 import type { Scoreboard } from '../../read-model/scoreboard.ts'
 import type { SystemSummary } from '../../read-model/system-summary.ts'
 import { pauseAdvice } from '../../state-directory/paused-file.ts'
@@ -84,14 +95,15 @@ export function inFlightCard(open: readonly OpenPuzzle[], links: Links): Markup 
 }
 
 export function capsCard(summary: SystemSummary, campaign: Campaign | undefined): Markup {
-  const used = familyTally(summary.capWindow)
-  const limits = summary.limits ?? baseLimits(campaign?.config.cap)
+  const window = capSequence(summary.recent.puzzles, [], liveCampaign(summary.system)?.id ?? '')
+  const used = familyTally(window.map(familyOf))
+  const limits = summary.recent.limits ?? baseLimits(campaign?.config.cap)
   const scale = 1.05 * Math.max(1, ...families.flatMap((family) => [used[family], limits[family]]))
   const rows = families.map(
     (family) => html`<span>${family}</span>
       <span class="cap">${bar(used[family] / scale, limits[family] > 0 && used[family] > limits[family] ? 'over' : '')}<u style="left:${(100 * limits[family]) / scale}%"></u></span>
       <span class="number"><b>${used[family]}</b>${limits[family] > 0 ? ` of ${limits[family]}` : html`<span class="soft">, none allowed</span>`}</span>`,
   )
-  const note = `The system's last ${counted(summary.capWindow.length, 'fault')}. The mark is the most that a family may have in any ${capWindow}.`
+  const note = `The system's last ${counted(window.length, 'fault')}. The mark is the most that a family may have in any ${capWindow}.`
   return card('Families against their caps', note, html`<div class="meters">${rows}</div>`)
 }

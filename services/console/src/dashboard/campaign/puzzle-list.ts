@@ -1,5 +1,5 @@
+import type { PuzzlePage, PuzzleQuery } from '@stumper/operations/table'
 import { difficultySchema, families, outcomeSchema } from '@stumper/shared'
-import type { PuzzlePage, PuzzleQuery } from '../../api/wire.ts'
 import type { SystemSummary } from '../../read-model/system-summary.ts'
 import { type Content, html, type Markup } from '../markup.ts'
 import { columnMeanings, type Links, link, nothing, puzzleTable } from '../parts.ts'

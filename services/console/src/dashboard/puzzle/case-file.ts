@@ -1,4 +1,5 @@
-import { type Answer, culpritsOf, type Grade, type Leaf, type Profiles, type Puzzle, serviceKey } from '@stumper/shared'
+import { rankingOf, standingAnswers } from '@stumper/analysis'
+import { type Answer, culpritsOf, type Grade, type Leaf, type Profiles, type Puzzle } from '@stumper/shared'
 
 /** All that a puzzle's page is drawn from. A datapack has no `puzzle`, and a puzzle that is still open has no `grade`. */
 export interface CaseFile {
@@ -20,29 +21,9 @@ export function causesOf({ leaves, grade }: CaseFile): { services: string[]; lea
   return { services: [...new Set(meant.flatMap(culpritsOf))], leaves: meant, landed: landed.length > 0 }
 }
 
-export function isAmong(services: readonly string[], service: string): boolean {
-  return services.some((other) => serviceKey(other) === serviceKey(service))
-}
-
-/** Where a ranking first names a true cause, counted from 1. 0 when it never does. */
-export function placeOfCause(ranking: readonly string[], causes: readonly string[]): number {
-  return ranking.findIndex((service) => isAmong(causes, service)) + 1
-}
-
-/** As it is scored: a service that is listed again, however spelt, takes no second place. */
-export function rankingOf({ causes, root_causes = [] }: Answer): string[] {
-  const listed = causes.length > 0 ? causes : root_causes
-  return listed.filter((service, place) => serviceKey(service) && !isAmong(listed.slice(0, place), service))
-}
-
-/** An opponent's latest answer. A later crash does not take it back. */
-export function standingAnswer({ puzzle }: CaseFile, name: string | null | undefined): Answer | undefined {
-  return puzzle?.answers.findLast(({ opponent, status }) => opponent === name && status === 'answered')
-}
-
 /** The ranking that decided whether the puzzle is hard: a real opponent's, or else the panel's. */
 export function judgeOf(file: CaseFile): { name: string; answer?: Answer; ranking: string[] } {
-  const answer = standingAnswer(file, file.grade?.hard_by)
+  const answer = standingAnswers(file.puzzle?.answers ?? []).get(file.grade?.hard_by ?? '')
   if (answer) return { name: `the opponent ${answer.opponent}`, answer, ranking: rankingOf(answer) }
   return { name: 'the built-in panel', ranking: file.grade?.suspects ?? [] }
 }

@@ -1,6 +1,14 @@
 import type { EventLog } from '@stumper/runtime'
 import { loadProfiles } from '@stumper/runtime'
-import { counted, currentGrade, describeLeaf, leavesThatRan, messageOf, type Puzzle } from '@stumper/shared'
+import {
+  counted,
+  currentGrade,
+  describeLeaf,
+  leavesThatRan,
+  messageOf,
+  namespaceOf,
+  type Puzzle,
+} from '@stumper/shared'
 import { type Content, html, joinedBy } from '../markup.ts'
 import { card, faultText, type Links, link, nothing, resultPill } from '../parts.ts'
 import type { CaseFile } from './case-file.ts'
@@ -9,12 +17,13 @@ import { latencyCards } from './latency.ts'
 import { evidenceCard, historyCard, hypothesisCard, rankingsCard } from './record.ts'
 import { verdictCard } from './verdict.ts'
 
-export async function caseFileOf(log: EventLog, puzzle: Puzzle, entrance: string | undefined): Promise<CaseFile> {
+export async function caseFileOf(log: EventLog, puzzle: Puzzle, fallback: string | undefined): Promise<CaseFile> {
   const stored = await loadProfiles(log, puzzle).then(
     (profiles) => ({ profiles }),
     (error) => ({ profiles: null, problem: messageOf(error) }),
   )
-  const { puzzle: id, system } = puzzle
+  const { puzzle: id, system, criteria } = puzzle
+  const entrance = criteria ? criteria.entrance : fallback
   return { id, system, entrance, leaves: leavesThatRan(puzzle), grade: currentGrade(puzzle), puzzle, ...stored }
 }
 
@@ -28,7 +37,7 @@ function factsOf({ grade, puzzle, profiles, system }: CaseFile, links: Links): C
       ? html`round ${puzzle.proposal.round} of ${link(links.overview(puzzle.campaign), puzzle.campaign, 'id')}`
       : system,
     retried && html`posed again for ${link(links.puzzle(retried), retried, 'id')}`,
-    puzzle?.ending?.namespace ?? puzzle?.submission?.namespace ?? profiles?.namespace,
+    (puzzle && namespaceOf(puzzle)) ?? profiles?.namespace,
     puzzle?.submission && html`trace <span class="id">${puzzle.submission.trace_id}</span>`,
   ]
 }

@@ -1,8 +1,9 @@
+import { isAmong, placeOfCause, rankingOf, standingAnswers } from '@stumper/analysis'
 import { type Axes, describeLeaf, type Grade, type Puzzle, stages } from '@stumper/shared'
 import { describeGrade } from '../../state-directory/event-lines.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
 import { bar, card, moment, percent, prose, table } from '../parts.ts'
-import { type CaseFile, causesOf, isAmong, placeOfCause, rankingOf, standingAnswer } from './case-file.ts'
+import { type CaseFile, causesOf } from './case-file.ts'
 import { ordinal } from './verdict.ts'
 
 const suspectsShown = 3
@@ -25,7 +26,7 @@ export function rankingsCard(file: CaseFile, grade: Grade): Content {
   }
   const latest = new Map(file.puzzle?.answers.map((answer) => [answer.opponent, answer]))
   const opponents = [...latest.values()].map((last) => {
-    const answer = standingAnswer(file, last.opponent) ?? last
+    const answer = standingAnswers(file.puzzle?.answers ?? []).get(last.opponent) ?? last
     const { opponent, version, status } = answer
     const who = html`<b>${opponent}</b> <span class="soft">${version}</span>`
     return status === 'answered'

@@ -1,7 +1,7 @@
-import { callGraph, entranceService, hostService } from '@stumper/analysis'
+import { callGraph, entranceService, hostService, isAmong } from '@stumper/analysis'
 import { familyOf, isLoadGenerator, type Leaf, type Profiles } from '@stumper/shared'
 import { slot } from '../../read-model/scoreboard.ts'
-import { type CaseFile, causesOf, isAmong, judgeOf } from './case-file.ts'
+import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
 import { type Contrast, changeOf, failsMore, serviceContrast } from './traffic.ts'
 
 export interface ServiceNode {

@@ -1,8 +1,8 @@
-import { quantile } from '@stumper/analysis'
+import { isAmong, placeOfCause, quantile } from '@stumper/analysis'
 import { counted, type Grade, type Outcome, type Puzzle } from '@stumper/shared'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
 import { duration, outcomeMeanings, percent, prose } from '../parts.ts'
-import { type CaseFile, causesOf, isAmong, judgeOf, placeOfCause } from './case-file.ts'
+import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
 import { crossesFault } from './service-graph.ts'
 import { looksHealthy, serviceContrast } from './traffic.ts'
 

@@ -1,5 +1,7 @@
 import type { Service, ServiceSettings } from '@stumper/runtime'
-import type { ServiceName } from '../session/service-names.ts'
+
+export const serviceNames = ['planner', 'applier', 'verifier', 'grader', 'console'] as const
+export type ServiceName = (typeof serviceNames)[number]
 
 /** A process loads only the service that it runs. */
 export const loadService: Record<ServiceName, () => Promise<Service<ServiceSettings>>> = {

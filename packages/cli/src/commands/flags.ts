@@ -1,9 +1,13 @@
-import { parseSystemName } from '@stumper/shared'
+import { BadInput, parseSystemName } from '@stumper/shared'
 import { type Command, InvalidArgumentError } from 'commander'
-import { type StateOptions, seconds, stateOptions, wholeNumber } from '../session/options.ts'
+import { repeated, type ServerOptions, seconds, wholeNumber } from '../session/options.ts'
 
-export interface CampaignFlags extends StateOptions {
+export interface ReplayFlags extends ServerOptions {
   rounds?: { from?: number; to?: number }
+  rules?: string
+  entrance?: string
+  judge?: string
+  dryRun?: boolean
   json?: boolean
 }
 
@@ -37,18 +41,6 @@ export function instant(text: string): string {
   return at.toISOString()
 }
 
-export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
-
-export function campaignCommand(program: Command, name: string, description: string): Command {
-  return stateOptions(
-    program.command(name).description(description).argument('<system>', 'the system, such as ts', parseSystemName),
-  ).option('--json', 'write JSON lines')
-}
-
-export function roundsOption(command: Command): Command {
-  return command.option('--rounds <range>', 'only these rounds: 7, 3-9 or 12-', roundRange)
-}
-
 export function opponentOptions(command: Command): Command {
   return command
     .option('--opponent <name=command>', 'a command that solves a puzzle, or "example"; may be repeated', repeated)
@@ -68,4 +60,31 @@ export function opponentEnv({ opponent, passEnv, timeout }: OpponentFlags): Reco
     ...(passEnv && { STUMPER_OPPONENT_ENV: passEnv.join(',') }),
     ...(timeout !== undefined && { STUMPER_OPPONENT_TIMEOUT_S: String(timeout) }),
   }
+}
+
+/** A fault as aegis's flat spec, from JSON or from `NetworkDelay app=cart latency=300`. */
+export function faultSpecs(text: string, earlier: unknown[] = []): unknown[] {
+  if (text.trimStart().startsWith('{')) {
+    try {
+      return [...earlier, JSON.parse(text)]
+    } catch (cause) {
+      throw new BadInput('The fault starts like JSON, and is not valid JSON.', { cause })
+    }
+  }
+  const words = text.trim().split(/\s+/)
+  const fields = words.map((word, place) => {
+    const [, name, value] = /^(\w+)=(.*)$/.exec(word) ?? []
+    if (name === undefined && place > 0)
+      throw new BadInput(`Cannot read ${JSON.stringify(word)} in the fault. Write a type, and then field=value.`)
+    return [name === 'service' ? 'app' : name === 'type' || name === undefined ? 'chaos_type' : name, value ?? word]
+  })
+  return [...earlier, Object.fromEntries(fields)]
+}
+
+export function systemCommand(parent: Command, name: string, description: string): Command {
+  return parent
+    .command(name)
+    .description(description)
+    .argument('<system>', 'the system, such as ts', parseSystemName)
+    .option('--json', 'write JSON lines')
 }
