@@ -90,7 +90,7 @@ export async function* runTrials(
     const window = { start_ms, end_ms: start_ms + windowMs }
     const simulated = simulateWindow({ model, namespace, window, seed, leaves, spansPerWindow })
     // The collector's columns without its indexes and parts, which cost more than the profile of so small a window.
-    for (const table of ['otel_traces', 'otel_metrics_gauge'])
+    for (const table of ['otel_traces', 'otel_logs', 'otel_metrics_gauge'])
       await telemetry.query(
         `CREATE OR REPLACE TABLE ${database}.${table} ENGINE = Memory EMPTY AS SELECT * FROM layout.${table}`,
       )

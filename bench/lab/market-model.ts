@@ -16,10 +16,16 @@ const methods = (...names: string[]): Pick<Operation, 'methods'> => ({
  */
 export function marketModel(): SystemModel {
   const plan = new Blueprint()
-  const node = (app: string): Service => plan.service(app, { jvm: true, cpuLimitCores: 1, memoryLimitMib: 16_384 })
-  const [postgres, redis] = [plan.service('postgres', { workers: 1 }), plan.service('redis')]
-  const query = (statement: string) => sql(postgres, statement, { timeoutMs: 1500 })
-  const command = () => sql(redis, 'get', { system: 'redis', workMs: 0.2, timeoutMs: 1500 })
+  const node = (app: string): Service =>
+    plan.service(app, {
+      jvm: true,
+      cpuLimitCores: 1,
+      memoryLimitMib: 16_384,
+      callsPerConnection: app === 'pricing' ? undefined : 15,
+    })
+  const [postgres, redis] = [plan.service('postgres', { workers: 1, callsPerConnection: 20 }), plan.service('redis')]
+  const query = (statement: string) => sql(postgres, statement, { timeoutMs: 1500, requestBytes: 200 })
+  const command = () => sql(redis, 'get', { system: 'redis', workMs: 0.2, timeoutMs: 1500, requestBytes: 60 })
   const within = (timeoutMs: number, retries = 0) => ({ timeoutMs, retries })
 
   const accounts = node('accounts')
@@ -36,7 +42,7 @@ export function marketModel(): SystemModel {
   const catalog = node('catalog')
   const [listings, priced] = [query('select products'), call(quote, within(2000))]
   const products = http(catalog, 'GET /products', 1, [listings, priced], methods('Catalog.withPrices'))
-  const listing = { ...cached(redis, 0.2, [listings]), timeoutMs: 1000 }
+  const listing = { ...cached(redis, 0.2, [listings]), timeoutMs: 1000, requestBytes: 60 }
   const product = http(
     catalog,
     'GET /products/:id',
@@ -97,6 +103,8 @@ export function marketModel(): SystemModel {
       methods('Storefront.checkOut'),
     ),
   ]
+  // A request is little more than its headers.
+  for (const { operations } of plan.services.values()) for (const operation of operations) operation.requestBytes = 200
   return {
     system: 'market',
     entrance: gateway.app,

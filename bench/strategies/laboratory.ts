@@ -91,13 +91,15 @@ export class Laboratory {
     const later = second && {
       ...second,
       spans: second.spans.map((span) => ({ ...span, startMs: span.startMs + gapMs })),
+      logs: second.logs.map((line) => ({ ...line, timeMs: line.timeMs + gapMs })),
       gauges: second.gauges.map((gauge) => ({ ...gauge, timeMs: gauge.timeMs + gapMs })),
     }
     for (const { query, data } of insertsOf(later ? [first, later] : [first], telemetry.database))
       await telemetry.query(`${query}\n${data}`)
     const abnormal = { start_ms: window.start_ms + gapMs, end_ms: window.end_ms + gapMs }
     const pair = await buildProfiles(telemetry, { namespace: first.namespace, windows: { normal: window, abnormal } })
-    for (const table of [telemetry.spanTable, telemetry.gaugeTable]) await telemetry.query(`TRUNCATE TABLE ${table}`)
+    for (const table of [telemetry.spanTable, telemetry.logTable, telemetry.gaugeTable])
+      await telemetry.query(`TRUNCATE TABLE ${table}`)
     return [pair.normal, pair.abnormal]
   }
 

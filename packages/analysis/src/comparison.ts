@@ -1,6 +1,7 @@
 import { type Profile, serviceKey } from '@stumper/shared'
 import { isConnection } from './operation.ts'
 import { markLoss } from './span-loss.ts'
+import { matchStatements, type Statement } from './statements.ts'
 import { type Hop, isShadow, matchSteps, type Side, type Step, sumOf } from './steps.ts'
 
 /** A caller's operation and one service that it reaches. Without hops, the callee has no spans of its own. */
@@ -25,6 +26,8 @@ export interface Service {
   steps: Step[]
   /** Its name lookups and connection attempts. */
   connections: Step[]
+  /** What it logs. */
+  statements: Statement[]
   incoming: Link[]
   outgoing: Link[]
 }
@@ -73,7 +76,14 @@ function untracedClient(step: Step, calls: readonly Call[]): Call[] {
   return isTraced ? [] : [{ step, callee, hops: [], shared: false }]
 }
 
-const emptyService = (name: string): Service => ({ name, steps: [], connections: [], incoming: [], outgoing: [] })
+const emptyService = (name: string): Service => ({
+  name,
+  steps: [],
+  connections: [],
+  statements: [],
+  incoming: [],
+  outgoing: [],
+})
 
 function build(normal: Profile, abnormal: Profile): Comparison {
   const matched = matchSteps(normal, abnormal)
@@ -106,6 +116,8 @@ function build(normal: Profile, abnormal: Profile): Comparison {
     caller.outgoing.push(link)
     callee.incoming.push(link)
   }
+  for (const statement of matchStatements(normal, abnormal))
+    services.get(serviceKey(statement.template.service))?.statements.push(statement)
   return { normal, abnormal, steps, links, services }
 }
 

@@ -1,6 +1,6 @@
 import { isLoadGenerator, knownSystems, type Operation, type Profile, serviceKey } from '@stumper/shared'
 import { type Comparison, compare, type Service, serviceNamed } from './comparison.ts'
-import { isEntry, isStray, type Step, stepsBelow, sumOf } from './steps.ts'
+import { isEntry, isInbound, isStray, type Step, stepsBelow, sumOf } from './steps.ts'
 
 export interface SystemHint {
   system: string
@@ -9,7 +9,6 @@ export interface SystemHint {
 }
 
 const countOf = (step: Step): number => (step.before ?? step.op).count
-const isInbound = (step: Step): boolean => isEntry(step) || step.parents.some((hop) => hop.remote)
 
 const probeName =
   /(^|[/ ._-])(health(z|[-_]?check|y)?|(ready|live)z|readiness|liveness|actuator|grpc\.health)\b|(^|\s)\/(-\/)?(ready|live|ping|metrics)$/i

@@ -14,6 +14,7 @@ export const rulesSchema = z.strictObject({
   slow_share: share(0.12).describe('The share of spans that must turn slow.'),
   failed_share: share(0.005).describe('The share of spans that must turn to failures.'),
   stopped_share: share(0.25).describe('The share of spans that must stop making a call.'),
+  log_share: share(0.5).describe('The share of spans in which a log line must go missing, or give way to an error.'),
   cpu_saturated: share(0.99).describe('The share of its CPU limit at which a container is throttled.'),
   gap_share: share(0.25).describe('The share of a window without any span that counts as missing telemetry.'),
   slo_ratio: atLeast(1, 2).describe("The multiple of an endpoint's usual time that breaks its SLO."),

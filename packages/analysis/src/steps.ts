@@ -117,6 +117,11 @@ export function isEntry({ op, parents }: Step): boolean {
   return op.root || (op.kind === 'server' && parents.length === 0 && op.reach.length === 0)
 }
 
+/** Requests or messages reach its service here. */
+export function isInbound(step: Step): boolean {
+  return isEntry(step) || step.parents.some((hop) => hop.remote)
+}
+
 /** Spans whose HTTP status is in this range. */
 export function withStatus(op: Operation | undefined, from: number, to = from): number {
   return sumOf(Object.entries(op?.statuses ?? {}), ([status, n]) =>

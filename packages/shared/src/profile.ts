@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { windowSchema } from './injection.ts'
 
-/** Goes up when stored profiles could no longer be read as they were meant. */
-export const profileVersion = 1
+/** Profile 1 has no `logs`, and is otherwise the same. */
+export const profileVersion = 2
 
 /** Bin `b` holds times from 2^(b/4) microseconds up to the next bin's. The first and the last are open-ended. */
 export const binsPerDoubling = 4
@@ -114,6 +114,38 @@ export const gaugeSchema = z.object({
 })
 export type Gauge = z.infer<typeof gaugeSchema>
 
+export const connectionFailureSchema = z.enum(['dns', 'timeout', 'refused', 'reset'])
+export type ConnectionFailure = z.infer<typeof connectionFailureSchema>
+
+export const severities = ['info', 'warn', 'error'] as const
+const severitySchema = z.enum(severities)
+
+/** The lines that one statement of a service wrote. */
+export const logTemplateSchema = z.object({
+  service: z.string(),
+  severity: severitySchema,
+  /** Its first words, with `*` for each value. `*` alone stands for all of the service's rarest templates. */
+  text: z.string(),
+  /** Its line in the source, where the log says. */
+  line: z.number().optional(),
+  /** It complains of a connection that failed in this way. */
+  failure: connectionFailureSchema.optional(),
+  count: z.number(),
+  first_bucket: z.number(),
+  /** Spans that wrote it. In a large window, this and `next` are counted on a sample of the traces. */
+  spans: z.number(),
+  /** For each template that came next within a span: its index, and in how many spans. */
+  next: z.array(z.tuple([z.number(), z.number()])),
+})
+export type LogTemplate = z.infer<typeof logTemplateSchema>
+
+export const logsSchema = z.object({
+  templates: z.array(logTemplateSchema),
+  /** Lines in each `bucket_ms` of the window. */
+  volumes: z.array(z.object({ service: z.string(), severity: severitySchema, lines: z.array(z.number()) })),
+})
+export type Logs = z.infer<typeof logsSchema>
+
 /** One window of a whole namespace. It knows nothing of any fault. */
 export const profileSchema = z.object({
   window: windowSchema,
@@ -123,12 +155,14 @@ export const profileSchema = z.object({
   edges: z.array(edgeSchema),
   services: z.array(serviceActivitySchema),
   gauges: z.array(gaugeSchema),
+  /** Left out for a system that has none. */
+  logs: logsSchema.optional(),
 })
 export type Profile = z.infer<typeof profileSchema>
 
 /** What the object store keeps for a puzzle. */
 export const profilesSchema = z.object({
-  version: z.literal(profileVersion),
+  version: z.literal([1, profileVersion]),
   namespace: z.string(),
   normal: profileSchema,
   abnormal: profileSchema,

@@ -1,7 +1,8 @@
 import { emptyHistogram, isConnection, operationKey } from '@stumper/analysis'
 import type { Edge, Histogram, Operation, Profile, ServiceActivity, Window } from '@stumper/shared'
 import type { Description } from './description.ts'
-import { bucketMsOf, packing, type Row } from './profile-query.ts'
+import { packing, type Row } from './profile-query.ts'
+import { bucketCountOf, bucketMsOf } from './window-pair.ts'
 
 interface Group extends Description {
   index: number
@@ -122,11 +123,11 @@ export function assembleProfile(
   window: Window,
   unordered: readonly Row[],
   descriptions: ReadonlyMap<string, Description>,
-): Omit<Profile, 'gauges'> {
+): Omit<Profile, 'gauges' | 'logs'> {
   const rows = unordered.toSorted((a, b) => b.longest_us - a.longest_us || (a.longest_trace < b.longest_trace ? -1 : 1))
   const { groups, operations } = groupsOf(rows, descriptions)
   const bucket_ms = bucketMsOf(window)
-  const bucketCount = Math.ceil((window.end_ms - window.start_ms) / bucket_ms)
+  const bucketCount = bucketCountOf(window)
   const edges = new Map<number, Edge>()
   const services = new Map<string, ServiceActivity>(
     operations.map(({ service }) => [service, { service, spans: [], errors: [], pods: [] }]),

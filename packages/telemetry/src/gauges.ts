@@ -1,7 +1,8 @@
-import type { Gauge, GaugeName, Window } from '@stumper/shared'
+import type { Gauge, GaugeName } from '@stumper/shared'
 import { z } from 'zod'
 import { gaugesOf, readMapsWhole } from './spans.ts'
 import { failureTypeOf, type Telemetry } from './sql-source.ts'
+import { inEitherWindow, isSecondWindow, pairParams, type WindowPair, windowAround } from './window-pair.ts'
 
 /** Where a service has several metrics for one gauge, the first here wins. */
 const gaugeOfMetric = new Map<string, GaugeName>([
@@ -35,19 +36,18 @@ const rounded = (value: number): number => Number(value.toPrecision(4))
 export async function readGauges(
   telemetry: Telemetry,
   namespace: string,
-  [a, b]: readonly [Window, Window],
+  windows: WindowPair,
   signal?: AbortSignal,
 ): Promise<[Gauge[], Gauge[]]> {
-  const window = { start_ms: Math.min(a.start_ms, b.start_ms), end_ms: Math.max(a.end_ms, b.end_ms) }
-  const samples = gaugesOf(telemetry, { namespace, window })
+  const samples = gaugesOf(telemetry, { namespace, window: windowAround(windows) })
   if (!samples) return [[], []]
-  const sql = `SELECT NOT (time_ms >= {a_start:Float64} AND time_ms < {a_end:Float64}) AS w, service, metric,
+  const sql = `SELECT ${isSecondWindow('time_ms * 1000')} AS w, service, metric,
       toUInt32(uniqExact(time_ms)) AS samples, min(value) AS low, avg(value) AS mean,
       quantileExact(0.5)(value) AS middle, max(value) AS high
     FROM (${samples.sql})
-    WHERE metric IN (${metrics}) AND (NOT w OR (time_ms >= {b_start:Float64} AND time_ms < {b_end:Float64}))
+    WHERE metric IN (${metrics}) AND ${inEitherWindow('time_ms * 1000')}
     GROUP BY w, service, metric ORDER BY service, indexOf([${metrics}], metric) ${readMapsWhole}`
-  const params = { ...samples.params, a_start: a.start_ms, a_end: a.end_ms, b_start: b.start_ms, b_end: b.end_ms }
+  const params = { ...samples.params, ...pairParams(windows) }
   const rows = await telemetry.query(sql, params, signal).catch((error: unknown) => {
     if (failureTypeOf(error) === 'UNKNOWN_TABLE') return []
     throw error

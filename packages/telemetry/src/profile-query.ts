@@ -1,10 +1,20 @@
 import { connectionSpanNames } from '@stumper/analysis'
-import { binCount, binsPerDoubling, type Window } from '@stumper/shared'
+import { binCount, binsPerDoubling } from '@stumper/shared'
 import { z } from 'zod'
+import { failureWayOf, listOf } from './failure-ways.ts'
 import { readMapsWhole, spansOf } from './spans.ts'
 import type { Sql, Telemetry } from './sql-source.ts'
+import {
+  bucketOf,
+  inEitherWindow,
+  isSecondWindow,
+  maxBuckets,
+  pairParams,
+  sinceStart,
+  type WindowPair,
+  windowAround,
+} from './window-pair.ts'
 
-export const maxBuckets = 60
 /** Bounds what reaches Node. A system stays far below this unless its span names hold ids that cannot be folded. */
 export const maxRows = 100_000
 /** A count and its bin or bucket travel as one number: count times this, plus the place. */
@@ -14,10 +24,6 @@ const skewUs = 500_000
 
 export const fieldSeparator = '\x1f'
 
-export function bucketMsOf(window: Window): number {
-  return Math.max(1, Math.ceil((window.end_ms - window.start_ms) / maxBuckets / 1000)) * 1000
-}
-
 /**
  * Enough folding to keep ids from multiplying the groups. `foldRoute` finishes the job on the few rows that remain.
  * A LowCardinality column is folded once for each distinct value.
@@ -26,28 +32,14 @@ function roughlyFolded(column: string): string {
   return `replaceRegexpAll(replaceRegexpOne(cutQueryString(toLowCardinality(${column})), 'https?://[^/]*', ''), '/[^/ ]*[0-9][0-9][^/ ]*', '/*')`
 }
 
-const listOf = (texts: readonly string[]): string => `[${texts.map((text) => `'${text}'`).join(', ')}]`
-
-/** How clients word each way to fail, in a status message or an error type. The first way that matches counts. */
-const failureWords = {
-  dns: ['dns', 'resolve', 'unknownhost', 'no such host', 'getaddrinfo', 'enotfound', 'eai_again', 'tcp: lookup'].concat(
-    ['name resolution failed', 'failure in name resolution', 'service not known'],
-  ),
-  timeout: ['timeout', 'timed out', 'timedout', 'deadline', 'operation was aborted', 'aborterror', 'context canceled'],
-  refused: ['refused'],
-  reset: ['econnreset', 'connection reset', 'hang up', 'other side closed', 'broken pipe', 'epipe', 'unexpected eof'],
-}
-
 /** gRPC's code 4 is DEADLINE_EXCEEDED, and often comes with no message. */
 const failureText = "concat(message, ' ', attributes['error.type'], ' ', if(rpc_status = '4', 'deadline', rpc_status))"
 
-const failureWay = `multiIf(NOT wrong, '', ${Object.entries(failureWords)
-  .map(([way, words]) => `multiSearchAnyCaseInsensitive(${failureText}, ${listOf(words)}), '${way}'`)
-  .join(', ')}, 'other')`
+const failureWay = `if(wrong, ${failureWayOf(failureText, 'span')}, '')`
 
 const binOf = (us: string): string => `toUInt8(least(${binCount - 1}, ${binsPerDoubling} * log2(greatest(${us}, 1))))`
 
-const bucket = 'intDiv(start, if(w, {b_bucket:Int64}, {a_bucket:Int64}))'
+const bucket = bucketOf('start')
 
 const packed = (places: number, place: string): string =>
   `arrayFilter(x -> x >= ${packing}, arrayMap((n, i) -> toFloat64(n * ${packing} + i), countResample(0, ${places}, 1)(${place}), range(${places})))`
@@ -87,10 +79,8 @@ export type Row = z.infer<typeof rowSchema>
  * sorting brings every parent and its children together. The result has a row per root, parent and child operation.
  * A span that only opens a connection is nobody's child: its time is the call's, and it is no sign of a callee.
  */
-export function profileQuery(telemetry: Telemetry, namespace: string, windows: readonly [Window, Window]): Sql {
-  const [a, b] = windows
-  const around = { start_ms: Math.min(a.start_ms, b.start_ms), end_ms: Math.max(a.end_ms, b.end_ms) }
-  const spans = spansOf(telemetry, { namespace, window: around })
+export function profileQuery(telemetry: Telemetry, namespace: string, windows: WindowPair): Sql {
+  const spans = spansOf(telemetry, { namespace, window: windowAround(windows) })
   const sql = `
 SELECT w, toString(root) AS root_id, toString(op) AS id, toString(child) AS child_id,
   place <= 1 AS first_row, whole, any(described) AS description,
@@ -125,15 +115,15 @@ FROM (
       FROM (
         SELECT trace_id, span_id, parent_id, duration_us, failed OR http_status >= 400 AS wrong, toUInt32(cityHash64(pod)) AS pod_id,
           name IN ${listOf(connectionSpanNames)} AS connects,
-          NOT (start_us >= {a_start:Int64} AND start_us < {a_end:Int64}) AS w,
-          start_us - if(w, {b_start:Int64}, {a_start:Int64}) AS start,
+          ${isSecondWindow('start_us')} AS w,
+          ${sinceStart('start_us')} AS start,
           concatWithSeparator('\\x1f', service, kind, if(parent_id = '', 'root', ''), protocol, verb,
             ${roughlyFolded('route')}, table_name, peer, code, toString(http_status),
             ${failureWay},
             ${roughlyFolded('name')}) AS described,
           cityHash64(described) AS op
         FROM (${spans.sql})
-        WHERE NOT w OR (start_us >= {b_start:Int64} AND start_us < {b_end:Int64})
+        WHERE ${inEitherWindow('start_us')}
       )
       GROUP BY w, trace_id
     )
@@ -145,10 +135,5 @@ LEFT ARRAY JOIN children AS child, child_starts AS child_start, arrayEnumerate(c
 GROUP BY w, root, op, child, first_row, whole
 LIMIT ${maxRows + 1}
 ${readMapsWhole}`
-  const bounds = (name: string, window: Window): Sql['params'] => ({
-    [`${name}_start`]: Math.round(window.start_ms) * 1000,
-    [`${name}_end`]: Math.round(window.end_ms) * 1000,
-    [`${name}_bucket`]: bucketMsOf(window) * 1000,
-  })
-  return { sql, params: { ...spans.params, ...bounds('a', a), ...bounds('b', b) } }
+  return { sql, params: { ...spans.params, ...pairParams(windows) } }
 }

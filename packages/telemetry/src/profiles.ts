@@ -1,12 +1,14 @@
-import { BadInput, type Profile, type Profiles, profileVersion, type Window, type Windows } from '@stumper/shared'
+import { BadInput, type Profile, type Profiles, profileVersion, type Windows } from '@stumper/shared'
 import { z } from 'zod'
 import { assembleProfile } from './assemble.ts'
 import { readDescriptions } from './description.ts'
 import { readGauges } from './gauges.ts'
+import { readLogs } from './logs.ts'
 import { maxRows, profileQuery, type Row, rowSchema } from './profile-query.ts'
 import { withSchemaNamed } from './schema.ts'
 import type { Scope } from './spans.ts'
 import type { Telemetry } from './sql-source.ts'
+import type { WindowPair } from './window-pair.ts'
 
 const rowsSchema = z.array(rowSchema)
 
@@ -24,7 +26,7 @@ function checkDurationUnit(rows: readonly Row[]): void {
 async function profilePair(
   telemetry: Telemetry,
   namespace: string,
-  windows: readonly [Window, Window],
+  windows: WindowPair,
   signal?: AbortSignal,
 ): Promise<[Profile, Profile]> {
   const { sql, params } = profileQuery(telemetry, namespace, windows)
@@ -37,6 +39,7 @@ async function profilePair(
   checkDurationUnit(rows)
   const descriptions = readDescriptions(rows)
   const gauges = await withSchemaNamed(telemetry, readGauges(telemetry, namespace, windows, signal))
+  const logs = await readLogs(telemetry, namespace, windows, signal)
   const profile = (w: 0 | 1): Profile => ({
     ...assembleProfile(
       windows[w],
@@ -44,11 +47,12 @@ async function profilePair(
       descriptions,
     ),
     gauges: gauges[w],
+    ...(logs && { logs: logs[w] }),
   })
   return [profile(0), profile(1)]
 }
 
-/** Two queries in all, one for spans and one for gauges. Where the windows overlap, the normal one has the spans. */
+/** Each query reads both windows. Where the windows overlap, the normal one has the spans. */
 export async function buildProfiles(
   telemetry: Telemetry,
   { namespace, windows }: { namespace: string; windows: Windows },

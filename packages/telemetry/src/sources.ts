@@ -6,6 +6,7 @@ import { BadInput, type Ending, namespaceOf, type Profiles, type Puzzle, type Wi
 import { z } from 'zod'
 import { clickHouseSettings, connectClickHouse } from './clickhouse.ts'
 import { openDatapack } from './datapack/datapack.ts'
+import { filesRead } from './datapack/files.ts'
 import { type Embedded, openEmbedded } from './embedded.ts'
 import { hasArrived } from './freshness.ts'
 import { buildProfiles } from './profiles.ts'
@@ -16,16 +17,13 @@ export type SourceSettings = z.infer<typeof sourceSettings>
 
 export type SourceName = 'clickhouse' | 'datapack'
 
-/** One puzzle's spans and gauges, wherever they are kept. */
+/** One puzzle's telemetry, wherever it is kept. */
 export interface PuzzleTelemetry {
   telemetry: Telemetry
   namespace: string
   windows: Windows
   close(): Promise<void>
 }
-
-/** Logs and histograms make up most of a datapack, and nothing here reads them. */
-const filesRead = /^(env\.json|injection\.json|(ab)?normal_(traces|metrics)\.parquet)$/
 
 const onlyAegisKeeps =
   'Only aegis keeps datapacks. For other puzzles use --source clickhouse, or run stumper grade on the datapacks of an export.'
@@ -73,7 +71,7 @@ export class TelemetrySources {
     const folder = await mkdtemp(join(tmpdir(), 'stumper-download-'))
     const remove = (): Promise<void> => rm(folder, { recursive: true, force: true })
     try {
-      await downloadDatapack(this.aegis, datapack.id, folder, { signal, only: (path) => filesRead.test(path) })
+      await downloadDatapack(this.aegis, datapack.id, folder, { signal, only: (path) => filesRead.includes(path) })
       this.#engine ??= openEmbedded()
       const pack = await openDatapack(folder, await this.#engine)
       // An opponent may run next, on this machine, and this file names the fault.

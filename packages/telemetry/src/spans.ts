@@ -16,20 +16,20 @@ function firstOf(map: string, ...keys: string[]): string {
 const attribute = (...keys: string[]): string => firstOf('SpanAttributes', ...keys)
 
 /** Epoch numbers, because a date string would be read in the server's time zone. */
-function within(column: string): string {
+export function within(column: string): string {
   return `${column} >= fromUnixTimestamp64Milli({start_ms:Int64}) AND ${column} < fromUnixTimestamp64Milli({end_ms:Int64})`
 }
 
-const inNamespace = `(ResourceAttributes['service.namespace'] = {namespace:String}
+export const inNamespace = `(ResourceAttributes['service.namespace'] = {namespace:String}
     OR ResourceAttributes['k8s.namespace.name'] = {namespace:String})`
 
 const workload = firstOf('ResourceAttributes', 'k8s.deployment.name', 'k8s.statefulset.name')
 
-/** A mesh's sidecar reports as `<app>.<namespace>`, and an SDK that was given no name as `unknown_service`. */
-const service = `multiIf(
+/** A mesh's sidecar reports as `<app>.<namespace>`, an SDK with no name as `unknown_service`, and a log file as nothing. */
+export const serviceName = `multiIf(
       endsWith(ServiceName, concat('.', {namespace:String})),
       substring(toString(ServiceName), 1, length(ServiceName) - length({namespace:String}) - 1),
-      NOT startsWith(ServiceName, 'unknown_service'), toString(ServiceName),
+      ServiceName != '' AND NOT startsWith(ServiceName, 'unknown_service'), toString(ServiceName),
       ${workload} != '', ${workload}, toString(ServiceName))`
 
 /** Many drivers name the verb and the tables only in the statement. */
@@ -41,7 +41,7 @@ const statementTables = `arrayStringConcat(arrayDistinct(extractAll(${statement}
 /** Newer servers would read a map anew for each key that a query names, which is slower to plan and to run. */
 export const readMapsWhole = 'SETTINGS optimize_functions_to_subcolumns = 0'
 
-function paramsOf({ namespace, window }: Scope): Sql['params'] {
+export function paramsOf({ namespace, window }: Scope): Sql['params'] {
   return { namespace, start_ms: Math.round(window.start_ms), end_ms: Math.round(window.end_ms) }
 }
 
@@ -50,7 +50,7 @@ export function spansOf(telemetry: Pick<Telemetry, 'spanTable'>, scope: Scope): 
   const sql = `SELECT
     TraceId AS trace_id, SpanId AS span_id,
     if(ParentSpanId = '0000000000000000', '', ParentSpanId) AS parent_id,
-    ${service} AS service, SpanName AS name,
+    ${serviceName} AS service, SpanName AS name,
     replaceOne(lower(SpanKind), 'span_kind_', '') AS kind,
     toUnixTimestamp64Micro(Timestamp) AS start_us,
     intDiv(greatest(toInt64(Duration), 0), 1000) AS duration_us,

@@ -10,10 +10,11 @@ export interface SqlSource {
   query(sql: string, params?: SqlParams, signal?: AbortSignal): Promise<unknown[]>
 }
 
-/** Spans and gauges in the OpenTelemetry Collector's columns. Each table is whatever may follow `FROM`. */
+/** Spans, gauges and logs in the OpenTelemetry Collector's columns. Each table is whatever may follow `FROM`. */
 export interface Telemetry extends SqlSource {
   spanTable: string
   gaugeTable: string | null
+  logTable: string | null
   /** Where the tables are, unless they are files. */
   database?: string
   close(): Promise<void>
@@ -21,6 +22,7 @@ export interface Telemetry extends SqlSource {
 
 export const spanTableName = 'otel_traces'
 export const gaugeTableName = 'otel_metrics_gauge'
+export const logTableName = 'otel_logs'
 
 export function quoted(text: string, quote: "'" | '`'): string {
   return quote + text.replaceAll('\\', '\\\\').replaceAll(quote, `\\${quote}`) + quote
@@ -34,6 +36,7 @@ export function collectorTelemetry(source: SqlSource & { close(): Promise<void> 
     database,
     spanTable: `${quoted(database, '`')}.${spanTableName}`,
     gaugeTable: `${quoted(database, '`')}.${gaugeTableName}`,
+    logTable: `${quoted(database, '`')}.${logTableName}`,
   }
 }
 

@@ -32,7 +32,7 @@ export interface ReaderContext {
   log?: EventLog
   signal?: AbortSignal
   warn(message: string): void
-  /** Records a workcontext that has just taken place. */
+  /** Records a workaround that has just taken place. */
   noteGap?(gap: Gap): Promise<void>
 }
 

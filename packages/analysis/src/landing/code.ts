@@ -65,13 +65,22 @@ function failing(check: LeafCheck): TestResult {
   return increase(calls, failureEffect(symptoms.rules), () => `calls to ${name} failed`)
 }
 
-/** Uncaught, it fails a span with no failed call below it. Caught, it leaves only calls that no longer happen. */
+/** A log does not say which method wrote it, so it speaks for any method that ran. A query has its own span. */
+function logged({ leaf, traffic, symptoms }: LeafCheck): TestResult {
+  const ran = traffic.steps.some((step) => step.after) && (traffic.widened || !leaf.target.table)
+  return ran ? symptoms.ownLogs(traffic.service) : noResult
+}
+
+/**
+ * Uncaught, it fails a span with no failed call below it. Caught, it leaves a new error in the log, or calls and log
+ * lines that no longer happen.
+ */
 export const thrownException: Signature = (check) => {
   const steps = stepsAround(check)
   const stops = check.symptoms.stops(check.traffic.service).filter((stop) => steps.includes(stop.step))
   const own = stops.filter((stop) => check.symptoms.stoppedBy(stop).includes(check.traffic.service.name))
   return {
-    results: [failing(check), ...own.map((stop) => stop.result)],
+    results: [failing(check), ...own.map((stop) => stop.result), logged(check)],
     doubts: stops.map((stop) => stop.result),
     noop: likelyCause(check),
   }

@@ -1,7 +1,9 @@
-import { type Call, callCount, callsOver, type Link, serviceNamed } from '../comparison.ts'
+import type { ConnectionFailure } from '@stumper/shared'
+import { type Call, callCount, callsOver, hostService, type Link, serviceNamed } from '../comparison.ts'
 import { type Side, stepsAbove, sumOf } from '../steps.ts'
 import { unansweredCalls } from '../symptoms/failed-calls.ts'
 import { type FailureWay, failureEffect, failuresOf, incidenceOf, increase } from '../symptoms/failures.ts'
+import { connectionComplaints } from '../symptoms/logs.ts'
 import { slownessOf } from '../symptoms/slowdown.ts'
 import { hungMs } from '../symptoms/symptoms.ts'
 import { noResult, type TestResult } from '../symptoms/test-result.ts'
@@ -116,8 +118,17 @@ function unreachable(check: LeafCheck, except: readonly FailureWay[]): TestResul
   ]
 }
 
+/** Where the calls have no spans, the caller's log is all that shows of them. */
+function loggedFailures({ leaf, traffic, symptoms }: LeafCheck, ways: readonly ConnectionFailure[]): TestResult {
+  const peer = hostService(leaf.target.target_service ?? leaf.target.domain ?? '')
+  if (!peer || traffic.calls.some((call) => call.step.after)) return noResult
+  return connectionComplaints(traffic.service, peer, ways, symptoms.rules)
+}
+
 /** A firewall drops packets or refuses the connection. Names still resolve. */
-export const partition: Signature = (check) => ({ results: unreachable(check, ['dns']) })
+export const partition: Signature = (check) => ({
+  results: [...unreachable(check, ['dns']), loggedFailures(check, ['timeout', 'refused'])],
+})
 
 /** A lookup that fails says so, in the call or in its attempt to connect, and healthy ones hardly ever do. */
 function unresolved(check: LeafCheck): TestResult {
@@ -131,7 +142,11 @@ function unresolved(check: LeafCheck): TestResult {
 
 /** Not every client says why it failed. One that was refused or cut off had an address, and one that hung may have. */
 export const failedLookup: Signature = (check) => ({
-  results: [neverArrived(check, ['refused', 'reset', 'timeout', 'status']), unresolved(check)],
+  results: [
+    neverArrived(check, ['refused', 'reset', 'timeout', 'status']),
+    unresolved(check),
+    loggedFailures(check, ['dns']),
+  ],
   doubts: unreachable(check, ['refused', 'reset', 'status']),
 })
 

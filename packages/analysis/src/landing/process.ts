@@ -116,11 +116,13 @@ export const memoryStress: Signature = (check) => {
   const { leaf, traffic, symptoms } = check
   const [slow, dead] = [starvation(check), outage(check)]
   const inside = [...slow.results, symptoms.failingWork(traffic.service)]
-  const memory = memoryOf(symptoms, traffic.service.name)
+  const memory = memoryOf(symptoms, traffic.service.name, numberParam(leaf, 'memory_size'))
   const withMemory = withReading(memory.text)
   // A JVM's heap can fill without its container growing, and a container can be killed between two samples.
   if (memory.state === 'flat' && leaf.chaos_type === 'MemoryStress')
     return { results: [...inside.map((result) => withMemory({ ...result, p: 1 })), ...dead.results] }
+  // With no limit to stay under, the gauge is all that there is to see.
+  if (memory.state === 'saturated' && !memory.limited) return { results: [fact(memory.text, traffic.steps)] }
   if (memory.state !== 'risen' || memory.limited) return { results: [...inside, ...dead.results], doubts: slow.doubts }
   const slight = symptoms.slowSteps(traffic.service.name, traffic.steps, slightSlowness(symptoms))
   return { results: [...[...inside, slight].map(withMemory), ...dead.results], unsure: unfelt(memory.text) }

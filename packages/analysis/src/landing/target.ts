@@ -87,7 +87,7 @@ const lookups: Finder = ({ target }, service) => {
   return { calls: [...new Set(calls)], label, coldCause: 'no-traffic-on-pair' }
 }
 
-const isInbound = (step: Step): boolean =>
+const isServed = (step: Step): boolean =>
   !step.isCall && (step.op.root || step.op.kind === 'server' || step.parents.some((hop) => hop.remote))
 
 /** The proxy sits before the app's server. In older datapacks it sat on the caller, and the point names the callee. */
@@ -99,7 +99,7 @@ const route: Finder = ({ target }, app, comparison) => {
     (!wanted || !op.route || foldedRoutesMatch(op.route, wanted))
   const server = target.target_service ? serviceNamed(comparison, hostService(target.target_service) ?? '') : app
   const label = [verb, target.route, target.route || verb ? 'of' : '', server.name].filter(Boolean).join(' ')
-  const inbound = server.steps.filter(isInbound)
+  const inbound = server.steps.filter(isServed)
   const served = inbound.filter(({ op }) => op.protocol === undefined || op.protocol === 'http')
   if (inbound.length > 0 && served.length === 0) return { label, coldCause: 'not-http-server' }
   const fitting = served.filter((step) => fits(step.op))

@@ -97,6 +97,7 @@ function serviceSuspicions(service: Service, symptoms: Symptoms): Suspicion[] {
     suspicion('slow', symptoms.slowWork(service)),
     suspicion('slow', symptoms.slowOpaque(service), opaqueBlame),
     ...failureSuspicions(service, symptoms),
+    suspicion('failing', symptoms.ownLogs(service)),
     suspicion('stopped', symptoms.untraced(service)),
     suspicion('stopped', symptoms.skewed(name, skewedHops)),
     suspicion('resource', restart(comparison, name)),

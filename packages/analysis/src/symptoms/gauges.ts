@@ -39,12 +39,18 @@ export function cpuOf(symptoms: Symptoms, name: string): Reading {
 const leastMemoryRise = 0.5
 const mostMemoryDrift = 0.05
 
-export function memoryOf({ comparison }: Symptoms, name: string): Reading {
+/** A stressor's memory is all there within moments, and stays. Most of it has to show, for most of the window. */
+const leastShareOfStress = 0.6
+
+/** With `stressMib`, memory that grew by about that much reads as `saturated`. */
+export function memoryOf({ comparison }: Symptoms, name: string, stressMib?: number): Reading {
   const { before, after } = gaugeOf(comparison, name, 'memory_bytes')
   if (!before || !after) return { state: 'unknown', text: '' }
   const mib = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MiB`
   const text = `the memory of ${name} went from a peak of ${mib(before.max)} to one of ${mib(after.max)}`
   const limited = gaugeOf(comparison, name, 'memory_limit').after !== undefined
+  const grownMib = ((after.median ?? after.min) - before.max) / 2 ** 20
+  if (stressMib && grownMib >= stressMib * leastShareOfStress) return { state: 'saturated', text, limited }
   if (after.max > before.max * (1 + leastMemoryRise)) return { state: 'risen', text, limited }
   const isFlat = after.samples >= samplesToDeny && after.max < before.max * (1 + mostMemoryDrift)
   return { state: isFlat ? 'flat' : 'unknown', text }

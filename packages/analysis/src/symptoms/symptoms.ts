@@ -13,8 +13,9 @@ import {
   moreFailures,
   ownFailures,
 } from './failures.ts'
+import { changedLogs } from './logs.ts'
 import type { Effect } from './rise.ts'
-import { type Slowness, selfTiming, slowdown, slownessOf, transitTimings } from './slowdown.ts'
+import { type Slowness, selfTiming, slowdown, slownessOf, transitTimings, wholeTiming } from './slowdown.ts'
 import { calleesOf, type Stop, stopOf } from './stopped-calls.ts'
 import { noResult, strongest, type TestResult } from './test-result.ts'
 
@@ -155,6 +156,30 @@ export class Symptoms {
     service.steps.filter((step) => !this.#cutOff(service).has(step)).flatMap((step) => stopOf(step, this.rules) ?? []),
   )
 
+  readonly changedLogs = once((service: Service): TestResult => changedLogs(service, this.rules))
+
+  /** Whether what a service calls is failing, hanging or logging otherwise, which would explain its own complaints. */
+  readonly troubleBelow = once(
+    (service: Service): boolean =>
+      this.#cutOff(service).size > 0 ||
+      service.outgoing.some((link) => {
+        const callee = serviceNamed(this.comparison, link.callee)
+        const waits = slowdown(
+          link.calls.map((call) => wholeTiming(call.step)),
+          slownessOf(this.comparison, this.rules, hungMs),
+          () => '',
+        )
+        const results = callee === service ? [] : [waits, this.brokenLink(link), this.changedLogs(callee)]
+        return results.some(({ p }) => p <= this.rules.significance)
+      }),
+  )
+
+  /** A change in a service's logs that nothing below it explains. */
+  ownLogs(service: Service): TestResult {
+    const result = this.changedLogs(service)
+    return result.p === 1 || this.troubleBelow(service) ? noResult : result
+  }
+
   stopsIn(name: string): Stop[] {
     return this.stops(serviceNamed(this.comparison, name))
   }
@@ -175,6 +200,10 @@ export class Symptoms {
       .flatMap(heard)
       .find((name) => this.#misleadsCallers(serviceNamed(this.comparison, name)))
     if (common) return [common]
+    const confessed = calleesOf(stop.step).find(
+      (name) => this.ownLogs(serviceNamed(this.comparison, name)).p <= this.rules.significance,
+    )
+    if (confessed) return [confessed]
     return heard(stop).length === 1 ? [service, ...heard(stop)] : [service]
   }
 

@@ -2,7 +2,14 @@ import { type Axes, chaosTypes, type Point, serviceKey } from '@stumper/shared'
 import { type Exposure, type Sighting, shortClass } from '../system/exposure.ts'
 import { faultPriors } from './fault-priors.ts'
 
-const chanceOfTraffic: Record<Sighting, number> = { seen: 0.97, namesake: 0.85, hinted: 0.5, unknown: 0.3, cold: 0 }
+const chanceOfTraffic: Record<Sighting, number> = {
+  seen: 0.97,
+  namesake: 0.85,
+  logged: 0.85,
+  hinted: 0.5,
+  unknown: 0.3,
+  cold: 0,
+}
 
 export type MethodRole = 'handler' | 'logic' | 'accessor' | 'start-up' | 'other'
 

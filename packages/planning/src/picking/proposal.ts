@@ -33,6 +33,7 @@ const meetings: Record<Interaction['kind'], (through: string) => string> = {
 const sightings: Record<Sighting, string> = {
   seen: '',
   namesake: ' (judged by a span of the same name)',
+  logged: ' at most (its log names the method)',
   hinted: ' at most (judged by route names)',
   unknown: ' at most (no span names the target)',
   cold: '',

@@ -5,10 +5,10 @@ import { type Endpoint, type Flow, type ServiceTraffic, serviceOf, type Traffic 
 
 /**
  * How the traffic at a point is known. `seen`: spans show the point itself. `namesake`: they show a method of the same
- * name. `hinted`: a route shares words with the method. `unknown`: only its service is seen. `cold`: it would be
- * seen, and is not.
+ * name. `logged`: its service's log names the method. `hinted`: a route shares words with the method. `unknown`: only
+ * its service is seen. `cold`: it would be seen, and is not.
  */
-export type Sighting = 'seen' | 'namesake' | 'hinted' | 'unknown' | 'cold'
+export type Sighting = 'seen' | 'namesake' | 'logged' | 'hinted' | 'unknown' | 'cold'
 
 /** The traffic that a fault at one site would meet, per window. */
 export interface Exposure {
@@ -70,7 +70,7 @@ function wordsOf(text: string): string[] {
   return words.map((word) => word.toLowerCase().replace(/s$/, '')).filter((word) => !commonWords.has(word))
 }
 
-/** Most methods have no span, so they are placed by a span of the same name, or by the words of a route. */
+/** Most methods have no span, so they are placed by a span of the same name, by a log line or by the words of a route. */
 function methodFlows(service: ServiceTraffic, target: Target): Found {
   const owner = shortClass(target)
   const named = (flow: Flow): string => `.${flow.code ?? flow.name}`
@@ -83,6 +83,9 @@ function methodFlows(service: ServiceTraffic, target: Target): Found {
   if (namesakes.length > 0) return { sighting: 'namesake', flows: namesakes }
   const words = wordsOf(target.method ?? '').filter((word) => !serviceKey(service.name).includes(word))
   const hinted = inbound(service).filter((flow) => words.some((word) => flow.name.toLowerCase().includes(word)))
+  // A name of one word, such as `query`, is in many a sentence.
+  if (/[a-z][A-Z_]/.test(target.method ?? '') && service.loggedWords.has(target.method ?? ''))
+    return { sighting: 'logged', flows: hinted.length > 0 ? hinted : inbound(service) }
   return hinted.length > 0 ? { sighting: 'hinted', flows: hinted } : unknown(inbound(service))
 }
 

@@ -36,6 +36,8 @@ export interface ServiceTraffic {
   flows: Flow[]
   callers: Set<string>
   callees: Set<string>
+  /** The words of its log templates. Many programs name the method that writes a line. */
+  loggedWords: Set<string>
   cpuCores?: number
   cpuLimitCores?: number
 }
@@ -60,7 +62,13 @@ export function serviceOf(traffic: Traffic, name: string): ServiceTraffic | unde
 }
 
 function ensureService(traffic: Traffic, name: string): ServiceTraffic {
-  const service = serviceOf(traffic, name) ?? { name, flows: [], callers: new Set(), callees: new Set() }
+  const service = serviceOf(traffic, name) ?? {
+    name,
+    flows: [],
+    callers: new Set(),
+    callees: new Set(),
+    loggedWords: new Set(),
+  }
   traffic.services.set(serviceKey(name), service)
   return service
 }
@@ -178,6 +186,8 @@ export function trafficOf(normalWindows: readonly Profile[], where: Whereabouts)
   }
   const flows = new Map<string, Flow>()
   for (const profile of profiles) addFlows(traffic, profile, byRoot, flows)
+  for (const { service, text } of profiles.flatMap(({ logs }) => logs?.templates ?? []))
+    for (const word of text.split(/\W+/)) serviceOf(traffic, service)?.loggedWords.add(word)
   addGauges(traffic, newest)
   for (const endpoint of endpoints) addPaths(traffic, endpoint)
   return traffic

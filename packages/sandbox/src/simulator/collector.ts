@@ -30,6 +30,8 @@ function cached<Key, Text>(encode: (key: Key) => Text): (key: Key) => Text {
 
 const traceColumns =
   'Timestamp, TraceId, SpanId, ParentSpanId, SpanName, SpanKind, ServiceName, ResourceAttributes, SpanAttributes, Duration, StatusCode, StatusMessage'
+const logColumns = 'Timestamp, TraceId, SpanId, SeverityText, SeverityNumber, ServiceName, Body, ResourceAttributes'
+const severityNumbers = { INFO: 9, WARN: 13, ERROR: 17 }
 const gaugeColumns = 'ResourceAttributes, MetricName, TimeUnix, Value'
 
 /** One insert for each table that gets rows. */
@@ -37,6 +39,7 @@ export function insertsOf(windows: readonly SimulatedWindow[], database = 'otel'
   const text = cached(escaped)
   const attributes = cached(mapLiteral)
   let traces = ''
+  let logs = ''
   let gauges = ''
   for (const { namespace, ...window } of windows) {
     const resourceOf = (own: (app: string) => Attributes) =>
@@ -49,12 +52,15 @@ export function insertsOf(windows: readonly SimulatedWindow[], database = 'otel'
     const ofService = resourceOf((app) => ({ 'service.name': app, 'service.namespace': namespace }))
     for (const span of window.spans)
       traces += `${timestamp(span.startMs)}\t${span.traceId}\t${span.spanId}\t${span.parentSpanId}\t${text(span.name)}\t${span.kind}\t${text(span.service)}\t${ofService(span.service)(span.pod)}\t${attributes(span.attributes)}\t${Math.round(span.durationMs * 1e6)}\t${span.status}\t${text(span.statusMessage)}\n`
+    for (const line of window.logs)
+      logs += `${timestamp(line.timeMs)}\t${line.traceId}\t${line.spanId}\t${line.severity}\t${severityNumbers[line.severity]}\t${text(line.service)}\t${text(line.body)}\t${ofService(line.service)(line.pod)}\n`
     for (const gauge of window.gauges)
       gauges += `${ofPod(gauge.app)(gauge.pod)}\t${gauge.metric}\t${timestamp(gauge.timeMs)}\t${gauge.value.toFixed(4)}\n`
   }
   const db = quoted(database, '`')
   return [
     { query: `INSERT INTO ${db}.otel_traces (${traceColumns}) FORMAT TabSeparated`, data: traces },
+    { query: `INSERT INTO ${db}.otel_logs (${logColumns}) FORMAT TabSeparated`, data: logs },
     { query: `INSERT INTO ${db}.otel_metrics_gauge (${gaugeColumns}) FORMAT TabSeparated`, data: gauges },
   ].filter(({ data }) => data !== '')
 }

@@ -12,6 +12,8 @@ export interface Service extends Workload {
   jvm: boolean
   /** Requests that it serves at once, at the default traffic. The rest wait inside their server span. */
   workers: number
+  /** Calls after which a connection to it is made anew. Without it, a connection lasts as long as is usual for its protocol. */
+  callsPerConnection?: number
   operations: Operation[]
 }
 
@@ -28,6 +30,7 @@ export interface Operation {
   /** Median time of its own code. */
   workMs: number
   replyKb: number
+  requestBytes?: number
   okStatus: number
   baselineError?: { share: number; status: number }
   /** It checks a token's expiry, and so refuses requests when its clock is off by more than this. */
@@ -73,6 +76,7 @@ export interface Query extends Dependency {
   table: string
   operation: string
   workMs: number
+  requestBytes?: number
   /** A cache: what runs for the share of lookups that miss. */
   miss?: { share: number; steps: Step[] }
 }

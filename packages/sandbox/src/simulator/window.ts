@@ -2,7 +2,7 @@ import { BadInput, seededRandom, type Window } from '@stumper/shared'
 import { Fault, type LeafTruth, type TimedLeaf } from './engine/fault.ts'
 import { userRequest } from './engine/requests.ts'
 import type { Span } from './engine/spans.ts'
-import { World } from './engine/world.ts'
+import { type LogLine, World } from './engine/world.ts'
 import { type SystemModel, spansOfOperation } from './model.ts'
 
 export const defaultSpansPerWindow = 5000
@@ -43,6 +43,7 @@ export interface SimulatedWindow {
   window: Window
   /** Of every request that began in the window. A late request's last spans start after its end. */
   spans: Span[]
+  logs: LogLine[]
   gauges: Gauge[]
   roots: RootSpan[]
   /** One for each leaf, in their order. */
@@ -73,6 +74,7 @@ export function simulateWindow(request: WindowRequest): SimulatedWindow {
     namespace,
     window,
     spans: world.spans,
+    logs: world.logs,
     gauges: gaugesOf(world, window),
     roots: world.spans.filter((span) => span.parentSpanId === '').map(rootOf),
     truth: faults.map((fault) => fault.truth()),
@@ -100,6 +102,7 @@ function gaugesOf(world: World, window: Window): Gauge[] {
       report('k8s.pod.cpu_limit_utilization', cores / pod.service.cpuLimitCores)
       if (sample % slowGaugeStride !== slowGaugeStride - 1) continue
       report('k8s.pod.memory_limit_utilization', pod.memoryShareAt(atMs))
+      report('k8s.pod.memory.working_set', pod.memoryShareAt(atMs) * pod.service.memoryLimitMib * 2 ** 20)
       report('k8s.container.restarts', pod.restartsAt(atMs))
     }
   }

@@ -17,7 +17,8 @@ export async function detachedTelemetry(engine: SqlSource, source: Telemetry, na
     await engine.query(`CREATE DATABASE ${database}`)
     const spanTable = await copy('spans', source.spanTable)
     const gaugeTable = source.gaugeTable && (await copy('gauges', source.gaugeTable))
-    return { query: (sql, params, signal) => engine.query(sql, params, signal), spanTable, gaugeTable, close }
+    const logTable = source.logTable && (await copy('logs', source.logTable))
+    return { query: (sql, params, signal) => engine.query(sql, params, signal), spanTable, gaugeTable, logTable, close }
   } catch (error) {
     await close()
     throw error

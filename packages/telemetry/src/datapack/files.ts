@@ -7,7 +7,12 @@ import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import yauzl from 'yauzl'
 
 const required = ['env.json', 'normal_traces.parquet', 'abnormal_traces.parquet']
-const wanted = [...required, 'injection.json', 'normal_metrics.parquet', 'abnormal_metrics.parquet']
+const optionalTables = ['metrics', 'logs'].flatMap((signal) => [
+  `normal_${signal}.parquet`,
+  `abnormal_${signal}.parquet`,
+])
+/** Sums and histograms make up much of a datapack, and nothing reads them. */
+export const filesRead = [...required, 'injection.json', ...optionalTables]
 const maxUnpackedBytes = 8 * 2 ** 30
 const maxZipEntries = 10_000
 
@@ -25,7 +30,7 @@ async function linkFolder(path: string, folder: string): Promise<Map<string, str
   if (!names.includes('normal_traces.parquet') && names.includes('converted'))
     return linkFolder(join(path, 'converted'), folder)
   const identities = new Map<string, string>()
-  for (const name of wanted.filter((name) => names.includes(name))) {
+  for (const name of filesRead.filter((name) => names.includes(name))) {
     const file = await realpath(join(path, name))
     const info = await stat(file)
     if (!info.isFile()) throw new BadInput(`${name} is not a file.`)
@@ -43,7 +48,8 @@ async function unzip(path: string, folder: string): Promise<Map<string, string>>
   try {
     if (zip.entryCount > maxZipEntries) throw new BadInput(`The zip has over ${maxZipEntries} entries.`)
     const entries: yauzl.Entry[] = []
-    for await (const entry of zip.eachEntry()) if (wanted.includes(posix.basename(entry.fileName))) entries.push(entry)
+    for await (const entry of zip.eachEntry())
+      if (filesRead.includes(posix.basename(entry.fileName))) entries.push(entry)
     const homes = entries
       .filter((entry) => posix.basename(entry.fileName) === 'normal_traces.parquet')
       .map((entry) => posix.dirname(entry.fileName))

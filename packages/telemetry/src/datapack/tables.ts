@@ -102,11 +102,22 @@ function gaugeSelect(file: ParquetFile): string {
   FROM ${file.from} AS f`
 }
 
+function logSelect(file: ParquetFile): string {
+  return `SELECT ${file.time('Timestamp', 'time')} AS Timestamp,
+    ${file.optionalText('TraceId', 'trace_id')} AS TraceId, ${file.optionalText('SpanId', 'span_id')} AS SpanId,
+    ${file.optionalText('ServiceName', 'service_name')} AS ServiceName, ${file.text('Body', 'message')} AS Body,
+    ${file.optionalText('SeverityText', 'level')} AS SeverityText,
+    toUInt8OrZero(${file.optionalText('SeverityNumber')}) AS SeverityNumber,
+    ${file.attributes('LogAttributes', (key) => /^(exception|event|k8s\.event)\./.test(key))} AS LogAttributes,
+    ${file.resource()}
+  FROM ${file.from} AS f`
+}
+
 /** The pack's files under the live tables' columns, so that the same SQL reads both. */
 export async function tablesOf(
   engine: SqlSource,
   files: PackFiles,
-): Promise<Pick<Telemetry, 'spanTable' | 'gaugeTable'>> {
+): Promise<Pick<Telemetry, 'spanTable' | 'gaugeTable' | 'logTable'>> {
   async function union(signal: string, select: (file: ParquetFile) => string): Promise<string | null> {
     const selects: string[] = []
     for (const name of [`normal_${signal}.parquet`, `abnormal_${signal}.parquet`])
@@ -115,5 +126,5 @@ export async function tablesOf(
   }
   const spanTable = await union('traces', spanSelect)
   if (!spanTable) throw new BadInput('It has no traces.')
-  return { spanTable, gaugeTable: await union('metrics', gaugeSelect) }
+  return { spanTable, gaugeTable: await union('metrics', gaugeSelect), logTable: await union('logs', logSelect) }
 }

@@ -1,3 +1,4 @@
+import { getOrInsert } from '@stumper/shared'
 import type { Operation, Protocol } from '../model.ts'
 import type { Pod } from './pod.ts'
 import { type Process, Signal } from './scheduler.ts'
@@ -9,7 +10,7 @@ const refused: Reply = { status: 0, message: 'connection refused' }
 const reset: Reply = { status: 0, message: 'connection reset by peer' }
 const unresolved: Reply = { status: 0, message: 'could not resolve host' }
 
-const requestBytes = 900
+const usualRequestBytes = 900
 const hopMs = 0.25
 
 /** How long a connection or a cached address lasts. Until it ends, nobody asks DNS. */
@@ -26,6 +27,7 @@ export interface Exchange {
   from: Pod | undefined
   to: Pod
   protocol: Protocol | 'store'
+  requestBytes: number | undefined
   replyBytes: number
   timeoutMs: number
   traceId: string
@@ -53,7 +55,7 @@ function* roundTrip(world: World, trip: Exchange): Process<Reply | undefined> {
   const { from, to, traceId } = trip
   const lookup = failedLookup(world, trip)
   if (lookup === 'random') return undefined
-  const outMs = transitMs(world, from, to, requestBytes, trip)
+  const outMs = transitMs(world, from, to, trip.requestBytes ?? usualRequestBytes, trip)
   if (outMs === Number.POSITIVE_INFINITY) return undefined
   yield outMs
   if (lookup) return unresolved
@@ -71,9 +73,12 @@ function failedLookup(world: World, { from, to, protocol, traceId }: Exchange): 
   for (const fault of from?.faults ?? []) {
     if (fault.mechanism.at !== 'lookup' || !fault.coversHost(to.service.app) || !fault.meets(world.clock.now)) continue
     const pair = `${fault.leaf.app} ${to.service.app}`
-    const reconnectAt = world.reconnectsAtMs.get(pair) ?? fault.fromMs + world.random() * connectionLifeMs[protocol]
-    world.reconnectsAtMs.set(pair, reconnectAt)
-    if (world.clock.now < reconnectAt) continue
+    const open = getOrInsert(world.connections, pair, () => ({ lifeLeft: world.random(), calls: 0 }))
+    const used = Math.max(
+      (world.clock.now - fault.fromMs) / connectionLifeMs[protocol],
+      open.calls++ / (to.service.callsPerConnection ?? Number.POSITIVE_INFINITY),
+    )
+    if (used < open.lifeLeft) continue
     fault.broke(traceId)
     return fault.mechanism.answer
   }

@@ -12,6 +12,8 @@ const retryPauseMs = 25
 
 const ok: Reply = { status: 200 }
 const thrown: Reply = { status: 500, message: 'Internal Server Error' }
+/** Code that trips on a value says nothing of where the value came from. */
+const unreadable = 'Cannot read properties of undefined'
 const saturated: Reply = { status: 503, message: 'timeout waiting for a free worker' }
 
 /** Stands for the code of an operation, so that a leaf that names no method still has one to strike. */
@@ -40,8 +42,9 @@ function send(
     const serving = serve(world, to, operation, parent)
     return to.faults.length > 0 ? throughProxy(world, operation, parent, serving) : serving
   }
-  const { protocol, replyKb } = operation
-  return exchange(world, { from, to, protocol, replyBytes: replyKb * 1024, timeoutMs, traceId: parent.traceId, answer })
+  const { protocol, requestBytes, replyKb } = operation
+  const { traceId } = parent
+  return exchange(world, { from, to, protocol, requestBytes, replyBytes: replyKb * 1024, timeoutMs, traceId, answer })
 }
 
 function* serve(world: World, pod: Pod, operation: Operation, parent: Context): Process<Reply> {
@@ -52,8 +55,18 @@ function* serve(world: World, pod: Pod, operation: Operation, parent: Context): 
     reply = refusalOf(world, pod, operation, span) ?? (yield* handle(world, pod, operation, span))
     pod.pool.release()
   }
+  logReply(world, pod, operation, reply, span)
   span.end(reply)
   return reply
+}
+
+const reasonOf = ({ logged, message, status }: Reply): string => logged ?? message ?? `status ${status}`
+
+/** As market does: an error for each failed request, a warning for a refused one, and a line for a change that was made. */
+function logReply(world: World, pod: Pod, { spanName, verb, protocol }: Operation, reply: Reply, span: Context): void {
+  if (reply.status >= 500) world.log(pod, span, 'ERROR', `${spanName} failed: ${reasonOf(reply)}`)
+  else if (reply.status >= 400) world.log(pod, span, 'WARN', `${spanName} refused: ${reasonOf(reply)}`)
+  else if (verb === 'POST' || protocol === 'queue') world.log(pod, span, 'INFO', `${spanName} done`)
 }
 
 function refusalOf(world: World, pod: Pod, operation: Operation, { traceId }: Context): Reply | undefined {
@@ -89,7 +102,7 @@ function* runMethods(world: World, pod: Pod, operation: Operation, traceId: stri
     const wrong = mechanism.mutates || (mechanism.returns && [mechanism.returns, 'any'].includes(method.returns))
     if (mechanism.throws || (wrong && method.wrongResult === 'throws')) {
       fault.broke(traceId)
-      return thrown
+      return { ...thrown, logged: mechanism.throws ? 'Illegal state' : unreadable }
     }
     if (wrong && method.wrongResult === 'replied')
       reply = { status: operation.okStatus, flaw: { fault, kind: 'wrong' } }
@@ -110,6 +123,7 @@ function* runSteps(world: World, pod: Pod, steps: readonly Step[], parent: Conte
         if (reply.flaw) result = reply
         continue
       }
+      if (step.fallback) world.log(pod, parent, 'WARN', `going on without ${reasonOf(reply)}`)
       const rescued = step.fallback ? yield* runSteps(world, pod, step.fallback, parent) : reply
       if (!succeeded(rescued)) return rescued
     }
@@ -131,18 +145,26 @@ function* call(world: World, pod: Pod, step: Call, parent: Context): Process<Rep
     const reply = yield* send(world, pod, step.to, step.timeoutMs, span)
     span.end(reply)
     if (attempt === step.retries || (reply.status > 0 && reply.status < 500)) return read(step, reply, parent.traceId)
+    const failure = `${step.to.service.app}: ${callFailure(reply)}`
+    world.log(pod, parent, 'WARN', `attempt ${attempt + 1} of ${step.retries + 1} failed: ${failure}`)
     yield retryPauseMs * 2 ** attempt
   }
 }
 
+/** A caller knows only the status of a reply, or why none came. */
+const callFailure = ({ status, message = '' }: Reply): string => (status === 0 ? message : `status ${status}`)
+
 function read(step: Call, reply: Reply, traceId: string): Reply {
-  if (step.reads === 'relays') return reply.status === 0 ? { status: 502, message: 'Bad Gateway' } : reply
-  if (!succeeded(reply)) return thrown
+  const { app } = step.to.service
+  const logged = `${app}: ${callFailure(reply)}`
+  if (step.reads === 'relays')
+    return reply.status === 0 ? { status: 502, message: 'Bad Gateway', logged } : { ...reply, logged }
+  if (!succeeded(reply)) return { ...thrown, logged }
   const { flaw } = reply
   if (!flaw || step.reads === 'nothing' || (flaw.kind === 'patched' && step.reads !== 'strictly')) return ok
   // A caller that swallows the parse error goes on exactly as if the body had been good.
   if (!step.detached && step.fallback?.length !== 0) flaw.fault.broke(traceId)
-  return thrown
+  return { ...thrown, logged: step.reads === 'strictly' ? `${app}: invalid reply` : unreadable }
 }
 
 function* query(world: World, pod: Pod, step: Query, parent: Context): Process<Reply> {
@@ -169,12 +191,13 @@ function* query(world: World, pod: Pod, step: Query, parent: Context): Process<R
       from: pod,
       to,
       protocol: 'store',
+      requestBytes: step.requestBytes,
       replyBytes: 1024,
       timeoutMs: step.timeoutMs,
       traceId,
       answer,
     })
   span.end(reply)
-  if (reply !== ok) return thrown
+  if (reply !== ok) return { ...thrown, logged: `${step.store}: ${reasonOf(reply)}` }
   return step.miss && world.random() < step.miss.share ? yield* runSteps(world, pod, step.miss.steps, parent) : ok
 }

@@ -9,6 +9,8 @@ export interface Reply {
   /** An HTTP code whatever the protocol, or 0 when no answer came. */
   status: number
   message?: string
+  /** What the log of the service that replies gives as the reason. */
+  logged?: string
   /** Something is wrong with the body of a successful reply. */
   flaw?: { fault: Fault; kind: 'empty' | 'patched' | 'wrong' }
 }
@@ -25,14 +27,23 @@ export interface OpenSpan extends Context {
   end(reply: Reply): void
 }
 
+export interface LogLine extends Context {
+  service: string
+  pod: string
+  timeMs: number
+  severity: 'INFO' | 'WARN' | 'ERROR'
+  body: string
+}
+
 /** Everything that lives for one window. The clock counts from the window's start. */
 export class World {
   readonly clock = new Scheduler()
   readonly spans: Span[] = []
   readonly pods = new Map<string, Pod>()
   readonly random: Random
-  /** When each connection, opened before the window, must be opened anew. */
-  readonly reconnectsAtMs = new Map<string, number>()
+  readonly logs: LogLine[] = []
+  /** Connections that were open when a DNS fault began: the share of its life that each had left, and its calls since. */
+  readonly connections = new Map<string, { lifeLeft: number; calls: number }>()
   private readonly window: Window
   private readonly spanIdPrefix: string
   private spanCount = 0
@@ -86,6 +97,13 @@ export class World {
       })
     }
     return { traceId, spanId, end }
+  }
+
+  log(pod: Pod, { traceId, spanId }: Context, severity: LogLine['severity'], body: string): void {
+    const { now } = this.clock
+    const timeMs = this.window.start_ms + now + pod.skewAt(now, traceId)
+    if (timeMs < this.window.start_ms || timeMs >= this.window.end_ms) return
+    this.logs.push({ traceId, spanId, service: pod.service.app, pod: pod.nameAt(now), timeMs, severity, body })
   }
 
   private randomHex(): string {
