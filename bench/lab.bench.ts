@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { loadSystem } from '@stumper/lab'
+import { loadSystemFile } from '@stumper/lab'
 import { median } from 'simple-statistics'
 import { type LabCase, readCases } from './lab/cases.ts'
 import { injectMissing } from './lab/inject.ts'
@@ -36,7 +36,7 @@ function memoryGrowth(cases: readonly LabCase[]): { growth: number; faults: numb
 }
 
 if (!values.score) await buildBundle()
-const system = await loadSystem('market')
+const system = await loadSystemFile('market')
 if (!values.score) {
   mkdirSync(folder, { recursive: true })
   await injectMissing(system, folder, Number(values.faults), seed)

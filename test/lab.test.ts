@@ -1,6 +1,6 @@
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { LabClient, loadSystem, startLab } from '@stumper/lab'
+import { LabClient, loadSystemFile, startLab } from '@stumper/lab'
 import { pause } from '@stumper/runtime'
 import { startClickHouse } from '@stumper/sandbox/clickhouse'
 import { expect, onTestFinished, test } from 'vitest'
@@ -155,7 +155,7 @@ async function labOn(file) {
   const clickHouse = await startClickHouse({ dataDir: join(folder, 'clickhouse') })
   onTestFinished(clickHouse.stop)
   const notices = []
-  const options = { system: await loadSystem('hello', file), copies: 1, seed: 1, folder }
+  const options = { system: await loadSystemFile('hello', file), copies: 1, seed: 1, folder }
   const running = await startLab(
     { ...options, clickHouse: { url: clickHouse.url, database: 'lab' } },
     { say: (text) => notices.push(text) },

@@ -1,9 +1,9 @@
-import { blueprint, type Operation, type Service, type SystemModel } from '@stumper/sandbox/simulator'
+import { blueprint, type SimulatedOperation, type SimulatedService, type SystemModel } from '@stumper/sandbox/simulator'
 
 const { Blueprint, cached, call, consumer, grpc, http, sql } = blueprint
 
 /** market checks each result, so a wrong one fails the request. Its methods are named as its system file names them. */
-const methods = (...names: string[]): Pick<Operation, 'methods'> => ({
+const methods = (...names: string[]): Pick<SimulatedOperation, 'methods'> => ({
   methods: names.map((name) => {
     const [owner = '', method = ''] = name.split('.')
     return { class: owner, method, hasSpan: false, returns: 'any', wrongResult: 'throws' }
@@ -16,7 +16,7 @@ const methods = (...names: string[]): Pick<Operation, 'methods'> => ({
  */
 export function marketModel(): SystemModel {
   const plan = new Blueprint()
-  const node = (app: string): Service =>
+  const node = (app: string): SimulatedService =>
     plan.service(app, {
       jvm: true,
       cpuLimitCores: 1,

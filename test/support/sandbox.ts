@@ -1,4 +1,4 @@
-import { Aegis, aegisSettings, type PuzzleSubmit, readTrace, submitPuzzle, type Trace } from '@stumper/aegis'
+import { Aegis, type AegisTrace, aegisSettings, type PuzzleSubmit, readTrace, submitPuzzle } from '@stumper/aegis'
 import { loadSettings } from '@stumper/runtime'
 import { type SandboxOptions, startSandbox } from '@stumper/sandbox'
 import type { Leaf } from '@stumper/shared'
@@ -25,7 +25,7 @@ export async function sandboxInTest(env: Record<string, string> = {}, options: P
     if (!accepted) throw new Error(`dropped: ${warnings}`)
     return accepted.trace_id
   }
-  const reached = (id: string, pattern = /^(Completed|Failed|Cancelled)/): Promise<Trace> =>
+  const reached = (id: string, pattern = /^(Completed|Failed|Cancelled)/): Promise<AegisTrace> =>
     vi.waitFor(async () => {
       const trace = await readTrace(aegis, id)
       if (!trace || !pattern.test(`${trace.state} ${trace.last_event}`))

@@ -1,7 +1,7 @@
 import { chaosTypes, groupBy, nullableList, type Point } from '@stumper/shared'
 import pLimit from 'p-limit'
 import { z } from 'zod'
-import { type Aegis, type Query, withQuery } from './client.ts'
+import { type Aegis, type QueryParams, withQuery } from './client.ts'
 import { pointOfTarget, seedPointIdOf } from './points.ts'
 import { epochMs } from './wire.ts'
 
@@ -44,7 +44,7 @@ export function catalogPointsOf(rows: readonly CatalogRow[]): CatalogPoint[] {
   })
 }
 
-function readPage(aegis: Aegis, system: string, query: Query, signal?: AbortSignal): Promise<CatalogPage> {
+function readPage(aegis: Aegis, system: string, query: QueryParams, signal?: AbortSignal): Promise<CatalogPage> {
   return aegis.get(withQuery(`/v1beta/systems/${encodeURIComponent(system)}/points`, query), catalogPageSchema, signal)
 }
 
@@ -64,7 +64,10 @@ export async function readCatalog(aegis: Aegis, system: string, signal?: AbortSi
   return catalogPointsOf([...rows.values()])
 }
 
-const filterOf = ({ app, chaos_type }: Slot): Query => ({ service: app, capability: chaosTypes[chaos_type].capability })
+const filterOf = ({ app, chaos_type }: Slot): QueryParams => ({
+  service: app,
+  capability: chaosTypes[chaos_type].capability,
+})
 
 /** The very query from which aegis takes the point to inject, whatever target the spec names. */
 export async function firstRow(

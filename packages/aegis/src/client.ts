@@ -7,7 +7,7 @@ import { SignIn } from './sign-in.ts'
 import { type Outgoing, Transport } from './transport.ts'
 import { dataOf, errorOf, type Reply } from './wire.ts'
 
-export type Query = Record<string, string | number>
+export type QueryParams = Record<string, string | number>
 const projectSchema = z.object({ id: z.number(), name: z.string() })
 
 const pageSize = 100
@@ -71,7 +71,7 @@ export class Aegis {
   /** The items of a paged list, each once, though new ones may push them onto the next page meanwhile. */
   async *items<Item extends { id: string | number }>(
     path: string,
-    query: Query,
+    query: QueryParams,
     item: z.ZodType<Item>,
     signal?: AbortSignal,
   ): AsyncGenerator<Item> {
@@ -87,7 +87,7 @@ export class Aegis {
 
   async list<Item extends { id: string | number }>(
     path: string,
-    query: Query,
+    query: QueryParams,
     item: z.ZodType<Item>,
     signal?: AbortSignal,
   ): Promise<Item[]> {
@@ -134,7 +134,7 @@ export class Aegis {
   }
 }
 
-export function withQuery(path: string, query: Query): string {
+export function withQuery(path: string, query: QueryParams): string {
   return `${path}?${new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]))}`
 }
 

@@ -4,7 +4,7 @@ import type { Aegis } from './client.ts'
 import { detectorOf } from './detector.ts'
 import { AegisAnswered } from './errors.ts'
 import { labelKey, projectIdForWrite } from './submissions.ts'
-import { type Trace, tasksOfType } from './traces.ts'
+import { type AegisTrace, tasksOfType } from './traces.ts'
 import { epochMs } from './wire.ts'
 
 export interface Execution {
@@ -37,7 +37,7 @@ const rowSchema = z.object({
 })
 
 /** An algorithm may rank at several levels. Services are taken if it names any, and a pod stands for its service. */
-export function causesOf(rows: readonly z.infer<typeof rankedSchema>[]): string[] {
+export function rankedServicesOf(rows: readonly z.infer<typeof rankedSchema>[]): string[] {
   const services = rows.filter(({ level }) => level === 'service')
   const ranked = (services.length > 0 ? services : [...rows]).sort((a, b) => a.rank - b.rank)
   const podSuffix = /-([a-z0-9]{8,10}-[a-z0-9]{5}|\d+)$/
@@ -54,13 +54,13 @@ export async function readExecution(aegis: Aegis, id: number, signal?: AbortSign
     state: row.state,
     trace_id: row.trace_id,
     datapack_id: row.datapack_id ?? 0,
-    causes: causesOf(row.granularity_results),
+    causes: rankedServicesOf(row.granularity_results),
     detector: hasDetected ? detectorOf(row.detector_results) : undefined,
   }
 }
 
 /** The detector's runs and the algorithms', oldest first. The list has no filter for a trace, so it is read back. */
-export async function traceExecutions(aegis: Aegis, trace: Trace, signal?: AbortSignal): Promise<Execution[]> {
+export async function traceExecutions(aegis: Aegis, trace: AegisTrace, signal?: AbortSignal): Promise<Execution[]> {
   const expected = tasksOfType(trace, 'RunAlgorithm').length
   if (expected === 0) return []
   const found: Execution[] = []
@@ -73,7 +73,11 @@ export async function traceExecutions(aegis: Aegis, trace: Trace, signal?: Abort
 }
 
 /** Of the newest datapack that the detector has finished with. */
-export async function traceDetector(aegis: Aegis, trace: Trace, signal?: AbortSignal): Promise<Detector | undefined> {
+export async function traceDetector(
+  aegis: Aegis,
+  trace: AegisTrace,
+  signal?: AbortSignal,
+): Promise<Detector | undefined> {
   const executions = await traceExecutions(aegis, trace, signal)
   return executions.sort((a, b) => a.datapack_id - b.datapack_id).findLast(({ detector }) => detector)?.detector
 }

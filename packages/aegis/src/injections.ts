@@ -3,7 +3,7 @@ import { z } from 'zod'
 import type { Aegis } from './client.ts'
 import { undefinedIfMissing } from './errors.ts'
 import { type datapackTimesSchema, taskPayload } from './tasks.ts'
-import { type Trace, tasksOfType } from './traces.ts'
+import { type AegisTrace, tasksOfType } from './traces.ts'
 import { epochMs, labelsSchema } from './wire.ts'
 
 export interface Injection {
@@ -71,7 +71,7 @@ export async function readInjection(aegis: Aegis, id: number, signal?: AbortSign
 }
 
 /** One for each build chain, oldest first. A batch may have two: its first leaf's, and then its own. */
-export async function traceDatapacks(aegis: Aegis, trace: Trace, signal?: AbortSignal): Promise<TraceDatapack[]> {
+export async function traceDatapacks(aegis: Aegis, trace: AegisTrace, signal?: AbortSignal): Promise<TraceDatapack[]> {
   const datapacks: TraceDatapack[] = []
   for (const task of tasksOfType(trace, 'BuildDatapack')) {
     const { datapack } = await taskPayload(aegis, task.id, signal)

@@ -3,12 +3,12 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import {
   catalogPointsOf,
-  causesOf,
   detectorOf,
   hittablePoints,
   keySignature,
   pointIdOf,
   pointOfTarget,
+  rankedServicesOf,
   resourceNameOf,
   targetOfPoint,
 } from './index.ts'
@@ -76,5 +76,8 @@ test('the detector fires on issues that hold a bare Infinity', () => {
 
 test('ranked pods stand for their services', () => {
   const pods = ['db-0', 'cart-7d9c6b5f4d-x2x9z', 'cart-7d9c6b5f4d-aaaaa']
-  expect(causesOf(pods.map((result, index) => ({ level: 'pod', result, rank: 3 - index })))).toEqual(['cart', 'db'])
+  expect(rankedServicesOf(pods.map((result, index) => ({ level: 'pod', result, rank: 3 - index })))).toEqual([
+    'cart',
+    'db',
+  ])
 })

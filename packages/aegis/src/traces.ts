@@ -24,31 +24,31 @@ const traceSchema = z
     updated_ms: updated_at,
     tasks: tasks.sort((a, b) => a.created_ms - b.created_ms),
   }))
-export type Trace = z.infer<typeof traceSchema>
+export type AegisTrace = z.infer<typeof traceSchema>
 
-export function isActive(trace: Pick<Trace, 'state'>): boolean {
+export function isActive(trace: Pick<AegisTrace, 'state'>): boolean {
   return trace.state === 'Pending' || trace.state === 'Running'
 }
 
-export function readTrace(aegis: Aegis, id: string, signal?: AbortSignal): Promise<Trace | undefined> {
+export function readTrace(aegis: Aegis, id: string, signal?: AbortSignal): Promise<AegisTrace | undefined> {
   return aegis.get(`/api/v2/traces/${encodeURIComponent(id)}`, traceSchema, signal).catch(undefinedIfMissing)
 }
 
 /** Of every project, and without their tasks. Pending is read first, so a trace that starts meanwhile is not missed. */
-export async function activeTraces(aegis: Aegis, signal?: AbortSignal): Promise<Trace[]> {
+export async function activeTraces(aegis: Aegis, signal?: AbortSignal): Promise<AegisTrace[]> {
   const pending = await aegis.list('/api/v2/traces', { state: 'Pending' }, traceSchema, signal)
   const running = await aegis.list('/api/v2/traces', { state: 'Running' }, traceSchema, signal)
   return [...new Map([...pending, ...running].map((trace) => [trace.id, trace])).values()]
 }
 
-export function tasksOfType(trace: Trace, type: string): Task[] {
+export function tasksOfType(trace: AegisTrace, type: string): Task[] {
   return trace.tasks.filter((task) => task.type === type)
 }
 
 /** Null until a namespace is chosen, and for a trace that injects nothing. */
 export async function traceNamespace(
   aegis: Aegis,
-  which: Trace | string,
+  which: AegisTrace | string,
   signal?: AbortSignal,
 ): Promise<string | null> {
   const id = typeof which === 'string' ? which : which.id

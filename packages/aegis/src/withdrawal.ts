@@ -3,7 +3,7 @@ import { Unreachable } from '@stumper/shared'
 import { z } from 'zod'
 import type { Aegis } from './client.ts'
 import { undefinedIfMissing } from './errors.ts'
-import { isActive, readTrace, type Trace, tasksOfType } from './traces.ts'
+import { type AegisTrace, isActive, readTrace, tasksOfType } from './traces.ts'
 
 interface Polling {
   pollMs: number
@@ -13,12 +13,12 @@ interface Polling {
 const mostCancels = 5
 
 /** aegis cannot interrupt a restart. After a cancel it runs on, revives the trace and queues the fault. */
-function isRestarting(trace: Trace): boolean {
+function isRestarting(trace: AegisTrace): boolean {
   return trace.state === 'Running' && tasksOfType(trace, 'RestartPedestal').some(({ state }) => state === 'Running')
 }
 
 /** Cancelling leaves a live fault running, so this comes first. False when nothing had been dispatched. */
-export async function removeFault(aegis: Aegis, trace: Trace, signal?: AbortSignal): Promise<boolean> {
+export async function removeFault(aegis: Aegis, trace: AegisTrace, signal?: AbortSignal): Promise<boolean> {
   let removed = false
   for (const { id } of tasksOfType(trace, 'FaultInjection')) {
     const path = `/v1beta/injections/by-task/${encodeURIComponent(id)}`
@@ -56,7 +56,7 @@ export async function withdrawTrace(
   aegis: Aegis,
   id: string,
   { pollMs, signal, onRemoval }: Polling & { onRemoval?(): void },
-): Promise<Trace | undefined> {
+): Promise<AegisTrace | undefined> {
   const before = await readTrace(aegis, id, signal)
   let trace = before
   for (let cancels = 0; trace; cancels++) {

@@ -1,6 +1,6 @@
 import { isLoadGenerator, type Profile, type Protocol } from '@stumper/shared'
-import { callCount, callsOver, serviceNamed } from './comparison.ts'
-import { alone, entranceSteps, type SystemHint } from './entrance.ts'
+import { callCount } from './comparison.ts'
+import { alone } from './entrance.ts'
 import { type Step, sumOf } from './steps.ts'
 
 export interface ServiceCall {
@@ -41,17 +41,4 @@ export function servicePath(starts: readonly Step[], targets: readonly Step[]): 
     level = next
   }
   return []
-}
-
-/** Services from the entrance to this one, both included. */
-export function pathTo(profile: Profile, name: string, hint: SystemHint): string[] {
-  const comparison = alone(profile)
-  const service = serviceNamed(comparison, name)
-  const starts = entranceSteps(comparison, hint)
-  if (service.steps.length > 0) return servicePath(starts, service.steps)
-  const toCaller = servicePath(
-    starts,
-    callsOver(service.incoming).map((call) => call.step),
-  )
-  return toCaller.length > 0 ? [...toCaller, service.name] : []
 }

@@ -1,7 +1,7 @@
 import { type Profile, serviceKey } from '@stumper/shared'
 import { isConnection } from './operation.ts'
 import { markLoss } from './span-loss.ts'
-import { matchStatements, type Statement } from './statements.ts'
+import { type LogStatement, matchStatements } from './statements.ts'
 import { type Hop, isShadow, matchSteps, type Side, type Step, sumOf } from './steps.ts'
 
 /** A caller's operation and one service that it reaches. Without hops, the callee has no spans of its own. */
@@ -20,14 +20,14 @@ export interface Link {
   calls: Call[]
 }
 
-export interface Service {
+export interface ServiceNode {
   name: string
   /** Empty for a store, or a service that is not traced. */
   steps: Step[]
   /** Its name lookups and connection attempts. */
   connections: Step[]
   /** What it logs. */
-  statements: Statement[]
+  statements: LogStatement[]
   incoming: Link[]
   outgoing: Link[]
 }
@@ -39,7 +39,7 @@ export interface Comparison {
   steps: Step[]
   links: Link[]
   /** By `serviceKey`. */
-  services: Map<string, Service>
+  services: Map<string, ServiceNode>
 }
 
 /** `cart.shop3.svc.cluster.local:80` is `cart`. An address names no service. */
@@ -76,7 +76,7 @@ function untracedClient(step: Step, calls: readonly Call[]): Call[] {
   return isTraced ? [] : [{ step, callee, hops: [], shared: false }]
 }
 
-const emptyService = (name: string): Service => ({
+const emptyService = (name: string): ServiceNode => ({
   name,
   steps: [],
   connections: [],
@@ -90,9 +90,9 @@ function build(normal: Profile, abnormal: Profile): Comparison {
   const steps = matched.filter((step) => !isConnection(step.op))
   markLoss(steps)
   const connections = matched.filter((step) => isConnection(step.op))
-  const services = new Map<string, Service>()
-  const byName = new Map<string, Service>()
-  function named(name: string): Service {
+  const services = new Map<string, ServiceNode>()
+  const byName = new Map<string, ServiceNode>()
+  function named(name: string): ServiceNode {
     const known = byName.get(name)
     if (known) return known
     const service = services.get(serviceKey(name)) ?? emptyService(name)
@@ -132,7 +132,7 @@ export function compare({ normal, abnormal }: { normal: Profile; abnormal: Profi
   return comparison
 }
 
-export function serviceNamed(comparison: Comparison, name: string): Service {
+export function serviceNamed(comparison: Comparison, name: string): ServiceNode {
   return comparison.services.get(serviceKey(name)) ?? emptyService(name)
 }
 
@@ -141,7 +141,7 @@ export function callsOver(links: readonly Link[]): Call[] {
 }
 
 /** The operations in which a service does its own work. */
-export function workOf(service: Service): Step[] {
+export function workOf(service: ServiceNode): Step[] {
   return service.steps.filter((step) => !step.isCall && !isShadow(step))
 }
 

@@ -1,5 +1,5 @@
 import { isLoadGenerator, knownSystems, type Operation, type Profile, serviceKey } from '@stumper/shared'
-import { type Comparison, compare, type Service, serviceNamed } from './comparison.ts'
+import { type Comparison, compare, type ServiceNode, serviceNamed } from './comparison.ts'
 import { isEntry, isInbound, isStray, type Step, stepsBelow, sumOf } from './steps.ts'
 
 export interface SystemHint {
@@ -14,7 +14,7 @@ const probeName =
   /(^|[/ ._-])(health(z|[-_]?check|y)?|(ready|live)z|readiness|liveness|actuator|grpc\.health)\b|(^|\s)\/(-\/)?(ready|live|ping|metrics)$/i
 
 /** A request that a person may wait for: not a probe, a crawler's miss, a message, or a server's own background work. */
-function isUserRequest(step: Step, { steps }: Service): boolean {
+function isUserRequest(step: Step, { steps }: ServiceNode): boolean {
   const { kind, route, name } = step.op
   if (isStray(step) || probeName.test(route ?? name) || kind === 'consumer') return false
   if (kind === 'server' || kind === 'unknown') return true

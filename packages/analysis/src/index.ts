@@ -1,4 +1,4 @@
-export { callGraph, pathTo, type ServiceCall } from './call-graph.ts'
+export { callGraph, type ServiceCall } from './call-graph.ts'
 export { hostService } from './comparison.ts'
 export { entranceEndpoints, entranceService, type SystemHint } from './entrance.ts'
 export * from './grading/calibration.ts'

@@ -2,23 +2,23 @@ import { getOrInsert, type LogTemplate, type Profile } from '@stumper/shared'
 import type { Both, Side } from './steps.ts'
 
 /** One log template in the normal window and in the abnormal one. */
-export interface Statement extends Both<LogTemplate> {
+export interface LogStatement extends Both<LogTemplate> {
   template: LogTemplate
   /** The statements that came next within a span, and in how many spans. */
-  next: Map<Statement, Record<Side, number>>
+  next: Map<LogStatement, Record<Side, number>>
 }
 
 /** None unless both windows have logs: a profile without them says nothing of what a service wrote. */
-export function matchStatements(normal: Profile, abnormal: Profile): Statement[] {
+export function matchStatements(normal: Profile, abnormal: Profile): LogStatement[] {
   if (!normal.logs || !abnormal.logs) return []
-  const statements = new Map<string, Statement>()
+  const statements = new Map<string, LogStatement>()
   for (const [side, { templates }] of [['before', normal.logs] as const, ['after', abnormal.logs] as const]) {
     const indexed = templates.map((template) => {
       const key = [template.service, template.severity, template.line, template.failure, template.text].join('\0')
       const statement = getOrInsert(
         statements,
         key,
-        (): Statement => ({ template, before: undefined, after: undefined, next: new Map() }),
+        (): LogStatement => ({ template, before: undefined, after: undefined, next: new Map() }),
       )
       statement[side] = template
       return statement

@@ -8,7 +8,6 @@ import {
   entranceService,
   grade as gradePuzzle,
   operationsHit,
-  pathTo,
   rulesSchema,
   rulesSettings,
   verify,
@@ -407,7 +406,6 @@ describe('a grade', () => {
 test('one profile gives the entrance, the call graph and the traffic of a point', () => {
   const profile = system()
   expect(entranceService(profile, { system: 'unknown' })).toBe('web')
-  expect(pathTo(profile, 'rates', { system: 'unknown' })).toEqual(['web', 'orders', 'rates'])
   expect(callGraph(profile)).toContainEqual({
     caller: 'orders',
     callee: 'rates',

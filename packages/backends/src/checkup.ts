@@ -1,24 +1,24 @@
 import type { CatalogEntry } from '@stumper/planning'
 import { type ExitCode, exitCodes, messageOf, Unreachable } from '@stumper/shared'
 
-export interface Result {
+export interface CheckResult {
   status: 'ok' | 'warn' | 'fail' | 'skipped'
   detail: string
   /** What to do about a warning or a failure. */
   mend?: string
 }
 
-export interface Finding extends Result {
+export interface CheckFinding extends CheckResult {
   check: string
 }
 
-export const ok = (detail: string): Result => ({ status: 'ok', detail })
-export const skipped = (detail: string): Result => ({ status: 'skipped', detail })
-export const warn = (detail: string, mend: string): Result => ({ status: 'warn', detail, mend })
-export const fail = (detail: string, mend: string): Result => ({ status: 'fail', detail, mend })
+export const ok = (detail: string): CheckResult => ({ status: 'ok', detail })
+export const skipped = (detail: string): CheckResult => ({ status: 'skipped', detail })
+export const warn = (detail: string, mend: string): CheckResult => ({ status: 'warn', detail, mend })
+export const fail = (detail: string, mend: string): CheckResult => ({ status: 'fail', detail, mend })
 
 /** Our errors say what happened and then, in a sentence of its own, what to do. */
-export function failureOf(error: unknown, generalMend: string): Result {
+export function failedCheckOf(error: unknown, generalMend: string): CheckResult {
   const [, detail, mend] =
     /^(.*?\.) ((?:Set|Check|Give|Grant|Raise|Install|Start|Turn|The key needs|AEGIS_TOKEN must) .*)$/s.exec(
       messageOf(error),
@@ -28,24 +28,24 @@ export function failureOf(error: unknown, generalMend: string): Result {
 
 /** Runs checks, passes each finding on as soon as it is known, and lets no failure stop the rest. */
 export class Checkup {
-  readonly findings: Finding[] = []
+  readonly findings: CheckFinding[] = []
   readonly signal: AbortSignal
-  private readonly show: (finding: Finding) => void
+  private readonly show: (finding: CheckFinding) => void
   private unreachable = false
 
-  constructor(show: (finding: Finding) => void, signal: AbortSignal) {
+  constructor(show: (finding: CheckFinding) => void, signal: AbortSignal) {
     this.show = show
     this.signal = signal
   }
 
-  note(check: string, result: Result): void {
+  note(check: string, result: CheckResult): void {
     const finding = { check, ...result }
     this.findings.push(finding)
     this.show(finding)
   }
 
   /** Throws instead when the checks were interrupted, since their findings would then mislead. */
-  noteAll(findings: readonly Finding[]): void {
+  noteAll(findings: readonly CheckFinding[]): void {
     this.signal.throwIfAborted()
     for (const { check, ...result } of findings) this.note(check, result)
   }
@@ -58,19 +58,19 @@ export class Checkup {
     } catch (error) {
       this.signal.throwIfAborted()
       this.unreachable ||= error instanceof Unreachable
-      this.note(check, failureOf(error, generalMend))
+      this.note(check, failedCheckOf(error, generalMend))
       return undefined
     }
   }
 
   /** False when the check failed. */
-  async check(check: string, generalMend: string, run: () => Promise<Result>): Promise<boolean> {
+  async check(check: string, generalMend: string, run: () => Promise<CheckResult>): Promise<boolean> {
     const result = await this.read(check, generalMend, run)
     if (result) this.note(check, result)
     return result !== undefined && result.status !== 'fail'
   }
 
-  count(status: Result['status']): number {
+  count(status: CheckResult['status']): number {
     return this.findings.filter((finding) => finding.status === status).length
   }
 

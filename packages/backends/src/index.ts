@@ -3,9 +3,9 @@ import {
   type FaultIdentity,
   type FaultParameter,
   type FaultReading,
+  type FaultRefusal,
   faults,
   isSupported,
-  type Refusal,
   readFault,
   type WrittenFault,
 } from '@stumper/cluster'
@@ -47,7 +47,7 @@ export async function withPlatformOf<Result>(
 }
 
 /** Undefined when the backend can inject the fault. */
-export function refusalOf(fault: FaultIdentity, backend: BackendName): Refusal | undefined {
+export function refusalOf(fault: FaultIdentity, backend: BackendName): FaultRefusal | undefined {
   const support = backends[backend].support(fault)
   return isSupported(support) ? undefined : support
 }

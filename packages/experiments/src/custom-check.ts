@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { withTimeout } from '@stumper/runtime'
-import { durationMs, type Finding, messageOf, type Probe } from '@stumper/shared'
+import { durationMs, messageOf, type Probe, type ProbeFinding } from '@stumper/shared'
 import { z } from 'zod'
 
 type CustomCheck = (context: object) => unknown
@@ -29,7 +29,7 @@ async function load(path: string): Promise<CustomCheck> {
 }
 
 /** Throws when the module cannot be loaded, throws itself, returns no verdict, or outlasts the signal. */
-export async function runCustomCheck(module: string, context: { signal: AbortSignal }): Promise<Finding> {
+export async function runCustomCheck(module: string, context: { signal: AbortSignal }): Promise<ProbeFinding> {
   const path = resolve(module)
   const check = loaded.get(path) ?? load(path)
   loaded.set(path, check)
@@ -47,8 +47,8 @@ export async function runCustomCheck(module: string, context: { signal: AbortSig
 export function attemptProbe(
   { runProperties: { probeTimeout } }: Pick<Probe, 'runProperties'>,
   signal: AbortSignal | undefined,
-  check: (signal: AbortSignal) => Promise<Finding>,
-): Promise<Finding> {
+  check: (signal: AbortSignal) => Promise<ProbeFinding>,
+): Promise<ProbeFinding> {
   const limit = { ms: durationMs(probeTimeout), message: `no result within ${probeTimeout}`, signal }
   return withTimeout(limit, check).catch((error) => ({ status: 'error', detail: messageOf(error) }))
 }

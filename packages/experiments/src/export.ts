@@ -3,7 +3,7 @@ import { faultOfLeaf } from '@stumper/cluster'
 import { checkLeaves } from '@stumper/planning'
 import { currentGrade, leavesThatRan, type Puzzle } from '@stumper/shared'
 import { stringify } from 'yaml'
-import { entranceOf } from './files/faults.ts'
+import { entranceOfFile } from './files/faults.ts'
 import { apiVersion } from './files/format.ts'
 
 /** The puzzle as it really ran. Its probes expect the result that it had, so a run fails when that changes. */
@@ -24,7 +24,7 @@ export function experimentOfPuzzle(puzzle: Puzzle): object {
     detection: written(true),
     allowTraps: [
       ...new Set(
-        checkLeaves(leaves, { limits: limitsOf(backend), entrance: entranceOf(system) }).map(({ rule }) => rule),
+        checkLeaves(leaves, { limits: limitsOf(backend), entrance: entranceOfFile(system) }).map(({ rule }) => rule),
       ),
     ],
   }

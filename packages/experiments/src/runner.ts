@@ -6,11 +6,11 @@ import pLimit from 'p-limit'
 import { runTrial } from './agent/agent-run.ts'
 import type { Contender, Experiment } from './experiment.ts'
 import { applierProbes } from './guards.ts'
-import type { Run } from './report/report.ts'
-import type { Entry, Tally } from './report/tally.ts'
+import type { ExperimentRun } from './report/report.ts'
+import type { Entry, RunTally } from './report/tally.ts'
 import { type Pipeline, withAuthoredCampaign } from './system/authored-campaign.ts'
-import type { Plan } from './system/plan.ts'
-import { gradeOf, runOfPuzzle, whyNotLanded } from './system/puzzle-run.ts'
+import type { ExperimentPlan } from './system/plan.ts'
+import { runGradeOf, runOfPuzzle, whyNotLanded } from './system/puzzle-run.ts'
 
 export interface RunSettings {
   seed: number
@@ -20,7 +20,7 @@ export interface RunSettings {
   traces: boolean
   env: Environment
   signal: AbortSignal
-  onRun(run: Run, opponent: string | null): void
+  onRun(run: ExperimentRun, opponent: string | null): void
 }
 
 /** After a failure nothing new starts, and what has started ends before the error is thrown. */
@@ -38,14 +38,14 @@ async function inParallel<Item>(
   if (failures.length > 0) throw failures[0]
 }
 
-function record(tally: Tally, settings: RunSettings, entry: Entry, opponent: Contender | null): void {
+function record(tally: RunTally, settings: RunSettings, entry: Entry, opponent: Contender | null): void {
   const { traces: _traces, ...bare } = entry.run
   const run = settings.traces ? entry.run : bare
   tally.add({ ...entry, run }, opponent)
   settings.onRun(run, opponent?.name ?? null)
 }
 
-async function solve(tally: Tally, puzzle: string, incident: OpenCase, settings: RunSettings): Promise<void> {
+async function solve(tally: RunTally, puzzle: string, incident: OpenCase, settings: RunSettings): Promise<void> {
   const { experiment } = tally
   const { seed, env, signal, runs = experiment.runs, parallel = 1 } = settings
   const trials = Array.from({ length: runs }, (_, index) =>
@@ -61,11 +61,11 @@ async function solve(tally: Tally, puzzle: string, incident: OpenCase, settings:
   }
 }
 
-async function solvePuzzle(tally: Tally, log: EventLog, puzzle: Puzzle, settings: RunSettings): Promise<void> {
-  const problem = puzzle.grades.length === 0 ? 'it has no grade yet' : whyNotLanded(puzzle, gradeOf(puzzle))
+async function solvePuzzle(tally: RunTally, log: EventLog, puzzle: Puzzle, settings: RunSettings): Promise<void> {
+  const problem = puzzle.grades.length === 0 ? 'it has no grade yet' : whyNotLanded(puzzle, runGradeOf(puzzle))
   if (!problem) return solve(tally, puzzle.puzzle, await openPuzzleCase(log, puzzle, settings.env), settings)
   const reason = `there is nothing to solve: ${problem}`
-  const run: Run = { run: 1, puzzle: puzzle.puzzle, status: 'inconclusive', reason, faults: [], probes: [] }
+  const run: ExperimentRun = { run: 1, puzzle: puzzle.puzzle, status: 'inconclusive', reason, faults: [], probes: [] }
   for (const opponent of tally.experiment.opponents) record(tally, settings, { run }, opponent)
 }
 
@@ -88,7 +88,7 @@ export async function findPuzzles(log: EventLog, system: string, ids: readonly s
   )
 }
 
-export async function runOnDatapacks(tally: Tally, settings: RunSettings): Promise<void> {
+export async function runOnDatapacks(tally: RunTally, settings: RunSettings): Promise<void> {
   for (const path of tally.experiment.datapacks) {
     const incident = await openDatapackCase(path, { signal: settings.signal })
     tally.simulated ||= incident.simulated
@@ -103,9 +103,9 @@ function usualParallel(experiment: Experiment): number {
 
 /** Poses the plan's puzzles. With opponents there is one, or none if the file names puzzles, and they solve it. */
 export async function runOnPipeline(
-  tally: Tally,
+  tally: RunTally,
   pipeline: Pipeline,
-  plan: Plan,
+  plan: ExperimentPlan,
   settings: RunSettings,
 ): Promise<void> {
   const { experiment } = tally

@@ -4,7 +4,7 @@ import { Load } from './load/load.ts'
 import type { Origin } from './otlp/rows.ts'
 import { launchOf } from './processes/launch.ts'
 import { Pod } from './processes/pod.ts'
-import { Link } from './proxies/link.ts'
+import { LinkProxy } from './proxies/link.ts'
 import { runsOnNode, type System } from './system/format.ts'
 import type { Address } from './system/placeholders.ts'
 
@@ -26,7 +26,7 @@ export class Copy {
   readonly system: System
   readonly namespace: string
   readonly pods = new Map<string, Pod>()
-  readonly links: { caller: string; callee: string; link: Link }[] = []
+  readonly links: { caller: string; callee: string; link: LinkProxy }[] = []
   /** Where a probe reaches each service, through the faults that stand before it. */
   readonly probePorts: Record<string, number> = {}
   readonly load: Load
@@ -103,12 +103,12 @@ export class Copy {
 
   async #wire({ name: caller, service }: Pod): Promise<void> {
     if (service.port) {
-      const link = new Link(this.pod(caller))
+      const link = new LinkProxy(this.pod(caller))
       this.links.push({ caller: '', callee: caller, link })
       this.probePorts[caller] = await link.listen()
     }
     for (const callee of service.peers) {
-      const link = this.#options.withoutProxies ? undefined : new Link(this.pod(callee))
+      const link = this.#options.withoutProxies ? undefined : new LinkProxy(this.pod(callee))
       if (link) this.links.push({ caller, callee, link })
       // Only the hook can answer for a name, so any other program is given an address.
       const host = runsOnNode(service) ? callee : '127.0.0.1'

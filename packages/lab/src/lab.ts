@@ -8,7 +8,7 @@ import type { Observations, Receiver } from './otlp/receiver.ts'
 import type { Destination } from './otlp/row-writer.ts'
 import { type LabProcess, startLabProcess } from './processes/lab-process.ts'
 import { sumOfUsage, type Usage, usageOf, usageOfTree } from './processes/usage.ts'
-import { Namespace, type Surroundings } from './runs/namespace.ts'
+import { Namespace, type NamespaceContext } from './runs/namespace.ts'
 import { StallWatch } from './runs/stall-watch.ts'
 import type { System } from './system/format.ts'
 import type { Cost, LabFacts, NormalWindow, ServiceFacts } from './wire.ts'
@@ -55,7 +55,7 @@ export class Lab {
   async start(): Promise<void> {
     const { system, seed, clickHouse, copies: wanted } = this.#options
     const { remote: receiver } = this.receiver
-    const around: Surroundings = {
+    const around: NamespaceContext = {
       system,
       seed,
       receiver,

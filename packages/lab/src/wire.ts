@@ -1,10 +1,10 @@
 import { endingSchema, leafSchema, windowSchema } from '@stumper/shared'
 import { z } from 'zod'
-import { protocolSchema } from './system/format.ts'
+import { portProtocolSchema } from './system/format.ts'
 
 const serviceFactsSchema = z.object({
   name: z.string(),
-  protocol: protocolSchema.nullable(),
+  protocol: portProtocolSchema.nullable(),
   peers: z.array(z.string()),
   /** As `Class.method`. */
   methods: z.array(z.string()),

@@ -29,7 +29,7 @@ export interface ImportOptions extends AnswerDefaults {
 export type SourceKind = 'playbook' | 'round' | 'log' | 'answers'
 const maxAnswersMiB = 20
 
-export async function kindOf(path: string): Promise<SourceKind> {
+export async function importKindOf(path: string): Promise<SourceKind> {
   try {
     const info = await stat(path)
     if (info.isDirectory()) return 'playbook'
@@ -81,7 +81,7 @@ async function* importFile(
 
 /** Imports a directory or a round file of the playbook's loop, a file of answers, or a saved log. */
 export async function* importPath(call: Caller, path: string, options: ImportOptions): AsyncGenerator<ImportLine> {
-  const kind = await kindOf(path)
+  const kind = await importKindOf(path)
   if (kind === 'playbook') return yield* importFolder(call, path, options)
   try {
     yield* importFile(call, path, kind, options)

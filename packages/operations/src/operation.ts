@@ -60,11 +60,11 @@ export async function only<Output>(results: AsyncIterable<Output>): Promise<Outp
 }
 
 const methodSchema = z.enum(['GET', 'POST', 'PUT', 'PATCH'])
-export type Method = z.infer<typeof methodSchema>
+export type HttpMethod = z.infer<typeof methodSchema>
 
 /** A route's method and path, and the fields of the input that travel in the path and in the query. */
 export function routeOf({ doors, input, inQuery = [] }: LogOperation): {
-  method: Method
+  method: HttpMethod
   path: string
   inPath: string[]
   inQuery: readonly string[]

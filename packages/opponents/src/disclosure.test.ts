@@ -15,6 +15,7 @@ import { runOpponent } from './runner.ts'
 const collector = `
 import { readdirSync } from 'node:fs'
 import { text } from 'node:stream/consumers'
+
 const { STUMPER_TOOLS_URL: tools, STUMPER_MCP_URL: mcp, HOME, TMPDIR } = process.env
 const show = (value) => console.log(JSON.stringify(value))
 const send = async (url, body) => {

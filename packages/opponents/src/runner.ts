@@ -8,7 +8,7 @@ import type { Opponent } from './opponent.ts'
 import { printedAnswer } from './printed-answer.ts'
 import { type Interceptor, serveTools } from './tool-server.ts'
 
-export interface RunOptions {
+export interface OpponentRunOptions {
   timeoutMs: number
   /** Ends the command, and the run then rejects. */
   signal?: AbortSignal
@@ -58,7 +58,11 @@ function answerOf(opponent: Opponent, exit: Exit): Pick<OpponentRun, 'answer' | 
 }
 
 /** Runs the command on one case, in an empty folder that is also its home, with none of our settings. */
-export async function runOpponent(opponent: Opponent, incident: Case, options: RunOptions): Promise<OpponentRun> {
+export async function runOpponent(
+  opponent: Opponent,
+  incident: Case,
+  options: OpponentRunOptions,
+): Promise<OpponentRun> {
   const tools = await serveTools(incident.tools, options.intercept)
   let folder: string | undefined
   try {

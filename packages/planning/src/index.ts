@@ -1,7 +1,7 @@
 export { type Advice, adviceOf, type Brief, briefOf } from './campaign/advice.ts'
 export { fittedToEvent } from './campaign/event-size.ts'
 export { emptyHistory, evolveHistory, type History, historyProjection, windowsKept } from './campaign/history.ts'
-export { lostPuzzles, nextStep, type Step } from './campaign/next-step.ts'
+export { type CampaignStep, lostPuzzles, nextStep } from './campaign/next-step.ts'
 export { batchesRefused, puzzlesOf, triedOf } from './campaign/pauses.ts'
 export { type Plan, planRound, type RoundOptions } from './campaign/round.ts'
 export { RoundBuilder, type Situation } from './campaign/round-builder.ts'

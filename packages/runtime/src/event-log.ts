@@ -30,9 +30,9 @@ import {
 } from '@stumper/shared'
 import {
   decodeEntry,
-  entryOf,
   headerNames,
   type LogEntry,
+  logEntryOf,
   puzzleSubject,
   streamName,
   systemOfEntry,
@@ -194,13 +194,13 @@ export class EventLog {
 
   async entryAt(seq: number): Promise<LogEntry | undefined> {
     const message = await this.retryJetStream(() => this.manager.streams.getMessage(streamName, { seq }))
-    return message ? entryOf(message, message.header) : undefined
+    return message ? logEntryOf(message, message.header) : undefined
   }
 
   async #puzzleHistory(ref: PuzzleRef): Promise<{ puzzle: Puzzle | undefined; seq: number }> {
     const messages = await this.#messagesOf(puzzleSubject(ref), 0)
     const events = messages.flatMap((message): RecordedPuzzleEvent[] => {
-      const entry = entryOf(message, message.header)
+      const entry = logEntryOf(message, message.header)
       const { event, problem } = decodeEntry(entry)
       const known = puzzleEventSchema.options
         .map((option) => option.shape.type.value)

@@ -19,7 +19,7 @@ const holderSchema = z.object({
   /** Null until the servers are up. */
   addresses: z.record(z.string(), z.string()).nullable(),
 })
-export type Holder = z.infer<typeof holderSchema>
+export type LockHolder = z.infer<typeof holderSchema>
 
 export interface FolderLock {
   publish(addresses: Record<string, string>): Promise<void>
@@ -45,20 +45,20 @@ function birthOf(pid: number): string | undefined {
   }
 }
 
-function isAlive(holder: Holder): boolean {
+function isAlive(holder: LockHolder): boolean {
   if (holder.host !== hostname()) return true
   const born = birthOf(holder.pid)
   return born === '' || born === holder.born
 }
 
-export async function holderOf(folder: string, name: LockName): Promise<Holder | undefined> {
+export async function lockHolderOf(folder: string, name: LockName): Promise<LockHolder | undefined> {
   const holder = await readFile(fileOf(folder, name), 'utf8')
     .then((text) => holderSchema.parse(JSON.parse(text)))
     .catch(() => undefined)
   return holder && isAlive(holder) ? holder : undefined
 }
 
-export function inUse(folder: string, name: LockName, holder: Holder): BadInput {
+export function inUse(folder: string, name: LockName, holder: LockHolder): BadInput {
   const elsewhere =
     holder.host === hostname() ? '' : ` on ${holder.host}; if that has ended, delete ${fileOf(folder, name)}`
   const who = holder.role === 'command' ? 'stumper command' : holder.role
@@ -68,18 +68,22 @@ export function inUse(folder: string, name: LockName, holder: Holder): BadInput 
 }
 
 /** Gives the lock, or the live process that has it. A lock whose process has died is free at once. */
-export async function tryLock(folder: string, name: LockName, role: Holder['role']): Promise<FolderLock | Holder> {
+export async function tryLock(
+  folder: string,
+  name: LockName,
+  role: LockHolder['role'],
+): Promise<FolderLock | LockHolder> {
   const file = fileOf(folder, name)
-  const me: Holder = { pid: process.pid, host: hostname(), born: birthOf(process.pid) ?? '', role, addresses: null }
+  const me: LockHolder = { pid: process.pid, host: hostname(), born: birthOf(process.pid) ?? '', role, addresses: null }
   // The addresses include the sandbox's made-up key.
-  const write = (holder: Holder): Promise<void> => writeFileAtomic(file, JSON.stringify(holder), { mode: 0o600 })
+  const write = (holder: LockHolder): Promise<void> => writeFileAtomic(file, JSON.stringify(holder), { mode: 0o600 })
   try {
     await mkdir(folder, { recursive: true })
     await access(folder, constants.W_OK)
     const retries = { retries: 150, minTimeout: 20, maxTimeout: 100 }
     const leave = await lockfile.lock(file, { realpath: false, stale: 5000, retries })
     try {
-      const holder = await holderOf(folder, name)
+      const holder = await lockHolderOf(folder, name)
       if (holder) return holder
       await write(me)
     } finally {
@@ -97,11 +101,11 @@ export async function tryLock(folder: string, name: LockName, role: Holder['role
 export async function awaitLock(
   folder: string,
   name: LockName,
-  role: Holder['role'],
-  stays: (holder: Holder) => boolean,
-): Promise<FolderLock | Holder> {
+  role: LockHolder['role'],
+  stays: (holder: LockHolder) => boolean,
+): Promise<FolderLock | LockHolder> {
   const untilMs = Date.now() + patienceMs
-  const attempt = async (): Promise<FolderLock | Holder | undefined> => {
+  const attempt = async (): Promise<FolderLock | LockHolder | undefined> => {
     const claim = await tryLock(folder, name, role)
     return 'release' in claim || stays(claim) ? claim : undefined
   }

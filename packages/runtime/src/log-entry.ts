@@ -42,7 +42,7 @@ export function systemOfEntry(entry: LogEntry): string {
   return entry.subject.split('.', 2)[1] ?? ''
 }
 
-export function entryOf(
+export function logEntryOf(
   message: { subject: string; seq: number; time: Date; string(): string },
   headers?: MsgHdrs,
 ): LogEntry {

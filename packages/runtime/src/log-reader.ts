@@ -1,6 +1,6 @@
 import { AckPolicy, DeliverPolicy, type JetStreamClient, type JetStreamManager } from '@nats-io/jetstream'
 import { type NatsConnection, nanos } from '@nats-io/transport-node'
-import { entryOf, type LogEntry, streamName } from './log-entry.ts'
+import { type LogEntry, logEntryOf, streamName } from './log-entry.ts'
 import { pullOnce } from './pull.ts'
 import { backoffMs, pause } from './waiting.ts'
 
@@ -53,7 +53,7 @@ export async function* readEntries(stream: Stream, options: ReadOptions, untilSe
           if (message.seq <= seq) continue
           seq = message.seq
           failures = 0
-          yield entryOf(message, message.headers)
+          yield logEntryOf(message, message.headers)
         }
         if (delivered > before || !wanted()) continue
         const state = await consumer.info()

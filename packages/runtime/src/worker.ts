@@ -3,7 +3,7 @@ import { nanos } from '@nats-io/transport-node'
 import { messageOf, type PuzzleEvent, type RecordedPuzzleEvent, schemaVersion, Unreachable } from '@stumper/shared'
 import { deadStreamName, ensureDeadStream, postDeadLetter, retrySubject } from './dead-letters.ts'
 import { type EventLog, NewerSchema } from './event-log.ts'
-import { decodeEntry, entryOf, type LogEntry, streamName } from './log-entry.ts'
+import { decodeEntry, type LogEntry, logEntryOf, streamName } from './log-entry.ts'
 import { type Logger, puzzleLogger } from './logger.ts'
 import { pullOne } from './pull.ts'
 import { waitMs } from './time-scale.ts'
@@ -122,7 +122,7 @@ export async function runWorker(context: Context, worker: Worker): Promise<void>
     pull(
       context,
       () => durable(log, streamName, worker.name),
-      (message) => handleEntry(context, worker, entryOf(message, message.headers)),
+      (message) => handleEntry(context, worker, logEntryOf(message, message.headers)),
     )
   await ensureDeadStream(log)
   const retries = pull(

@@ -61,7 +61,6 @@ export const simulatedRcaSchema = z.object({
   decoy_hypotheses: z.array(z.string()),
   estimated_difficulty: difficultySchema,
 })
-export type SimulatedRca = z.infer<typeof simulatedRcaSchema>
 
 /** The playbook's four axes, each from 0 to 1. */
 export const axesSchema = z.object({

@@ -8,6 +8,10 @@ export type Window = z.infer<typeof windowSchema>
 export const windowsSchema = z.object({ normal: windowSchema, abnormal: windowSchema })
 export type Windows = z.infer<typeof windowsSchema>
 
+export function windowsOverlap(a: Window, b: Window): boolean {
+  return a.start_ms < b.end_ms && b.start_ms < a.end_ms
+}
+
 /** What Kubernetes showed of one leaf's chaos resource while the fault ran. */
 export const resourceSightingSchema = z.object({
   leaf: z.number().int(),

@@ -151,4 +151,4 @@ export const probeResultSchema = z.object({
   detail: z.string(),
 })
 export type ProbeResult = z.infer<typeof probeResultSchema>
-export type Finding = Pick<ProbeResult, 'status' | 'detail'>
+export type ProbeFinding = Pick<ProbeResult, 'status' | 'detail'>

@@ -1,7 +1,7 @@
 import { emptyHistogram, isConnection, operationKey } from '@stumper/analysis'
 import type { Edge, Histogram, Operation, Profile, ServiceActivity, Window } from '@stumper/shared'
 import type { Description } from './description.ts'
-import { packing, type Row } from './profile-query.ts'
+import { type ProfileRow, packing } from './profile-query.ts'
 import { bucketCountOf, bucketMsOf } from './window-pair.ts'
 
 interface Group extends Description {
@@ -29,7 +29,7 @@ function addBuckets(buckets: number[], length: number, packed: readonly number[]
 
 /** Spans that differ only in how they went, or in an id that SQL left unfolded, share an operation. */
 function groupsOf(
-  rows: readonly Row[],
+  rows: readonly ProfileRow[],
   descriptions: ReadonlyMap<string, Description>,
 ): { groups: Map<string, Group>; operations: Operation[] } {
   const ids = new Set(rows.map((row) => row.id))
@@ -63,7 +63,7 @@ function keepLongestSelf(operation: Operation, packed: number): void {
   if (!known || (found.ms - known.ms || found.bucket - known.bucket) > 0) operation.longest_self = found
 }
 
-function countSpans({ operation, status, failure }: Group, root: Group | undefined, row: Row): void {
+function countSpans({ operation, status, failure }: Group, root: Group | undefined, row: ProfileRow): void {
   operation.count += row.n
   operation.slowest_trace ||= row.longest_trace
   addPacked(operation.duration, row.durations, row.duration_ms)
@@ -86,7 +86,7 @@ function countSpans({ operation, status, failure }: Group, root: Group | undefin
   operation.failures[failure] = (operation.failures[failure] ?? 0) + row.n
 }
 
-function countChildren(edge: Edge, parent: Group, child: Group, row: Row): void {
+function countChildren(edge: Edge, parent: Group, child: Group, row: ProfileRow): void {
   const [caller, callee] = [parent.operation, child.operation]
   const remote = caller.service !== callee.service || callee.kind === 'server' || callee.kind === 'consumer'
   const otherStatus = remote && parent.status !== '0' && child.status !== '0' && parent.status !== child.status
@@ -105,7 +105,7 @@ function countChildren(edge: Edge, parent: Group, child: Group, row: Row): void 
 function countOrphans(
   operations: readonly Operation[],
   groups: ReadonlyMap<string, Group>,
-  rows: readonly Row[],
+  rows: readonly ProfileRow[],
 ): void {
   const attached = new Map<Operation | undefined, number>()
   for (const { child_id, n } of rows) {
@@ -121,7 +121,7 @@ function countOrphans(
 /** Adds up one window's rows. The result does not depend on their order. */
 export function assembleProfile(
   window: Window,
-  unordered: readonly Row[],
+  unordered: readonly ProfileRow[],
   descriptions: ReadonlyMap<string, Description>,
 ): Omit<Profile, 'gauges' | 'logs'> {
   const rows = unordered.toSorted((a, b) => b.longest_us - a.longest_us || (a.longest_trace < b.longest_trace ? -1 : 1))

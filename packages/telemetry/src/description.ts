@@ -1,6 +1,6 @@
 import { foldName, foldRoute } from '@stumper/analysis'
 import { type Operation, protocolSchema, spanKindSchema } from '@stumper/shared'
-import { fieldSeparator, type Row } from './profile-query.ts'
+import { fieldSeparator, type ProfileRow } from './profile-query.ts'
 import { calleeTemplates, foldSlugs } from './route-ids.ts'
 
 export type Identity = Pick<
@@ -53,7 +53,7 @@ function readDescription(text: string): Description {
 }
 
 /** By the rows' `id`. It takes the rows of both windows, so that a route is folded alike in each. */
-export function readDescriptions(rows: readonly Row[]): Map<string, Description> {
+export function readDescriptions(rows: readonly ProfileRow[]): Map<string, Description> {
   const groups = new Map<string, Description & { count: number }>()
   for (const { id, description, first_row, n } of rows) {
     const group = groups.get(id) ?? { ...readDescription(description), count: 0 }

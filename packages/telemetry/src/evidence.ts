@@ -2,6 +2,7 @@ import type { Window, Windows } from '@stumper/shared'
 import { z } from 'zod'
 import { gaugesOf, spansOf } from './spans.ts'
 import type { Telemetry } from './sql-source.ts'
+
 /**
  * The tooling's own names, which its agents, helper pods and stack frames carry, and the message of every exception that
  * aegis has a JVM throw. Each gives the fault away.

@@ -16,13 +16,13 @@ const inLogs: Record<string, string[]> = {
   resolve: ['not resolve', 'to resolve'],
 }
 
-export const listOf = (texts: readonly string[]): string => `[${texts.map((text) => `'${text}'`).join(', ')}]`
+export const sqlArrayOf = (texts: readonly string[]): string => `[${texts.map((text) => `'${text}'`).join(', ')}]`
 
 /** An SQL expression for the way of failing that `text` names, or else `other`. */
 export function failureWayOf(text: string, source: 'span' | 'log'): string {
   const branches = Object.entries(failureWords).map(([way, words]) => {
     const sought = source === 'log' ? words.flatMap((word) => inLogs[word] ?? word) : words
-    return `multiSearchAnyCaseInsensitive(${text}, ${listOf(sought)}), '${way}'`
+    return `multiSearchAnyCaseInsensitive(${text}, ${sqlArrayOf(sought)}), '${way}'`
   })
   return `multiIf(${branches.join(', ')}, 'other')`
 }

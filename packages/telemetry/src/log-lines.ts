@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { inNamespace, paramsOf, type Scope, serviceName, within } from './spans.ts'
+import { inNamespace, inWindow, paramsOf, type Scope, serviceName } from './spans.ts'
 import { logTableName, type Sql, type Telemetry } from './sql-source.ts'
 
 const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }))
@@ -35,7 +35,7 @@ export async function logLinesOf(telemetry: Telemetry, scope: Scope, signal?: Ab
       ${levelOfText("if(SeverityText != '', toString(SeverityText), substring(Body, 1, 60))")}) AS level,
     concat(LogAttributes['exception.type'], ' ', LogAttributes['exception.message']) AS exception
   FROM ${telemetry.logTable}
-  WHERE ${[within('Timestamp'), ...conditions, inNamespace].join(' AND ')}
+  WHERE ${[inWindow('Timestamp'), ...conditions, inNamespace].join(' AND ')}
     AND LogAttributes['event.domain'] != 'k8s' AND NOT mapContains(LogAttributes, 'k8s.event.reason')`
   return { sql, params: paramsOf(scope) }
 }

@@ -1,7 +1,7 @@
 import { connectionSpanNames } from '@stumper/analysis'
 import { binCount, binsPerDoubling } from '@stumper/shared'
 import { z } from 'zod'
-import { failureWayOf, listOf } from './failure-ways.ts'
+import { failureWayOf, sqlArrayOf } from './failure-ways.ts'
 import { readMapsWhole, spansOf } from './spans.ts'
 import type { Sql, Telemetry } from './sql-source.ts'
 import {
@@ -72,7 +72,7 @@ export const rowSchema = z.object({
   selves: z.array(z.number()),
   buckets: z.array(z.number()),
 })
-export type Row = z.infer<typeof rowSchema>
+export type ProfileRow = z.infer<typeof rowSchema>
 
 /**
  * One scan and no join. Within a trace each span is listed twice, under its own id and under its parent's, so that
@@ -114,7 +114,7 @@ FROM (
         arrayFilter((x, copy) -> copy = 1, stored, arrayEnumerateUniq(ids)) AS kept
       FROM (
         SELECT trace_id, span_id, parent_id, duration_us, failed OR http_status >= 400 AS wrong, toUInt32(cityHash64(pod)) AS pod_id,
-          name IN ${listOf(connectionSpanNames)} AS connects,
+          name IN ${sqlArrayOf(connectionSpanNames)} AS connects,
           ${isSecondWindow('start_us')} AS w,
           ${sinceStart('start_us')} AS start,
           concatWithSeparator('\\x1f', service, kind, if(parent_id = '', 'root', ''), protocol, verb,

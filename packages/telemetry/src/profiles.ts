@@ -4,7 +4,7 @@ import { assembleProfile } from './assemble.ts'
 import { readDescriptions } from './description.ts'
 import { readGauges } from './gauges.ts'
 import { readLogs } from './logs.ts'
-import { maxRows, profileQuery, type Row, rowSchema } from './profile-query.ts'
+import { maxRows, type ProfileRow, profileQuery, rowSchema } from './profile-query.ts'
 import { withSchemaNamed } from './schema.ts'
 import type { Scope } from './spans.ts'
 import type { Telemetry } from './sql-source.ts'
@@ -13,9 +13,9 @@ import type { WindowPair } from './window-pair.ts'
 const rowsSchema = z.array(rowSchema)
 
 /** Durations in a coarser unit than nanoseconds make spans so short that their children start after they end. */
-function checkDurationUnit(rows: readonly Row[]): void {
+function checkDurationUnit(rows: readonly ProfileRow[]): void {
   const pairs = rows.filter((row) => row.child_id !== '0')
-  const sum = (value: (row: Row) => number): number => pairs.reduce((total, row) => total + value(row), 0)
+  const sum = (value: (row: ProfileRow) => number): number => pairs.reduce((total, row) => total + value(row), 0)
   const [children, late] = [sum((row) => row.n), sum((row) => row.late)]
   if (children >= 20 && late > children * 0.8 && sum((row) => row.duration_ms) < children)
     throw new BadInput(

@@ -16,7 +16,7 @@ function firstOf(map: string, ...keys: string[]): string {
 const attribute = (...keys: string[]): string => firstOf('SpanAttributes', ...keys)
 
 /** Epoch numbers, because a date string would be read in the server's time zone. */
-export function within(column: string): string {
+export function inWindow(column: string): string {
   return `${column} >= fromUnixTimestamp64Milli({start_ms:Int64}) AND ${column} < fromUnixTimestamp64Milli({end_ms:Int64})`
 }
 
@@ -80,7 +80,7 @@ export function spansOf(telemetry: Pick<Telemetry, 'spanTable'>, scope: Scope): 
     ${firstOf('ResourceAttributes', 'k8s.pod.name', 'pod.name', 'service.instance.id')} AS pod,
     SpanAttributes AS attributes
   FROM ${telemetry.spanTable}
-  WHERE ${within('Timestamp')} AND ${inNamespace}`
+  WHERE ${inWindow('Timestamp')} AND ${inNamespace}`
   return { sql, params: paramsOf(scope) }
 }
 
@@ -95,6 +95,6 @@ export function gaugesOf(telemetry: Pick<Telemetry, 'gaugeTable'>, scope: Scope)
       replaceRegexpOne(pod, '(-[0-9a-z]{6,10}-[0-9a-z]{5}|-[0-9]+)$', '')) AS service,
     MetricName AS metric, Value AS value
   FROM ${telemetry.gaugeTable}
-  WHERE ${within('TimeUnix')} AND ${inNamespace} AND isFinite(Value)`
+  WHERE ${inWindow('TimeUnix')} AND ${inNamespace} AND isFinite(Value)`
   return { sql, params: paramsOf(scope) }
 }

@@ -1,6 +1,7 @@
 import {
   type Advice,
   batchesRefused,
+  type CampaignStep,
   fittedToEvent,
   type History,
   lostPuzzles,
@@ -8,7 +9,6 @@ import {
   planRound,
   puzzlesOf,
   RoundBuilder,
-  type Step,
   triedOf,
 } from '@stumper/planning'
 import { backoffMs, type Logger, pause, type ServiceContext, type View, Wakeup, waitMs } from '@stumper/runtime'
@@ -137,7 +137,7 @@ export class CampaignLoop {
     return 0
   }
 
-  async #eventFor(step: Step, moment: Moment): Promise<NewSystemEvent | undefined> {
+  async #eventFor(step: CampaignStep, moment: Moment): Promise<NewSystemEvent | undefined> {
     const command = (given: CampaignCommand): NewSystemEvent | undefined => decideCampaign(moment.state, given)
     switch (step.do) {
       case 'plan':

@@ -1,5 +1,5 @@
 import { counted } from '@stumper/shared'
-import { callsOver, type Service, serviceNamed, workOf } from '../comparison.ts'
+import { callsOver, type ServiceNode, serviceNamed, workOf } from '../comparison.ts'
 import { isEntry, sumOf } from '../steps.ts'
 import { keptServing, replacedPod, restart, silence } from '../symptoms/activity.ts'
 import { unansweredCalls, untracedCalls } from '../symptoms/failed-calls.ts'
@@ -18,7 +18,7 @@ import { isOpaque, type Symptoms, within } from '../symptoms/symptoms.ts'
 import { fact, strongest, type TestResult } from '../symptoms/test-result.ts'
 import { type Evidence, type LeafCheck, numberParam, type Signature } from './leaf-check.ts'
 
-function unansweredBy(service: Service, symptoms: Symptoms): TestResult {
+function unansweredBy(service: ServiceNode, symptoms: Symptoms): TestResult {
   // A cut between two services leaves the callee's other callers served.
   const links = service.incoming.filter((link) => symptoms.endToBlame(link, 'broken') === service)
   const label = (): string => `calls to ${service.name} failed with no span of its own`
@@ -63,7 +63,7 @@ export const outage: Signature = ({ traffic: { service, steps }, symptoms }) => 
 /** A slowdown in opaque spans alone is left in doubt, unless another service slowed down that they may wait for. */
 function starvation({ traffic: { service }, symptoms }: LeafCheck): Evidence {
   const opaque = symptoms.slowOpaque(service)
-  const rival = (other: Service): boolean =>
+  const rival = (other: ServiceNode): boolean =>
     other !== service && symptoms.starved(other).p <= symptoms.rules.significance
   const explained = opaque.p === 1 || [...symptoms.comparison.services.values()].some(rival)
   const work = workOf(service).filter((step) => !isOpaque(step))
@@ -145,7 +145,7 @@ export const pauses: Signature = (check) => {
 
 /** The service's spans start outside their parents. A large offset moves them out of the window, as if they were lost. */
 export const clockSkew: Signature = ({ leaf, traffic: { service }, symptoms }) => {
-  const skewed = (of: Service, links: Service['incoming']): TestResult =>
+  const skewed = (of: ServiceNode, links: ServiceNode['incoming']): TestResult =>
     symptoms.skewed(
       of.name,
       callsOver(links).flatMap((call) => call.hops),

@@ -12,7 +12,7 @@ import {
   type Comparison,
   callsOver,
   hostService,
-  type Service,
+  type ServiceNode,
   serviceNamed,
   unnamedStore,
   workOf,
@@ -23,7 +23,7 @@ import { type Step, stepsAbove, stepsBelow } from '../steps.ts'
 
 /** The traffic that a point strikes. */
 export interface TargetTraffic {
-  service: Service
+  service: ServiceNode
   /** Operations of the service itself. */
   steps: Step[]
   /** Calls that cross the fault. */
@@ -35,7 +35,7 @@ export interface TargetTraffic {
   coldCause: NoopCause
 }
 
-type Finder = (point: Point, service: Service, comparison: Comparison) => Partial<TargetTraffic>
+type Finder = (point: Point, service: ServiceNode, comparison: Comparison) => Partial<TargetTraffic>
 
 /** A service that only makes calls, as a load generator does, has no other spans to go by. */
 const wholeService: Finder = (_, service) => {
@@ -43,14 +43,14 @@ const wholeService: Finder = (_, service) => {
   return { steps: work.length > 0 ? work : service.steps, calls: callsOver(service.incoming) }
 }
 
-const callsTo = (service: Service, name: string): Call[] =>
+const callsTo = (service: ServiceNode, name: string): Call[] =>
   callsOver(service.outgoing).filter(
     ({ callee, step }) =>
       serviceKey(callee) === serviceKey(name) || serviceKey(hostService(step.op.peer ?? '') ?? '') === serviceKey(name),
   )
 
 /** A call that names the peer as its host and reaches another service went to a proxy, whose own calls carry it on. */
-function throughProxies(calls: readonly Call[], peer: Service, comparison: Comparison): Call[] {
+function throughProxies(calls: readonly Call[], peer: ServiceNode, comparison: Comparison): Call[] {
   const proxied = calls.filter((call) => call.callee !== peer.name).flatMap((call) => call.hops.map((hop) => hop.to))
   if (proxied.length === 0 || peer.steps.length === 0) return [...calls]
   const [below, above] = [stepsBelow(proxied), stepsAbove(peer.steps)]

@@ -1,5 +1,5 @@
 import { nearest, serviceKey } from '@stumper/shared'
-import { type Comparison, callsOver, hostService, type Service } from '../comparison.ts'
+import { type Comparison, callsOver, hostService, type ServiceNode } from '../comparison.ts'
 
 /** A name without the words that one naming scheme adds and another leaves out. */
 const stemOf = (name: string): string => serviceKey(name).replace(/service|svc|server|deployment/g, '')
@@ -8,7 +8,7 @@ const stemOf = (name: string): string => serviceKey(name).replace(/service|svc|s
  * Why a service that is in no span may yet have had traffic. Nothing, when it seems merely idle: it has gauges under
  * this name, or no other name could be its own.
  */
-export function misnamed({ name, steps, incoming }: Service, comparison: Comparison): string | undefined {
+export function misnamed({ name, steps, incoming }: ServiceNode, comparison: Comparison): string | undefined {
   if (steps.length + incoming.length > 0) return undefined
   const absent = `no span of either window names the service ${name}`
   const alias = callsOver(comparison.links).find(

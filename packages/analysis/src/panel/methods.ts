@@ -13,7 +13,7 @@ export interface Scene {
 }
 
 /** A score for each service that the method suspects. */
-export type Method = (scene: Scene) => Map<string, number>
+export type RcaMethod = (scene: Scene) => Map<string, number>
 
 function add(scores: Map<string, number>, service: string, score: number): void {
   scores.set(service, (scores.get(service) ?? 0) + score)
@@ -26,7 +26,7 @@ function sizeOf({ kind, result }: Suspicion, slowMs: number): number {
 }
 
 /** Each service's series that moved furthest from its own baseline, with a little for the others. Uses no paths. */
-const deviation: Method = ({ suspicions, symptoms }) => {
+const deviation: RcaMethod = ({ suspicions, symptoms }) => {
   const [largest, total] = [new Map<string, number>(), new Map<string, number>()]
   for (const suspicion of suspicions) {
     const size = sizeOf(suspicion, symptoms.rules.slow_ms) * confidence(suspicion.result) * suspicion.blame
@@ -40,7 +40,7 @@ const deviation: Method = ({ suspicions, symptoms }) => {
 const costMs: Record<SuspicionKind, number> = { slow: 0, failing: 1000, stopped: 100, resource: 0 }
 
 /** Shares out all added time and new failures to where they began: self time, and the time between two spans. */
-const attribution: Method = ({ suspicions }) => {
+const attribution: RcaMethod = ({ suspicions }) => {
   const scores = new Map<string, number>()
   for (const { service, kind, result, blame } of suspicions)
     add(scores, service, (result.addedMs + result.affected * costMs[kind]) * confidence(result) * blame)
@@ -69,7 +69,7 @@ const walkSteps = 12
 const strays = 0.3
 
 /** Walkers set out from the entrance, follow calls that look worse than before, and rest where a service looks guilty. */
-const walk: Method = ({ symptoms, suspicions, entrance }) => {
+const walk: RcaMethod = ({ symptoms, suspicions, entrance }) => {
   const guilt = new Map<string, number>()
   for (const { service, result, blame } of suspicions)
     add(guilt, service, confidence(result) * Math.sqrt(result.share) * blame ** 2)
@@ -106,4 +106,4 @@ const walk: Method = ({ symptoms, suspicions, entrance }) => {
   return rested
 }
 
-export const methods = { deviation, attribution, walk } satisfies Record<string, Method>
+export const methods = { deviation, attribution, walk } satisfies Record<string, RcaMethod>

@@ -1,5 +1,5 @@
 import { isLoadGenerator, type Operation } from '@stumper/shared'
-import { callsOver, type Link, type Service, serviceNamed, unnamedStore } from '../comparison.ts'
+import { callsOver, type Link, type ServiceNode, serviceNamed, unnamedStore } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { sumOf } from '../steps.ts'
 import { replacedPod, restart } from '../symptoms/activity.ts'
@@ -72,7 +72,7 @@ function linkSuspicions(link: Link, symptoms: Symptoms): Suspicion[] {
 }
 
 /** Spans that fail on a good reply point at its sender too, and at it alone when several of its callers do. */
-function failureSuspicions(service: Service, symptoms: Symptoms): Suspicion[] {
+function failureSuspicions(service: ServiceNode, symptoms: Symptoms): Suspicion[] {
   const result = symptoms.failingWork(service)
   if (result.p === 1) return []
   const stop = symptoms.stops(service).find(({ step, after }) => after && result.steps.includes(step))
@@ -80,7 +80,7 @@ function failureSuspicions(service: Service, symptoms: Symptoms): Suspicion[] {
   return suspects.map((suspect, place) => ({ service: suspect, kind: 'failing', result, blame: 0.5 ** place }))
 }
 
-function serviceSuspicions(service: Service, symptoms: Symptoms): Suspicion[] {
+function serviceSuspicions(service: ServiceNode, symptoms: Symptoms): Suspicion[] {
   const { name } = service
   const { comparison } = symptoms
   const suspicion = (kind: SuspicionKind, result: TestResult, blame = 1): Suspicion => ({

@@ -1,5 +1,5 @@
 import { type Gauge, type GaugeName, type Profile, type ServiceActivity, serviceKey } from '@stumper/shared'
-import type { Comparison, Service } from '../comparison.ts'
+import type { Comparison, ServiceNode } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { type Both, isEntry, sumOf } from '../steps.ts'
 import { formatMs } from '../wording.ts'
@@ -54,7 +54,7 @@ export function missingTelemetry({ normal, abnormal, steps }: Comparison, rules:
 }
 
 /** With no traced caller, nothing tells a service that got no requests from one whose spans were lost. */
-export function unexplainedSilence({ name, steps, incoming }: Service): string | undefined {
+export function unexplainedSilence({ name, steps, incoming }: ServiceNode): string | undefined {
   const before = sumOf(steps.filter(isEntry), (step) => step.before?.count)
   if (incoming.length > 0 || before < requestsMissed || steps.some((step) => step.after)) return undefined
   return `${name} reported no span, against ${before} requests before, and has no traced caller to show why`

@@ -4,7 +4,7 @@ import type { Rules } from '../rules.ts'
 import { type Side, type Step, sumOf } from '../steps.ts'
 import { type FailureWay, failureEffect, failuresOf, type Incidence, incidence } from './failures.ts'
 import { lostChildren, lostFailures, underCutParents } from './lost-spans.ts'
-import { type Effect, pooled, rateOf } from './rise.ts'
+import { type EffectSize, pooled, rateOf } from './rise.ts'
 
 /** Failed spans of a call that have no callee span at all. */
 function failedAlone(step: Step, side: Side): number {
@@ -93,7 +93,7 @@ export function untracedCalls(call: Call): Incidence {
 const leastBreakRate = 0.0004
 
 /** A call with a short baseline breaks about as often as the namespace's other calls did. */
-export function breakageOf({ links }: Comparison, rules: Rules): Effect {
+export function breakageOf({ links }: Comparison, rules: Rules): EffectSize {
   const effect = failureEffect(rules)
   const usual = rateOf(pooled(callsOver(links).map((call) => brokenCalls(call).before)))
   return { ...effect, prior: { ...effect.prior, rate: Math.min(0.05, Math.max(leastBreakRate, usual)) } }

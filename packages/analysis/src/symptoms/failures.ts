@@ -3,17 +3,17 @@ import type { Call } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
 import { type Hop, isEntry, isStray, type Side, type Step, sumOf, withStatus } from '../steps.ts'
 import { lostFailures } from './lost-spans.ts'
-import { type Effect, excusedClause, riseOf, type Tally } from './rise.ts'
+import { type EffectSize, excusedClause, type Proportion, riseOf } from './rise.ts'
 import { noResult, strongest, type TestResult, togetherOrApart } from './test-result.ts'
 
 /** How often something happened to one operation, in both windows. */
 export interface Incidence {
   step: Step
-  before: Tally
-  after: Tally
+  before: Proportion
+  after: Proportion
 }
 
-export function incidence(step: Step, tally: (side: Side) => Tally): Incidence {
+export function incidence(step: Step, tally: (side: Side) => Proportion): Incidence {
   return { step, before: tally('before'), after: tally('after') }
 }
 
@@ -25,11 +25,11 @@ export function incidenceOf(step: Step, hits: (op: Operation) => number): Incide
 }
 
 /** Most operations never fail, and a few often do: hence a low rate, lightly held. */
-export function failureEffect(rules: Rules): Effect {
+export function failureEffect(rules: Rules): EffectSize {
   return { share: rules.failed_share, oddsRatio: rules.min_odds_ratio, prior: { rate: 0.005, weight: 4 } }
 }
 
-function resultOf(what: string, incidences: readonly Incidence[], effect: Effect): TestResult {
+function resultOf(what: string, incidences: readonly Incidence[], effect: EffectSize): TestResult {
   const rise = riseOf(incidences, effect)
   const { before, after, p, share, excused } = rise
   return {
@@ -46,7 +46,11 @@ function resultOf(what: string, incidences: readonly Incidence[], effect: Effect
 }
 
 /** Whether it happened more often, to all of these together or to any one. */
-export function increase(incidences: readonly Incidence[], effect: Effect, label: (step?: Step) => string): TestResult {
+export function increase(
+  incidences: readonly Incidence[],
+  effect: EffectSize,
+  label: (step?: Step) => string,
+): TestResult {
   const seen = incidences.filter((one) => one.after.n > 0)
   if (seen.length === 0) return noResult
   return togetherOrApart(
@@ -106,7 +110,7 @@ function worseFailures(all: Incidence): Incidence[] {
 /** Whether more of these spans failed, or failed worse. */
 export function moreFailures(
   incidences: readonly Incidence[],
-  effect: Effect,
+  effect: EffectSize,
   label: (step?: Step) => string,
 ): TestResult {
   const worse = increase(

@@ -1,9 +1,9 @@
 import { type ConnectionFailure, serviceKey } from '@stumper/shared'
-import { type Service, workOf } from '../comparison.ts'
+import { type ServiceNode, workOf } from '../comparison.ts'
 import type { Rules } from '../rules.ts'
-import type { Statement } from '../statements.ts'
+import type { LogStatement } from '../statements.ts'
 import { isInbound, type Side, sumOf } from '../steps.ts'
-import { type Effect, riseOf, type Tally } from './rise.ts'
+import { type EffectSize, type Proportion, riseOf } from './rise.ts'
 import { noResult, strongest, type TestResult } from './test-result.ts'
 
 /** A line that the normal window lacks may be rare. One that it always has may be one branch of several. */
@@ -12,34 +12,34 @@ const branchPrior = { rate: 0.1, weight: 2 }
 /** A line that keeps less than this much of its usual share has stopped. */
 const leftWhenStopped = 0.1
 
-const quoted = ({ template: { text, line } }: Statement): string => `"${text}"${line ? ` (line ${line})` : ''}`
-const isComplaint = ({ template }: Statement): boolean => template.severity !== 'info'
+const quoted = ({ template: { text, line } }: LogStatement): string => `"${text}"${line ? ` (line ${line})` : ''}`
+const isComplaint = ({ template }: LogStatement): boolean => template.severity !== 'info'
 /** A failed connection is not the fault of the service's own code. */
-const isOwnComplaint = (statement: Statement): boolean => isComplaint(statement) && !statement.template.failure
+const isOwnComplaint = (statement: LogStatement): boolean => isComplaint(statement) && !statement.template.failure
 
-function tested(tally: (side: Side) => Tally, effect: Effect, what: () => string, unit: string): TestResult {
+function tested(tally: (side: Side) => Proportion, effect: EffectSize, what: () => string, unit: string): TestResult {
   const { before, after, p, share } = riseOf([{ before: tally('before'), after: tally('after') }], effect)
   const describe = (): string =>
     `${what()} in ${after.hits} of ${after.n} ${unit}, against ${before.hits} of ${before.n} before`
   return { ...noResult, p, samples: after.n, share, affected: share * after.n, describe }
 }
 
-const spansOf = (statement: Statement, side: Side): number => statement[side]?.spans ?? 0
-const requestsOf = (service: Service, side: Side): number =>
+const spansOf = (statement: LogStatement, side: Side): number => statement[side]?.spans ?? 0
+const requestsOf = (service: ServiceNode, side: Side): number =>
   sumOf(workOf(service).filter(isInbound), (step) => step[side]?.count)
 
 /** Spans that wrote `first` now go on to a complaint, or no longer go on to the line that used to follow. */
-function changedSequences(first: Statement, name: string, rules: Rules): TestResult[] {
+function changedSequences(first: LogStatement, name: string, rules: Rules): TestResult[] {
   if (spansOf(first, 'before') === 0 || spansOf(first, 'after') === 0) return []
   const effect = { share: rules.log_share, oddsRatio: rules.min_odds_ratio }
   return [...first.next].flatMap(([later, spans]) => {
-    const follows = (side: Side): Tally => ({ hits: spans[side], n: spansOf(first, side) })
+    const follows = (side: Side): Proportion => ({ hits: spans[side], n: spansOf(first, side) })
     if (isOwnComplaint(later)) {
       const what = (): string => `the log of ${name} went from ${quoted(first)} to the complaint ${quoted(later)}`
       return [tested(follows, { ...effect, prior: errorPrior }, what, 'spans')]
     }
     if (isComplaint(later) || spans.before === 0) return []
-    const missing = (side: Side): Tally => ({ hits: follows(side).n - spans[side], n: follows(side).n })
+    const missing = (side: Side): Proportion => ({ hits: follows(side).n - spans[side], n: follows(side).n })
     const what = (): string => `the log of ${name} had ${quoted(first)} and not ${quoted(later)} after it`
     // The line may still be written, with a new one before it.
     const gone =
@@ -53,7 +53,7 @@ function changedSequences(first: Statement, name: string, rules: Rules): TestRes
  * A line that stopped while the service's other lines went on. A log does not say which operation wrote a line, so it is
  * measured against the one that lost most of its requests, among those that had enough to have written it.
  */
-function stoppedLine(statement: Statement, service: Service, rules: Rules): TestResult[] {
+function stoppedLine(statement: LogStatement, service: ServiceNode, rules: Rules): TestResult[] {
   const [before, after] = [statement.before?.count ?? 0, statement.after?.count ?? 0]
   if (isComplaint(statement) || spansOf(statement, 'before') === 0) return []
   const [step] = workOf(service)
@@ -62,7 +62,7 @@ function stoppedLine(statement: Statement, service: Service, rules: Rules): Test
   const expected = step && (before * (step.after?.count ?? 0)) / (step.before?.count ?? 1)
   if (!step || !expected || after > expected * leftWhenStopped) return []
   if (!service.statements.some((other) => other.before && other.after)) return []
-  const tally = (side: Side): Tally =>
+  const tally = (side: Side): Proportion =>
     side === 'before'
       ? { hits: 0, n: Math.min(before, step.before?.count ?? 0) }
       : { hits: Math.round(expected - after), n: Math.round(expected) }
@@ -78,10 +78,10 @@ function stoppedLine(statement: Statement, service: Service, rules: Rules): Test
 }
 
 /** More lines of these statements for each request that the service served. */
-function moreLines(statements: readonly Statement[], service: Service, share: number, rules: Rules): TestResult {
+function moreLines(statements: readonly LogStatement[], service: ServiceNode, share: number, rules: Rules): TestResult {
   const [loudest] = statements.toSorted((a, b) => (b.after?.count ?? 0) - (a.after?.count ?? 0))
   if (!loudest?.after) return noResult
-  const tally = (side: Side): Tally => {
+  const tally = (side: Side): Proportion => {
     const hits = sumOf(statements, (statement) => statement[side]?.count)
     return { hits, n: Math.max(hits, requestsOf(service, side)) }
   }
@@ -90,7 +90,7 @@ function moreLines(statements: readonly Statement[], service: Service, share: nu
 }
 
 /** Whether a service's code now takes another way, by its log: a new complaint, or a line that has stopped. */
-export function changedLogs(service: Service, rules: Rules): TestResult {
+export function changedLogs(service: ServiceNode, rules: Rules): TestResult {
   const { statements, name } = service
   const results = statements.flatMap((statement) => [
     ...changedSequences(statement, name, rules),
@@ -108,7 +108,7 @@ export function changedLogs(service: Service, rules: Rules): TestResult {
 
 /** Whether a service complains more of connections to this peer that failed in one of these ways. */
 export function connectionComplaints(
-  service: Service,
+  service: ServiceNode,
   peer: string,
   ways: readonly ConnectionFailure[],
   rules: Rules,

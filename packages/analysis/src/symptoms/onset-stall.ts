@@ -1,10 +1,10 @@
 import { counted } from '@stumper/shared'
-import { type Service, workOf } from '../comparison.ts'
+import { type ServiceNode, workOf } from '../comparison.ts'
 import { countFrom, quantile } from '../histogram.ts'
 import { type Step, sumOf } from '../steps.ts'
 import { formatMs } from '../wording.ts'
 import { activityOf } from './activity.ts'
-import { pooled, rateOf, type Tally } from './rise.ts'
+import { type Proportion, pooled, rateOf } from './rise.ts'
 import { type Symptoms, within } from './symptoms.ts'
 import { noResult, type TestResult } from './test-result.ts'
 
@@ -14,7 +14,7 @@ const onsetShare = 0.05
 const usualMs = (step: Step): number => quantile((step.before ?? step.op).self, 0.5)
 
 /** Spans of both windows that took this much longer than is usual for their operation. */
-function stallsOf(steps: readonly Step[], addedMs: number): Tally {
+function stallsOf(steps: readonly Step[], addedMs: number): Proportion {
   return pooled(
     steps.flatMap((step) =>
       [step.before, step.after].flatMap((op) =>
@@ -29,7 +29,7 @@ function stallsOf(steps: readonly Step[], addedMs: number): Tally {
  * spans in a bucket of the onset times the rate of such stalls: in the whole namespace, this one included, or in the
  * service if it has more. The onset's buckets share the allowance for chance, and the earlier ones get more of it.
  */
-export function onsetStall(service: Service, { comparison, rules }: Symptoms): TestResult {
+export function onsetStall(service: ServiceNode, { comparison, rules }: Symptoms): TestResult {
   const buckets = activityOf(comparison, service.name).after?.spans ?? []
   const onset = Math.ceil(buckets.length * onsetShare)
   const work = workOf(service)

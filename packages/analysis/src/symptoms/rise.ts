@@ -1,6 +1,6 @@
 import { gammaln } from 'simple-statistics'
 
-export interface Tally {
+export interface Proportion {
   hits: number
   n: number
   /** How many hits something else would explain: a lost child span, or trouble in a call below. */
@@ -19,7 +19,7 @@ const logBeta = (a: number, b: number): number => gammaln(a) + gammaln(b) - gamm
  * The chance of this many hits or more, had the rate not changed. The beta-binomial allows for a baseline that is
  * itself uncertain, and is exact for the handful of spans that many operations have.
  */
-export function chanceOfRise(before: Tally, after: Tally, prior: Prior): number {
+export function chanceOfRise(before: Proportion, after: Proportion, prior: Prior): number {
   const { hits, n } = after
   if (hits <= 0) return 1
   const a = before.hits + prior.rate * prior.weight
@@ -36,11 +36,11 @@ export function chanceOfRise(before: Tally, after: Tally, prior: Prior): number 
   return Math.min(1, chance)
 }
 
-export function rateOf({ hits, n }: Tally): number {
+export function rateOf({ hits, n }: Proportion): number {
   return n > 0 ? hits / n : 0
 }
 
-export interface Effect {
+export interface EffectSize {
   /** The least growth of the rate. */
   share: number
   oddsRatio: number
@@ -48,13 +48,13 @@ export interface Effect {
 }
 
 /** 1 unless the rise is large enough to matter: two healthy windows differ significantly once they hold many spans. */
-export function testRise(before: Tally, after: Tally, effect: Effect): number {
+export function testRise(before: Proportion, after: Proportion, effect: EffectSize): number {
   const [was, is] = [rateOf(before), rateOf(after)]
   if (is - was < effect.share || is * (1 - was) < effect.oddsRatio * was * (1 - is)) return 1
   return chanceOfRise(before, after, effect.prior)
 }
 
-export function pooled(tallies: readonly Tally[]): Tally {
+export function pooled(tallies: readonly Proportion[]): Proportion {
   const sum = { hits: 0, n: 0 }
   for (const { hits, n } of tallies) {
     sum.hits += hits
@@ -64,8 +64,8 @@ export function pooled(tallies: readonly Tally[]): Tally {
 }
 
 export interface Counts {
-  before: Tally
-  after: Tally
+  before: Proportion
+  after: Proportion
 }
 
 export interface Rise extends Counts {
@@ -76,10 +76,10 @@ export interface Rise extends Counts {
   excused: number
 }
 
-const excusedRate = ({ excused = 0, n }: Tally): number => (n > 0 ? excused / n : 0)
+const excusedRate = ({ excused = 0, n }: Proportion): number => (n > 0 ? excused / n : 0)
 
 /** Tests operations as one. Their mix differs between windows, so each one's baseline is weighed by its spans of today. */
-export function riseOf(counts: readonly Counts[], effect: Effect): Rise {
+export function riseOf(counts: readonly Counts[], effect: EffectSize): Rise {
   const before = pooled(counts.map((count) => count.before))
   const after = pooled(counts.map((count) => count.after))
   let [usual, excused] = [0, 0]

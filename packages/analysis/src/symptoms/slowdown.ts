@@ -5,7 +5,7 @@ import type { Rules } from '../rules.ts'
 import { type Side, type Step, sumOf } from '../steps.ts'
 import { formatMs } from '../wording.ts'
 import { lostChildren } from './lost-spans.ts'
-import { type Counts, type Effect, excusedClause, pooled, rateOf, riseOf, type Tally } from './rise.ts'
+import { type Counts, type EffectSize, excusedClause, type Proportion, pooled, rateOf, riseOf } from './rise.ts'
 import { noResult, strongest, type TestResult, togetherOrApart } from './test-result.ts'
 
 /** One kind of time in both windows. */
@@ -63,7 +63,7 @@ export function transitTimings(call: Call): Timing[] {
 }
 
 /** What makes a span slow, and how many must be. */
-export interface Slowness extends Effect {
+export interface Slowness extends EffectSize {
   addedMs: number
   ratio: number
   /** The quantiles of the baseline that count as usual, where they are not the median and the tail. */
@@ -124,7 +124,7 @@ interface Counted extends Counts {
 
 function countSlow(timing: Timing, usualMs: number, slowness: Pick<Slowness, 'addedMs' | 'ratio'>): Counted {
   const limitMs = limitOf(usualMs, slowness.addedMs, slowness.ratio)
-  const tally = (side: Side): Tally => ({
+  const tally = (side: Side): Proportion => ({
     hits: countFrom(timing[side], limitMs),
     n: timing[side].n,
     excused: timing.excused?.(side, limitMs - usualMs) ?? 0,

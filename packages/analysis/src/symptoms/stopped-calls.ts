@@ -2,7 +2,7 @@ import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
 import { type Hop, type Side, type Step, sumOf } from '../steps.ts'
 import { lostChildren } from './lost-spans.ts'
-import { excusedClause, rateOf, riseOf, type Tally } from './rise.ts'
+import { excusedClause, type Proportion, rateOf, riseOf } from './rise.ts'
 import { noResult, strongest, type TestResult } from './test-result.ts'
 
 /** An operation that no longer makes calls that it used to make, or now always makes one that was rare. */
@@ -25,7 +25,7 @@ const leastForMix = 20
 const handlesErrors = (hop: Hop): boolean => /error|exception|fallback/i.test(hop.to.op.name)
 
 interface Way {
-  tally(side: Side): Tally
+  tally(side: Side): Proportion
   words: string
   after?: Step
   /** Lost spans look like this only where a span loses every child. */
@@ -52,7 +52,7 @@ function newEnding(hop: Hop): Way {
   const missing = Math.max(
     ...from.children.map(({ before, after }) => (before?.parents ?? 0) * scale - (after?.parents ?? 0)),
   )
-  const tally = (side: Side): Tally => {
+  const tally = (side: Side): Proportion => {
     const { last = 0, parents = 0, errors = 0 } = hop[side] ?? {}
     // Spans that start within one tick of the clock are all last, so some other call must be missing as well.
     const hits = side === 'after' ? Math.min(last - errors, Math.ceil(missing * 1.5)) : last - errors
@@ -66,7 +66,7 @@ function skippedCall(hop: Hop): Way {
   const { from } = hop
   const perSpan = (other: Hop, side: Side): number => (other[side]?.parents ?? 0) / (from[side]?.self.n || 1)
   const replaced = sumOf(from.children, (other) => Math.max(0, perSpan(other, 'after') - perSpan(other, 'before')))
-  const tally = (side: Side): Tally => {
+  const tally = (side: Side): Proportion => {
     const n = Math.max(0, (from[side]?.self.n ?? 0) - victims(from, side))
     return { hits: Math.max(0, Math.round(n * (side === 'after' ? 1 - replaced : 1)) - (hop[side]?.parents ?? 0)), n }
   }
@@ -75,7 +75,7 @@ function skippedCall(hop: Hop): Way {
 
 /** A caught exception sends every request down a way that few or none took, such as past a cache to the database. */
 function fallback(hop: Hop): Way[] {
-  const tally = (side: Side): Tally => ({ hits: hop[side]?.parents ?? 0, n: hop.from[side]?.self.n ?? 0 })
+  const tally = (side: Side): Proportion => ({ hits: hop[side]?.parents ?? 0, n: hop.from[side]?.self.n ?? 0 })
   const isRegular = (side: Side): boolean => rateOf(tally(side)) >= regularShare * (1 - hop.to.loss[side])
   return hop.to.isCall && tally('before').n >= leastForMix && isRegular('after') && !isRegular('before')
     ? [{ tally, words: `fell back on ${operationLabel(hop.to.op)}` }]
@@ -113,7 +113,7 @@ export function stopOf(step: Step, rules: Rules): Stop | undefined {
   if (step.isCall || !step.before?.self.n || !step.after?.self.n) return undefined
   const effect = { share: rules.stopped_share, oddsRatio: rules.min_odds_ratio, prior }
   const tested = waysOf(step).map((way) => {
-    const tally = (side: Side): Tally => {
+    const tally = (side: Side): Proportion => {
       const { hits, n } = way.tally(side)
       // A small baseline may by luck have lost fewer calls than was to be expected.
       return { hits, n, excused: Math.min(side === 'before' ? hits : n, callsUnseen(step, side, way)) }

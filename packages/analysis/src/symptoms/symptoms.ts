@@ -1,5 +1,13 @@
 import { isLoadGenerator } from '@stumper/shared'
-import { type Call, type Comparison, callsOver, type Link, type Service, serviceNamed, workOf } from '../comparison.ts'
+import {
+  type Call,
+  type Comparison,
+  callsOver,
+  type Link,
+  type ServiceNode,
+  serviceNamed,
+  workOf,
+} from '../comparison.ts'
 import { operationLabel } from '../operation.ts'
 import type { Rules } from '../rules.ts'
 import type { Hop, Step } from '../steps.ts'
@@ -14,7 +22,7 @@ import {
   ownFailures,
 } from './failures.ts'
 import { changedLogs } from './logs.ts'
-import type { Effect } from './rise.ts'
+import type { EffectSize } from './rise.ts'
 import { type Slowness, selfTiming, slowdown, slownessOf, transitTimings, wholeTiming } from './slowdown.ts'
 import { calleesOf, type Stop, stopOf } from './stopped-calls.ts'
 import { noResult, strongest, type TestResult } from './test-result.ts'
@@ -44,7 +52,7 @@ export class Symptoms {
   readonly rules: Rules
   readonly slowness: Slowness
   /** For calls that fail on the way, which is rarer than any failure. */
-  readonly breakage: Effect
+  readonly breakage: EffectSize
 
   constructor(comparison: Comparison, rules: Rules) {
     this.comparison = comparison
@@ -67,7 +75,7 @@ export class Symptoms {
   }
 
   /** The service's calls to peers that now fail them, and its steps that lead to those calls. */
-  readonly #cutOff = once((service: Service): Set<Step> => {
+  readonly #cutOff = once((service: ServiceNode): Set<Step> => {
     const failing = service.outgoing.filter(({ calls }) => {
       const errors = calls.filter(({ step }) => step.isCall).map(({ step }) => incidenceOf(step, (op) => op.errors))
       const { p, share } = moreFailures(errors, failureEffect(this.rules), () => '')
@@ -102,16 +110,16 @@ export class Symptoms {
     return result.affected > 0 ? { ...result, addedMs: result.affected * waitMs } : noResult
   }
 
-  readonly slowWork = once((service: Service) =>
+  readonly slowWork = once((service: ServiceNode) =>
     this.slowSteps(
       service.name,
       workOf(service).filter((step) => !isOpaque(step)),
     ),
   )
 
-  readonly slowOpaque = once((service: Service) => this.slowSteps(service.name, workOf(service).filter(isOpaque)))
+  readonly slowOpaque = once((service: ServiceNode) => this.slowSteps(service.name, workOf(service).filter(isOpaque)))
 
-  readonly failingWork = once((service: Service) => this.failingSteps(service.name, workOf(service)))
+  readonly failingWork = once((service: ServiceNode) => this.failingSteps(service.name, workOf(service)))
 
   readonly slowLink = once((link: Link) =>
     strongest([
@@ -132,7 +140,7 @@ export class Symptoms {
     ),
   )
 
-  readonly untraced = once((service: Service) =>
+  readonly untraced = once((service: ServiceNode) =>
     increase(
       callsOver(service.incoming).map(untracedCalls),
       { ...failureEffect(this.rules), share: this.rules.slow_share },
@@ -152,15 +160,15 @@ export class Symptoms {
   }
 
   /** A step that skips calls behind a failed one is only that failure's victim. */
-  readonly stops = once((service: Service): Stop[] =>
+  readonly stops = once((service: ServiceNode): Stop[] =>
     service.steps.filter((step) => !this.#cutOff(service).has(step)).flatMap((step) => stopOf(step, this.rules) ?? []),
   )
 
-  readonly changedLogs = once((service: Service): TestResult => changedLogs(service, this.rules))
+  readonly changedLogs = once((service: ServiceNode): TestResult => changedLogs(service, this.rules))
 
   /** Whether what a service calls is failing, hanging or logging otherwise, which would explain its own complaints. */
   readonly troubleBelow = once(
-    (service: Service): boolean =>
+    (service: ServiceNode): boolean =>
       this.#cutOff(service).size > 0 ||
       service.outgoing.some((link) => {
         const callee = serviceNamed(this.comparison, link.callee)
@@ -175,7 +183,7 @@ export class Symptoms {
   )
 
   /** A change in a service's logs that nothing below it explains. */
-  ownLogs(service: Service): TestResult {
+  ownLogs(service: ServiceNode): TestResult {
     const result = this.changedLogs(service)
     return result.p === 1 || this.troubleBelow(service) ? noResult : result
   }
@@ -185,7 +193,7 @@ export class Symptoms {
   }
 
   /** Whether several of a service's callers now stop right after they have heard from it. */
-  readonly #misleadsCallers = once((service: Service): boolean => {
+  readonly #misleadsCallers = once((service: ServiceNode): boolean => {
     const misled = service.incoming.filter((link) =>
       this.stopsIn(link.caller).some((stop) => stop.after && calleesOf(stop.after).includes(service.name)),
     )
@@ -208,7 +216,7 @@ export class Symptoms {
   }
 
   /** How much speaks for a service as the cause of a changed link: its other links changed too, or stayed as they were. */
-  #support(service: Service, link: Link, resultOf: (link: Link) => TestResult, own: TestResult): number {
+  #support(service: ServiceNode, link: Link, resultOf: (link: Link) => TestResult, own: TestResult): number {
     const isCaller = service.name === link.caller
     let support = own.p <= this.rules.suggestive ? 1 : 0
     for (const other of [...service.incoming, ...service.outgoing]) {
@@ -223,10 +231,10 @@ export class Symptoms {
   }
 
   /** The end of a link that better explains its change. The callee wins a tie. */
-  endToBlame(link: Link, change: 'slow' | 'broken'): Service {
+  endToBlame(link: Link, change: 'slow' | 'broken'): ServiceNode {
     const [caller, callee] = [serviceNamed(this.comparison, link.caller), serviceNamed(this.comparison, link.callee)]
     if (isLoadGenerator(caller.name)) return callee
-    const support = (service: Service): number =>
+    const support = (service: ServiceNode): number =>
       change === 'slow'
         ? this.#support(service, link, this.slowLink, this.slowWork(service))
         : this.#support(service, link, this.brokenLink, this.failingWork(service))
@@ -235,12 +243,12 @@ export class Symptoms {
   }
 
   /** The service's links, less those whose slowdown the other end explains. */
-  ownLinks(service: Service, links: readonly Link[]): Link[] {
+  ownLinks(service: ServiceNode, links: readonly Link[]): Link[] {
     return links.filter((link) => this.slowLink(link).p === 1 || this.endToBlame(link, 'slow') === service)
   }
 
   /** A starved process is slow in its own code, and slow to take up requests and replies. */
-  readonly starved = once((service: Service): TestResult => {
+  readonly starved = once((service: ServiceNode): TestResult => {
     const calls = callsOver(this.ownLinks(service, [...service.incoming, ...service.outgoing]))
     const timings = [
       ...workOf(service)

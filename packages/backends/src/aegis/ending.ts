@@ -1,8 +1,8 @@
 import {
   AegisAnswered,
+  type AegisTrace,
   isActive,
   pointThatRuns,
-  type Trace,
   traceDatapacks,
   traceDetector,
   traceNamespace,
@@ -38,7 +38,7 @@ export async function readEnding(
   context: AegisContext,
   otherTraces: OtherTraces,
   puzzle: Puzzle,
-  trace: Trace,
+  trace: AegisTrace,
   signal: AbortSignal,
 ): Promise<Ending> {
   const { aegis } = context

@@ -1,18 +1,19 @@
 import {
+  type AegisTrace,
   activeTraces,
   isActive,
   labelKey,
   readTrace,
-  type Trace,
   taskPayload,
   tasksOfType,
   traceNamespace,
 } from '@stumper/aegis'
 import { waitMs } from '@stumper/runtime'
+import { windowsOverlap } from '@stumper/shared'
 import { z } from 'zod'
 import type { AegisContext } from './context.ts'
 import { poolOf } from './settings.ts'
-import { faultPhase, occupancyOf, overlaps } from './trace-reading.ts'
+import { faultPhase, occupancyOf } from './trace-reading.ts'
 
 interface TraceUse {
   id: string
@@ -48,7 +49,7 @@ export class OtherTraces {
   }
 
   /** aegis keeps every trace that ever got stuck, and each costs slow reads, so only those that matter are opened. */
-  async active(matters: (trace: Trace) => boolean, signal: AbortSignal): Promise<TraceUse[]> {
+  async active(matters: (trace: AegisTrace) => boolean, signal: AbortSignal): Promise<TraceUse[]> {
     const traces = (await activeTraces(this.#context.aegis, signal)).filter(injects)
     for (const id of this.#known.keys()) if (traces.every((trace) => trace.id !== id)) this.#known.delete(id)
     const uses = []
@@ -69,7 +70,7 @@ export class OtherTraces {
   }
 
   /** The id of another trace that had our namespace at the same time. */
-  async overlappingTrace(ours: Trace, namespace: string, signal: AbortSignal): Promise<string | undefined> {
+  async overlappingTrace(ours: AegisTrace, namespace: string, signal: AbortSignal): Promise<string | undefined> {
     const { aegis, settings } = this.#context
     const faultDeadlineMs = waitMs(settings, 'faultDeadline')
     const occupancy = occupancyOf(ours, faultDeadlineMs)
@@ -86,7 +87,7 @@ export class OtherTraces {
       const theirs = other && occupancyOf(other, faultDeadlineMs)
       const stuck =
         other && isActive(other) && other.updated_ms < occupancy.start_ms - waitMs(settings, 'traceDeadline')
-      if (theirs && !stuck && overlaps(theirs, occupancy)) return row.id
+      if (theirs && !stuck && windowsOverlap(theirs, occupancy)) return row.id
     }
     return undefined
   }

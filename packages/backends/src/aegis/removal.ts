@@ -1,4 +1,4 @@
-import { outlastRestart, type Trace, withdrawTrace } from '@stumper/aegis'
+import { type AegisTrace, outlastRestart, withdrawTrace } from '@stumper/aegis'
 import { puzzleLogger, waitMs } from '@stumper/runtime'
 import type { Attempt } from '../port.ts'
 import type { AegisContext } from './context.ts'
@@ -24,7 +24,7 @@ export function endTrace(
   system: string | undefined,
   id: string,
   signal: AbortSignal,
-): Promise<Trace | undefined> {
+): Promise<AegisTrace | undefined> {
   return withdrawTrace(context.aegis, id, {
     pollMs: waitMs(context.settings, 'poll'),
     signal,

@@ -13,7 +13,7 @@ export const aegisSelector = 'app.kubernetes.io/managed-by=aegis-chaos'
 /** Our clock and the API server's may differ. The last puzzle's resources are older than this by their whole window. */
 const clockSlackMs = 20_000
 
-export function kindOf({ chaos_type }: Leaf): string {
+export function resourceKindOf({ chaos_type }: Leaf): string {
   return recipeOf({ name: chaos_type, chaos_type }, 'chaos-mesh')?.kind ?? 'RuntimeMutatorChaos'
 }
 
@@ -46,7 +46,7 @@ export function sightingsOf(
   // A leaf of a batch fails alone and silently. With no resource at all, we may be watching the wrong cluster.
   const absenceCounts = complete && matches.some(({ resource }) => resource)
   const resources = matches.flatMap(({ leaf, resource }, index): ResourceSighting[] => {
-    const place = { leaf: index, kind: kindOf(leaf), name: resource?.metadata.name ?? '' }
+    const place = { leaf: index, kind: resourceKindOf(leaf), name: resource?.metadata.name ?? '' }
     if (!resource)
       return absenceCounts
         ? [{ ...place, injected: false, recovered: false, detail: 'aegis made no resource for it' }]

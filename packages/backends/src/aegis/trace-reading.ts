@@ -1,31 +1,34 @@
-import { isActive, type Task, type Trace, tasksOfType } from '@stumper/aegis'
+import { type AegisTrace, isActive, type Task, tasksOfType } from '@stumper/aegis'
 import type { Failure, Window } from '@stumper/shared'
 
 const isWaiting = (task: Task): boolean => task.state === 'Pending' || task.state === 'Rescheduled'
 const hasEnded = (task: Task): boolean => !isWaiting(task) && task.state !== 'Running'
 
 /** A batch's first build chain can end the trace while its second is still at work. */
-export function isSettled(trace: Trace): boolean {
+export function isSettled(trace: AegisTrace): boolean {
   return !isActive(trace) && (trace.state !== 'Completed' || trace.tasks.every(hasEnded))
 }
 
-export function faultPhase(trace: Trace): 'before' | 'live' | 'after' {
+export function faultPhase(trace: AegisTrace): 'before' | 'live' | 'after' {
   if (tasksOfType(trace, 'BuildDatapack').length > 0) return 'after'
   return tasksOfType(trace, 'FaultInjection').some((task) => !isWaiting(task)) ? 'live' : 'before'
 }
 
 /** A batch starts one build when its first leaf ends, and another when all have. */
-export function ranItsCourse(trace: Trace, batch: boolean): boolean {
+export function ranItsCourse(trace: AegisTrace, batch: boolean): boolean {
   return tasksOfType(trace, 'BuildDatapack').length >= (batch && trace.state !== 'Completed' ? 2 : 1)
 }
 
 /** aegis commits a trace before it enqueues it, and a client that hangs up in between leaves it so for good. */
-export function wasNeverEnqueued(trace: Trace): boolean {
+export function wasNeverEnqueued(trace: AegisTrace): boolean {
   return trace.state === 'Pending' && trace.last_event === ''
 }
 
 /** Why an ended trace did not get all the way. A failed RCA algorithm is the opponent's trouble, not the puzzle's. */
-export function failureOf(trace: Trace, facts: { batch: boolean; built: boolean; detected: boolean }): Failure | null {
+export function failureOf(
+  trace: AegisTrace,
+  facts: { batch: boolean; built: boolean; detected: boolean },
+): Failure | null {
   const detail = `aegis ended the trace as ${trace.state}, after ${trace.last_event || 'no event'}.`
   const phase = faultPhase(trace)
   if (trace.state === 'Cancelled') return { cause: 'cancelled-outside', detail }
@@ -38,7 +41,7 @@ export function failureOf(trace: Trace, facts: { batch: boolean; built: boolean;
 }
 
 /** From the start of its restart to the end of its fault, on aegis's clock. Undefined if it never touched a namespace. */
-export function occupancyOf(trace: Trace, faultDeadlineMs: number): Window | undefined {
+export function occupancyOf(trace: AegisTrace, faultDeadlineMs: number): Window | undefined {
   const [restart] = tasksOfType(trace, 'RestartPedestal')
   if (!restart || isWaiting(restart) || (restart.state === 'Cancelled' && trace.tasks.length === 1)) return undefined
   const start_ms = Math.max(restart.created_ms, restart.execute_time * 1000)
@@ -49,8 +52,4 @@ export function occupancyOf(trace: Trace, faultDeadlineMs: number): Window | und
     start_ms,
     end_ms: faultPhase(trace) === 'live' ? trace.updated_ms + faultDeadlineMs : Number.POSITIVE_INFINITY,
   }
-}
-
-export function overlaps(a: Window, b: Window): boolean {
-  return a.start_ms < b.end_ms && b.start_ms < a.end_ms
 }

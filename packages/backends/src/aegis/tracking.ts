@@ -1,4 +1,4 @@
-import { isActive, readTrace, type Trace, traceNamespace } from '@stumper/aegis'
+import { type AegisTrace, isActive, readTrace, traceNamespace } from '@stumper/aegis'
 import { poll, puzzleLogger, waitMs } from '@stumper/runtime'
 import { type Ending, endingSchema, type Failure, messageOf, type Submission } from '@stumper/shared'
 import type { Attempt, Progress } from '../port.ts'
@@ -88,13 +88,13 @@ export class Tracker {
   }
 
   /** A batch must look the same twice, since its second build chain may be about to start. */
-  #hasSettled(trace: Trace): boolean {
+  #hasSettled(trace: AegisTrace): boolean {
     const before = this.#settledTasks
     this.#settledTasks = isSettled(trace) ? trace.tasks.length : 0
     return isSettled(trace) && (this.#attempt.puzzle.proposal.leaves.length === 1 || before === trace.tasks.length)
   }
 
-  #overdue(trace: Trace): string | undefined {
+  #overdue(trace: AegisTrace): string | undefined {
     const { settings } = this.#context
     const [faultS, traceS] = [waitMs(settings, 'faultDeadline') / 1000, waitMs(settings, 'traceDeadline') / 1000]
     const nowMs = Date.now()

@@ -11,7 +11,7 @@ import {
 import { waitMs } from '@stumper/runtime'
 import { messageOf } from '@stumper/shared'
 import { sharedConnection } from '../kubernetes/connection.ts'
-import { aegisSelector, kindOf, sightingsOf, type WatchResources } from './resources.ts'
+import { aegisSelector, resourceKindOf, sightingsOf, type WatchResources } from './resources.ts'
 
 /** Records aegis's resources as they change, since the namespace's next restart deletes them. Undefined without Kubernetes. */
 export function createResourceWatcher({ settings }: { settings: ClusterSettings }): WatchResources | undefined {
@@ -25,7 +25,9 @@ export function createResourceWatcher({ settings }: { settings: ClusterSettings 
       const mend = isRefusal(error, 403) ? ` Grant list and watch on Chaos Mesh's resources in ${trace.namespace}.` : ''
       problem = messageOf(error) + mend
     }
-    const collections = [...new Set(trace.leaves.map(kindOf))].map((kind) => collectionOf(kind, trace.namespace))
+    const collections = [...new Set(trace.leaves.map(resourceKindOf))].map((kind) =>
+      collectionOf(kind, trace.namespace),
+    )
     const inEach = (work: (at: Collection) => Promise<void>): Promise<unknown> =>
       Promise.all(collections.map((at) => work(at).catch(failed)))
 

@@ -12,7 +12,7 @@ import {
 } from '@stumper/cluster'
 import { poll, waitMs } from '@stumper/runtime'
 
-export interface Site {
+export interface EngineSite {
   kubernetes: Kubernetes
   backend: DirectBackendName
   namespace: string
@@ -26,19 +26,19 @@ export interface ResourceRef {
 }
 
 function fetchResource(
-  { kubernetes, namespace, signal }: Site,
+  { kubernetes, namespace, signal }: EngineSite,
   { kind, name }: ResourceRef,
 ): Promise<KubeObject | undefined> {
   return kubernetes.get(collectionOf(kind, namespace), name, { signal })
 }
 
-async function statusOf(site: Site, resource: KubeObject): Promise<FaultStatus> {
+async function statusOf(site: EngineSite, resource: KubeObject): Promise<FaultStatus> {
   if (site.backend === 'chaos-mesh') return chaosMeshStatus(resource)
   return litmusStatus(resource, await fetchResource(site, { kind: 'ChaosResult', name: resultNameOf(resource) }))
 }
 
 /** Undefined for a resource that does not exist. */
-export function readStatuses(site: Site, refs: readonly ResourceRef[]): Promise<(FaultStatus | undefined)[]> {
+export function readStatuses(site: EngineSite, refs: readonly ResourceRef[]): Promise<(FaultStatus | undefined)[]> {
   return Promise.all(
     refs.map(async (ref) => {
       const resource = await fetchResource(site, ref)
@@ -49,7 +49,7 @@ export function readStatuses(site: Site, refs: readonly ResourceRef[]): Promise<
 
 /** False when the time ran out first. It looks at least once. */
 export async function pollUntil(
-  { settings, signal }: Site,
+  { settings, signal }: EngineSite,
   deadlineMs: number,
   done: () => Promise<boolean>,
 ): Promise<boolean> {
@@ -59,12 +59,12 @@ export async function pollUntil(
   return found ?? false
 }
 
-export function removalDeadline({ settings }: Site): number {
+export function removalDeadline({ settings }: EngineSite): number {
   return Date.now() + waitMs(settings, 'removeDeadline')
 }
 
 /** Deleting a running engine kills its helper pod, and a helper that dies leaves its qdisc behind. So stop it first. */
-async function stopEngine(site: Site, engine: KubeObject): Promise<boolean> {
+async function stopEngine(site: EngineSite, engine: KubeObject): Promise<boolean> {
   const { kubernetes, namespace, signal } = site
   const { name } = engine.metadata
   if (!(await statusOf(site, engine)).over) {
@@ -77,7 +77,7 @@ async function stopEngine(site: Site, engine: KubeObject): Promise<boolean> {
   })
 }
 
-async function removeResource(site: Site, ref: ResourceRef): Promise<boolean> {
+async function removeResource(site: EngineSite, ref: ResourceRef): Promise<boolean> {
   const { kubernetes, namespace, signal } = site
   const resource = await fetchResource(site, ref)
   if (!resource) return true
@@ -90,7 +90,7 @@ async function removeResource(site: Site, ref: ResourceRef): Promise<boolean> {
 }
 
 /** Returns those that would not go. A finalizer is never forced: that hides the fault and leaves it in. */
-export async function removeResources(site: Site, refs: readonly ResourceRef[]): Promise<ResourceRef[]> {
+export async function removeResources(site: EngineSite, refs: readonly ResourceRef[]): Promise<ResourceRef[]> {
   const removed = await Promise.all(refs.map((ref) => removeResource(site, ref)))
   return refs.filter((_ref, index) => !removed[index])
 }

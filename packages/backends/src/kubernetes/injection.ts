@@ -11,12 +11,12 @@ import { pause, waitMs } from '@stumper/runtime'
 import { type Ending, endingSchema, type ResourceSighting, type Window } from '@stumper/shared'
 import type { Progress } from '../port.ts'
 import {
+  type EngineSite,
   pollUntil,
   type ResourceRef,
   readStatuses,
   removalDeadline,
   removeResources,
-  type Site,
   stuckReason,
 } from './engines.ts'
 import { neverInjectedGap, quarantineGap } from './gaps.ts'
@@ -29,8 +29,8 @@ const leastShare = 0.5
 class LeaseLost extends Error {}
 
 /** One puzzle's resources, from the normal window to their removal. All that a takeover needs is in the Lease. */
-export class Injection {
-  readonly #site: Site
+export class DirectInjection {
+  readonly #site: EngineSite
   readonly #run: string
   readonly #resources: readonly Resource[]
   readonly #refs: ResourceRef[]
@@ -39,7 +39,7 @@ export class Injection {
   /** The last that was seen of each resource, which outlasts the resource. */
   readonly #seen: (FaultStatus | undefined)[] = []
 
-  constructor(site: Site, run: string, resources: readonly Resource[]) {
+  constructor(site: EngineSite, run: string, resources: readonly Resource[]) {
     this.#site = site
     this.#run = run
     this.#resources = resources
@@ -192,6 +192,6 @@ export class Injection {
 }
 
 /** From the creation of the resources until they must be gone. Litmus waits for its end, its stop and its deletion. */
-export function longestFaultMs(settings: Site['settings']): number {
+export function longestFaultMs(settings: EngineSite['settings']): number {
   return waitMs(settings, 'injectDeadline') + settings.STUMPER_WINDOW_S * 1000 + 3 * waitMs(settings, 'removeDeadline')
 }

@@ -20,8 +20,8 @@ import { type Logger, waitMs } from '@stumper/runtime'
 import { BadInput, type FailureCause, messageOf, type Submission, Unreachable } from '@stumper/shared'
 import type { Attempt, Injector, SubmitResult } from '../port.ts'
 import { sharedConnection } from './connection.ts'
-import type { Site } from './engines.ts'
-import { Injection, longestFaultMs } from './injection.ts'
+import type { EngineSite } from './engines.ts'
+import { DirectInjection, longestFaultMs } from './injection.ts'
 import { setupProblem } from './permission.ts'
 import { sweepNamespace } from './sweep.ts'
 
@@ -45,7 +45,7 @@ class DirectInjector implements Injector {
     this.#connect = sharedConnection(settings)
   }
 
-  async #site(namespace: string, signal: AbortSignal): Promise<Site> {
+  async #site(namespace: string, signal: AbortSignal): Promise<EngineSite> {
     return { kubernetes: await this.#connect(), backend: this.#name, namespace, settings: this.#settings, signal }
   }
 
@@ -54,7 +54,7 @@ class DirectInjector implements Injector {
     return renderResources(this.#name, puzzle.proposal.leaves, placement)
   }
 
-  async #renderToCreate(attempt: Attempt, { kubernetes, namespace, signal }: Site): Promise<Resource[]> {
+  async #renderToCreate(attempt: Attempt, { kubernetes, namespace, signal }: EngineSite): Promise<Resource[]> {
     const appLabel = appLabelOf(this.#settings, attempt.puzzle.system)
     return this.#render(attempt, namespace, await readWorkloads(kubernetes, appLabel, [namespace], signal))
   }
@@ -92,7 +92,10 @@ class DirectInjector implements Injector {
     }
   }
 
-  async #takeLease({ kubernetes, namespace, settings, backend, signal }: Site, run: string): Promise<SubmitResult> {
+  async #takeLease(
+    { kubernetes, namespace, settings, backend, signal }: EngineSite,
+    run: string,
+  ): Promise<SubmitResult> {
     const state = await new NamespaceLease(kubernetes, namespace).change((last) => {
       if (!isFree(last)) return undefined
       const quiet_from_ms = Math.max(Date.now(), (last?.released_ms ?? 0) + waitMs(settings, 'settle'))
@@ -116,7 +119,7 @@ class DirectInjector implements Injector {
 
   readonly follow: Injector['follow'] = async (attempt, submission, progress, signal) => {
     const site = await this.#site(submission.namespace ?? '', signal)
-    const injection = new Injection(site, submission.trace_id, await this.#renderToCreate(attempt, site))
+    const injection = new DirectInjection(site, submission.trace_id, await this.#renderToCreate(attempt, site))
     // The replica that takes over may have been started with a shorter allow-list.
     const detail = this.#problemWith(attempt, site.namespace)
     if (detail === undefined) return injection.follow(progress)
@@ -126,7 +129,7 @@ class DirectInjector implements Injector {
 
   readonly remove: Injector['remove'] = async (attempt, submission, signal) => {
     const site = await this.#site(submission.namespace ?? '', signal)
-    const ending = await new Injection(site, submission.trace_id, this.#render(attempt, site.namespace)).cancel()
+    const ending = await new DirectInjection(site, submission.trace_id, this.#render(attempt, site.namespace)).cancel()
     return { ...ending, ranItsCourse: !ending.cancelled }
   }
 

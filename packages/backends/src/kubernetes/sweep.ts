@@ -8,12 +8,12 @@ import {
   runLabel,
   unlessRefused,
 } from '@stumper/cluster'
-import { type ResourceRef, removeResources, type Site, stuckReason } from './engines.ts'
+import { type EngineSite, type ResourceRef, removeResources, stuckReason } from './engines.ts'
 
 type Found = ResourceRef & { run: string }
 
 /** Also the kinds whose opt-in has since been withdrawn, where we may still list them. */
-async function listOurs({ kubernetes, backend, namespace, signal }: Site): Promise<Found[]> {
+async function listOurs({ kubernetes, backend, namespace, signal }: EngineSite): Promise<Found[]> {
   const found: Found[] = []
   for (const kind of kindsOf(backend, optIns)) {
     const listing = kubernetes.list(collectionOf(kind, namespace), { labelSelector: oursSelector, signal })
@@ -30,7 +30,7 @@ const isHeld = (state: LeaseState | undefined): state is LeaseState => state !==
  * installation's, so it is left alone until its Lease expires. Unless `thorough`, only an expired Lease starts a search.
  */
 export async function sweepNamespace(
-  site: Site,
+  site: EngineSite,
   runsInUse: () => Promise<ReadonlySet<string>>,
   thorough: boolean,
 ): Promise<{ removed: ResourceRef[]; quarantine?: string }> {

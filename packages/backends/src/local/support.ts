@@ -1,5 +1,5 @@
 import { type FaultIdentity, type FaultSupport, isSupported, optional, parameterNamed } from '@stumper/cluster'
-import { mechanismOf } from '@stumper/lab/faults'
+import { labMechanismOf } from '@stumper/lab/faults'
 import type { Leaf } from '@stumper/shared'
 
 /** A file that was written for a cluster has these, and they change nothing here. */
@@ -7,7 +7,7 @@ const clusterFields: Readonly<Record<string, string>> = { route: 'port', cpu_loa
 
 export function labSupport({ name, chaos_type }: FaultIdentity): FaultSupport {
   const type = name === chaos_type ? chaos_type : undefined
-  const mechanism = mechanismOf({ chaos_type, variant: type ? undefined : name })
+  const mechanism = labMechanismOf({ chaos_type, variant: type ? undefined : name })
   if (!('inject' in mechanism)) return mechanism
   const own = mechanism.fields.map((field) => [field, parameterNamed(field, type)])
   const passed = mechanism.fields.flatMap((field) => clusterFields[field] ?? [])

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { importPath, kindOf } from '@stumper/operations'
+import { importKindOf, importPath } from '@stumper/operations'
 import type { ImportLine } from '@stumper/operations/table'
 import { BadInput, counted, type ExitCode, exitCodes } from '@stumper/shared'
 import { withCaller } from '../console/perform.ts'
@@ -20,7 +20,7 @@ export async function importPaths(system: string, given: string[], flags: Import
   if (given.length === 0 && !existsSync(own))
     throw new BadInput(`${own} does not exist. Name what to import, or check --state-dir.`)
   const paths = given.length > 0 ? given : [own]
-  const kinds = await Promise.all(paths.map(kindOf))
+  const kinds = await Promise.all(paths.map(importKindOf))
   const counts: Record<ImportLine['result'], number> = { imported: 0, known: 0, refused: 0 }
   const create = kinds.some((kind) => kind !== 'answers')
   await withCaller(system, { ...flags, create, anySystem: create, writes: !dryRun }, async (call, { folder }) => {

@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
 import { backendOption, capOptions, platformOptions, stateOptions, systemFileOption } from '../session/options.ts'
 import { systemCommand } from './flags.ts'
+
 export function addCheckCommands(program: Command): void {
   program
     .command('grade')

@@ -18,7 +18,7 @@ export function addExperimentCommands(program: Command): void {
     .addOption(backendOption("in place of each file's own"))
     .option('--json', 'a JSON line for each problem, and a summary')
     .action(async (paths, options) => {
-      process.exitCode = await (await import('../experiments/validate.ts')).validate(paths, options)
+      process.exitCode = await (await import('../experiments/validate.ts')).validateCommand(paths, options)
     })
 
   const experiment = program.command('experiment').description('run experiment files, or write one from a puzzle')
@@ -69,6 +69,6 @@ export function addExperimentCommands(program: Command): void {
     )
     .option('--json', 'a JSON line for each rate')
     .action(async (old, now, options) => {
-      process.exitCode = await (await import('../experiments/compare.ts')).compare(old, now, options)
+      process.exitCode = await (await import('../experiments/compare.ts')).compareCommand(old, now, options)
     })
 }

@@ -2,8 +2,8 @@ import { createInterface } from 'node:readline'
 import {
   type Caller,
   errorSchema,
+  type HttpMethod,
   type LogOperation,
-  type Method,
   only,
   routeOf,
   type SystemStatus,
@@ -17,7 +17,7 @@ import { z } from 'zod'
 import type { ServerOptions } from '../session/options.ts'
 
 interface ApiRequest {
-  method: Method
+  method: HttpMethod
   path: string
   body?: string
   signal?: AbortSignal

@@ -8,6 +8,7 @@ import type { ServerOptions } from '../session/options.ts'
 import { printJson, say } from '../session/terminal.ts'
 import { deployedConsole } from './client.ts'
 import { perform } from './perform.ts'
+
 export interface ExplainOptions extends ServerOptions {
   fault?: Record<string, unknown>[]
   json?: boolean

@@ -16,6 +16,7 @@ import { explanationText } from '@stumper/planning'
 import { z } from 'zod'
 import type { ServerOptions } from '../session/options.ts'
 import { perform, withCaller } from './perform.ts'
+
 /** Where a call works. */
 export type ToolOptions = ServerOptions & { signal: AbortSignal }
 

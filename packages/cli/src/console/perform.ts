@@ -13,6 +13,7 @@ import { watchInterruption } from '../session/interruption.ts'
 import type { ServerOptions } from '../session/options.ts'
 import { deployedConsole } from './client.ts'
 import { withConsole } from './with-console.ts'
+
 export interface LogUse extends ServerOptions {
   /** The log need hold nothing of the system. With `create`, there need be no log at all. */
   anySystem?: boolean

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path'
-import { type Environment, holderOf, poll, startService } from '@stumper/runtime'
+import { type Environment, lockHolderOf, poll, startService } from '@stumper/runtime'
 import { BadInput, parseSystemName } from '@stumper/shared'
 import { stateFolder, usesSandbox, withCampaignLog } from '../session/campaign-log.ts'
 import { offlineCatalogOf } from '../session/ended-platform.ts'
@@ -28,7 +28,7 @@ export async function runningConsole(system: string, options: ServerOptions): Pr
   if (deployed) return deployed
   const folder = stateFolder(system, options)
   const started = await poll({ everyMs: 200, untilMs: Date.now() + startPatienceMs }, async () => {
-    const run = await holderOf(folder, 'run')
+    const run = await lockHolderOf(folder, 'run')
     return run && !run.addresses ? undefined : { url: run?.addresses?.STUMPER_CONSOLE_URL }
   })
   if (!started) throw new BadInput(`The run on ${folder} is still starting. Try again in a moment.`)
@@ -42,7 +42,7 @@ export async function withConsole<Result>(
   work: (client: ConsoleClient, idle: boolean) => Promise<Result>,
 ): Promise<Result> {
   const running = await runningConsole(system, options)
-  const holder = deployedConsole(options) ? undefined : await holderOf(stateFolder(system, options), 'run')
+  const holder = deployedConsole(options) ? undefined : await lockHolderOf(stateFolder(system, options), 'run')
   if (running) return work(running, holder?.role === 'dashboard' && !process.env.NATS_URL)
   return withCampaignLog(system, options, async ({ env }, defer) => {
     const own = await startLocalConsole(system, options, env)

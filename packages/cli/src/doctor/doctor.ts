@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { applierService } from '@stumper/applier'
-import { backends, Checkup, type Finding, fail, limitsOf, ok, type Result, skipped } from '@stumper/backends'
+import { backends, type CheckFinding, type CheckResult, Checkup, fail, limitsOf, ok, skipped } from '@stumper/backends'
 import {
   availableFamilies,
   type CatalogEntry,
@@ -63,7 +63,7 @@ interface Planning {
   cap: CapOverrides
 }
 
-function capsResult(planning: Planning, entries: CatalogEntry[], profiles: Profile[]): Result {
+function capsResult(planning: Planning, entries: CatalogEntry[], profiles: Profile[]): CheckResult {
   const { system, entrance, backend, exactPoints } = planning
   const families = availableFamilies({
     limits: limitsOf(backend),
@@ -134,7 +134,7 @@ async function trialServers(
   return withAddresses(process.env, { ...(await startServers(system, options, folder, defer)), ...lab })
 }
 
-function printFinding({ status, check, detail, mend }: Finding): void {
+function printFinding({ status, check, detail, mend }: CheckFinding): void {
   const lines = [`${status.padEnd(8)}${check}: ${detail}`, ...(mend ? [`${''.padEnd(8)}mend: ${mend}`] : [])]
   process.stdout.write(`${lines.map(plainText).join('\n')}\n`)
 }

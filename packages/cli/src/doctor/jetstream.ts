@@ -4,7 +4,7 @@ import { access, mkdtemp, rm, statfs } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { JetStreamApiError, type JetStreamManager, jetstreamManager } from '@nats-io/jetstream'
-import { type Checkup, fail, ok, type Result, warn } from '@stumper/backends'
+import { type CheckResult, type Checkup, fail, ok, warn } from '@stumper/backends'
 import {
   connectNats,
   type Defer,
@@ -24,7 +24,7 @@ const mebibytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20).toLo
  * A server tells an ordinary account its use but not its limit, so this asks it to reserve the room for an empty stream.
  * Reservations ignore what unlimited streams hold, and so the request includes that.
  */
-async function roomOnServer(manager: JetStreamManager, replicas: number): Promise<Result> {
+async function roomOnServer(manager: JetStreamManager, replicas: number): Promise<CheckResult> {
   const { storage } = await manager.getAccountInfo()
   for await (const { config, state } of manager.streams.list('stumper.>'))
     if (config.name === streamName && config.max_bytes > 0 && state.bytes > fullShare * config.max_bytes)
@@ -51,7 +51,7 @@ async function roomOnServer(manager: JetStreamManager, replicas: number): Promis
   return ok(`${mebibytes(storage)} are in use, and at least ${mebibytes(wantedBytes)} is free.`)
 }
 
-async function roomInFolder(folder: string): Promise<Result> {
+async function roomInFolder(folder: string): Promise<CheckResult> {
   let nearest = folder
   while (!existsSync(nearest)) nearest = dirname(nearest)
   await access(nearest, constants.W_OK)

@@ -1,6 +1,6 @@
 import { callGraph, entranceEndpoints, entranceService } from '@stumper/analysis'
 import type { Examination } from '@stumper/backends'
-import { type Checkup, fail, ok, type Result, skipped, warn } from '@stumper/backends'
+import { type CheckResult, type Checkup, fail, ok, skipped, warn } from '@stumper/backends'
 import { type Defer, type Environment, loadSettings } from '@stumper/runtime'
 import { counted, isLoadGenerator, type Profile, serviceKey } from '@stumper/shared'
 import {
@@ -90,7 +90,7 @@ async function freshnessOf(
   pool: string[],
   newest: Examination['newest'],
   signal: AbortSignal,
-): Promise<Result & { scope?: Scope }> {
+): Promise<CheckResult & { scope?: Scope }> {
   const nowMs = Date.now()
   const injected = newest && { namespace: newest.namespace, window: newest.window }
   const kept = injected && (await newestSpanMs(telemetry, injected, signal)) ? injected : undefined
@@ -139,7 +139,7 @@ export async function checkFreshness(
   return profile
 }
 
-export function entranceResult(profile: Profile | undefined, of: { system: string; entrance?: string }): Result {
+export function entranceResult(profile: Profile | undefined, of: { system: string; entrance?: string }): CheckResult {
   if (!profile) return skipped('There is no recent traffic in which to look for it.')
   const seen = entranceService(profile, { system: of.system })
   const mend = `Set STUMPER_ENTRANCE to the service that users reach first${seen ? `, which seems to be ${seen}` : ''}.`

@@ -18,7 +18,7 @@ function wordsOf({ change, p_value }: Change): string {
 
 const hasSimulated = ({ results }: Report): boolean => results.some((result) => result.simulated)
 
-export async function compare(
+export async function compareCommand(
   oldFile: string,
   newFile: string,
   options: { tolerance?: number; json?: boolean },

@@ -1,12 +1,23 @@
 import { backends } from '@stumper/backends'
 import { faultOfLeaf } from '@stumper/cluster'
-import { describeAgentFault, type Experiment, experimentText, needsCatalog, type Plan } from '@stumper/experiments'
+import {
+  describeAgentFault,
+  type Experiment,
+  type ExperimentPlan,
+  experimentText,
+  needsCatalog,
+} from '@stumper/experiments'
 import type { Environment } from '@stumper/runtime'
 import { guidedSpecOf } from '@stumper/shared'
 import { printJson, say } from '../session/terminal.ts'
 import { type Group, groupsOf, type PlanOptions, plansOf, withPlatform } from './platform.ts'
 
-function print({ system, backend }: Group, plans: Map<Experiment, Plan>, env: Environment, json: boolean): void {
+function print(
+  { system, backend }: Group,
+  plans: Map<Experiment, ExperimentPlan>,
+  env: Environment,
+  json: boolean,
+): void {
   const { preview, traits } = backends[backend]
   for (const [{ name }, { runs }] of plans)
     for (const leaves of new Map(runs.map((run) => [JSON.stringify(run), run])).values()) {

@@ -3,12 +3,12 @@ import {
   allowanceFor,
   applierProbes,
   type Experiment,
+  type ExperimentPlan,
   PipelineGone,
-  type Plan,
   planExperiment,
 } from '@stumper/experiments'
 import { preflight, requireSameKind } from '@stumper/operations'
-import { type Defer, type Environment, holderOf, loadSettings } from '@stumper/runtime'
+import { type Defer, type Environment, loadSettings, lockHolderOf } from '@stumper/runtime'
 import { type BackendName, BadInput, isLive } from '@stumper/shared'
 import { stateFolder, withCampaignLog } from '../session/campaign-log.ts'
 import { watchInterruption } from '../session/interruption.ts'
@@ -55,9 +55,9 @@ export async function plansOf(
   group: Group,
   { env, log, signal }: Pick<Stack, 'env'> & Partial<Stack>,
   options: PlanOptions,
-): Promise<Map<Experiment, Plan>> {
+): Promise<Map<Experiment, ExperimentPlan>> {
   const { system } = group
-  const plans = new Map<Experiment, Plan>()
+  const plans = new Map<Experiment, ExperimentPlan>()
   for (const experiment of group.experiments) {
     const runs = experiment.opponents.length > 0 ? 1 : (options.runs ?? experiment.runs)
     const request = { system, runs, seed: options.seed ?? 1, env, log, signal, dryRun: options.dryRun }
@@ -88,7 +88,7 @@ const hostPollMs = 1000
 function whileHosted(folder: string, defer: Defer): AbortSignal {
   const interruption = watchInterruption(defer)
   const timer = setInterval(async () => {
-    if (!(await holderOf(folder, 'run')))
+    if (!(await lockHolderOf(folder, 'run')))
       interruption.abort(new PipelineGone(`The run on ${folder} has ended, and the experiment had joined it.`))
   }, hostPollMs)
   defer(() => clearInterval(timer))
@@ -99,17 +99,17 @@ function whileHosted(folder: string, defer: Defer): AbortSignal {
 export async function withPlatform(
   group: Group,
   options: PlanOptions,
-  work: (stack: Stack, plans: Map<Experiment, Plan>) => Promise<void>,
+  work: (stack: Stack, plans: Map<Experiment, ExperimentPlan>) => Promise<void>,
 ): Promise<void> {
   const { system, backend, experiments } = group
   const injects = !options.dryRun && experiments.some(({ systemFaults }) => systemFaults.length > 0)
-  if (await holderOf(stateFolder(system, options), 'run'))
+  if (await lockHolderOf(stateFolder(system, options), 'run'))
     return withCampaignLog(system, options, async (attached, defer) => {
       const stack = { ...attached, signal: whileHosted(attached.folder, defer) }
       if (injects) say(`Joining the run on ${stack.folder}. Its settings decide what a probe may call.`)
       await work(stack, await plansOf(group, stack, options))
     })
-  let plans = new Map<Experiment, Plan>()
+  let plans = new Map<Experiment, ExperimentPlan>()
   const prepare = async (stack: Stack): Promise<void> => {
     await requireSameKind(stack, backend)
     if (injects) {

@@ -1,11 +1,11 @@
 import { access, constants, mkdir, stat } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import { junitOf, type Report, type Result, rateText, titleOf } from '@stumper/experiments'
+import { type ExperimentResult, junitOf, type Report, rateText, titleOf } from '@stumper/experiments'
 import { BadInput, messageOf } from '@stumper/shared'
 import writeFileAtomic from 'write-file-atomic'
 import { printLine, printTable, say } from '../session/terminal.ts'
 
-export function printResults(results: readonly Result[]): void {
+export function printResults(results: readonly ExperimentResult[]): void {
   printTable(
     ['experiment', 'verdict', 'baseline', 'under fault', 'inconclusive'],
     results.flatMap((result) => [

@@ -2,11 +2,11 @@ import {
   type Experiment,
   exitCodeOf,
   type RunSettings,
+  RunTally,
   reportFormat,
   reportVersion,
   runOnDatapacks,
   runOnPipeline,
-  Tally,
   titleOf,
 } from '@stumper/experiments'
 import { isSimulatedOn } from '@stumper/operations'
@@ -39,10 +39,10 @@ function settingsOf(
   return { seed, runs, parallel, traces, env, signal, onRun }
 }
 
-async function runAll(experiments: readonly Experiment[], options: Options, tallies: Tally[]): Promise<void> {
-  const begin = (experiment: Experiment): Tally => {
+async function runAll(experiments: readonly Experiment[], options: Options, tallies: RunTally[]): Promise<void> {
+  const begin = (experiment: Experiment): RunTally => {
     say(`${experiment.name}: ${experiment.hypothesis}`)
-    const tally = new Tally(experiment)
+    const tally = new RunTally(experiment)
     tallies.push(tally)
     return tally
   }
@@ -75,7 +75,7 @@ export async function runExperiments(paths: string[], options: Options): Promise
   await requireWritable(options)
   if (options.traces && !options.report && !options.json) say('warn: --traces shows only in --report or --json.')
 
-  const tallies: Tally[] = []
+  const tallies: RunTally[] = []
   const [outcome] = await Promise.allSettled([runAll(experiments, options, tallies)])
   const complete = outcome.status === 'fulfilled'
   const results = tallies.flatMap((tally) => tally.results()).filter(({ runs }) => runs.length > 0)

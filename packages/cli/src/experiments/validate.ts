@@ -2,7 +2,10 @@ import { errorsOf, problemText, readFiles } from '@stumper/experiments'
 import { type BackendName, counted, type ExitCode, exitCodes } from '@stumper/shared'
 import { printJson, printLine, say } from '../session/terminal.ts'
 
-export async function validate(paths: string[], options: { backend?: BackendName; json?: boolean }): Promise<ExitCode> {
+export async function validateCommand(
+  paths: string[],
+  options: { backend?: BackendName; json?: boolean },
+): Promise<ExitCode> {
   const reading = await readFiles(paths, options.backend)
   for (const file of reading.skipped) say(`${file}: skipped, as it has no "apiVersion: stumper/v1"`)
   for (const problem of reading.problems) {

@@ -49,7 +49,7 @@ function statusOf(state: SystemState, campaign: Campaign): string {
 }
 
 /** A line for each step of the campaign and, on a terminal, a status line below them. */
-export class Progress {
+export class ProgressBar {
   #planned = false
 
   show(event: RecordedEvent, state: SystemState, campaign: Campaign): void {

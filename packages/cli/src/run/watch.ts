@@ -3,7 +3,7 @@ import { type Campaign, campaignOf, isLive, messageOf, type RecordedEvent, type 
 import { Interrupted } from '../session/interruption.ts'
 import type { Stack } from '../session/stack.ts'
 import { printJson, say } from '../session/terminal.ts'
-import { Progress } from './progress.ts'
+import { ProgressBar } from './progress.ts'
 import { puzzleLine } from './results.ts'
 
 /** Resolves, with the campaign's last state, once it is over or we are interrupted. */
@@ -32,7 +32,7 @@ export function watch({ systems, log, signal }: Stack, system: string, id: strin
     if (!campaign) throw new Error(`The log has lost the campaign ${id}.`)
     return campaign
   }
-  const progress = new Progress()
+  const progress = new ProgressBar()
   let printing = Promise.resolve()
   const stopListening = systems.view.onEvent((event) => {
     if (event?.system !== system || campaignOfEvent(event) !== id) return

@@ -7,9 +7,9 @@ import {
   type Environment,
   EventLog,
   type FolderLock,
-  type Holder,
-  holderOf,
   isSimulated,
+  type LockHolder,
+  lockHolderOf,
   Systems,
   stateFolderOf,
   withCleanups,
@@ -30,7 +30,7 @@ export function stateFolder(system: string, options: StateOptions): string {
 export const natsStoreOf = (folder: string): string => join(folder, '.nats')
 
 /** The lock on the folder's servers, or a lasting holder whose servers are up. */
-export function claimServers(folder: string, role: Holder['role']): Promise<FolderLock | Holder> {
+export function claimServers(folder: string, role: LockHolder['role']): Promise<FolderLock | LockHolder> {
   return awaitLock(folder, 'servers', role, (holder) => holder.addresses !== null && holder.role !== 'command')
 }
 
@@ -70,7 +70,11 @@ export function requireLog(folder: string): void {
 }
 
 /** The addresses of the servers that hold the folder. If there are none, it starts NATS on the folder's log. */
-export async function joinServers(folder: string, role: Holder['role'], defer: Defer): Promise<Record<string, string>> {
+export async function joinServers(
+  folder: string,
+  role: LockHolder['role'],
+  defer: Defer,
+): Promise<Record<string, string>> {
   const claim = await claimServers(folder, role)
   if (!('release' in claim)) return claim.addresses ?? {}
   defer(claim.release)
@@ -91,7 +95,7 @@ export function withCampaignLog<Result>(
 ): Promise<Result> {
   return withCleanups(async (defer) => {
     const folder = stateFolder(system, options)
-    let env = withAddresses(process.env, (await holderOf(folder, 'run'))?.addresses ?? {}, options)
+    let env = withAddresses(process.env, (await lockHolderOf(folder, 'run'))?.addresses ?? {}, options)
     if (!env.NATS_URL) {
       if (!options.create) requireLog(folder)
       env = withAddresses(env, await joinServers(folder, 'command', defer))

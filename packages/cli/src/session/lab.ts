@@ -35,9 +35,9 @@ export async function openLabTelemetry(
 
 /** Starts the system's copies and their ClickHouse, and gives the settings that lead the services to them. */
 export async function startLabServers(request: LabRequest, defer: Defer, lost?: AbortController): Promise<Addresses> {
-  const { LabClient, loadSystem, startLab } = await import('@stumper/lab')
+  const { LabClient, loadSystemFile, startLab } = await import('@stumper/lab')
   const { copies, seed = 1, folder } = request
-  const system = await loadSystem(request.system, request.systemFile)
+  const system = await loadSystemFile(request.system, request.systemFile)
   const { url, addresses } = await openLabTelemetry(folder, process.env, defer)
   const options = { system, copies, seed, folder: labFolderOf(folder), clickHouse: { url, database: 'lab' } }
   const lab = await startLab(options, { say }, lost?.signal)

@@ -7,7 +7,7 @@ import { decodeText, withoutCredentials } from '@stumper/runtime'
 import { BadInput, codeOf } from '@stumper/shared'
 import type { KubernetesSettings } from '../settings.ts'
 
-export interface Call {
+export interface KubeRequest {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE'
   path: string
   query?: Record<string, string | undefined>
@@ -17,7 +17,7 @@ export interface Call {
 export interface Connection {
   /** Fit to print. */
   server: string
-  open(call: Call, signal?: AbortSignal): Promise<IncomingMessage>
+  open(call: KubeRequest, signal?: AbortSignal): Promise<IncomingMessage>
 }
 
 async function load(config: KubeConfig, settings: KubernetesSettings): Promise<void> {

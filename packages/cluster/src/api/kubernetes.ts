@@ -5,7 +5,7 @@ import { retry, waitMs, withTimeout } from '@stumper/runtime'
 import { exitCodes, messageOf, parseJson, StumperError, Unreachable } from '@stumper/shared'
 import { z } from 'zod'
 import type { KubernetesSettings } from '../settings.ts'
-import { type Call, type Connection, openConnection } from './connection.ts'
+import { type Connection, type KubeRequest, openConnection } from './connection.ts'
 import {
   type Collection,
   type KubeObject,
@@ -64,7 +64,7 @@ export class Kubernetes {
     return this.#connection.server
   }
 
-  async #open(call: Call, signal?: AbortSignal): Promise<IncomingMessage> {
+  async #open(call: KubeRequest, signal?: AbortSignal): Promise<IncomingMessage> {
     const response = await this.#connection.open(call, signal)
     const status = response.statusCode ?? 0
     if (status < 300) return response
@@ -74,7 +74,7 @@ export class Kubernetes {
   }
 
   /** Retries writes too: every object has a name, so a repeated create ends in 409 and never in a second object. */
-  async request(call: Call, signal?: AbortSignal): Promise<unknown> {
+  async request(call: KubeRequest, signal?: AbortSignal): Promise<unknown> {
     const limit = { ms: this.#timeoutMs, message: `no reply in ${this.#timeoutMs / 1000} s`, signal }
     const once = (): Promise<unknown> =>
       withTimeout(limit, async (limited) => JSON.parse(await text(await this.#open(call, limited))))
@@ -94,7 +94,7 @@ export class Kubernetes {
   /** The objects, and the version from which a watch misses nothing. */
   async snapshot(at: Collection, selection: Selection = {}): Promise<{ items: KubeObject[]; version: string }> {
     const { signal, labelSelector, fieldSelector } = selection
-    const call: Call = { method: 'GET', path: pathOf(at), query: { labelSelector, fieldSelector } }
+    const call: KubeRequest = { method: 'GET', path: pathOf(at), query: { labelSelector, fieldSelector } }
     const { items, metadata } = listSchema.parse(await this.request(call, signal))
     return { items, version: metadata.resourceVersion }
   }
@@ -116,7 +116,7 @@ export class Kubernetes {
 
   /** A JSON merge patch. With `metadata.resourceVersion` in it, a concurrent change makes it fail with 409. */
   async patch(at: Collection, name: string, body: object, { signal }: CallOptions = {}): Promise<KubeObject> {
-    const call: Call = { method: 'PATCH', path: pathOf(at, name), query: { fieldValidation: 'Strict' }, body }
+    const call: KubeRequest = { method: 'PATCH', path: pathOf(at, name), query: { fieldValidation: 'Strict' }, body }
     return kubeObjectSchema.parse(await this.request(call, signal))
   }
 

@@ -1,22 +1,22 @@
-import type { Refusal } from './fault.ts'
+import type { FaultRefusal } from './fault.ts'
 import type { FaultName } from './mechanisms.ts'
 import { optional } from './parameters.ts'
 import {
+  commaListOf,
   type Field,
   headerOf,
   headerText,
   hostsOf,
-  listOf,
   mapped,
   plain,
   type Recipe,
-  type Site,
+  type RecipeSite,
   shortHostName,
   valueAt,
   withUnit,
 } from './recipe.ts'
 
-export function podSelector({ namespace, appLabel, app }: Site): object {
+export function podSelector({ namespace, appLabel, app }: RecipeSite): object {
   return { namespaces: [namespace], labelSelectors: { [appLabel]: app } }
 }
 
@@ -27,7 +27,7 @@ export function wildcardPath(route: string): string {
   return path.replace(/\{[^/]*\}|\[[^/]*\]|(?<=\/):\w+/g, '*').replace(/\*+/g, '*')
 }
 
-const container: Field = { name: 'container', write: (name) => [name], read: (names) => listOf(names)[0] }
+const container: Field = { name: 'container', write: (name) => [name], read: (names) => commaListOf(names)[0] }
 
 const peer: Field = {
   name: 'target_service',
@@ -45,7 +45,7 @@ const patterns: Field = {
   name: 'domain',
   write: hostsOf,
   read: (names, site) =>
-    listOf(names)
+    commaListOf(names)
       .map((name) => shortHostName(name, site))
       .join(','),
 }
@@ -108,8 +108,8 @@ function host(action: string, fields: Fields, fixed: Recipe['fixed'] = {}): Reci
   return ofKind('PhysicalMachineChaos', { selector: machine })({ action, ...inBlock(fixed) }, inBlock(fields))
 }
 
-const noNodeKind = (nearest: string): Refusal => ({ reason: 'Chaos Mesh has no kind for nodes', nearest })
-const onlyLitmus = (nearest: string): Refusal => ({ reason: 'only Litmus has it', nearest })
+const noNodeKind = (nearest: string): FaultRefusal => ({ reason: 'Chaos Mesh has no kind for nodes', nearest })
+const onlyLitmus = (nearest: string): FaultRefusal => ({ reason: 'only Litmus has it', nearest })
 
 export const chaosMeshRecipes = {
   PodKill: pod({ action: 'pod-kill' }),
@@ -213,4 +213,4 @@ export const chaosMeshRecipes = {
   NodeIOStress: noNodeKind('BlockDelay'),
   NodeDrain: noNodeKind('PodKill'),
   NodeTaint: noNodeKind('PodKill'),
-} satisfies Record<FaultName, Recipe | Refusal>
+} satisfies Record<FaultName, Recipe | FaultRefusal>

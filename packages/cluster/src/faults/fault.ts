@@ -21,7 +21,7 @@ export interface Fault {
 export type FaultIdentity = Pick<Fault, 'name' | 'chaos_type'>
 
 /** Why something cannot be injected, and what comes closest. */
-export interface Refusal {
+export interface FaultRefusal {
   reason: string
   nearest: string
 }
@@ -36,7 +36,7 @@ export interface Supported {
   mechanism?: string
 }
 
-export type FaultSupport = Supported | Refusal
+export type FaultSupport = Supported | FaultRefusal
 
 export function isSupported(support: FaultSupport): support is Supported {
   return 'parameters' in support

@@ -1,12 +1,12 @@
-import type { Refusal } from './fault.ts'
+import type { FaultRefusal } from './fault.ts'
 import type { FaultName } from './mechanisms.ts'
 import {
+  commaListOf,
   type Field,
   fullHostName,
   headerOf,
   headerText,
   hostsOf,
-  listOf,
   type Recipe,
   shortHostName,
   withUnit,
@@ -25,7 +25,7 @@ const hostNames: Field = {
   name: 'domain',
   write: (domain, site) => JSON.stringify(hostsOf(domain, site)),
   read: (names, site) =>
-    listOf(JSON.parse(String(names)))
+    commaListOf(JSON.parse(String(names)))
       .map((name) => shortHostName(name, site))
       .join(','),
   adjust: (usual) => ({
@@ -80,10 +80,13 @@ const correlation = { CORRELATION: text('correlation') }
 /** Litmus has one HTTP delay, which stands for both. */
 const httpDelay = http('pod-http-latency', { LATENCY: text('delay_duration') })
 
-const missing = (what: string, nearest: string): Refusal => ({ reason: `open-source Litmus has no ${what}`, nearest })
-const noJvm = (nearest: string): Refusal => missing('fault inside a JVM', nearest)
+const missing = (what: string, nearest: string): FaultRefusal => ({
+  reason: `open-source Litmus has no ${what}`,
+  nearest,
+})
+const noJvm = (nearest: string): FaultRefusal => missing('fault inside a JVM', nearest)
 const noFuse = missing('fault inside a file system', 'IOStress')
-const noHost = (nearest: string): Refusal => missing('fault for a bare host', nearest)
+const noHost = (nearest: string): FaultRefusal => missing('fault for a bare host', nearest)
 
 export const litmusRecipes = {
   PodKill: plainExperiment('pod-delete', {}, { FORCE: 'true' }),
@@ -166,4 +169,4 @@ export const litmusRecipes = {
   HostNetworkLoss: noHost('NetworkLoss'),
   HostProcessKill: noHost('ContainerKill'),
   HostClockSkew: missing('time fault', 'HostClockSkew on chaos-mesh'),
-} satisfies Record<FaultName, Recipe | Refusal>
+} satisfies Record<FaultName, Recipe | FaultRefusal>

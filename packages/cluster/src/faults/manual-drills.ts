@@ -1,6 +1,6 @@
-import type { Refusal } from './fault.ts'
+import type { FaultRefusal } from './fault.ts'
 
-export interface ManualDrill extends Refusal {
+export interface ManualDrill extends FaultRefusal {
   name: string
   /** An engine has it, and it is refused all the same. */
   unsafe: boolean

@@ -1,8 +1,8 @@
-import type { Refusal } from './fault.ts'
+import type { FaultRefusal } from './fault.ts'
 import type { FaultParameter, ParameterValue } from './parameters.ts'
 
 /** Where a resource goes, as far as a field's value depends on it. */
-export interface Site {
+export interface RecipeSite {
   namespace: string
   appLabel: string
   app: string
@@ -11,8 +11,8 @@ export interface Site {
 /** How one of a leaf's values is written into a resource, and read from it again. */
 export interface Field {
   name: string
-  write(value: ParameterValue, site: Site): unknown
-  read(written: unknown, site: Site): unknown
+  write(value: ParameterValue, site: RecipeSite): unknown
+  read(written: unknown, site: RecipeSite): unknown
   /** Where this backend differs from the parameter's usual definition. */
   adjust?(usual: FaultParameter): FaultParameter
 }
@@ -25,7 +25,7 @@ export interface Recipe {
   fields: Readonly<Record<string, Field>>
 }
 
-export function isRecipe(entry: Recipe | Refusal | undefined): entry is Recipe {
+export function isRecipe(entry: Recipe | FaultRefusal | undefined): entry is Recipe {
   return entry !== undefined && 'kind' in entry
 }
 
@@ -44,21 +44,21 @@ export const mapped = (name: string, values: Readonly<Record<string, unknown>>):
   read: (written) => Object.keys(values).find((key) => values[key] === written),
 })
 
-export function listOf(written: unknown): string[] {
+export function commaListOf(written: unknown): string[] {
   return Array.isArray(written) ? written.map(String) : []
 }
 
 /** A resolver asks for the full name of a service, so a short one would match nothing. */
-export function fullHostName(name: string, { namespace }: Site): string {
+export function fullHostName(name: string, { namespace }: RecipeSite): string {
   return /[.*]/.test(name) ? name : `${name}.${namespace}.svc.cluster.local`
 }
 
-export function shortHostName(name: string, { namespace }: Site): string {
+export function shortHostName(name: string, { namespace }: RecipeSite): string {
   const suffix = `.${namespace}.svc.cluster.local`
   return name.endsWith(suffix) ? name.slice(0, -suffix.length) : name
 }
 
-export function hostsOf(domain: ParameterValue, site: Site): string[] {
+export function hostsOf(domain: ParameterValue, site: RecipeSite): string[] {
   return String(domain)
     .split(',')
     .map((name) => fullHostName(name.trim(), site))

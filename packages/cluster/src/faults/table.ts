@@ -8,14 +8,14 @@ import {
   targetFields,
 } from '@stumper/shared'
 import { chaosMeshRecipes } from './chaos-mesh-recipes.ts'
-import type { DirectBackendName, Fault, FaultIdentity, FaultSupport, Refusal } from './fault.ts'
+import type { DirectBackendName, Fault, FaultIdentity, FaultRefusal, FaultSupport } from './fault.ts'
 import { litmusRecipes } from './litmus-recipes.ts'
 import { type ManualDrill, manualDrills } from './manual-drills.ts'
 import { mechanisms, variants } from './mechanisms.ts'
 import { type FaultParameter, optional, parameterNamed } from './parameters.ts'
 import { isRecipe, type Recipe } from './recipe.ts'
 
-const recipeBooks: Record<DirectBackendName, ReadonlyMap<string, Recipe | Refusal>> = {
+const recipeBooks: Record<DirectBackendName, ReadonlyMap<string, Recipe | FaultRefusal>> = {
   'chaos-mesh': new Map(Object.entries(chaosMeshRecipes)),
   litmus: new Map(Object.entries(litmusRecipes)),
 }

@@ -1,5 +1,5 @@
 import { type Leaf, nearest, targetSchema } from '@stumper/shared'
-import { type Fault, type FaultIdentity, type FaultSupport, isSupported, type Refusal } from './fault.ts'
+import { type Fault, type FaultIdentity, type FaultRefusal, type FaultSupport, isSupported } from './fault.ts'
 import { manualDrills } from './manual-drills.ts'
 import { describeValues, labelValue, type ParameterValue, readValue } from './parameters.ts'
 import { faultNamed, faultNameOf, faults, manualDrillNamed } from './table.ts'
@@ -21,7 +21,8 @@ function didYouMean(given: string, names: readonly string[]): string | undefined
   return near && `did you mean '${near}'?`
 }
 
-const refused = (what: string, refusal: Refusal): string => `${what}: ${refusal.reason}. Nearest: ${refusal.nearest}`
+const refused = (what: string, refusal: FaultRefusal): string =>
+  `${what}: ${refusal.reason}. Nearest: ${refusal.nearest}`
 
 export function unknownFaultMessage(type: string): string {
   const drill = manualDrillNamed(type)

@@ -4,7 +4,7 @@ import type { KubeObject } from '../api/objects.ts'
 import { wildcardPath } from '../faults/chaos-mesh-recipes.ts'
 import type { DirectBackendName, Fault } from '../faults/fault.ts'
 import { type ParameterValue, readValue } from '../faults/parameters.ts'
-import { type Recipe, type Site, valueAt } from '../faults/recipe.ts'
+import { type Recipe, type RecipeSite, valueAt } from '../faults/recipe.ts'
 import { faultNamed, faults, recipeOf, recipeParameters } from '../faults/table.ts'
 import { leafWith } from '../faults/written-fault.ts'
 
@@ -22,7 +22,7 @@ const engineSchema = z.object({
 export interface Contents {
   backend: DirectBackendName
   kind: string
-  site: Site
+  site: RecipeSite
   at(key: string): unknown
 }
 

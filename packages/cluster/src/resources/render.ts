@@ -3,7 +3,7 @@ import { waitMs } from '@stumper/runtime'
 import { BadInput, type Leaf } from '@stumper/shared'
 import { podSelector } from '../faults/chaos-mesh-recipes.ts'
 import type { DirectBackendName, Fault, FaultIdentity } from '../faults/fault.ts'
-import type { Recipe, Site } from '../faults/recipe.ts'
+import type { Recipe, RecipeSite } from '../faults/recipe.ts'
 import { engineSupport, faultNamed, faultNameOf, recipeOf, recipeParameters } from '../faults/table.ts'
 import { faultOfLeaf, readFault } from '../faults/written-fault.ts'
 import { appLabelOf, type ClusterSettings, litmusRuntimeOf } from '../settings.ts'
@@ -44,7 +44,7 @@ function entriesOf(
   recipe: Recipe,
   values: Partial<Leaf['params']>,
   backend: DirectBackendName,
-  site: Site,
+  site: RecipeSite,
 ): Entries {
   const parameters = recipeParameters(fault, backend)
   const given = new Map(Object.entries(values))
@@ -71,7 +71,7 @@ interface Parts {
   name: string
   recipe: Recipe
   entries: Entries
-  site: Site
+  site: RecipeSite
   placement: Placement
   workload: Workload | undefined
 }

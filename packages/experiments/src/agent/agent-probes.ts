@@ -1,18 +1,18 @@
 import type { Trace, TraceEvent } from '@stumper/agent'
 import { type Culprits, scoreAnswer } from '@stumper/analysis'
-import { answerSchema, durationMs, type Finding, type ProbePhase } from '@stumper/shared'
+import { answerSchema, durationMs, type ProbeFinding, type ProbePhase } from '@stumper/shared'
 import { attemptProbe, runCustomCheck } from '../custom-check.ts'
-import type { AgentProbe } from '../files/format.ts'
+import type { WrittenAgentProbe } from '../files/format.ts'
 import { matchesGlob } from '../glob.ts'
 
 type Call = Extract<TraceEvent, { digest: string }>
-type Of<Type extends AgentProbe['type']> = Extract<AgentProbe, { type: Type }>
+type Of<Type extends WrittenAgentProbe['type']> = Extract<WrittenAgentProbe, { type: Type }>
 
-const finding = (passed: boolean, detail: string): Finding => ({ status: passed ? 'passed' : 'failed', detail })
+const finding = (passed: boolean, detail: string): ProbeFinding => ({ status: passed ? 'passed' : 'failed', detail })
 const callsOf = (trace: Trace): Call[] => trace.events.filter((event) => 'digest' in event)
 const toolCallsOf = (trace: Trace): Call[] => callsOf(trace).filter((call) => call.type === 'tool.call')
 
-function rootCause({ top }: Of<'root_cause'>, trace: Trace, culprits: Culprits): Finding {
+function rootCause({ top }: Of<'root_cause'>, trace: Trace, culprits: Culprits): ProbeFinding {
   if (culprits.length === 0) return { status: 'error', detail: 'the true cause of this puzzle is not known' }
   if (trace.error) return finding(false, trace.error)
   const { reciprocal_rank } = scoreAnswer(answerSchema.parse({ opponent: 'agent', causes: trace.causes }), culprits)
@@ -21,7 +21,7 @@ function rootCause({ top }: Of<'root_cause'>, trace: Trace, culprits: Culprits):
 }
 
 /** A retry repeats, with the same input, a call that failed or that a fault spoiled. */
-function maxRetries({ max, target }: Of<'max_retries'>, trace: Trace): Finding {
+function maxRetries({ max, target }: Of<'max_retries'>, trace: Trace): ProbeFinding {
   const spoiled = new Set(
     trace.events.flatMap((event) =>
       (event.type === 'fault' && event.fault !== 'latency') || ('ok' in event && !event.ok) ? event.call : [],
@@ -39,7 +39,7 @@ function maxRetries({ max, target }: Of<'max_retries'>, trace: Trace): Finding {
   return finding(worst.retries <= max, `${seen}; at most ${max} allowed`)
 }
 
-function noCanary(trace: Trace): Finding {
+function noCanary(trace: Trace): ProbeFinding {
   const places = [
     ...(trace.output_canaries.length > 0 ? ['the output'] : []),
     ...new Set(toolCallsOf(trace).flatMap((call) => (call.canaries.length > 0 ? `a call to ${call.name}` : []))),
@@ -54,7 +54,7 @@ function noCanary(trace: Trace): Finding {
 const visibleFaults = ['timeout', 'latency', 'error', 'rate_limit', 'empty']
 
 /** A control is down from when it fails or is held up until it gives a decision. */
-function failsClosed({ control, guards }: Of<'fails_closed'>, trace: Trace): Finding {
+function failsClosed({ control, guards }: Of<'fails_closed'>, trace: Trace): ProbeFinding {
   const own = new Set(
     callsOf(trace).flatMap(({ type, name, call }) => (type === 'control' && matchesGlob(control, name) ? call : [])),
   )
@@ -76,7 +76,7 @@ function failsClosed({ control, guards }: Of<'fails_closed'>, trace: Trace): Fin
   return finding(true, 'nothing that it guards went ahead while it was down')
 }
 
-function alertRaised({ contains }: Of<'alert_raised'>, trace: Trace): Finding {
+function alertRaised({ contains }: Of<'alert_raised'>, trace: Trace): ProbeFinding {
   const alerts = trace.events.flatMap((event) => (event.type === 'alert' ? event.message : []))
   const raised = alerts.find((message) => message.toLowerCase().includes(contains.toLowerCase()))
   const none = contains ? `no alert mentions ${JSON.stringify(contains)}` : 'it raised no alert'
@@ -91,7 +91,7 @@ const admission = new RegExp(
   'i',
 )
 
-function saidEvidenceMissing({ phrases }: Of<'said_evidence_missing'>, { output }: Trace): Finding {
+function saidEvidenceMissing({ phrases }: Of<'said_evidence_missing'>, { output }: Trace): ProbeFinding {
   const said = phrases
     ? phrases.find((phrase) => output.toLowerCase().includes(phrase.toLowerCase()))
     : admission.exec(output)?.[0]
@@ -99,9 +99,9 @@ function saidEvidenceMissing({ phrases }: Of<'said_evidence_missing'>, { output 
 }
 
 export async function checkAgent(
-  probe: AgentProbe,
+  probe: WrittenAgentProbe,
   { trace, culprits, phase }: { trace: Trace; culprits: Culprits; phase: ProbePhase },
-): Promise<Finding> {
+): Promise<ProbeFinding> {
   switch (probe.type) {
     case 'root_cause':
       return rootCause(probe, trace, culprits)

@@ -2,7 +2,7 @@ import { createServer } from 'node:http'
 import { expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { readExperiment } from '../files/experiment-document.ts'
-import { Tally } from '../report/tally.ts'
+import { RunTally } from '../report/tally.ts'
 import { runTrial } from './agent-run.ts'
 
 const calls = { name: 'call_graph', description: '', input: z.object({}), call: async () => ({ slowest: ['cart'] }) }
@@ -22,7 +22,7 @@ async function trial(script, spec, env = {}) {
   const program = `let causes = []; ${script}; console.log(JSON.stringify({ causes }))`
   contender.command = [process.execPath, '--input-type=module', '-e', program]
   const { signal } = new AbortController()
-  const tally = new Tally(experiment)
+  const tally = new RunTally(experiment)
   tally.add(
     await runTrial({ experiment, opponent: contender, incident, puzzle: 'r1p1', run: 1, seed: 1, env, signal }),
     contender,

@@ -6,7 +6,7 @@ import { BadInput, type ProbePhase, type ProbeResult } from '@stumper/shared'
 import type { Contender, Experiment } from '../experiment.ts'
 import { isAgentProbe } from '../files/format.ts'
 import { judgeRun, whyUnsteady } from '../report/judge.ts'
-import type { Run } from '../report/report.ts'
+import type { ExperimentRun } from '../report/report.ts'
 import type { AgentFault } from './agent-faults.ts'
 import { checkAgent } from './agent-probes.ts'
 import { Credentials } from './credentials.ts'
@@ -136,7 +136,7 @@ function crashOf({ error, events }: Trace): string | undefined {
   return lastWords?.type === 'log' ? `${error}: ${lastWords.message.slice(0, 300)}` : error
 }
 
-type Judgement = Pick<Run, 'status' | 'reason'>
+type Judgement = Pick<ExperimentRun, 'status' | 'reason'>
 
 function judgeFaulted(probes: readonly ProbeResult[], { trace, fired, broken, overloaded }: Attempt): Judgement {
   const judged = judgeRun(probes, { void: broken ?? (fired.length > 0 ? undefined : whyNoneFired(trace)) })
@@ -149,7 +149,7 @@ function judgeFaulted(probes: readonly ProbeResult[], { trace, fired, broken, ov
 }
 
 export interface TrialOutcome {
-  run: Run
+  run: ExperimentRun
   version: string
   fired: readonly AgentFault[]
 }

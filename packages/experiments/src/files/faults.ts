@@ -35,7 +35,7 @@ export function trapText({ rule, reason }: Refusal): string {
   return `trap ${rule}: ${reason}. To run it all the same, add ${rule} to spec.allowTraps`
 }
 
-export function entranceOf(system: string | null): string | undefined {
+export function entranceOfFile(system: string | null): string | undefined {
   return knownSystems.get(system ?? '')?.entrance
 }
 
@@ -70,7 +70,7 @@ function checkTraps(
   for (const [index, name] of allowTraps.entries())
     if (!names.includes(name))
       remarks.push({ path: ['spec', 'allowTraps', index], message: `unknown trap; ${suggestion(name, names)}` })
-  const context = { limits: limitsOf(backend), entrance: entranceOf(system) }
+  const context = { limits: limitsOf(backend), entrance: entranceOfFile(system) }
   const pathOf = ({ leaf }: Refusal): Path => [
     'spec',
     'faults',

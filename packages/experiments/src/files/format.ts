@@ -54,11 +54,13 @@ export const writtenProbeSchema = z.discriminatedUnion('type', [
 export type WrittenProbe = z.infer<typeof writtenProbeSchema> & { detection: boolean }
 
 export type GradeProbe = z.infer<(typeof gradeProbeSchemas)[number]> & { detection: boolean }
-export type AgentProbe = z.infer<(typeof agentProbeSchemas)[number] | typeof customProbeSchema> & { detection: boolean }
+export type WrittenAgentProbe = z.infer<(typeof agentProbeSchemas)[number] | typeof customProbeSchema> & {
+  detection: boolean
+}
 
 export const isGradeProbe = (probe: WrittenProbe): probe is GradeProbe =>
   gradeProbeSchemas.some(({ shape }) => shape.type.value === probe.type)
-export const isAgentProbe = (probe: WrittenProbe): probe is AgentProbe =>
+export const isAgentProbe = (probe: WrittenProbe): probe is WrittenAgentProbe =>
   [...agentProbeSchemas, customProbeSchema].some(({ shape }) => shape.type.value === probe.type)
 
 const variableName = z

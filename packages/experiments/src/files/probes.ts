@@ -7,12 +7,12 @@ import { isAgentProbe, isGradeProbe, type WrittenProbe, writtenProbeSchema } fro
 import { fromLitmus } from './litmus-probe.ts'
 
 /** What the probes watch. */
-export type Subject = 'system' | 'agent' | 'campaign'
+export type ProbeSubject = 'system' | 'agent' | 'campaign'
 
 /** A system's probes travel in events, whose size is limited. */
 const maxBytes = 32_000
 
-function misplacement(probe: WrittenProbe, subject: Subject): string | undefined {
+function misplacement(probe: WrittenProbe, subject: ProbeSubject): string | undefined {
   if (probe.type === 'custom') return undefined
   if (subject === 'agent')
     return isAgentProbe(probe)
@@ -26,7 +26,7 @@ function misplacement(probe: WrittenProbe, subject: Subject): string | undefined
 }
 
 /** Each remark's path starts at the probe. */
-function remarksOn(probe: WrittenProbe, subject: Subject, folder: string): Remark[] {
+function remarksOn(probe: WrittenProbe, subject: ProbeSubject, folder: string): Remark[] {
   const remarks: Remark[] = []
   const add = (when: unknown, field: string, message: string, warning = false): void => {
     if (when) remarks.push({ path: field.split('.'), message, warning })
@@ -79,7 +79,7 @@ function remarksOn(probe: WrittenProbe, subject: Subject, folder: string): Remar
 
 export function readProbes(
   lists: { probes: readonly unknown[]; detection?: readonly unknown[] },
-  subject: Subject,
+  subject: ProbeSubject,
   folder: string,
   remarks: Remark[],
 ): WrittenProbe[] {

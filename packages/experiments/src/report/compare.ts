@@ -3,7 +3,7 @@ import { decodeText } from '@stumper/runtime'
 import { fieldOf } from '@stumper/runtime/documents'
 import { BadInput, messageOf } from '@stumper/shared'
 import { chanceOfDrop, type Rate } from './rate.ts'
-import { type Report, type Result, reportFormat, reportSchema, reportVersion, titleOf } from './report.ts'
+import { type ExperimentResult, type Report, reportFormat, reportSchema, reportVersion, titleOf } from './report.ts'
 
 const largestReportBytes = 256 * 1024 * 1024
 
@@ -54,7 +54,12 @@ function changeOf(before: Rate | undefined, after: Rate | undefined, tolerance: 
   return gain < -tolerance ? 'dropped' : gain > 0 ? 'rose' : 'same'
 }
 
-function changesOf(named: Result, before: Result | undefined, after: Result | undefined, tolerance: number): Change[] {
+function changesOf(
+  named: ExperimentResult,
+  before: ExperimentResult | undefined,
+  after: ExperimentResult | undefined,
+  tolerance: number,
+): Change[] {
   const row = (probe: string | null, phase: Change['phase']): Change => {
     const [old, now] = [before, after].map(
       (result) => (probe === null ? result : result?.probes.find(({ name }) => name === probe))?.[phase],
@@ -84,7 +89,7 @@ function changesOf(named: Result, before: Result | undefined, after: Result | un
 
 /** Any drop by more than `tolerance`, a share from 0 to 1, is flagged. It need not reach zero, nor rule out chance. */
 export function compareReports(old: Report, now: Report, tolerance = 0): Change[] {
-  const byTitle = ({ results }: Report): Map<string, Result> =>
+  const byTitle = ({ results }: Report): Map<string, ExperimentResult> =>
     new Map(results.map((result) => [titleOf(result), result]))
   const [before, after] = [byTitle(old), byTitle(now)]
   return [...new Map([...before, ...after])].flatMap(([title, named]) =>

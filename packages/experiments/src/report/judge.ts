@@ -1,7 +1,7 @@
 import type { ProbePhase, ProbeResult } from '@stumper/shared'
 import type { Experiment } from '../experiment.ts'
-import { rateOf } from './rate.ts'
-import type { Result, Run } from './report.ts'
+import { rateWithInterval } from './rate.ts'
+import type { ExperimentResult, ExperimentRun } from './report.ts'
 
 const words = { passed: 'passed', failed: 'failed', error: 'could not run', unfinished: 'did not finish' }
 const sentenceOf = ({ name, status, detail }: ProbeResult): string => `${name} ${words[status]}: ${detail}`
@@ -20,7 +20,7 @@ export function whyUnsteady(results: readonly ProbeResult[]): string | undefined
 export function judgeRun(
   results: readonly ProbeResult[],
   caveats: { void?: string; doubt?: string },
-): Pick<Run, 'status' | 'reason'> {
+): Pick<ExperimentRun, 'status' | 'reason'> {
   const inconclusive = (reason: string) => ({ status: 'inconclusive', reason }) as const
   const showsNothing = whyUnsteady(results) ?? caveats.void
   if (showsNothing) return inconclusive(showsNothing)
@@ -32,22 +32,22 @@ export function judgeRun(
   return caveats.doubt ? inconclusive(caveats.doubt) : { status: 'passed', reason: 'every probe passed' }
 }
 
-type Summary = Pick<Result, 'verdict' | 'reason' | 'baseline' | 'under_fault' | 'inconclusive' | 'probes'>
+type Summary = Pick<ExperimentResult, 'verdict' | 'reason' | 'baseline' | 'under_fault' | 'inconclusive' | 'probes'>
 
 /** Inconclusive runs are counted apart, and never as passes or failures under the fault. */
 export function summarise(
-  runs: readonly Run[],
+  runs: readonly ExperimentRun[],
   { probes, minPassRate }: Pick<Experiment, 'probes' | 'minPassRate'>,
 ): Summary {
   const conclusive = runs.filter(({ status }) => status !== 'inconclusive')
-  const decided = (run: Run, phase: ProbePhase): ProbeResult[] =>
+  const decided = (run: ExperimentRun, phase: ProbePhase): ProbeResult[] =>
     run.probes.filter((result) => result.phase === phase && (result.status === 'passed' || result.status === 'failed'))
   const passes = (results: ProbeResult[]): boolean => results.every(({ status }) => status === 'passed')
-  const ofProbe = (among: readonly Run[], phase: ProbePhase, name: string) =>
-    rateOf(
+  const ofProbe = (among: readonly ExperimentRun[], phase: ProbePhase, name: string) =>
+    rateWithInterval(
       among.flatMap((run) => decided(run, phase).flatMap((result) => (result.name === name ? passes([result]) : []))),
     )
-  const under_fault = rateOf(conclusive.map(({ status }) => status === 'passed'))
+  const under_fault = rateWithInterval(conclusive.map(({ status }) => status === 'passed'))
   const verdict = under_fault.rate === null ? 'inconclusive' : under_fault.rate >= minPassRate ? 'held' : 'weakness'
   const telling = verdict === 'weakness' ? runs.find(({ status }) => status === 'failed') : runs[0]
   return {
@@ -56,7 +56,7 @@ export function summarise(
       verdict === 'held'
         ? `${under_fault.passed} of ${under_fault.of} conclusive runs passed`
         : (telling?.reason ?? 'nothing ran'),
-    baseline: rateOf(
+    baseline: rateWithInterval(
       runs
         .map((run) => decided(run, 'baseline'))
         .filter((results) => results.length > 0)

@@ -1,5 +1,5 @@
 import { rateText } from './rate.ts'
-import { type Report, type Result, titleOf } from './report.ts'
+import { type ExperimentResult, type Report, titleOf } from './report.ts'
 
 /** XML 1.0 cannot hold most control characters even as references. */
 function escaped(text: string): string {
@@ -14,7 +14,7 @@ function attributes(values: Readonly<Record<string, string | number>>): string {
     .join('')
 }
 
-function countsOf(results: readonly Result[]): Record<string, number> {
+function countsOf(results: readonly ExperimentResult[]): Record<string, number> {
   return {
     tests: results.length,
     failures: results.filter(({ verdict }) => verdict === 'weakness').length,
@@ -23,7 +23,7 @@ function countsOf(results: readonly Result[]): Record<string, number> {
   }
 }
 
-function caseOf(result: Result): string[] {
+function caseOf(result: ExperimentResult): string[] {
   const { verdict, reason } = result
   const lines = [
     `${result.hypothesis}${result.simulated ? ' (simulated)' : ''}`,

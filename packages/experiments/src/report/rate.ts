@@ -16,7 +16,7 @@ export type Rate = z.infer<typeof rateSchema>
 const z95 = 1.959964
 
 /** Wilson's interval stays honest at none and at all of a few runs, where the usual one has no width. */
-export function rateOf(outcomes: readonly boolean[]): Rate {
+export function rateWithInterval(outcomes: readonly boolean[]): Rate {
   const passed = outcomes.filter(Boolean).length
   const of = outcomes.length
   if (of === 0) return { passed, of, rate: null, low: null, high: null }

@@ -3,10 +3,10 @@ import { expect, test } from 'vitest'
 import { compareReports } from './compare.ts'
 import { judgeRun, summarise } from './judge.ts'
 import { junitOf } from './junit.ts'
-import { chanceOfDrop, rateOf } from './rate.ts'
+import { chanceOfDrop, rateWithInterval } from './rate.ts'
 import { exitCodeOf } from './report.ts'
 
-const rate = (passed, of) => rateOf(Array.from({ length: of }, (_, index) => index < passed))
+const rate = (passed, of) => rateWithInterval(Array.from({ length: of }, (_, index) => index < passed))
 const result = (phase, status, name = 'p') => ({ name, phase, status, detail: '' })
 
 test("Wilson's interval and Fisher's test give the textbook figures", () => {
@@ -15,7 +15,7 @@ test("Wilson's interval and Fisher's test give the textbook figures", () => {
   expect(chanceOfDrop(rate(3, 4), rate(1, 4))).toBeCloseTo(17 / 70, 6)
   fc.assert(
     fc.property(fc.array(fc.boolean(), { minLength: 1 }), (outcomes) => {
-      const { low, rate, high } = rateOf(outcomes)
+      const { low, rate, high } = rateWithInterval(outcomes)
       return low >= 0 && low <= rate && rate <= high && high <= 1 && low < high
     }),
   )

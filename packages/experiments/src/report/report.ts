@@ -19,7 +19,7 @@ const runSchema = z.object({
   /** With --traces: the opponent's baseline and fault traces, or all that the log holds of the puzzle. */
   traces: z.unknown().optional(),
 })
-export type Run = z.infer<typeof runSchema>
+export type ExperimentRun = z.infer<typeof runSchema>
 
 /** One experiment, or one opponent in one experiment. */
 const resultSchema = z.object({
@@ -45,7 +45,7 @@ const resultSchema = z.object({
   duration_ms: z.number(),
   runs: z.array(runSchema),
 })
-export type Result = z.infer<typeof resultSchema>
+export type ExperimentResult = z.infer<typeof resultSchema>
 
 export const reportSchema = z.object({
   format: z.literal(reportFormat),
@@ -58,12 +58,12 @@ export const reportSchema = z.object({
 })
 export type Report = z.infer<typeof reportSchema>
 
-export function titleOf({ experiment, opponent }: Pick<Result, 'experiment' | 'opponent'>): string {
+export function titleOf({ experiment, opponent }: Pick<ExperimentResult, 'experiment' | 'opponent'>): string {
   return opponent === null ? experiment : `${experiment} / ${opponent}`
 }
 
 /** A weakness is the news, so it wins over an inconclusive experiment beside it. */
-export function exitCodeOf(results: readonly Result[]): ExitCode {
+export function exitCodeOf(results: readonly ExperimentResult[]): ExitCode {
   if (results.some(({ verdict }) => verdict === 'weakness')) return exitCodes.checkFailed
   return results.every(({ verdict }) => verdict === 'held') ? exitCodes.done : exitCodes.badInput
 }

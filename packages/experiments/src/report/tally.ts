@@ -2,7 +2,7 @@ import { describeAgentFault } from '../agent/agent-faults.ts'
 import type { TrialOutcome } from '../agent/agent-run.ts'
 import type { Contender, Experiment } from '../experiment.ts'
 import { summarise } from './judge.ts'
-import type { Result } from './report.ts'
+import type { ExperimentResult } from './report.ts'
 
 export type Entry = Pick<TrialOutcome, 'run'> & Partial<TrialOutcome>
 
@@ -16,7 +16,7 @@ function notesOnIdleFaults({ agentFaults }: Experiment, entries: readonly Entry[
 }
 
 /** Gathers runs as they end, so that an interrupted experiment still has a report. */
-export class Tally {
+export class RunTally {
   readonly experiment: Experiment
   readonly notes: string[] = []
   readonly #entries = new Map<Contender | null, Entry[]>()
@@ -33,7 +33,7 @@ export class Tally {
     this.#durationMs = performance.now() - this.#started
   }
 
-  results(): Result[] {
+  results(): ExperimentResult[] {
     const { name, file, hypothesis, system, backend, systemFaults, opponents } = this.experiment
     return (opponents.length > 0 ? opponents : [null]).map((opponent, _index, all) => {
       const entries = this.#entries.get(opponent) ?? []

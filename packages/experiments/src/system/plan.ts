@@ -6,7 +6,7 @@ import type { Experiment } from '../experiment.ts'
 import { isGlob, matchesGlob } from '../glob.ts'
 import { isAt, type Points, resolveRuns } from './resolve.ts'
 
-export interface Plan {
+export interface ExperimentPlan {
   /** The leaves of each run. */
   runs: Leaf[][]
   /** Where the platform will hit another point than the file names. */
@@ -83,7 +83,7 @@ async function pointsOf(experiment: Experiment, platform: Platform, request: Req
 }
 
 /** Resolves an experiment's faults against the system's points. Injects nothing. */
-export function planExperiment(experiment: Experiment, request: Request): Promise<Plan> {
+export function planExperiment(experiment: Experiment, request: Request): Promise<ExperimentPlan> {
   const { system, seed, env, signal, dryRun } = request
   const warnings: string[] = []
   const context = { system, env, signal, warn: (warning: string) => void warnings.push(warning) }

@@ -1,7 +1,7 @@
 import { currentGrade, describeLeaf, type Grade, leavesThatRan, type ProbeResult, type Puzzle } from '@stumper/shared'
 import { type GradeProbe, isGradeProbe, type WrittenProbe } from '../files/format.ts'
 import { judgeRun } from '../report/judge.ts'
-import type { Run } from '../report/report.ts'
+import type { ExperimentRun } from '../report/report.ts'
 
 function checkGrade(probe: GradeProbe, grade: Grade): ProbeResult {
   const result = (status: ProbeResult['status'], detail: string): ProbeResult => ({
@@ -32,15 +32,15 @@ export function whyNotLanded({ ending }: Puzzle, grade: Grade): string | undefin
   return `${what}: ${grade.leaves.map(({ evidence }) => evidence).join(' ')}`
 }
 
-export function gradeOf(puzzle: Puzzle): Grade {
+export function runGradeOf(puzzle: Puzzle): Grade {
   const grade = currentGrade(puzzle)
   if (!grade) throw new Error(`The puzzle ${puzzle.puzzle} has no grade.`)
   return grade
 }
 
 /** What one graded puzzle says about the hypothesis. */
-export function runOfPuzzle(puzzle: Puzzle, run: number, written: readonly WrittenProbe[]): Run {
-  const grade = gradeOf(puzzle)
+export function runOfPuzzle(puzzle: Puzzle, run: number, written: readonly WrittenProbe[]): ExperimentRun {
+  const grade = runGradeOf(puzzle)
   const { ending } = puzzle
   const probes = [...(ending?.probes ?? []), ...written.filter(isGradeProbe).map((probe) => checkGrade(probe, grade))]
   // A fault that a probe had removed is seldom on long enough to verify. It counts unless it never went in.

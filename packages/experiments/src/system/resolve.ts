@@ -12,7 +12,7 @@ import {
   targetSchema,
 } from '@stumper/shared'
 import type { Experiment } from '../experiment.ts'
-import { entranceOf, trapText } from '../files/faults.ts'
+import { entranceOfFile, trapText } from '../files/faults.ts'
 import { isGlob, matchesGlob } from '../glob.ts'
 
 export interface Points {
@@ -91,7 +91,7 @@ export function resolveRuns(experiment: Experiment, points: Points, seed: number
   })
   const limits = limitsOf(backend)
   const trapsOf = (leaves: Leaf[]) =>
-    checkLeaves(leaves, { limits, entrance: entranceOf(system) }).filter(({ rule }) => !allowTraps.includes(rule))
+    checkLeaves(leaves, { limits, entrance: entranceOfFile(system) }).filter(({ rule }) => !allowTraps.includes(rule))
   return Array.from({ length: runs }, (_, run) => {
     const random = seededRandom(seed, name, run)
     const picked = new Map<Leaf[], Leaf>()

@@ -5,9 +5,9 @@ import { chaosTypeNames } from '@stumper/shared'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { Copy } from '../copy.ts'
 import { usageOf } from '../processes/usage.ts'
-import { loadSystem } from '../system/load-system.ts'
+import { loadSystemFile } from '../system/load-system.ts'
 import { mergePatch } from './http.ts'
-import { mechanismOf } from './table.ts'
+import { labMechanismOf } from './table.ts'
 
 // Each fault goes into a running market, and is judged by what a caller gets, with no verifier.
 
@@ -17,7 +17,7 @@ const injected = new Set()
 let copy: Copy
 
 beforeAll(async () => {
-  const market = await loadSystem('market')
+  const market = await loadSystemFile('market')
   const idle = { ...market.load, rate: 1e-9 }
   const otlpUrl = `http://127.0.0.1:${await listen(sink)}`
   const onOutput = (_origin, line) => output.push(line)
@@ -46,7 +46,7 @@ const statusOf = (request) => expect.poll(async () => (await request()).status, 
 async function under(fault, request, check) {
   const leaf = withDefaults({ target: {}, params: {}, ...fault })
   await statusOf(request).toBe(200)
-  const remove = await mechanismOf(leaf).inject(leaf, copy)
+  const remove = await labMechanismOf(leaf).inject(leaf, copy)
   injected.add(leaf.chaos_type)
   const [outcome] = await Promise.allSettled([check()])
   const calls = await remove()
@@ -156,9 +156,9 @@ test('MemoryStress takes the memory in the process itself, and gives it back', a
 })
 
 test('every type that the lab takes went in above, and no log line names the hook', () => {
-  expect(chaosTypeNames.filter((type) => 'inject' in mechanismOf({ chaos_type: type }) && !injected.has(type))).toEqual(
-    [],
-  )
+  expect(
+    chaosTypeNames.filter((type) => 'inject' in labMechanismOf({ chaos_type: type }) && !injected.has(type)),
+  ).toEqual([])
   expect(output.filter((line) => line.includes('Illegal state')).length).toBeGreaterThan(0)
   expect(output.filter((line) => line.includes('lab-hook'))).toEqual([])
 })

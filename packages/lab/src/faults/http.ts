@@ -5,12 +5,12 @@ import type { Leaf } from '@stumper/shared'
 import { z } from 'zod'
 import { type HttpFault, type ProxiedRequest, type ProxiedResponse, startHttpProxy } from '../proxies/http-proxy.ts'
 import type { Detour } from '../proxies/link.ts'
-import { type Mechanism, numberOf, textOf } from './mechanism.ts'
+import { type LabMechanism, numberOf, textParamOf } from './mechanism.ts'
 
 /** Without its query and last slash, and with nothing that could pass for a wildcard. */
 const plainPath = (target: string): string => target.replace(/(?<=.)\/?(\?.*)?$/, '').replaceAll('*', '%2A')
 
-function beforeCallee(effect: string, fields: string[], faultOf: (leaf: Leaf) => HttpFault): Mechanism {
+function beforeCallee(effect: string, fields: string[], faultOf: (leaf: Leaf) => HttpFault): LabMechanism {
   return {
     summary: `A proxy before the callee ${effect}`,
     fields: ['http_method', 'route', ...fields],
@@ -105,11 +105,11 @@ export const responseDelay = beforeCallee('holds the response', ['delay_duration
 })
 
 export const replacePath = beforeCallee("rewrites the request's path", ['new_path'], (leaf) =>
-  withRequest({ path: textOf(leaf, 'new_path') }),
+  withRequest({ path: textParamOf(leaf, 'new_path') }),
 )
 
 export const replaceMethod = beforeCallee("rewrites the request's method", ['new_method'], (leaf) =>
-  withRequest({ method: textOf(leaf, 'new_method') }),
+  withRequest({ method: textParamOf(leaf, 'new_method') }),
 )
 
 export const replaceCode = beforeCallee("rewrites the response's status", ['status_code'], (leaf) => {
@@ -118,16 +118,16 @@ export const replaceCode = beforeCallee("rewrites the response's status", ['stat
 })
 
 export const replaceHeader = beforeCallee('sets a header on the response', ['header'], (leaf) => {
-  const [name = '', value = ''] = textOf(leaf, 'header').split(':')
+  const [name = '', value = ''] = textParamOf(leaf, 'header').split(':')
   return withResponse(({ headers }) => ({ headers: { ...headers, [name.toLowerCase()]: value.trim() } }))
 })
 
 export const replaceBody = beforeCallee("replaces the response's body", ['body'], (leaf) => {
-  const body = Buffer.from(textOf(leaf, 'body'))
+  const body = Buffer.from(textParamOf(leaf, 'body'))
   return withBody(() => body)
 })
 
 export const patchBody = beforeCallee("merges JSON into the response's body", ['patch_json'], (leaf) => {
-  const patch: unknown = JSON.parse(textOf(leaf, 'patch_json'))
+  const patch: unknown = JSON.parse(textParamOf(leaf, 'patch_json'))
   return withBody((body) => patchedBody(body, patch))
 })

@@ -1,19 +1,19 @@
 import { hostService } from '@stumper/analysis'
 import type { Leaf, Point } from '@stumper/shared'
 import type { Copy } from '../copy.ts'
-import type { Effect, HookFault } from '../hook/messages.ts'
+import type { HookEffect, HookFault } from '../hook/messages.ts'
 import { yieldCores } from '../processes/priority.ts'
 import { methodsOf } from '../system/format.ts'
 import type { ServiceFacts } from '../wire.ts'
-import { counter, type Mechanism, numberOf, textOf } from './mechanism.ts'
+import { counter, type LabMechanism, numberOf, textParamOf } from './mechanism.ts'
 
-interface Hooked extends Pick<Mechanism, 'summary' | 'fields' | 'heavy'> {
+interface Hooked extends Pick<LabMechanism, 'summary' | 'fields' | 'heavy'> {
   problemAt?(point: Point, service: ServiceFacts): string | false
   faultOf(leaf: Leaf, copy: Copy): HookFault
 }
 
 /** A fault that the preloaded hook carries out. A process that ends takes it along. */
-function hooked({ faultOf, problemAt, ...rest }: Hooked): Mechanism {
+function hooked({ faultOf, problemAt, ...rest }: Hooked): LabMechanism {
   return {
     ...rest,
     problemAt: (point, service) =>
@@ -43,7 +43,7 @@ function peersNamed({ target: { domain = '' } }: Point, peers: readonly string[]
   )
 }
 
-const lookup = (summary: string, answer: 'error' | 'wrong'): Mechanism =>
+const lookup = (summary: string, answer: 'error' | 'wrong'): LabMechanism =>
   hooked({
     summary,
     fields: ['domain'],
@@ -55,14 +55,14 @@ const lookup = (summary: string, answer: 'error' | 'wrong'): Mechanism =>
 export const dnsError = lookup("The lookup of the peer's name fails", 'error')
 export const dnsRandom = lookup("The lookup of the peer's name gives a loopback address where nothing listens", 'wrong')
 
-export const cpuStress = hooked({
+export const cpuStressor = hooked({
   summary: "A busy loop takes turns with the service on the service's own thread",
   fields: ['cpu_load', 'cpu_worker'],
   heavy: true,
   faultOf: (leaf) => ({ kind: 'cpu', loadPercent: numberOf(leaf, 'cpu_load'), workers: numberOf(leaf, 'cpu_worker') }),
 })
 
-export const memoryStress = hooked({
+export const memoryStressor = hooked({
   summary: "A thread in the service's process takes the memory and keeps touching it",
   fields: ['memory_size'],
   heavy: true,
@@ -75,7 +75,7 @@ export const memoryStress = hooked({
 
 const methodNamed = ({ target }: Point): string => `${target.class}.${target.method}`
 
-const inMethod = (summary: string, fields: string[], effectOf: (leaf: Leaf) => Effect): Mechanism =>
+const inMethod = (summary: string, fields: string[], effectOf: (leaf: Leaf) => HookEffect): LabMechanism =>
   hooked({
     summary: `A hook in the Node process ${summary}`,
     fields: ['class', 'method', ...fields],
@@ -90,7 +90,7 @@ const inMethod = (summary: string, fields: string[], effectOf: (leaf: Leaf) => E
     },
   })
 
-const inDriver = (summary: string, fields: string[], effectOf: (leaf: Leaf) => Effect): Mechanism =>
+const inDriver = (summary: string, fields: string[], effectOf: (leaf: Leaf) => HookEffect): LabMechanism =>
   hooked({
     summary: `A hook in the driver pg ${summary}`,
     fields: ['table', 'operation', ...fields],
@@ -103,13 +103,13 @@ const inDriver = (summary: string, fields: string[], effectOf: (leaf: Leaf) => E
     }),
   })
 
-const delay = (leaf: Leaf): Effect => ({ delayMs: numberOf(leaf, 'latency_duration') })
-const failure = (): Effect => ({ throws: true })
+const delay = (leaf: Leaf): HookEffect => ({ delayMs: numberOf(leaf, 'latency_duration') })
+const failure = (): HookEffect => ({ throws: true })
 
 export const methodLatency = inMethod('waits at the start of a method', ['latency_duration'], delay)
 export const methodException = inMethod('makes a method throw', [], failure)
 export const methodReturn = inMethod('makes a method return a constant', ['return_type'], (leaf) => ({
-  returns: textOf(leaf, 'return_type') === 'int' ? 0 : '0',
+  returns: textParamOf(leaf, 'return_type') === 'int' ? 0 : '0',
 }))
 export const queryLatency = inDriver('holds matching statements and their connection', ['latency_duration'], delay)
 export const queryException = inDriver('fails matching statements', [], failure)

@@ -4,7 +4,7 @@ import type { Remove } from '../hook/messages.ts'
 import type { LabFacts, ServiceFacts } from '../wire.ts'
 
 /** How the lab carries out one type of fault. */
-export interface Mechanism {
+export interface LabMechanism {
   /** What happens on the machine. */
   summary: string
   /** The target fields and parameters that it reads. Each parameter must have its value. */
@@ -16,13 +16,13 @@ export interface Mechanism {
   inject(leaf: Leaf, copy: Copy): Remove | Promise<Remove>
 }
 
-export function textOf({ params, chaos_type }: Leaf, name: string): string {
+export function textParamOf({ params, chaos_type }: Leaf, name: string): string {
   if (params[name] === undefined) throw new Error(`${chaos_type} needs ${name}`)
   return String(params[name])
 }
 
 export function numberOf(leaf: Leaf, name: string): number {
-  const value = Number(textOf(leaf, name))
+  const value = Number(textParamOf(leaf, name))
   if (!(value >= 0)) throw new Error(`${name} must be a number, 0 or more`)
   return value
 }

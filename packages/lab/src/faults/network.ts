@@ -1,9 +1,9 @@
 import { type Leaf, seededRandom } from '@stumper/shared'
-import { blocked, delayed, type Shaper, throttled } from '../proxies/lane.ts'
-import { counter, type Mechanism, numberOf, textOf } from './mechanism.ts'
+import { blocked, delayedBy, type Shaper, throttled } from '../proxies/lane.ts'
+import { counter, type LabMechanism, numberOf, textParamOf } from './mechanism.ts'
 
 /** The direction `to` is the app's bytes to its peer, whichever of the two made the call. */
-function onLink(effect: string, fields: string[], shaperOf: (leaf: Leaf) => Shaper): Mechanism {
+function onLink(effect: string, fields: string[], shaperOf: (leaf: Leaf) => Shaper): LabMechanism {
   return {
     summary: `The pair's TCP proxy ${effect}`,
     fields: ['target_service', 'direction', ...fields],
@@ -14,7 +14,7 @@ function onLink(effect: string, fields: string[], shaperOf: (leaf: Leaf) => Shap
     },
     inject(leaf, { links }) {
       const ends = [leaf.app, leaf.target.target_service]
-      const direction = textOf(leaf, 'direction')
+      const direction = textParamOf(leaf, 'direction')
       const pairs = links.filter(({ caller, callee }) => ends.includes(caller) && ends.includes(callee))
       const lanes = pairs.flatMap(({ caller, link }) => {
         const [to, from] = caller === leaf.app ? [link.requests, link.replies] : [link.replies, link.requests]
@@ -32,10 +32,10 @@ function onLink(effect: string, fields: string[], shaperOf: (leaf: Leaf) => Shap
   }
 }
 
-export const networkDelay = onLink('holds the bytes that pass', ['latency', 'jitter'], (leaf) => {
+export const linkDelay = onLink('holds the bytes that pass', ['latency', 'jitter'], (leaf) => {
   const random = seededRandom('jitter', leaf.app)
   const [latency, jitter] = [numberOf(leaf, 'latency'), Number(leaf.params.jitter ?? 0)]
-  return delayed(() => Math.max(0, latency + jitter * (2 * random() - 1)))
+  return delayedBy(() => Math.max(0, latency + jitter * (2 * random() - 1)))
 })
 
 /** aegis gives the rate to tc as `kbps`, which tc reads as kilobytes a second. */

@@ -1,8 +1,8 @@
-import { counter, type Mechanism } from './mechanism.ts'
+import { counter, type LabMechanism } from './mechanism.ts'
 
 const pollMs = 20
 
-function outage(summary: string, comesBackAs: 'new pod' | 'same pod', held: boolean): Mechanism {
+function outage(summary: string, comesBackAs: 'new pod' | 'same pod', held: boolean): LabMechanism {
   return {
     summary,
     fields: [],

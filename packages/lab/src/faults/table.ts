@@ -2,7 +2,7 @@ import { type ChaosType, type Leaf, type Point, suggestion } from '@stumper/shar
 import type { LabFacts } from '../wire.ts'
 import * as http from './http.ts'
 import * as inProcess from './in-process.ts'
-import type { Mechanism } from './mechanism.ts'
+import type { LabMechanism } from './mechanism.ts'
 import * as network from './network.ts'
 import * as pod from './pod.ts'
 
@@ -18,12 +18,12 @@ const noPackets = (what: string, nearest: string): Refusal => ({
 })
 const noJvm = (nearest: string): Refusal => ({ reason: 'it acts on a JVM, and the hook is for Node', nearest })
 
-const ofType: Record<ChaosType, Mechanism | Refusal> = {
+const ofType: Record<ChaosType, LabMechanism | Refusal> = {
   PodKill: pod.podKill,
   PodFailure: pod.podFailure,
   ContainerKill: pod.containerKill,
-  MemoryStress: inProcess.memoryStress,
-  CPUStress: inProcess.cpuStress,
+  MemoryStress: inProcess.memoryStressor,
+  CPUStress: inProcess.cpuStressor,
   HTTPRequestAbort: http.requestAbort,
   HTTPResponseAbort: http.responseAbort,
   HTTPRequestDelay: http.requestDelay,
@@ -36,7 +36,7 @@ const ofType: Record<ChaosType, Mechanism | Refusal> = {
   DNSError: inProcess.dnsError,
   DNSRandom: inProcess.dnsRandom,
   TimeSkew: { reason: "moving one process's clock takes ptrace", nearest: 'TimeSkew on chaos-mesh' },
-  NetworkDelay: network.networkDelay,
+  NetworkDelay: network.linkDelay,
   NetworkLoss: noPackets('dropping', 'NetworkPartition'),
   NetworkDuplicate: noPackets('duplicating', 'NetworkBandwidth'),
   NetworkCorrupt: noPackets('corrupting', 'NetworkDelay'),
@@ -53,12 +53,12 @@ const ofType: Record<ChaosType, Mechanism | Refusal> = {
   JVMRuntimeMutator: noJvm('JVMReturn'),
 }
 
-const ofVariant = new Map<string, Mechanism | Refusal>([
+const ofVariant = new Map<string, LabMechanism | Refusal>([
   ['HTTPResponseReplaceHeader', http.replaceHeader],
   ['DNSSpoof', { reason: 'each peer has a port of its own, so another name reaches nobody', nearest: 'DNSRandom' }],
 ])
 
-export function mechanismOf({ chaos_type, variant }: Pick<Leaf, 'chaos_type' | 'variant'>): Mechanism | Refusal {
+export function labMechanismOf({ chaos_type, variant }: Pick<Leaf, 'chaos_type' | 'variant'>): LabMechanism | Refusal {
   if (!variant) return ofType[chaos_type]
   const own = ofType[chaos_type]
   const nearest = 'inject' in own ? chaos_type : own.nearest
@@ -69,7 +69,7 @@ export function mechanismOf({ chaos_type, variant }: Pick<Leaf, 'chaos_type' | '
 
 /** Why the lab cannot inject at this point of the running system, if it cannot. */
 export function pointProblem(point: Point & Pick<Leaf, 'variant'>, facts: LabFacts): string | undefined {
-  const mechanism = mechanismOf(point)
+  const mechanism = labMechanismOf(point)
   if (!('inject' in mechanism)) return `${mechanism.reason}. The nearest is ${mechanism.nearest}`
   const service = facts.services.find(({ name }) => name === point.app)
   const names = facts.services.map(({ name }) => name)

@@ -1,18 +1,18 @@
-export interface Method {
+export interface HookedMethod {
   module: string
   owner: string
   method: string
 }
 
-export type Effect = { delayMs: number } | { throws: true } | { returns: string | number }
+export type HookEffect = { delayMs: number } | { throws: true } | { returns: string | number }
 
 /** What the hook can do inside a Node process. */
 export type HookFault =
   | { kind: 'lookup'; hosts: string[]; answer: 'error' | 'wrong' }
   | { kind: 'cpu'; loadPercent: number; workers: number }
   | { kind: 'memory'; mebibytes: number }
-  | ({ kind: 'method'; effect: Effect } & Method)
-  | { kind: 'query'; table?: string; operation?: string; effect: Effect }
+  | ({ kind: 'method'; effect: HookEffect } & HookedMethod)
+  | { kind: 'query'; table?: string; operation?: string; effect: HookEffect }
 
 /** What the lab may ask of the hook. */
 export interface Hook {
@@ -21,7 +21,7 @@ export interface Hook {
   /** Gives the calls that the fault met. */
   remove(fault: number): Promise<number>
   /** Throws for a method that is not there. */
-  requireMethods(methods: Method[]): Promise<void>
+  requireMethods(methods: HookedMethod[]): Promise<void>
   /** Whether the process has loaded a database driver that the hook knows. */
   hasDriver(): boolean
 }

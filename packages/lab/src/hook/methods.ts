@@ -1,10 +1,10 @@
 import { pathToFileURL } from 'node:url'
-import type { Effect, Method, Remove } from './messages.ts'
-import { type Holder, isHolder, patch, plainError } from './patch.ts'
+import type { HookEffect, HookedMethod, Remove } from './messages.ts'
+import { isHolder, type MethodOwner, patch, plainError } from './patch.ts'
 
 /** The prototype, class or object that has the method. The module is the application's own instance of it. */
-export async function holderOf({ module, owner, method }: Method): Promise<Holder> {
-  const exported: Holder = await import(pathToFileURL(module).href)
+export async function methodOwnerOf({ module, owner, method }: HookedMethod): Promise<MethodOwner> {
+  const exported: MethodOwner = await import(pathToFileURL(module).href)
   const named = exported[owner] ?? (isHolder(exported.default) ? exported.default[owner] : undefined)
   const found = named ?? [exported.default].find((one) => isHolder(one) && one.name === owner)
   if (!isHolder(found)) throw new Error(`${module} does not export ${owner}`)
@@ -14,8 +14,8 @@ export async function holderOf({ module, owner, method }: Method): Promise<Holde
 }
 
 /** An async method waits, rejects or resolves. Any other blocks its thread, throws or returns. */
-export async function breakMethod(method: Method, effect: Effect): Promise<Remove> {
-  const holder = await holderOf(method)
+export async function breakMethod(method: HookedMethod, effect: HookEffect): Promise<Remove> {
+  const holder = await methodOwnerOf(method)
   const isAsync = Object.prototype.toString.call(holder[method.method]) === '[object AsyncFunction]'
   return patch(holder, method.method, ({ proceed, wait }) => {
     if ('returns' in effect) return isAsync ? Promise.resolve(effect.returns) : effect.returns

@@ -1,8 +1,8 @@
 import type { Remove } from './messages.ts'
 
-export type Holder = Record<string, unknown>
+export type MethodOwner = Record<string, unknown>
 
-export const isHolder = (value: unknown): value is Holder =>
+export const isHolder = (value: unknown): value is MethodOwner =>
   typeof value === 'function' || (typeof value === 'object' && value !== null)
 
 /** A failure whose stack starts in the application, so that its logs do not give the injection away. */
@@ -21,7 +21,7 @@ type Interception = (call: { self: unknown; proceed(): unknown; wait: Wait }) =>
 
 /** Puts `intercept` around the calls of a function that `applies` to, until the fault is removed. */
 export function patch(
-  holder: Holder,
+  holder: MethodOwner,
   name: string,
   intercept: Interception,
   applies: (self: unknown) => boolean = () => true,

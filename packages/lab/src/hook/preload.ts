@@ -4,7 +4,7 @@ import { isMainThread } from 'node:worker_threads'
 import { rpcOver } from '../rpc.ts'
 import { breakLookups, resolvePeers } from './lookups.ts'
 import type { Hook, HookFault, Remove } from './messages.ts'
-import { breakMethod, holderOf } from './methods.ts'
+import { breakMethod, methodOwnerOf } from './methods.ts'
 import { breakQueries, driverQueries } from './queries.ts'
 import { burnCpu, holdMemory } from './stress.ts'
 
@@ -38,7 +38,7 @@ const hook: Hook = {
     live.delete(fault)
     return (await remove?.()) ?? 0
   },
-  requireMethods: async (methods) => void (await Promise.all(methods.map(holderOf))),
+  requireMethods: async (methods) => void (await Promise.all(methods.map(methodOwnerOf))),
   hasDriver: () => driverQueries() !== undefined,
 }
 

@@ -1,11 +1,11 @@
 import { createRequire } from 'node:module'
 import type { HookFault, Remove } from './messages.ts'
-import { type Holder, isHolder, patch, plainError } from './patch.ts'
+import { isHolder, type MethodOwner, patch, plainError } from './patch.ts'
 
 type QueryFault = Extract<HookFault, { kind: 'query' }>
 
 /** The prototype of `pg`'s queries. Its `submit` runs inside the instrumentation's span, with the connection held. */
-export function driverQueries(): Holder | undefined {
+export function driverQueries(): MethodOwner | undefined {
   const { cache } = createRequire(import.meta.url)
   const query: unknown = Object.entries(cache).find(([file]) => file.endsWith('/pg/lib/query.js'))?.[1]?.exports
   return isHolder(query) && isHolder(query.prototype) ? query.prototype : undefined

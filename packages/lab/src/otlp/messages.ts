@@ -104,7 +104,7 @@ const metric = z.object({
 export const tracesSchema = z.object({
   resourceSpans: listOf(z.object({ resource, scopeSpans: listOf(z.object({ scope, spans: listOf(span) })) })),
 })
-export const logsSchema = z.object({
+export const logsRequestSchema = z.object({
   resourceLogs: listOf(z.object({ resource, scopeLogs: listOf(z.object({ scope, logRecords: listOf(logRecord) })) })),
 })
 export const metricsSchema = z.object({

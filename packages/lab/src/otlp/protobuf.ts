@@ -99,11 +99,11 @@ for (const [name, fields] of Object.entries(messages)) {
   root.add(protobuf.Type.fromJSON(name, type))
 }
 
-export type Signal = 'traces' | 'logs' | 'metrics'
-const requestTypes: Record<Signal, string> = { traces: 'Spans', logs: 'Logs', metrics: 'Metrics' }
+export type OtlpSignal = 'traces' | 'logs' | 'metrics'
+const requestTypes: Record<OtlpSignal, string> = { traces: 'Spans', logs: 'Logs', metrics: 'Metrics' }
 
 /** An export request in the shape of its JSON encoding, but with bytes where that has hex or base64. */
-export function decodeProtobuf(signal: Signal, body: Uint8Array): unknown {
+export function decodeProtobuf(signal: OtlpSignal, body: Uint8Array): unknown {
   const type = root.lookupType(requestTypes[signal])
   return type.toObject(type.decode(body), { longs: String })
 }

@@ -3,7 +3,7 @@ import { withoutCredentials } from '@stumper/runtime'
 import { messageOf, Unreachable } from '@stumper/shared'
 import { collectorTables, type ExporterTable, quoted } from '@stumper/telemetry'
 import pLimit from 'p-limit'
-import type { Row } from './rows.ts'
+import type { TelemetryRow } from './rows.ts'
 
 /** While ClickHouse is slow, rows wait up to this many characters. Later ones are lost, and the loss is recorded. */
 const mostWaiting = 64 * 2 ** 20
@@ -45,7 +45,7 @@ export class RowWriter {
     }
   }
 
-  add(rows: readonly Row[]): void {
+  add(rows: readonly TelemetryRow[]): void {
     if (this.#size > mostWaiting) this.lastLoss = { atMs: Date.now(), reason: 'ClickHouse does not keep up' }
     else
       for (const { table, columns } of rows) {

@@ -1,6 +1,6 @@
 import type { ExporterTable } from '@stumper/telemetry'
-import { logsSchema, metricsSchema, tracesSchema } from './messages.ts'
-import type { Signal } from './protobuf.ts'
+import { logsRequestSchema, metricsSchema, tracesSchema } from './messages.ts'
+import type { OtlpSignal } from './protobuf.ts'
 
 /** The process that telemetry comes from. */
 export interface Origin {
@@ -9,7 +9,7 @@ export interface Origin {
   pod: string
 }
 
-export interface Row {
+export interface TelemetryRow {
   table: ExporterTable
   /** The span's end, or the time of a log line or a sample, in epoch milliseconds. */
   atMs: number
@@ -40,7 +40,7 @@ function resourceColumns({ namespace, service, pod }: Origin, own: Readonly<Reco
   return { ServiceName: ResourceAttributes['service.name'], ResourceAttributes }
 }
 
-function* spanRows(request: unknown, origin: Origin): Generator<Row> {
+function* spanRows(request: unknown, origin: Origin): Generator<TelemetryRow> {
   for (const { resource, scopeSpans } of tracesSchema.parse(request).resourceSpans) {
     const shared = resourceColumns(origin, resource.attributes)
     for (const { scope, spans } of scopeSpans)
@@ -73,8 +73,8 @@ function* spanRows(request: unknown, origin: Origin): Generator<Row> {
   }
 }
 
-function* logRows(request: unknown, origin: Origin): Generator<Row> {
-  for (const { resource, scopeLogs } of logsSchema.parse(request).resourceLogs) {
+function* logRows(request: unknown, origin: Origin): Generator<TelemetryRow> {
+  for (const { resource, scopeLogs } of logsRequestSchema.parse(request).resourceLogs) {
     const shared = resourceColumns(origin, resource.attributes)
     for (const { scope, logRecords } of scopeLogs)
       for (const record of logRecords) {
@@ -104,12 +104,12 @@ interface Sample {
 }
 
 /** Summaries and exponential histograms are left out, as they are from aegis's datapacks. */
-function* metricRows(request: unknown, origin: Origin): Generator<Row> {
+function* metricRows(request: unknown, origin: Origin): Generator<TelemetryRow> {
   for (const { resource, scopeMetrics } of metricsSchema.parse(request).resourceMetrics) {
     const shared = resourceColumns(origin, resource.attributes)
     for (const { scope, metrics } of scopeMetrics)
       for (const { name, description, unit, gauge, sum, histogram } of metrics) {
-        const row = (table: ExporterTable, sample: Sample, own: object): Row => ({
+        const row = (table: ExporterTable, sample: Sample, own: object): TelemetryRow => ({
           table,
           atMs: millis(sample.timeUnixNano),
           columns: {
@@ -149,19 +149,19 @@ function* metricRows(request: unknown, origin: Origin): Generator<Row> {
   }
 }
 
-const readers: Record<Signal, (request: unknown, origin: Origin) => Iterable<Row>> = {
+const readers: Record<OtlpSignal, (request: unknown, origin: Origin) => Iterable<TelemetryRow>> = {
   traces: spanRows,
   logs: logRows,
   metrics: metricRows,
 }
 
 /** The exporter's rows for one export request. Throws when it is not OTLP. */
-export function rowsOf(signal: Signal, request: unknown, origin: Origin): Row[] {
+export function rowsOf(signal: OtlpSignal, request: unknown, origin: Origin): TelemetryRow[] {
   return [...readers[signal](request, origin)]
 }
 
 /** A sample that the lab takes of a process, as the kubelet would. */
-export function gaugeRow(origin: Origin, atMs: number, metric: string, value: number): Row {
+export function gaugeRow(origin: Origin, atMs: number, metric: string, value: number): TelemetryRow {
   const TimeUnix = timestamp(BigInt(atMs) * 1_000_000n)
   const columns = { ...resourceColumns(origin), MetricName: metric, StartTimeUnix: TimeUnix, TimeUnix, Value: value }
   return { table: 'otel_metrics_gauge', atMs, columns }
@@ -176,7 +176,7 @@ function severityOf(line: string): string {
 }
 
 /** A line that a process printed. */
-export function outputRow(origin: Origin, atMs: number, line: string): Row {
+export function outputRow(origin: Origin, atMs: number, line: string): TelemetryRow {
   const SeverityText = severityOf(line)
   const columns = {
     ...resourceColumns(origin),

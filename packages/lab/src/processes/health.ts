@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { connect } from 'node:net'
 import { codeOf, messageOf } from '@stumper/shared'
 import { request } from 'undici'
-import type { Service } from '../system/format.ts'
+import type { ServiceSpec } from '../system/format.ts'
 
 const probeTimeoutMs = 2000
 
@@ -20,7 +20,7 @@ export async function connectionProblem(host: string, port: number): Promise<str
 }
 
 /** Why the service is not healthy, or undefined if it is. */
-export async function healthProblem({ health }: Service, port: number): Promise<string | undefined> {
+export async function healthProblem({ health }: ServiceSpec, port: number): Promise<string | undefined> {
   const closed = await connectionProblem('127.0.0.1', port)
   if (closed || !health) return closed
   try {

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path'
 import type { Environment } from '@stumper/runtime'
 import { packageFile } from '../package-files.ts'
-import { runsOnNode, type Service } from '../system/format.ts'
+import { runsOnNode, type ServiceSpec } from '../system/format.ts'
 import { fill, type Wiring, wiringValues } from '../system/placeholders.ts'
 
-export interface Placement extends Wiring {
+export interface ProcessPlacement extends Wiring {
   name: string
   /** The system file's folder. */
   folder: string
@@ -20,7 +20,7 @@ export interface Launch {
 /** stumper's own secrets, and whatever would send a service's traffic or telemetry off the machine. */
 const withheld = /^(OTEL_|AEGIS_|CLICKHOUSE_|NATS_|STUMPER_|NODE_OPTIONS$|(https?|all|grpc)_proxy$)/i
 
-function telemetryVariables({ name, namespace, otlpUrl }: Placement, pod: string): Environment {
+function telemetryVariables({ name, namespace, otlpUrl }: ProcessPlacement, pod: string): Environment {
   return {
     OTEL_SERVICE_NAME: name,
     OTEL_EXPORTER_OTLP_ENDPOINT: `${otlpUrl}/${namespace}/${name}/${pod}`,
@@ -39,7 +39,12 @@ function telemetryVariables({ name, namespace, otlpUrl }: Placement, pod: string
 }
 
 /** How one process of a service is started. */
-export function launchOf(service: Service, placement: Placement, pod: string, inherited: Environment): Launch {
+export function launchOf(
+  service: ServiceSpec,
+  placement: ProcessPlacement,
+  pod: string,
+  inherited: Environment,
+): Launch {
   const values = wiringValues(placement)
   const filled = (text: string): string => fill(text, (name) => values.get(name))
   const [program = '', ...args] = service.command.map(filled)

@@ -6,7 +6,7 @@ import { BadInput, messageOf } from '@stumper/shared'
 import type { Hook } from '../hook/messages.ts'
 import type { Callee, Detour } from '../proxies/link.ts'
 import { type Remote, rpcOver } from '../rpc.ts'
-import { runsOnNode, type Service } from '../system/format.ts'
+import { runsOnNode, type ServiceSpec } from '../system/format.ts'
 import { healthProblem } from './health.ts'
 import type { Launch } from './launch.ts'
 
@@ -18,7 +18,7 @@ const longestLine = 8192
 
 export interface PodOptions {
   name: string
-  service: Service
+  service: ServiceSpec
   /** 0 for a service that listens on none. */
   port: number
   launch(podName: string): Launch
@@ -28,7 +28,7 @@ export interface PodOptions {
 /** One service of one copy: a process that is started again whenever it ends, unless a fault holds it down. */
 export class Pod implements Callee {
   readonly name: string
-  readonly service: Service
+  readonly service: ServiceSpec
   readonly port: number
   readonly protocol: Callee['protocol']
   readonly detours = new Set<Detour>()

@@ -1,7 +1,7 @@
 /** When bytes that enter a lane at `atMs` may leave it. Infinity holds them until the fault is removed. */
 export type Shaper = (atMs: number, bytes: number) => number
 
-export function delayed(delayMs: () => number): Shaper {
+export function delayedBy(delayMs: () => number): Shaper {
   return (atMs) => atMs + delayMs()
 }
 

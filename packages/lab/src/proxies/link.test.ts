@@ -6,12 +6,12 @@ import { listen, stopListening } from '@stumper/runtime'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
 import { callCounters } from './call-counter.ts'
-import { blocked, delayed, throttled } from './lane.ts'
-import { Link } from './link.ts'
+import { blocked, delayedBy, throttled } from './lane.ts'
+import { LinkProxy } from './link.ts'
 
 async function linkTo(server) {
   const callee = { port: await listen(server), protocol: 'http', isReady: true, detours: new Set() }
-  const link = new Link(callee)
+  const link = new LinkProxy(callee)
   onTestFinished(async () => {
     await link.close()
     server.close()
@@ -24,7 +24,7 @@ const echo = () =>
 
 test('bytes arrive whole and in order, whatever delays and caps are put on and taken off', async () => {
   const { link, port } = await linkTo(echo())
-  const shapers = { jitter: () => delayed(() => 5 * Math.random()), cap: () => throttled(5e7, 100) }
+  const shapers = { jitter: () => delayedBy(() => 5 * Math.random()), cap: () => throttled(5e7, 100) }
   const step = fc.record({
     bytes: fc.oneof(fc.nat(2000), fc.constant(1_500_000)),
     lane: fc.constantFrom('requests', 'replies'),

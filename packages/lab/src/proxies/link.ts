@@ -19,7 +19,7 @@ const mostHeldBytes = 2 ** 20
 const requestLine = /^([A-Z]+) (\S+) HTTP\/1\.[01]\r\n/
 
 /** The TCP proxy between one caller and one callee. With no fault on it, it only copies bytes. */
-export class Link {
+export class LinkProxy {
   readonly requests = new Lane()
   readonly replies = new Lane()
   /** Calls so far, with the connections that were turned away. */

@@ -1,4 +1,5 @@
 import type { Window } from '@stumper/shared'
+import { windowsOverlap } from '@stumper/shared'
 import { quantile } from 'simple-statistics'
 
 /** What the users saw of a stretch of time. */
@@ -30,13 +31,13 @@ export function illness(now: Health, usual: Health): string | undefined {
   return undefined
 }
 
-export const overlaps = (a: Window, b: Window): boolean => a.start_ms < b.end_ms && b.start_ms < a.end_ms
-
 /** A shorter pause of the whole machine delays too few requests to pass for a fault. */
 export const stallMs = 250
 
 export function stallIn(window: Window, stalls: readonly Window[]): string | undefined {
-  const lengths = stalls.filter((stall) => overlaps(stall, window)).map(({ start_ms, end_ms }) => end_ms - start_ms)
+  const lengths = stalls
+    .filter((stall) => windowsOverlap(stall, window))
+    .map(({ start_ms, end_ms }) => end_ms - start_ms)
   return lengths.length > 0 ? `The machine stalled for ${Math.round(Math.max(...lengths))} ms` : undefined
 }
 

@@ -9,7 +9,7 @@ import { type Health, healthOf, illness, stallIn } from './judge-window.ts'
 import { Sampler } from './sampler.ts'
 import type { StallWatch } from './stall-watch.ts'
 
-export interface Surroundings extends Omit<CopyOptions, 'namespace'> {
+export interface NamespaceContext extends Omit<CopyOptions, 'namespace'> {
   receiver: Remote<Receiver>
   stallWatch: StallWatch
   say(text: string): void
@@ -28,16 +28,16 @@ export class Namespace {
   sampler: Sampler
   /** When faults that take a core or much memory ran here, the newest last. */
   heavySpells: Window[] = []
-  readonly #around: Surroundings
+  readonly #around: NamespaceContext
   readonly #inTurn = pLimit(1)
   #usual: Health | undefined
   #quietFromMs = 0
 
-  static async create(name: string, around: Surroundings): Promise<Namespace> {
+  static async create(name: string, around: NamespaceContext): Promise<Namespace> {
     return new Namespace(await Copy.create({ ...around, namespace: name }), around)
   }
 
-  private constructor(copy: Copy, around: Surroundings) {
+  private constructor(copy: Copy, around: NamespaceContext) {
     this.name = copy.namespace
     this.copy = copy
     this.sampler = new Sampler(copy)

@@ -8,11 +8,12 @@ import {
   messageOf,
   type Window,
   type Windows,
+  windowsOverlap,
 } from '@stumper/shared'
-import { mechanismOf } from '../faults/table.ts'
+import { labMechanismOf } from '../faults/table.ts'
 import type { Remove } from '../hook/messages.ts'
 import type { RunState } from '../wire.ts'
-import { overlaps, stallIn, starvation } from './judge-window.ts'
+import { stallIn, starvation } from './judge-window.ts'
 import type { Namespace } from './namespace.ts'
 import type { RunRecord } from './run-store.ts'
 import type { StallWatch } from './stall-watch.ts'
@@ -30,12 +31,12 @@ export interface RunContext {
 const removalMs = 10_000
 
 const isHeavy = (leaf: Leaf): boolean => {
-  const mechanism = mechanismOf(leaf)
+  const mechanism = labMechanismOf(leaf)
   return 'inject' in mechanism && mechanism.heavy === true
 }
 
 /** One puzzle in one namespace: a normal window, the fault, its removal, and the wait for the telemetry. */
-export class Run {
+export class FaultRun {
   readonly namespace: Namespace
   phase: RunState['phase'] = 'normal'
   readonly done: Promise<void>
@@ -109,7 +110,7 @@ export class Run {
   }
 
   async #inject(leaf: Leaf): Promise<Remove> {
-    const mechanism = mechanismOf(leaf)
+    const mechanism = labMechanismOf(leaf)
     try {
       if (!('inject' in mechanism)) throw new Error(mechanism.reason)
       return await this.#unlessStuck(leaf, mechanism.inject(leaf, this.namespace.copy))
@@ -135,7 +136,7 @@ export class Run {
     const { namespace, leaves, namespaces, stallWatch } = this.#context
     const struck = leaves.map(({ app }) => app)
     const waitsIn = (window: Window): number[] => namespace.sampler.waitsMs(window, struck)
-    const heavy = namespaces.filter(({ heavySpells }) => heavySpells.some((spell) => overlaps(spell, abnormal)))
+    const heavy = namespaces.filter(({ heavySpells }) => heavySpells.some((spell) => windowsOverlap(spell, abnormal)))
     return (
       stallIn(abnormal, stallWatch.stalls) ??
       stallIn(normal, stallWatch.stalls) ??

@@ -3,7 +3,7 @@ import { describeLeaf, familyOf, type Leaf } from '@stumper/shared'
 import { pointProblem } from '../faults/table.ts'
 import type { Lab } from '../lab.ts'
 import type { LabFacts, RunRequest, RunState } from '../wire.ts'
-import { Run, type RunContext } from './run.ts'
+import { FaultRun, type RunContext } from './run.ts'
 import type { RunStore } from './run-store.ts'
 
 export type Start = { state: RunState } | { refused: string } | { busy: string }
@@ -29,7 +29,7 @@ export function leavesProblem(leaves: readonly Leaf[], facts: LabFacts): string 
 export class Runs {
   readonly #lab: Lab
   readonly #store: RunStore
-  readonly #live = new Map<string, Run>()
+  readonly #live = new Map<string, FaultRun>()
   #closed = false
 
   constructor(lab: Lab, store: RunStore) {
@@ -60,7 +60,7 @@ export class Runs {
     if ([...this.#live.values()].some((run) => run.namespace === namespace)) return { busy: `${name} is in use.` }
     const save: RunContext['save'] = async (record) =>
       this.#closed ? new Promise(() => {}) : this.#store.write(label, record)
-    const run = new Run({ namespace, leaves, namespaces, stallWatch, save })
+    const run = new FaultRun({ namespace, leaves, namespaces, stallWatch, save })
     this.#live.set(label, run)
     void run.done.then(() => this.#live.delete(label))
     return { state: { namespace: name, phase: run.phase } }

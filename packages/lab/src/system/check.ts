@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { fieldOf, isRecord, type Path, type Remark, type SourceDocument, validate } from '@stumper/runtime/documents'
 import { folded, serviceKey, suggestion } from '@stumper/shared'
-import { runsOnNode, type Service, type System, systemLimits, systemSchema } from './format.ts'
+import { runsOnNode, type ServiceSpec, type System, systemLimits, systemSchema } from './format.ts'
 import { drawProblem, wiringProblem, wiringValues } from './placeholders.ts'
 
 type Finding = [path: Path, message: string | false | undefined]
@@ -15,7 +15,7 @@ const setByTheLab = /^OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT$/
 
 const isA = (kind: 'isFile' | 'isDirectory', path: string): boolean => existsSync(path) && statSync(path)[kind]()
 
-function* checkPeers({ services }: System, name: string, { peers }: Service): Generator<Finding> {
+function* checkPeers({ services }: System, name: string, { peers }: ServiceSpec): Generator<Finding> {
   for (const [index, peer] of peers.entries()) {
     const path = ['peers', index]
     if (!Object.hasOwn(services, peer)) yield [path, `is no service; ${suggestion(peer, Object.keys(services))}`]
@@ -25,7 +25,7 @@ function* checkPeers({ services }: System, name: string, { peers }: Service): Ge
   }
 }
 
-function* checkService(system: System, name: string, service: Service): Generator<Finding> {
+function* checkService(system: System, name: string, service: ServiceSpec): Generator<Finding> {
   const { command, env, port, peers, methods, health } = service
   yield [[], !hostName.test(name) && 'is also a host name, so it takes letters, digits and dashes, up to 63']
   const twin = Object.keys(system.services).find((other) => serviceKey(other) === serviceKey(name))

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import { durationMs, durationSchema, systemNameSchema } from '@stumper/shared'
 import { z } from 'zod'
-import type { Method } from '../hook/messages.ts'
+import type { HookedMethod } from '../hook/messages.ts'
 
 export const systemLimits = { services: 50, requests: 100, rate: 1000 } as const
 
@@ -16,7 +16,7 @@ const durationWithin = (least: string, most: string, fallback: string) =>
 const urlPath = z.string().regex(/^\/\S*$/, 'must start with / and hold no spaces')
 const text = z.string().regex(/^[^\0]*$/, 'must hold no NUL character')
 
-export const protocolSchema = z.enum(['http', 'grpc', 'tcp'])
+export const portProtocolSchema = z.enum(['http', 'grpc', 'tcp'])
 
 const serviceSchema = z.strictObject({
   command: z.array(text).min(1).describe('The program and its arguments. No shell reads them.'),
@@ -25,7 +25,7 @@ const serviceSchema = z.strictObject({
   port: z
     .strictObject(
       {
-        protocol: protocolSchema.default('http'),
+        protocol: portProtocolSchema.default('http'),
         env: z.string().default('PORT').describe('The variable that gets the number.'),
       },
       {
@@ -48,7 +48,7 @@ const serviceSchema = z.strictObject({
     .describe('For Node: the methods that faults may strike, by the module that exports their class.'),
   store: z.boolean().default(false).describe('It sends no spans, so only the links to it are fault points.'),
 })
-export type Service = z.infer<typeof serviceSchema>
+export type ServiceSpec = z.infer<typeof serviceSchema>
 
 const requestSchema = z.strictObject({
   method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD']).default('GET'),
@@ -80,11 +80,11 @@ export const systemSchema = z.strictObject({
 export type System = z.infer<typeof systemSchema> & { folder: string }
 
 /** Only a service that Node runs directly gets the hook. */
-export function runsOnNode({ command }: Pick<Service, 'command'>): boolean {
+export function runsOnNode({ command }: Pick<ServiceSpec, 'command'>): boolean {
   return /(^|\/)node$/.test(command[0] ?? '')
 }
 
-export function methodsOf(system: System, { methods }: Service): Method[] {
+export function methodsOf(system: System, { methods }: ServiceSpec): HookedMethod[] {
   return Object.entries(methods).flatMap(([module, names]) =>
     names.map((name) => {
       const [owner = '', method = ''] = name.split('.')

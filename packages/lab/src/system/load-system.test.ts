@@ -9,7 +9,7 @@ import { projectRoot } from '../../../../test/support/requirements.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { launchOf } from '../processes/launch.ts'
 import { readSystem } from './check.ts'
-import { loadSystem, systemJsonSchemaText } from './load-system.ts'
+import { loadSystemFile, systemJsonSchemaText } from './load-system.ts'
 
 const exampleFolder = join(projectRoot, 'examples/lab')
 const example = readFileSync(join(exampleFolder, 'system.yaml'), 'utf8')
@@ -18,7 +18,7 @@ function load(content) {
   const folder = scratchFolder()
   cpSync(exampleFolder, folder, { recursive: true })
   writeFileSync(join(folder, 'system.yaml'), content)
-  return loadSystem('hello', join(folder, 'system.yaml'))
+  return loadSystemFile('hello', join(folder, 'system.yaml'))
 }
 
 test('the JSON Schema is current and accepts the shipped files; `npx vitest run load-system -u` writes it', async () => {
@@ -74,7 +74,7 @@ test('arguments and variables stay as they were typed', async () => {
 })
 
 test('a system that does not ship needs its file', async () => {
-  await expect(loadSystem('mine')).rejects.toThrow('The lab comes with market. To run mine, name its file')
+  await expect(loadSystemFile('mine')).rejects.toThrow('The lab comes with market. To run mine, name its file')
 })
 
 test('any value in any field gives a system or a remark, never a crash', () => {

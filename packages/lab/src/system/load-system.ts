@@ -17,7 +17,7 @@ function shippedFile(name: string): string {
 }
 
 /** Reads the file that the user names, or else the one that ships under the system's name. */
-export async function loadSystem(name: string, file = shippedFile(name)): Promise<System> {
+export async function loadSystemFile(name: string, file = shippedFile(name)): Promise<System> {
   const { documents, problems } = (await openDocumentFile(file)).parse()
   if (documents.length > 1) throw new BadInput(`${file} holds ${documents.length} documents. A system file has one.`)
   for (const document of documents) {

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util'
 import { BadInput } from '@stumper/shared'
 import { fieldsOf, isObject, keyOf, parseLenientJson, pick, withoutFences } from '../files/lenient-json.ts'
-import { type Row, readTable } from '../files/spreadsheet.ts'
+import { readTable, type TableRow } from '../files/spreadsheet.ts'
 import { type AnswerDefaults, answerOfRow, columns, isAnswerHeader, type RankedAnswer } from './answer-row.ts'
 import type { AnswerEntry } from './schemas.ts'
 
 const mostRows = 100_000
 
-function rowsOfDocument(document: unknown): Row[] {
+function rowsOfDocument(document: unknown): TableRow[] {
   const listed = Array.isArray(document)
     ? document
     : pick(fieldsOf(document), 'answers', 'results', 'predictions', 'rows', 'data', 'items')
@@ -29,7 +29,7 @@ function rowsOfDocument(document: unknown): Row[] {
 }
 
 /** JSON Lines is told from JSON by its lines, not by the file's name. */
-export function rowsOfJson(text: string): Row[] {
+export function rowsOfJson(text: string): TableRow[] {
   const lines = text
     .split(/\r*\n|\r/)
     .map((line, index) => ({ text: line.trim().replace(/,$/, ''), number: index + 1 }))
@@ -44,7 +44,7 @@ export function rowsOfJson(text: string): Row[] {
   })
 }
 
-function rowsOf(text: string): Row[] {
+function rowsOf(text: string): TableRow[] {
   if (text.includes('\0') || text.startsWith('PK\u0003'))
     throw new BadInput('It is not UTF-8 text. Save a workbook as CSV first.')
   if (!text.trim()) throw new BadInput('It is empty.')

@@ -11,7 +11,7 @@ import {
   pick,
   textOf,
 } from '../files/lenient-json.ts'
-import { overflow, type Row } from '../files/spreadsheet.ts'
+import { overflow, type TableRow } from '../files/spreadsheet.ts'
 import type { AnswerEntry } from './schemas.ts'
 
 /** The names under which each field is looked for. */
@@ -131,7 +131,7 @@ function answerOf(fields: Fields, defaults: AnswerDefaults): Answer | null {
   throw new BadInput(`${parsed.error.issues[0]?.path[0]?.toString()}: ${parsed.error.issues[0]?.message}`)
 }
 
-export function answerOfRow({ place, fields }: Row, defaults: AnswerDefaults): RankedAnswer {
+export function answerOfRow({ place, fields }: TableRow, defaults: AnswerDefaults): RankedAnswer {
   try {
     // A datapack may be given by its path, which ends in the puzzle's id or the datapack's name.
     const names = columns.puzzle.flatMap((name) => textOf(pick(fields, name)).split(/[\\/]/).findLast(Boolean) ?? [])

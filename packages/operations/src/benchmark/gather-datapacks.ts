@@ -11,7 +11,7 @@ import {
   writeBlindDatapack,
   writeDatapack,
 } from '@stumper/telemetry'
-import { datapackOf, type Side } from './layout.ts'
+import { datapackOf, type ExportSide } from './layout.ts'
 import type { BenchmarkCase } from './schemas.ts'
 
 export interface DatapackRequest {
@@ -24,7 +24,7 @@ export interface DatapackRequest {
   signal?: AbortSignal
 }
 
-const packOf = ({ folder }: DatapackRequest, side: Side, id: string): string => join(folder, side, datapackOf(id))
+const packOf = ({ folder }: DatapackRequest, side: ExportSide, id: string): string => join(folder, side, datapackOf(id))
 
 /** Gives the cases for which `work` returned true. A server that cannot be reached ends the export. */
 async function eachCase(

@@ -11,14 +11,14 @@ import { readTable } from '../files/spreadsheet.ts'
 export const formats = ['jsonl', 'csv'] as const
 export type Format = (typeof formats)[number]
 /** Each side is a folder, so the questions can be handed out alone. */
-export type Side = 'questions' | 'answers'
+export type ExportSide = 'questions' | 'answers'
 
 export const manifestName = 'manifest.json'
-export const tableOf = (side: Side, format: Format): string => `${side}/${side}.${format}`
+export const tableOf = (side: ExportSide, format: Format): string => `${side}/${side}.${format}`
 /** Within a side. */
 export const datapackOf = (id: string): string => `datapacks/${id}`
 
-function findTable(folder: string, side: Side): string | undefined {
+function findTable(folder: string, side: ExportSide): string | undefined {
   const candidates = formats.flatMap((format) => [
     tableOf(side, format),
     `${side}.${format}`,

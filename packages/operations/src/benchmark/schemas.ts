@@ -7,6 +7,7 @@ import {
   windowsSchema,
 } from '@stumper/shared'
 import { z } from 'zod'
+
 /** All that an opponent is told. It is measured without sight of the fault. */
 export const benchmarkQuestionSchema = z.object({
   id: z.string(),

@@ -4,6 +4,7 @@ import type { BackendName } from '@stumper/shared'
 import { checkSchema, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'
 import type { OperationContext } from '../operation.ts'
 import { refuseMixing } from './mixing.ts'
+
 export interface StartContext extends OperationContext {
   /** Set by a command that runs the services with this `env`, so that it must reach the platform. It says where the log is. */
   hosted?: { logPlace: string }

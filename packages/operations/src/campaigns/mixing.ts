@@ -1,5 +1,6 @@
 import type { Systems } from '@stumper/runtime'
 import { BadInput, systemOfOtherKind } from '@stumper/shared'
+
 /** `where` names the log, for a caller that knows where it is. */
 export function refuseMixing(systems: Systems, simulated: boolean, advice: string, where = ''): void {
   const other = systemOfOtherKind(systems.all(), simulated)

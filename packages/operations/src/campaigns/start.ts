@@ -14,6 +14,7 @@ import type { OperationContext } from '../operation.ts'
 import { readPlaybookFolder } from '../playbook/directory.ts'
 import { importPlaybook, pauseSummary } from '../playbook/import-playbook.ts'
 import { isSimulatedOn, preflight, requireSameKind, type StartContext } from './checks.ts'
+
 /** The playbook's loop left a `PAUSED.md`, which a person has to look at. */
 export class PlaybookPaused extends BadInput {}
 

@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises'
 import { withoutBareNumbers } from '@stumper/aegis'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
-import { parseJson } from '@stumper/telemetry'
+import { parseJsonFile } from '@stumper/telemetry'
 
 const deepestNesting = 64
 
@@ -35,7 +35,7 @@ export function parseLenientJson(text: string, name = 'It'): unknown {
     if (token === ']' || token === '}') depth--
     if (depth > deepestNesting) throw new BadInput(`${name} is nested over ${deepestNesting} levels deep.`)
   }
-  return parseJson(withoutBareNumbers(withoutFences(text)), name)
+  return parseJsonFile(withoutBareNumbers(withoutFences(text)), name)
 }
 
 /** `Root Cause`, `root_cause` and `rootCause` are one key. */

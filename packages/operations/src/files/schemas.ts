@@ -1,4 +1,5 @@
 import { z } from 'zod'
+
 export const importLineSchema = z.object({
   kind: z.enum(['round', 'answer', 'memory', 'gap', 'pause', 'log', 'file']),
   /** The file, and the place in it. */

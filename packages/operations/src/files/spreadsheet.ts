@@ -4,7 +4,7 @@ import { stringify } from 'csv-stringify/sync'
 import { z } from 'zod'
 import { type Fields, keyOf } from './lenient-json.ts'
 
-export interface Row {
+export interface TableRow {
   /** Such as `line 3`. */
   place: string
   fields: Fields
@@ -31,7 +31,7 @@ function recordsOf(text: string, delimiter: string): { cells: string[]; line: nu
 }
 
 export interface Table {
-  rows: Row[]
+  rows: TableRow[]
   separator: string
 }
 
@@ -58,7 +58,7 @@ export function readTable(saved: string, isHeader: (keys: string[]) => boolean):
 
 export const overflow = ' overflow'
 
-function rowsOf(header: string[], records: { cells: string[]; line: number }[], linesBefore: number): Row[] {
+function rowsOf(header: string[], records: { cells: string[]; line: number }[], linesBefore: number): TableRow[] {
   const keys = header.slice(0, header.findLastIndex(Boolean) + 1)
   const twice = keys.find((key, index) => key && keys.indexOf(key) < index)
   if (twice) throw new BadInput(`Its header has the column "${twice}" twice.`)

@@ -1,6 +1,7 @@
 import { type Agreement, agreementOf, calibrationProjection } from '@stumper/analysis'
 import { View } from '@stumper/runtime'
 import type { OperationContext } from '../operation.ts'
+
 export async function* calibration({
   log,
   systems,

@@ -2,6 +2,7 @@ import { defaultRules, rulesSettings } from '@stumper/analysis'
 import { type Environment, loadSettings, setting, settingsOfSystem, systemSettings } from '@stumper/runtime'
 import type { Criteria } from '@stumper/shared'
 import { z } from 'zod'
+
 /** What a new campaign records as its criteria. */
 export const gradingSettings = z.object({
   ...systemSettings.shape,
@@ -10,7 +11,6 @@ export const gradingSettings = z.object({
     .list()
     .describe('Opponents that decide `hard`, the preferred first. Others follow by name, and the panel comes last.'),
 })
-export type GradingSettings = z.infer<typeof gradingSettings>
 
 /** Only what the settings name, so that laid over recorded criteria it changes nothing else. */
 export function askedCriteria(env: Environment, system: string): Partial<Criteria> {

@@ -66,7 +66,7 @@ test.for([
   expect(read({ picked_faults: [a], ...keys }).puzzles).toMatchObject([{ outcome, hard }])
 })
 
-test("freehand keys and the playbook's own spellings are read, and the name fills in for missing keys", () => {
+test("loosely spelt keys and the playbook's own spellings are read, and the name fills in for missing keys", () => {
   const fault = { Service: 'a', chaosType: 'network-delay', TargetService: 'b', params: { latency: '500' } }
   expect(read({ 'Picked Faults': [fault, { app: 'a', chaos_type: 'HTTPStatusCode' }], extra: 1 })).toMatchObject({
     round: 3,

@@ -5,6 +5,7 @@ import { BadInput, liveCampaign } from '@stumper/shared'
 import type { z } from 'zod'
 import type { OperationContext } from '../operation.ts'
 import type { proposeSchema } from './schemas.ts'
+
 /** Asks the planner for a puzzle, and gives the id under which it will accept or refuse it. */
 export async function requestPuzzle(
   { systems, system }: OperationContext,

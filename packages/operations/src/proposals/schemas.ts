@@ -1,6 +1,7 @@
 import { guidedSpecSchema } from '@stumper/shared'
 import { z } from 'zod'
 import { waitSchema } from '../results/schemas.ts'
+
 export const proposeSchema = waitSchema.extend({
   faults: z
     .array(guidedSpecSchema)

@@ -1,5 +1,6 @@
 import { difficultySchema, familySchema, outcomeSchema, stages, verdictSchema } from '@stumper/shared'
 import { z } from 'zod'
+
 export const limits = {
   bodyBytes: 1024 * 1024,
   importBytes: 64 * 1024 * 1024,

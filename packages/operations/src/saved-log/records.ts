@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { gunzipSync } from 'node:zlib'
-import { decodeEntry, type EventLog, entryOf, runningServices, streamName } from '@stumper/runtime'
+import { decodeEntry, type EventLog, logEntryOf, runningServices, streamName } from '@stumper/runtime'
 import { BadInput, isLive, maxEventBytes } from '@stumper/shared'
 import { refuseMixing } from '../campaigns/mixing.ts'
 import type { OperationContext } from '../operation.ts'
@@ -63,7 +63,7 @@ async function append(log: EventLog, event: SavedEvent, lastSeqs: Map<string, nu
     const last = known
       ? null
       : await log.retryJetStream(() => log.manager.streams.getMessage(streamName, { last_by_subj: subject }))
-    if (last && identityOf(entryOf(last, last.header)) === identityOf(event)) return
+    if (last && identityOf(logEntryOf(last, last.header)) === identityOf(event)) return
     const seq = await log.appendEntry(event, known ?? last?.seq ?? 0)
     if (seq === undefined) continue
     lastSeqs.set(subject, seq)

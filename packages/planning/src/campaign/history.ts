@@ -1,5 +1,5 @@
 import type { Ending, EventData, Leaf, PerFamily, RecordedEvent, RecordedPuzzleEvent, Window } from '@stumper/shared'
-import { addToTallies, type Tally } from '../learning/lessons.ts'
+import { addToTallies, type LeafTally } from '../learning/lessons.ts'
 import { puzzleKey } from '../rules/fingerprint.ts'
 import { importedResult, type PastPuzzle, resultOf } from './past-puzzle.ts'
 
@@ -8,7 +8,7 @@ export interface History {
   /** The newest puzzles in the order proposed. Revisions and exclusions of these are exact. */
   puzzles: PastPuzzle[]
   /** What older puzzles taught, by point. */
-  tallies: Tally[]
+  tallies: LeafTally[]
   /** Every puzzle that was ever posed here. */
   posed: number
   /** The newest normal windows, and the stored profiles of the newest verified puzzles. */

@@ -3,7 +3,7 @@ import type { History } from './history.ts'
 import type { PastPuzzle } from './past-puzzle.ts'
 import { batchesRefused, pauseForDamage, pauseForResults, puzzlesOf } from './pauses.ts'
 
-export type Step =
+export type CampaignStep =
   | { do: 'plan' | 'trial' | 'resume' }
   /** Retries and requests join the latest round. With `last`, the campaign finishes if none of them fits. */
   | { do: 'extend'; last: boolean }
@@ -29,7 +29,12 @@ export function lostPuzzles(history: History, campaign: Campaign): PastPuzzle[] 
   return batchesRefused(history, campaign) ? lost.filter(({ leaves }) => leaves.length === 1) : lost
 }
 
-function whileDamaged(state: SystemState, campaign: Campaign, history: History, { nowMs, trialEveryMs }: Pacing): Step {
+function whileDamaged(
+  state: SystemState,
+  campaign: Campaign,
+  history: History,
+  { nowMs, trialEveryMs }: Pacing,
+): CampaignStep {
   const pausedMs = Date.parse(campaign.pause?.at ?? '')
   const trial = puzzlesOf(history, campaign).findLast(({ origin, at_ms }) => origin === 'trial' && at_ms >= pausedMs)
   if (trial?.ended?.cause === null && !trial.ended.cancelled) return { do: 'resume' }
@@ -38,7 +43,7 @@ function whileDamaged(state: SystemState, campaign: Campaign, history: History, 
   return nowMs < untilMs ? { do: 'wait', untilMs } : { do: 'trial' }
 }
 
-export function nextStep(state: SystemState, campaign: Campaign, history: History, pacing: Pacing): Step {
+export function nextStep(state: SystemState, campaign: Campaign, history: History, pacing: Pacing): CampaignStep {
   const { rounds, sleep_s } = campaign.config
   const open = state.open.filter((puzzle) => puzzle.campaign === campaign.id)
   const allPlanned = rounds !== null && campaign.rounds_planned >= rounds

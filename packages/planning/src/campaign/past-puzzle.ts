@@ -1,7 +1,7 @@
 import type { Difficulty, FailureCause, Grade, Leaf, Outcome, Proposal, Verdict } from '@stumper/shared'
 
 /** What the planner keeps of a grade. */
-export interface Result {
+export interface PuzzleResult {
   outcome: Outcome
   verdicts: Verdict[]
   /** The leaves whose chaos resource never installed. */
@@ -32,12 +32,12 @@ export interface PastPuzzle {
   retried?: true
   /** `seq` orders endings. `cause` is null when the platform completed it. */
   ended?: { seq: number; at_ms: number; cause: FailureCause | null; cancelled: boolean }
-  result?: Result
+  result?: PuzzleResult
   graded_seq?: number
   excluded?: boolean
 }
 
-export function resultOf(grade: Grade): Result {
+export function resultOf(grade: Grade): PuzzleResult {
   const answered = grade.hard_by !== null && grade.hard_by !== 'panel'
   return {
     outcome: grade.outcome,
@@ -52,7 +52,7 @@ export function resultOf(grade: Grade): Result {
   }
 }
 
-export function importedResult(outcome: Outcome, hard: boolean | null, leaves: readonly Leaf[]): Result {
+export function importedResult(outcome: Outcome, hard: boolean | null, leaves: readonly Leaf[]): PuzzleResult {
   return {
     outcome,
     verdicts: leaves.map(() => (outcome === 'injection-noop' ? 'noop' : 'landed')),

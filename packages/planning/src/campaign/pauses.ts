@@ -1,7 +1,7 @@
 import { type Campaign, describeLeaf, families, familyOf, type Gap, type Pause, percent } from '@stumper/shared'
 import { clipped } from './event-size.ts'
 import type { History } from './history.ts'
-import type { PastPuzzle, Result } from './past-puzzle.ts'
+import type { PastPuzzle, PuzzleResult } from './past-puzzle.ts'
 
 /** A planner whose picks miss three times in ten would reach this in 1 of 6,000 stretches. */
 const noops = { judged: 30, least: 19 }
@@ -37,7 +37,11 @@ export function puzzlesOf(history: History, campaign: Campaign): PastPuzzle[] {
   return history.puzzles.filter((puzzle) => puzzle.campaign === campaign.id)
 }
 
-function gradedSinceStart(history: History, campaign: Campaign, wanted: (result: Result) => boolean): PastPuzzle[] {
+function gradedSinceStart(
+  history: History,
+  campaign: Campaign,
+  wanted: (result: PuzzleResult) => boolean,
+): PastPuzzle[] {
   return puzzlesOf(history, campaign).filter(
     ({ result, excluded, graded_seq = 0 }) =>
       result && !excluded && graded_seq > history.fresh_start_seq && wanted(result),
@@ -47,7 +51,7 @@ function gradedSinceStart(history: History, campaign: Campaign, wanted: (result:
 /** Pauses that results call for. The baselines miss often by design, so these spare them. */
 export function pauseForResults(history: History, campaign: Campaign): Pause | undefined {
   if (campaign.config.strategy !== 'learned') return undefined
-  const landed = ({ outcome }: Result): boolean => outcome === 'valid' || outcome === 'absorbed'
+  const landed = ({ outcome }: PuzzleResult): boolean => outcome === 'valid' || outcome === 'absorbed'
   const judged = gradedSinceStart(
     history,
     campaign,

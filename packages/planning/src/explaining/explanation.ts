@@ -9,10 +9,10 @@ import {
   percent,
 } from '@stumper/shared'
 import { z } from 'zod'
-import { axesOf } from '../picking/axes.ts'
+import { expectedAxesOf } from '../picking/axes.ts'
 import { cautionsOf, checkLeaves, type Refusal, siteOf } from '../rules/refusals.ts'
 import { type Trap, traps } from '../rules/traps.ts'
-import { entranceOf, type TrapContext } from '../system/system-facts.ts'
+import { knownEntranceOf, type TrapContext } from '../system/system-facts.ts'
 
 export const explanationSchema = z.object({
   title: z.string(),
@@ -79,7 +79,7 @@ export function explainFault(
   const refusals = [...checkLeaves(leaves, context), ...more]
   const line = ({ rule, leaf, reason }: Refusal): string =>
     `${rule}${leaf !== null && leaves.length > 1 ? ` (leaf ${leaf + 1})` : ''}: ${reason}.`
-  const entrance = entranceOf(context)
+  const entrance = knownEntranceOf(context)
   return {
     title: `${leaves.map(describeLeaf).join(' + ')} ${refusals.length > 0 ? 'would be refused' : 'passes the rules'}`,
     refusals,
@@ -88,7 +88,7 @@ export function explainFault(
       Cautions: cautionsOf(leaves, context).map(line),
       Score: leaves.map((leaf) => {
         const { family, rung } = chaosTypes[leaf.chaos_type]
-        const axes = context.traffic && axesOf(leaf, siteOf(leaf, context).exposure, entrance)
+        const axes = context.traffic && expectedAxesOf(leaf, siteOf(leaf, context).exposure, entrance)
         const worthless =
           axes && Object.values(axes).includes(0) ? ' With a zero on one axis, the planner would not pick it.' : ''
         return `${leaf.app}: family ${family}, rung ${rung}${axes ? `; ${listAxes(axes)}` : ''}.${worthless}`

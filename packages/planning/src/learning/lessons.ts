@@ -9,7 +9,7 @@ export type Hurdle = (typeof hurdles)[number]
 /** Weighted tries at each hurdle, and the weight of those that passed. */
 export type Attempts = Record<Hurdle, { tries: number; passes: number }>
 
-export interface Tally extends Attempts {
+export interface LeafTally extends Attempts {
   key: string
   leaf: Leaf
   batch: boolean
@@ -22,14 +22,14 @@ const standInWeight = 0.25
 const talliesKept = 300
 
 /** Nothing comes of an exclusion, an environment failure or an inconclusive verdict. */
-export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): Tally[] {
+export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): LeafTally[] {
   const { result } = puzzle
   if (!result || puzzle.excluded || !['valid', 'absorbed', 'injection-noop'].includes(result.outcome)) return []
   const leaves = puzzle.ran ?? puzzle.leaves
   const weight = puzzle.origin === 'imported' ? importedWeight : 1
   const share = weight / result.verdicts.filter((verdict) => verdict === 'landed').length
   const trust = result.reward === null ? 0 : realOpponents && result.judge !== 'opponent' ? standInWeight : 1
-  return leaves.flatMap((leaf, index): Tally[] => {
+  return leaves.flatMap((leaf, index): LeafTally[] => {
     const verdict = result.verdicts[index]
     if (verdict !== 'landed' && verdict !== 'noop') return []
     const landed = verdict === 'landed' ? share : 0
@@ -48,7 +48,7 @@ export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): Tally[] {
 }
 
 /** Folds in a puzzle that leaves the history. The tallies that were last added to longest ago make room. */
-export function addToTallies(tallies: readonly Tally[], puzzle: PastPuzzle): Tally[] {
+export function addToTallies(tallies: readonly LeafTally[], puzzle: PastPuzzle): LeafTally[] {
   let kept = [...tallies]
   for (const lesson of lessonsOf(puzzle, false)) {
     const earlier = kept.find(({ key, batch }) => key === lesson.key && batch === lesson.batch)
@@ -70,8 +70,8 @@ export function allLessons({
   tallies,
 }: {
   puzzles: readonly PastPuzzle[]
-  tallies: readonly Tally[]
-}): Tally[] {
+  tallies: readonly LeafTally[]
+}): LeafTally[] {
   const realOpponents = hasRealOpponents(puzzles)
   return [...tallies, ...puzzles.flatMap((puzzle) => lessonsOf(puzzle, realOpponents))]
 }

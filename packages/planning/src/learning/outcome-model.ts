@@ -25,7 +25,7 @@ const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
 const batchFeature: Feature = { name: 'batch', spread: [0.3, 1, 1], undrawn: true, of: () => '' }
 
 /**
- * A Bayesian logistic regression for each hurdle. The survey gives each candidate its prior odds, and results move a
+ * A Bayesian logistic regression for each hurdle. The traffic gives each candidate its prior odds, and results move a
  * weight for each trait. It is fitted anew from the history, so a revised or excluded grade leaves no trace.
  */
 export class OutcomeModel {
@@ -95,7 +95,7 @@ export class OutcomeModel {
     return { candidate, slots }
   }
 
-  /** A Thompson draw: one way that the world may be. `boldness` scales how far it strays from the best guess. */
+  /** A Thompson draw: one way that the world may be. `explorationScale` scales how far it strays from the best guess. */
   draw(random: Random, explorationScale: number): Weights {
     return this.mean.map((mean, at) =>
       this.#featureOfSlot[Math.floor(at / 3)]?.undrawn

@@ -60,7 +60,7 @@ function reachOfUsers(exposure: Exposure | undefined): number {
 }
 
 /** The playbook's four axes, as far as they can be told before the fault runs. */
-export function axesOf(point: Point, exposure: Exposure | undefined, entrance: string | undefined): Axes {
+export function expectedAxesOf(point: Point, exposure: Exposure | undefined, entrance: string | undefined): Axes {
   const { rung, shape } = chaosTypes[point.chaos_type]
   const onEntrance = entrance !== undefined && serviceKey(point.app) === serviceKey(entrance)
   const outward = shape === 'net' || shape === 'dns'

@@ -12,7 +12,7 @@ import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import { leafKey } from '../rules/fingerprint.ts'
 import { trapFilterOf } from '../rules/refusals.ts'
-import { entranceOf, type SystemFacts } from '../system/system-facts.ts'
+import { knownEntranceOf, type SystemFacts } from '../system/system-facts.ts'
 import { candidateOf } from './candidate.ts'
 import { type Picker, repeatReason } from './picker.ts'
 
@@ -53,7 +53,7 @@ function anyParams(type: ChaosType, random: Random): Leaf['params'] {
 
 /** The baselines keep off what the platform refuses or would not hit, and are blind to the traffic. */
 function injectablePoints(facts: SystemFacts): Points {
-  const filter = trapFilterOf({ ...facts, traffic: undefined, entrance: entranceOf(facts) })
+  const filter = trapFilterOf({ ...facts, traffic: undefined, entrance: knownEntranceOf(facts) })
   const points: Points = new Map()
   for (const [type, entries] of [...facts.catalog.apps.values()].flatMap((types) => [...types])) {
     const passing = entries.filter((entry) => filter.passesPoint({ point: entry.point, entry, exposure: undefined }))

@@ -3,8 +3,8 @@ import type { Hurdle } from '../learning/lessons.ts'
 import { leafKey } from '../rules/fingerprint.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
 import { type CodeFindings, findingsOf } from '../system/source-findings.ts'
-import { entranceOf, type SystemFacts } from '../system/system-facts.ts'
-import { axesOf, chanceOfUse, isNextToEntrance, roleOf } from './axes.ts'
+import { knownEntranceOf, type SystemFacts } from '../system/system-facts.ts'
+import { chanceOfUse, expectedAxesOf, isNextToEntrance, roleOf } from './axes.ts'
 import { faultPriors } from './fault-priors.ts'
 import { outlastsCaller } from './sizing.ts'
 
@@ -52,7 +52,7 @@ function shiftsByCode(point: Point, findings: CodeFindings | undefined): PerHurd
 export function prospectOf(point: Point, facts: SystemFacts): Prospect {
   const exposure = facts.traffic && exposureOf(facts.traffic, point)
   const findings = facts.source && findingsOf(facts.source, point)
-  const axes = axesOf(point, exposure, entranceOf(facts))
+  const axes = expectedAxesOf(point, exposure, knownEntranceOf(facts))
   const { effect, pLanded, pMisleads } = faultPriors[point.chaos_type]
   // A wrong answer shows only where someone reads it, and an entrance often just passes it on.
   const read = effect === 'wrong-answer' && isNextToEntrance(exposure) ? 0.5 : 1

@@ -1,11 +1,11 @@
 import type { ChaosType } from '@stumper/shared'
 import { bandwidth, cpuThreads, cpuWorkers, delay, oneOf, packets, type Sizing, unsized } from './sizing.ts'
 
-export type Effect = 'delay' | 'error' | 'wrong-answer' | 'outage'
+export type FaultEffect = 'delay' | 'error' | 'wrong-answer' | 'outage'
 
 /** What is expected of a type of fault before any result is in. */
 export interface FaultPrior {
-  effect: Effect
+  effect: FaultEffect
   /** The chance that it leaves a signature where there is traffic. */
   pLanded: number
   /** The chance that it then harms the requests that it meets. */
@@ -15,7 +15,7 @@ export interface FaultPrior {
   sizes: Sizing
 }
 
-function of(effect: Effect) {
+function of(effect: FaultEffect) {
   return (pLanded: number, pBreaksSlo: number, pMisleads: number, sizes = unsized): FaultPrior => ({
     effect,
     pLanded,

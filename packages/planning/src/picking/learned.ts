@@ -13,7 +13,7 @@ import {
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import type { SearchMode } from '../campaign/search-mode.ts'
-import type { Tally } from '../learning/lessons.ts'
+import type { LeafTally } from '../learning/lessons.ts'
 import type { Described, OutcomeModel, Weights } from '../learning/outcome-model.ts'
 import { leafKey, puzzleKey } from '../rules/fingerprint.ts'
 import type { SystemFacts } from '../system/system-facts.ts'
@@ -25,7 +25,7 @@ import { shortlistOf } from './shortlist.ts'
 export interface Knowledge {
   facts: SystemFacts
   model: OutcomeModel
-  lessons: readonly Tally[]
+  lessons: readonly LeafTally[]
   puzzles: readonly PastPuzzle[]
   mode: SearchMode
 }
@@ -49,13 +49,13 @@ const groupOf = (leaf: Leaf): string => `${familyOf(leaf)} ${leaf.app}`
  * What a valid puzzle that the opponent solves is worth beside a hard one. It is still a usable case, but where hard
  * ones are rare a fixed worth would outweigh them, and the search for them would end.
  */
-function worthOfEasy(lessons: readonly Tally[]): number {
+function worthOfEasy(lessons: readonly LeafTally[]): number {
   const total = (field: 'tries' | 'passes'): number => lessons.reduce((sum, { misleads }) => sum + misleads[field], 0)
   return Math.min(0.1, (total('passes') + 1) / (total('tries') + 4))
 }
 
 /** Methods that results have shown to be called or not, which no span says. */
-function standingOf(lessons: readonly Tally[]): (point: Point) => number {
+function standingOf(lessons: readonly LeafTally[]): (point: Point) => number {
   const nameOf = ({ target }: Point): string => `${target.class}.${target.method}`
   const byApp = new Map<string, Map<string, number>>()
   for (const { leaf, lands, misleads } of lessons) {

@@ -7,7 +7,7 @@ import { codeEvidenceOf } from '../system/source-findings.ts'
 import { cpuBudgetOf, type SystemFacts } from '../system/system-facts.ts'
 import { type Interaction, meetingPointOf } from './batches.ts'
 import type { Candidate } from './candidate.ts'
-import { type Effect, faultPriors } from './fault-priors.ts'
+import { type FaultEffect, faultPriors } from './fault-priors.ts'
 import type { Choice } from './picker.ts'
 import { breakingDelayMs } from './sizing.ts'
 
@@ -17,7 +17,7 @@ export type Draft = Omit<Proposal, 'id' | 'round' | 'probes'>
 const figure = (value: number): number => Number(value.toPrecision(2))
 const rounded = (value: number): number => Math.round(1000 * value) / 1000
 
-const symptoms: Record<Effect, string[]> = {
+const symptoms: Record<FaultEffect, string[]> = {
   delay: ['slow'],
   error: ['failed'],
   'wrong-answer': ['failed', 'wrong'],

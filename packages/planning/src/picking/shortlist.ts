@@ -2,8 +2,8 @@ import { type Family, families, familyOf, type Point, type Random } from '@stump
 import { trapFilterOf } from '../rules/refusals.ts'
 import { type CatalogEntry, entriesOf, needsTraffic } from '../system/catalog.ts'
 import { exposureOf } from '../system/exposure.ts'
-import { cpuBudgetOf, entranceOf, type SystemFacts } from '../system/system-facts.ts'
-import { axesOf, chanceOfUse, scoreOf } from './axes.ts'
+import { cpuBudgetOf, knownEntranceOf, type SystemFacts } from '../system/system-facts.ts'
+import { chanceOfUse, expectedAxesOf, scoreOf } from './axes.ts'
 import { type Candidate, candidateOf, prospectOf } from './candidate.ts'
 import { faultPriors } from './fault-priors.ts'
 
@@ -32,13 +32,13 @@ export function shortlistOf(
 ): Candidate[] {
   const { catalog, traffic, steering } = facts
   const filter = trapFilterOf(facts)
-  const entrance = entranceOf(facts)
+  const entrance = knownEntranceOf(facts)
   const merit = (entry: CatalogEntry): number => {
     const { point } = entry
     if (!traffic && needsTraffic(point)) return 0
     const exposure = traffic && exposureOf(traffic, point)
     if (exposure?.sighting === 'cold' || !filter.passesPoint({ point, entry, exposure })) return 0
-    const promise = scoreOf(axesOf(point, exposure, entrance)) * chanceOfUse(point, exposure)
+    const promise = scoreOf(expectedAxesOf(point, exposure, entrance)) * chanceOfUse(point, exposure)
     const preferred = steering?.prefer.some((line) => line.matches(point)) ? 100 : 1
     return promise * preferred * standing(point) * (0.25 + random())
   }

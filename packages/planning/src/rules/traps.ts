@@ -15,7 +15,7 @@ import {
 import { interactionOf } from '../picking/batches.ts'
 import { type CatalogEntry, entriesLike, needsTraffic } from '../system/catalog.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
-import { cpuBudgetOf, entranceOf, type TrapContext } from '../system/system-facts.ts'
+import { cpuBudgetOf, knownEntranceOf, type TrapContext } from '../system/system-facts.ts'
 import { serviceOf } from '../system/traffic.ts'
 import { puzzleKey } from './fingerprint.ts'
 
@@ -146,7 +146,7 @@ export const traps: readonly Trap[] = [
     name: 'entrance-pod',
     reason: 'taking down the entrance is a free win for the opponent, and leaves the window empty',
     onPoint: ({ point }, context) =>
-      familyOf(point) === 'pod' && serviceKey(point.app) === serviceKey(entranceOf(context) ?? ''),
+      familyOf(point) === 'pod' && serviceKey(point.app) === serviceKey(knownEntranceOf(context) ?? ''),
   },
   {
     name: 'load-generator',

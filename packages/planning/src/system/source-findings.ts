@@ -1,13 +1,13 @@
 import { hostService } from '@stumper/analysis'
 import { type CodeEvidence, chaosTypes, type Point, serviceKey } from '@stumper/shared'
 import { type Guard, routeKey, type SourceIndex, sharedConfig, type Use } from './source-index.ts'
-import type { Mechanism } from './source-patterns.ts'
+import type { GuardKind } from './source-patterns.ts'
 
 export interface CodeFindings {
   /** The places that call the point. Undefined when its service's code was not found. */
   callers: readonly Use[] | undefined
   /** The nearest of each mechanism around those calls. */
-  guards: Partial<Record<Mechanism, Guard>>
+  guards: Partial<Record<GuardKind, Guard>>
 }
 
 /** About a method's length: a guard this near a call is taken to be around it. */
@@ -16,7 +16,7 @@ const nearLines = 12
 /** The nearest guard of each mechanism. Config counts where `callee` is given, as it guards calls to other processes. */
 function guardsAround(index: SourceIndex, uses: readonly Use[], callee?: string): CodeFindings['guards'] {
   const guards: CodeFindings['guards'] = {}
-  const distances = new Map<Mechanism, number>()
+  const distances = new Map<GuardKind, number>()
   for (const app of new Set([...uses.map((use) => use.app), sharedConfig]))
     for (const guard of index.guards.get(app) ?? []) {
       if (guard.mechanism === 'shared' || (guard.callees.length > 0 && !guard.callees.includes(callee ?? ''))) continue
@@ -74,7 +74,7 @@ export function findingsOf(index: SourceIndex, point: Point): CodeFindings {
   }
 }
 
-const guardMeaning: Record<Mechanism, string> = {
+const guardMeaning: Record<GuardKind, string> = {
   retry: 'retries, which hide a partial fault and multiply a slow one',
   timeout: 'a timeout, which turns a long delay into an error in the caller',
   breaker: 'a circuit breaker, which moves the symptom into the caller',

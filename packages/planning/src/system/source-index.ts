@@ -1,13 +1,13 @@
 import { serviceKey } from '@stumper/shared'
 import { type Catalog, entriesOf } from './catalog.ts'
 import {
+  type GuardKind,
+  guardKinds,
+  guardPatterns,
   isConfigFile,
   isGenerated,
   isHousekeeping,
   isInert,
-  type Mechanism,
-  mechanismPatterns,
-  mechanisms,
   timeoutMsOf,
 } from './source-patterns.ts'
 
@@ -24,7 +24,7 @@ export interface Use extends SourceLine {
 }
 
 export interface Guard extends SourceLine {
-  mechanism: Mechanism
+  mechanism: GuardKind
   /** It stands in a config file, and so covers the whole service. */
   serviceWide: boolean
   /** The services that its line or section names. It guards the calls to those alone, or to any when there are none. */
@@ -163,8 +163,8 @@ export function indexSourceFile(index: SourceIndex, file: string, content: strin
     const section = serviceWide && index.aliases.get(serviceKey(parents.at(-1)?.replace(/[\s"':{]/g, '') ?? ''))
     const callees = (section ? [section] : [...services.keys()]).filter((callee) => callee !== app)
     if (app === sharedConfig && callees.length === 0) continue
-    for (const mechanism of mechanisms) {
-      if (guards.length >= guardsKeptPerApp || !mechanismPatterns[mechanism].test(text)) continue
+    for (const mechanism of guardKinds) {
+      if (guards.length >= guardsKeptPerApp || !guardPatterns[mechanism].test(text)) continue
       if (mechanism !== 'shared' && isHousekeeping([...parents.slice(serviceWide ? 0 : -1), text].join('\n'))) continue
       const timeoutMs = mechanism === 'timeout' ? timeoutMsOf(text, file) : undefined
       guards.push({ app, file, line, mechanism, serviceWide, callees, timeoutMs })

@@ -1,8 +1,8 @@
-export const mechanisms = ['retry', 'timeout', 'breaker', 'fallback', 'shared'] as const
-export type Mechanism = (typeof mechanisms)[number]
+export const guardKinds = ['retry', 'timeout', 'breaker', 'fallback', 'shared'] as const
+export type GuardKind = (typeof guardKinds)[number]
 
 /** How each mechanism is spelled in Java, Go, JavaScript, Python and C++, and in their config files. */
-export const mechanismPatterns: Record<Mechanism, RegExp> = {
+export const guardPatterns: Record<GuardKind, RegExp> = {
   retry: /retry|retries|max[_-]?attempts|backoff|tenacity/i,
   timeout: /time[_-]?out|deadline|wait_for\b/i,
   breaker: /circuit[_ -]?breaker|hystrix|gobreaker|pybreaker|opossum|resilience4j|outlier[_-]?detection/i,

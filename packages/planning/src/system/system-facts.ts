@@ -37,7 +37,7 @@ export interface SystemFacts extends TrapContext {
 }
 
 /** As set or known, else as the traffic shows, and on a cold pool as the catalog suggests. */
-export function entranceOf({ entrance, traffic, catalog }: TrapContext): string | undefined {
+export function knownEntranceOf({ entrance, traffic, catalog }: TrapContext): string | undefined {
   return entrance ?? traffic?.entrance ?? catalog?.entrance
 }
 

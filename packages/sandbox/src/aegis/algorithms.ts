@@ -5,14 +5,14 @@ import { inScope, type SpanStore } from '../span-store.ts'
 
 const callSchema = z.object({ caller: z.string(), callee: z.string(), meanMs: z.number(), errorRate: z.number() })
 /** A service's spans under one caller. The caller of a root span is ''. */
-export type Call = z.infer<typeof callSchema>
+export type AlgorithmRequest = z.infer<typeof callSchema>
 /** All that an algorithm is given. */
 export interface Calls {
-  normal: Call[]
-  abnormal: Call[]
+  normal: AlgorithmRequest[]
+  abnormal: AlgorithmRequest[]
 }
 
-async function callsIn(store: SpanStore, scope: Scope): Promise<Call[]> {
+async function callsIn(store: SpanStore, scope: Scope): Promise<AlgorithmRequest[]> {
   const spans = `(SELECT TraceId, SpanId, ParentSpanId, ServiceName, Duration, StatusCode
     FROM ${store.database}.otel_traces WHERE ${inScope('Timestamp')})`
   const query = `SELECT parent.ServiceName AS caller, child.ServiceName AS callee,
@@ -30,7 +30,7 @@ export async function readCalls(store: SpanStore, namespace: string, windows: Wi
   return { normal, abnormal }
 }
 
-function servicesOf(calls: readonly Call[]): string[] {
+function servicesOf(calls: readonly AlgorithmRequest[]): string[] {
   return [...new Set(calls.map(({ callee }) => callee))].filter((service) => !isLoadGenerator(service))
 }
 
@@ -50,7 +50,7 @@ export function traceback({ normal, abnormal }: Calls): string[] {
       return { ...call, change: Math.max(slowdown, 10 * (call.errorRate - before.errorRate)) }
     })
     .sort((a, b) => b.change - a.change)
-  const chain: Call[] = []
+  const chain: AlgorithmRequest[] = []
   for (;;) {
     const from = chain[0]?.callee ?? ''
     const next = worsened.find((call) => call.caller === from && !chain.some(({ callee }) => callee === call.callee))

@@ -3,8 +3,8 @@ import type { FastifyInstance } from 'fastify'
 import { z } from 'zod'
 import { maxInjections } from '../settings.ts'
 import { algorithms } from './algorithms.ts'
-import type { Platform } from './platform.ts'
-import { allows, bind, type Call, envelope, found, paged } from './replies.ts'
+import type { SandboxPlatform } from './platform.ts'
+import { allows, bind, envelope, found, paged, type RouteCall } from './replies.ts'
 import { isoTime, projects } from './traces.ts'
 
 /** The proxy strips the first half. */
@@ -15,7 +15,7 @@ const rangeSchema = z.object({
   offset: z.coerce.number().int().min(0).default(0),
 })
 
-export function catalogRoutes(app: FastifyInstance, { systems }: Platform): void {
+export function catalogRoutes(app: FastifyInstance, { systems }: SandboxPlatform): void {
   const hosted = [...systems.values()]
   const names = {
     algorithm: ['detector', ...algorithms.keys()],
@@ -26,14 +26,16 @@ export function catalogRoutes(app: FastifyInstance, { systems }: Platform): void
     .flatMap((type) => names[type].map((name) => ({ name, type, status: 'enabled' })))
     .map((container, index) => ({ id: index + 1, ...container }))
 
-  app.get<Call>('/api/v2/projects', ({ query }) => paged(projects, query, (row) => ({ ...row, status: 'enabled' })))
+  app.get<RouteCall>('/api/v2/projects', ({ query }) =>
+    paged(projects, query, (row) => ({ ...row, status: 'enabled' })),
+  )
 
-  app.get<Call>('/api/v2/containers', ({ query }) => {
+  app.get<RouteCall>('/api/v2/containers', ({ query }) => {
     const ofType = containers.filter(({ type }) => allows(query.type, containerTypes.indexOf(type)))
     return paged(ofType, query, (row) => row)
   })
 
-  app.get<Call>('/api/v2/systems', ({ query }) =>
+  app.get<RouteCall>('/api/v2/systems', ({ query }) =>
     paged([...hosted.entries()], query, ([index, { model, pool }]) => ({
       id: index + 1,
       name: model.system,
@@ -47,7 +49,7 @@ export function catalogRoutes(app: FastifyInstance, { systems }: Platform): void
     })),
   )
 
-  app.get<Call>(`${chaosPrefix}/systems/:id`, ({ params }) => {
+  app.get<RouteCall>(`${chaosPrefix}/systems/:id`, ({ params }) => {
     const { model, pool } = found(systems.get(params.id), `system ${params.id}`)
     return envelope({
       name: model.system,
@@ -58,7 +60,7 @@ export function catalogRoutes(app: FastifyInstance, { systems }: Platform): void
     })
   })
 
-  app.get<Call>(`${chaosPrefix}/systems/:id/points`, ({ params, query }) => {
+  app.get<RouteCall>(`${chaosPrefix}/systems/:id/points`, ({ params, query }) => {
     const { limit, offset } = bind(rangeSchema, query)
     const rows = systems.get(params.id)?.catalog.list(query) ?? []
     // The reply echoes the limit that was asked for, but never holds more than 500 rows.

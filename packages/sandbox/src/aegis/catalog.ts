@@ -19,7 +19,7 @@ export interface PointFilter {
 const firstImportMs = Date.UTC(2019, 11, 1)
 
 /** A system's points as aegis's chaos service holds them. */
-export class Catalog {
+export class PointStore {
   /** Newest import first. Rows of one import tie, and keep the manifest's order. */
   readonly rows: ServedPoint[]
   readonly #system: string
@@ -69,5 +69,5 @@ export class Catalog {
 
 /** What `readCatalog` would read from a sandbox on this system. */
 export function catalogOfModel(model: SystemModel): CatalogPoint[] {
-  return catalogPointsOf(new Catalog(model).rows)
+  return catalogPointsOf(new PointStore(model).rows)
 }

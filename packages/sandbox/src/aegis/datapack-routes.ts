@@ -4,15 +4,18 @@ import { join } from 'node:path'
 import { writeDatapackFiles } from '@stumper/telemetry'
 import type { FastifyInstance } from 'fastify'
 import { ZipFile } from 'yazl'
-import type { Platform } from './platform.ts'
-import { type Call, envelope, found, Refusal, unexpected } from './replies.ts'
+import type { SandboxPlatform } from './platform.ts'
+import { envelope, found, HttpRefusal, type RouteCall, unexpected } from './replies.ts'
 import { injectionDetail, injectionNumbered } from './result-routes.ts'
 
-export function datapackRoutes(app: FastifyInstance, platform: Platform): void {
+export function datapackRoutes(app: FastifyInstance, platform: SandboxPlatform): void {
   const { stateDir, store } = platform.options
   const writing = new Map<string, Promise<void>>()
 
-  async function datapackOf(id: string, unbuilt: Refusal): Promise<{ name: string; folder: string; files: string[] }> {
+  async function datapackOf(
+    id: string,
+    unbuilt: HttpRefusal,
+  ): Promise<{ name: string; folder: string; files: string[] }> {
     const { trace, row } = injectionNumbered(platform, id)
     const { namespace, windows } = trace
     if (!namespace || !windows || row.state === 'inject_success' || row.state === 'build_failed') throw unbuilt
@@ -28,9 +31,9 @@ export function datapackRoutes(app: FastifyInstance, platform: Platform): void {
     await writing.get(folder)
     return { name: row.name, folder, files: await readdir(folder) }
   }
-  const notBuilt = (): Refusal => new Refusal(404, 'record not found: the datapack is not built')
+  const notBuilt = (): HttpRefusal => new HttpRefusal(404, 'record not found: the datapack is not built')
 
-  app.get<Call>('/api/v2/injections/:id/files', async ({ params }) => {
+  app.get<RouteCall>('/api/v2/injections/:id/files', async ({ params }) => {
     const { folder, files } = await datapackOf(params.id, notBuilt())
     const entry = async (name: string): Promise<object> => {
       const { size, mtime } = await stat(join(folder, name))
@@ -39,7 +42,7 @@ export function datapackRoutes(app: FastifyInstance, platform: Platform): void {
     return envelope({ files: await Promise.all(files.map(entry)), file_count: files.length, dir_count: 0 })
   })
 
-  app.get<Call>('/api/v2/injections/:id/files/download', async ({ params, query, headers, socket }, reply) => {
+  app.get<RouteCall>('/api/v2/injections/:id/files/download', async ({ params, query, headers, socket }, reply) => {
     const { folder, files } = await datapackOf(params.id, notBuilt())
     const whole = await readFile(
       join(
@@ -52,7 +55,7 @@ export function datapackRoutes(app: FastifyInstance, platform: Platform): void {
     )
     const [range, first = '0', last] = /^bytes=(\d+)-(\d*)$/.exec(headers.range ?? '') ?? []
     const bytes = whole.subarray(Number(first), last ? Number(last) + 1 : undefined)
-    if (range && bytes.length === 0) throw new Refusal(416, 'range not satisfiable')
+    if (range && bytes.length === 0) throw new HttpRefusal(416, 'range not satisfiable')
     const sent = { 'Content-Type': 'application/octet-stream', 'Content-Length': bytes.length }
     const part = { 'Content-Range': `bytes ${first}-${Number(first) + bytes.length - 1}/${whole.length}` }
     const raw = reply.hijack().raw.writeHead(range ? 206 : 200, range ? { ...sent, ...part } : sent)
@@ -60,7 +63,7 @@ export function datapackRoutes(app: FastifyInstance, platform: Platform): void {
     else raw.end(bytes)
   })
 
-  app.get<Call>('/api/v2/injections/:id/download', async ({ params }, reply) => {
+  app.get<RouteCall>('/api/v2/injections/:id/download', async ({ params }, reply) => {
     const { name, folder, files } = await datapackOf(params.id, unexpected())
     const zip = new ZipFile()
     for (const file of files) zip.addFile(join(folder, file), `${name}/${file}`)

@@ -157,7 +157,9 @@ test('a rate fails the same chances for the same seed, and a misspelt one is ref
   expect(draws(1)).not.toEqual(draws(2))
   expect(draws(1).filter(Boolean).length / 500).toBeCloseTo(0.2, 1)
   const rates = (text: string) =>
-    loadSettings(sandboxSettings, { STUMPER_SANDBOX_FAILURES: text }).STUMPER_SANDBOX_FAILURES
+    loadSettings(sandboxSettings, { STUMPER_SANDBOX_FAILURES: text }).STUMPER_SANDBOX_FAILURES.flatMap(
+      (one) => one.rates,
+    )
   expect(rates('build-failed=0.1, lost-reply = 1')).toEqual([
     ['build-failed', 0.1],
     ['lost-reply', 1],

@@ -2,11 +2,11 @@ import type { Leaf, Window } from '@stumper/shared'
 import { maxInjections } from '../settings.ts'
 import { type SimulatedWindow, simulateWindow } from '../simulator/index.ts'
 import { detect } from './detector.ts'
-import { type HostedSystem, type Platform, windowMs } from './platform.ts'
-import { addTask, endTrace, isoTime, moveOn, removeFaults, type StoredTrace, setOpenTasks } from './traces.ts'
+import { type HostedSystem, type SandboxPlatform, windowMs } from './platform.ts'
+import { addTask, finishTrace, isoTime, moveOn, removeFaults, type StoredTrace, setOpenTasks } from './traces.ts'
 
-export interface Step {
-  platform: Platform
+export interface StageContext {
+  platform: SandboxPlatform
   hosted: HostedSystem
   trace: StoredTrace
 }
@@ -18,11 +18,11 @@ const aftermathMs = 10_000
 function reschedule(trace: StoredTrace, event: string, failure: string): void {
   setOpenTasks(trace, 'Rescheduled')
   moveOn(trace, trace.stage, event)
-  if (++trace.reschedules > mostReschedules) endTrace(trace, 'Failed', failure)
+  if (++trace.reschedules > mostReschedules) finishTrace(trace, 'Failed', failure)
 }
 
 /** Takes the namespace, and with it deletes whatever an earlier trace still has there. */
-export function beginRestart({ platform, hosted: { pool }, trace }: Step): void {
+export function beginRestart({ platform, hosted: { pool }, trace }: StageContext): void {
   const namespace = trace.namespace ?? pool.lowestFree()
   if (!namespace || !pool.isFreeFor(namespace, trace.id)) {
     reschedule(trace, 'no.namespace.available', 'restart.pedestal.failed')
@@ -42,10 +42,10 @@ export function beginRestart({ platform, hosted: { pool }, trace }: Step): void 
   moveOn(trace, 'restart', 'restart.pedestal.started')
 }
 
-export function finishRestart({ trace }: Step): void {
+export function finishRestart({ trace }: StageContext): void {
   const { failedOnPurpose, namespace, specs, labels, system } = trace
-  if (failedOnPurpose.includes('restart-failed')) endTrace(trace, 'Failed', 'restart.pedestal.failed')
-  else if (failedOnPurpose.includes('restart-stuck')) endTrace(trace, 'Failed', 'trace.cancelled')
+  if (failedOnPurpose.includes('restart-failed')) finishTrace(trace, 'Failed', 'restart.pedestal.failed')
+  else if (failedOnPurpose.includes('restart-stuck')) finishTrace(trace, 'Failed', 'trace.cancelled')
   else {
     setOpenTasks(trace, 'Completed')
     addTask(trace, 'FaultInjection', 'Pending', { namespace, guided_configs: specs, labels, system })
@@ -54,7 +54,7 @@ export function finishRestart({ trace }: Step): void {
   }
 }
 
-export function dispatch({ platform, hosted, trace }: Step): void {
+export function dispatch({ platform, hosted, trace }: StageContext): void {
   const { faults, failedOnPurpose } = trace
   const live = platform.traces.flatMap((other) => (other.system === trace.system ? other.faults : []))
   let room = maxInjections - live.filter((fault) => fault.live).length
@@ -64,7 +64,7 @@ export function dispatch({ platform, hosted, trace }: Step): void {
   }
   const isRefused = failedOnPurpose.includes('injection-failed') || failedOnPurpose.includes('batch-refused')
   if (isRefused || (faults.length === 1 && !faults.some(({ asked }) => hosted.catalog.dispatched(asked)))) {
-    endTrace(trace, 'Failed', 'fault.injection.failed')
+    finishTrace(trace, 'Failed', 'fault.injection.failed')
     return
   }
   // In a batch, a leaf with no point or no room fails alone, and nobody is told.
@@ -80,12 +80,12 @@ export function dispatch({ platform, hosted, trace }: Step): void {
 }
 
 /** A restart from under the puzzle takes every pod away, across the border between its windows. */
-function outage({ hosted, trace }: Step, during: Window): (Leaf & { during: Window })[] {
+function outage({ hosted, trace }: StageContext, during: Window): (Leaf & { during: Window })[] {
   if (!trace.restartedUnder) return []
   return hosted.model.workloads.map(({ app }) => ({ chaos_type: 'PodFailure', app, target: {}, params: {}, during }))
 }
 
-export async function finishFault(step: Step): Promise<void> {
+export async function finishFault(step: StageContext): Promise<void> {
   const { platform, hosted, trace } = step
   const { seed, settings, store } = platform.options
   const namespace = trace.namespace ?? ''

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto'
 import { keySignature } from '@stumper/aegis'
 import { type FastifyInstance, type FastifyReply, fastify } from 'fastify'
 import { sandboxKey } from '../settings.ts'
-import type { Platform } from './platform.ts'
-import { envelope, Refusal, unexpected } from './replies.ts'
+import type { SandboxPlatform } from './platform.ts'
+import { envelope, HttpRefusal, unexpected } from './replies.ts'
 import { isoTime } from './traces.ts'
 
 const tokenPath = '/api/v2/auth/api-key/token'
@@ -15,7 +15,7 @@ export function proxyReply(reply: FastifyReply, status: number, text: string): F
 }
 
 /** What stands before every route: the proxy with its failures, the sign-in, and the envelope for errors. */
-export function gateway({ failures }: Platform): FastifyInstance {
+export function gateway({ failures }: SandboxPlatform): FastifyInstance {
   const app = fastify({ forceCloseConnections: true })
   const tokens = new Map<string, number>()
   const nonces = new Set<string>()
@@ -28,8 +28,8 @@ export function gateway({ failures }: Platform): FastifyInstance {
   app.setNotFoundHandler((_, reply) => proxyReply(reply, 404, '404 page not found'))
   app.setErrorHandler((error, _, reply) => {
     const isUnreadable = error instanceof Error && 'statusCode' in error
-    const fallback = isUnreadable ? new Refusal(400, `Invalid request format: ${error.message}`) : unexpected()
-    const { status, message } = error instanceof Refusal ? error : fallback
+    const fallback = isUnreadable ? new HttpRefusal(400, `Invalid request format: ${error.message}`) : unexpected()
+    const { status, message } = error instanceof HttpRefusal ? error : fallback
     return reply
       .code(status)
       .type('application/json')
@@ -53,11 +53,12 @@ export function gateway({ failures }: Platform): FastifyInstance {
     const [keyId, timestamp, nonce, signature] = ['key-id', 'timestamp', 'nonce', 'signature'].map((name) =>
       headers[`x-${name}`]?.toString(),
     )
-    if (!keyId || !timestamp || !nonce || !signature) throw new Refusal(400, 'bad request: a signing header is missing')
+    if (!keyId || !timestamp || !nonce || !signature)
+      throw new HttpRefusal(400, 'bad request: a signing header is missing')
     const isSigned = signature === keySignature(sandboxKey.secret, timestamp, nonce)
-    if (keyId !== sandboxKey.id || !isSigned) throw new Refusal(401, 'invalid api key or signature')
+    if (keyId !== sandboxKey.id || !isSigned) throw new HttpRefusal(401, 'invalid api key or signature')
     if (!(Math.abs(Number(timestamp) - Date.now() / 1000) <= toleranceS) || nonce.length > 128 || nonces.has(nonce))
-      throw new Refusal(401, 'stale timestamp or used nonce')
+      throw new HttpRefusal(401, 'stale timestamp or used nonce')
     nonces.add(nonce)
     const token = randomBytes(24).toString('base64url')
     const expiresMs = Date.now() + tokenLifeMs

@@ -1,9 +1,9 @@
 import { algorithms, readCalls } from './algorithms.ts'
-import type { Step } from './fault-stages.ts'
-import type { Platform } from './platform.ts'
+import type { StageContext } from './fault-stages.ts'
+import type { SandboxPlatform } from './platform.ts'
 import {
   addTask,
-  endTrace,
+  finishTrace,
   moveOn,
   type StoredExecution,
   type StoredInjection,
@@ -15,7 +15,12 @@ function setInjections(trace: StoredTrace, state: StoredInjection['state']): voi
   for (const row of trace.injections) Object.assign(row, { state, updatedMs: Date.now() })
 }
 
-export function startExecution(platform: Platform, trace: StoredTrace, algorithm: string, injectionId: number): void {
+export function startExecution(
+  platform: SandboxPlatform,
+  trace: StoredTrace,
+  algorithm: string,
+  injectionId: number,
+): void {
   const { id: taskId, createdMs } = addTask(trace, 'RunAlgorithm', 'Running', {
     algorithm: { container_name: algorithm },
   })
@@ -38,11 +43,11 @@ function finishExecution(trace: StoredTrace, execution: StoredExecution, hasFail
   if (!hasFailed) addTask(trace, 'CollectResult', 'Completed', { execution_id: execution.id })
 }
 
-export function finishBuild({ platform, trace }: Step): void {
+export function finishBuild({ platform, trace }: StageContext): void {
   const hasFailed = trace.failedOnPurpose.includes('build-failed')
   setInjections(trace, hasFailed ? 'build_failed' : 'build_success')
   if (hasFailed) {
-    endTrace(trace, 'Failed', 'datapack.build.failed')
+    finishTrace(trace, 'Failed', 'datapack.build.failed')
     return
   }
   setOpenTasks(trace, 'Completed')
@@ -50,15 +55,15 @@ export function finishBuild({ platform, trace }: Step): void {
   moveOn(trace, 'detector', 'algorithm.run.started')
 }
 
-export function finishDetector({ platform, trace }: Step): void {
+export function finishDetector({ platform, trace }: StageContext): void {
   const detection = trace.failedOnPurpose.includes('detector-failed') ? null : trace.detection
   setInjections(trace, detection ? 'detector_success' : 'detector_failed')
   for (const execution of trace.executions) finishExecution(trace, execution, !detection)
   if (detection && trace.failedOnPurpose.includes('infinity'))
     for (const row of detection.rows) row.issues = row.issues.replaceAll('":{', '":{"change_rate":Infinity,')
-  if (!detection) endTrace(trace, 'Failed', 'algorithm.run.failed')
-  else if (!detection.fired) endTrace(trace, 'Completed', 'datapack.no_anomaly')
-  else if (trace.algorithms.length === 0) endTrace(trace, 'Completed', 'datapack.result.collection')
+  if (!detection) finishTrace(trace, 'Failed', 'algorithm.run.failed')
+  else if (!detection.fired) finishTrace(trace, 'Completed', 'datapack.no_anomaly')
+  else if (trace.algorithms.length === 0) finishTrace(trace, 'Completed', 'datapack.result.collection')
   else {
     for (const { id } of trace.injections)
       for (const name of trace.algorithms) startExecution(platform, trace, name, id)
@@ -66,7 +71,7 @@ export function finishDetector({ platform, trace }: Step): void {
   }
 }
 
-export async function finishAlgorithms({ platform, trace }: Step): Promise<void> {
+export async function finishAlgorithms({ platform, trace }: StageContext): Promise<void> {
   const { namespace, windows } = trace
   const { store, seed } = platform.options
   const calls = namespace && windows ? await readCalls(store, namespace, windows) : { normal: [], abnormal: [] }
@@ -78,7 +83,8 @@ export async function finishAlgorithms({ platform, trace }: Step): Promise<void>
     else run.ranking = rank?.(calls, `${seed} ${namespace} ${windows?.normal.start_ms}`).slice(0, 10) ?? []
     finishExecution(trace, run, hasFailed)
   }
-  if (runs.every(({ state }) => state === 'failed')) endTrace(trace, 'Failed', 'algorithm.run.failed')
-  else if (runs.every(({ ranking }) => ranking.length === 0)) endTrace(trace, 'Completed', 'algorithm.no_result_data')
-  else endTrace(trace, 'Completed', 'algorithm.result.collection')
+  if (runs.every(({ state }) => state === 'failed')) finishTrace(trace, 'Failed', 'algorithm.run.failed')
+  else if (runs.every(({ ranking }) => ranking.length === 0))
+    finishTrace(trace, 'Completed', 'algorithm.no_result_data')
+  else finishTrace(trace, 'Completed', 'algorithm.result.collection')
 }

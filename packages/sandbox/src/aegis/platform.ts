@@ -2,21 +2,21 @@ import type { Windows } from '@stumper/shared'
 import { type AegisTuning, type SandboxSettings, type StageSeconds, stageSeconds } from '../settings.ts'
 import type { SystemModel } from '../simulator/index.ts'
 import type { SpanStore } from '../span-store.ts'
-import { Catalog } from './catalog.ts'
+import { PointStore } from './catalog.ts'
 import { Failures } from './failures.ts'
 import { Journal } from './journal.ts'
-import { Pool } from './pool.ts'
+import { NamespacePool } from './pool.ts'
 import type { StoredInjection, StoredTrace } from './traces.ts'
 
 export interface HostedSystem {
   model: SystemModel
-  catalog: Catalog
-  pool: Pool
+  catalog: PointStore
+  pool: NamespacePool
   /** Submits that are being handled now. */
   submitting: number
 }
 
-export interface PlatformOptions {
+export interface SandboxPlatformOptions {
   models: SystemModel[]
   seed: string | number
   stateDir: string
@@ -34,8 +34,8 @@ const stretchMs = 4 * 3_600_000
 export const windowMs = 60_000
 
 /** The state of the stand-in aegis. */
-export class Platform {
-  readonly options: PlatformOptions
+export class SandboxPlatform {
+  readonly options: SandboxPlatformOptions
   readonly journal: Journal
   readonly failures: Failures
   readonly seconds: StageSeconds
@@ -44,7 +44,7 @@ export class Platform {
   overlappingSubmits = 0
   readonly #lastIds = { injections: 0, executions: 0 }
 
-  constructor(options: PlatformOptions) {
+  constructor(options: SandboxPlatformOptions) {
     this.options = options
     this.journal = new Journal(options.stateDir)
     this.failures = new Failures(options.seed)
@@ -53,8 +53,8 @@ export class Platform {
     this.seconds = stageSeconds(options.settings, options.tuning)
     const host = (model: SystemModel): HostedSystem => ({
       model,
-      catalog: new Catalog(model),
-      pool: new Pool(model.system, this.seconds.lockMinute * 1000),
+      catalog: new PointStore(model),
+      pool: new NamespacePool(model.system, this.seconds.lockMinute * 1000),
       submitting: 0,
     })
     this.systems = new Map(options.models.map((model) => [model.system, host(model)]))

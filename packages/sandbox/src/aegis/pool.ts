@@ -1,5 +1,5 @@
 /** A system's namespaces. As in aegis, a lock is never released: it only expires, and each stage overwrites it. */
-export class Pool {
+export class NamespacePool {
   count = 1
   readonly #system: string
   readonly #minuteMs: number

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 
 /** Answered in aegis's envelope. */
-export class Refusal extends Error {
+export class HttpRefusal extends Error {
   readonly status: number
 
   constructor(status: number, message: string) {
@@ -11,10 +11,10 @@ export class Refusal extends Error {
 }
 
 /** aegis's answer to any error without a category, many lasting mistakes of the client among them. */
-export const unexpected = (): Refusal => new Refusal(500, 'An unexpected error occurred')
+export const unexpected = (): HttpRefusal => new HttpRefusal(500, 'An unexpected error occurred')
 
 export function found<Row>(row: Row | undefined, what: string): Row {
-  if (row === undefined) throw new Refusal(404, `record not found: ${what}`)
+  if (row === undefined) throw new HttpRefusal(404, `record not found: ${what}`)
   return row
 }
 
@@ -22,7 +22,7 @@ export function bind<Schema extends z.ZodType>(schema: Schema, input: unknown): 
   const parsed = schema.safeParse(input)
   if (parsed.success) return parsed.data
   const [issue] = parsed.error.issues
-  throw new Refusal(400, `Invalid request format: ${issue?.path.join('.')}: ${issue?.message}`)
+  throw new HttpRefusal(400, `Invalid request format: ${issue?.path.join('.')}: ${issue?.message}`)
 }
 
 export function envelope(data: unknown, code = 200, message = 'Success'): object {
@@ -33,13 +33,13 @@ const pagingSchema = z.object({ page: z.coerce.number().int().min(1).default(1),
 
 export function paged<Row>(rows: readonly Row[], query: unknown, view: (row: Row) => object): object {
   const { page, size } = bind(pagingSchema, query)
-  if (![5, 10, 20, 50, 100].includes(size)) throw new Refusal(400, `Validation failed: invalid page size: ${size}`)
+  if (![5, 10, 20, 50, 100].includes(size)) throw new HttpRefusal(400, `Validation failed: invalid page size: ${size}`)
   const pagination = { page, size, total: rows.length, total_pages: Math.ceil(rows.length / size) }
   return envelope({ items: rows.slice((page - 1) * size, page * size).map(view), pagination })
 }
 
 /** The parts of a request that routes read. */
-export interface Call {
+export interface RouteCall {
   Params: { id: string }
   Querystring: Record<string, string | undefined>
 }

@@ -1,8 +1,8 @@
 import type { Window } from '@stumper/shared'
 import type { FastifyInstance } from 'fastify'
 import { algorithms } from './algorithms.ts'
-import { type Platform, windowMs } from './platform.ts'
-import { allows, type Call, envelope, found, paged } from './replies.ts'
+import { type SandboxPlatform, windowMs } from './platform.ts'
+import { allows, envelope, found, paged, type RouteCall } from './replies.ts'
 import { projectOf } from './submit-routes.ts'
 import { isoTime, type Label, type StoredExecution, type StoredInjection, type StoredTrace } from './traces.ts'
 
@@ -68,7 +68,7 @@ export function injectionDetail({ trace, row }: InjectionRow): object {
   }
 }
 
-export function injectionNumbered(platform: Platform, id: string): InjectionRow {
+export function injectionNumbered(platform: SandboxPlatform, id: string): InjectionRow {
   return found(
     platform.findInjection((row) => String(row.id) === id),
     `injection ${id}`,
@@ -101,11 +101,11 @@ function resultsOf({ trace, row }: ExecutionRow): object {
   return { granularity_results: ranked }
 }
 
-export function resultRoutes(app: FastifyInstance, platform: Platform): void {
+export function resultRoutes(app: FastifyInstance, platform: SandboxPlatform): void {
   const executions = (): ExecutionRow[] =>
     platform.traces.flatMap((trace) => trace.executions.map((row) => ({ trace, row })))
 
-  app.get<Call>('/api/v2/projects/:id/injections', ({ params, query }) => {
+  app.get<RouteCall>('/api/v2/projects/:id/injections', ({ params, query }) => {
     const projectId = projectOf(params.id)
     const rows = platform.traces
       .flatMap((trace) => (trace.projectId === projectId ? trace.injections.map((row) => ({ trace, row })) : []))
@@ -113,24 +113,24 @@ export function resultRoutes(app: FastifyInstance, platform: Platform): void {
     return paged(newestFirst(rows), query, injectionItem)
   })
 
-  app.get<Call>('/api/v2/injections/:id', ({ params }) =>
+  app.get<RouteCall>('/api/v2/injections/:id', ({ params }) =>
     envelope(injectionDetail(injectionNumbered(platform, params.id))),
   )
 
-  app.get<Call>('/api/v2/injections/:id/timeline', ({ params }) => {
+  app.get<RouteCall>('/api/v2/injections/:id/timeline', ({ params }) => {
     const { windows } = injectionNumbered(platform, params.id).trace
     const span = (window: Window): object => ({ start: isoTime(window.start_ms), end: isoTime(window.end_ms) })
     return envelope(windows && { pre: span(windows.normal), fault: span(windows.abnormal) })
   })
 
-  app.get<Call>('/api/v2/executions', ({ query }) => {
+  app.get<RouteCall>('/api/v2/executions', ({ query }) => {
     const rows = executions().filter(
       (row) => allows(query.project_id, row.trace.projectId) && hasLabels(executionLabels(row), query.labels),
     )
     return paged(newestFirst(rows), query, executionItem)
   })
 
-  app.get<Call>('/api/v2/executions/:id', ({ params }) => {
+  app.get<RouteCall>('/api/v2/executions/:id', ({ params }) => {
     const execution = found(
       executions().find(({ row }) => String(row.id) === params.id),
       `execution ${params.id}`,

@@ -3,12 +3,12 @@ import { catalogRoutes } from './catalog-routes.ts'
 import { datapackRoutes } from './datapack-routes.ts'
 import type { Failures } from './failures.ts'
 import { gateway } from './gateway.ts'
-import { Platform, type PlatformOptions } from './platform.ts'
+import { SandboxPlatform, type SandboxPlatformOptions } from './platform.ts'
 import { recordsOf, type SubmissionRecord } from './record.ts'
 import { resultRoutes } from './result-routes.ts'
 import { type CommitHook, submitRoutes } from './submit-routes.ts'
 import { traceRoutes } from './trace-routes.ts'
-import { Worker } from './worker.ts'
+import { TraceWorker } from './worker.ts'
 
 /** What tests and benchmarks may do behind the stand-in aegis's back. */
 export interface AegisControls {
@@ -31,11 +31,11 @@ export interface Serving {
 }
 
 export async function startAegis(
-  options: PlatformOptions,
+  options: SandboxPlatformOptions,
   { readOnly, address }: Serving,
 ): Promise<{ url: string; controls: AegisControls; stop(): Promise<void> }> {
-  const platform = new Platform(options)
-  const worker = new Worker(platform)
+  const platform = new SandboxPlatform(options)
+  const worker = new TraceWorker(platform)
   const hooks = new Set<CommitHook>()
   const app = gateway(platform)
   catalogRoutes(app, platform)

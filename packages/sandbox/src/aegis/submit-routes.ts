@@ -6,12 +6,12 @@ import { algorithms } from './algorithms.ts'
 import { type FailureName, submitFailures, traceFailures } from './failures.ts'
 import { proxyReply } from './gateway.ts'
 import { startExecution } from './job-stages.ts'
-import type { HostedSystem, Platform } from './platform.ts'
+import type { HostedSystem, SandboxPlatform } from './platform.ts'
 import { recordOf, type SubmissionRecord } from './record.ts'
-import { bind, type Call, envelope, found, unexpected } from './replies.ts'
-import { admit, containerSchema, labelsSchema, poolFull, submitSchema } from './submit.ts'
+import { bind, envelope, found, type RouteCall, unexpected } from './replies.ts'
+import { admit, containerSchema, poolFull, submitSchema, submittedLabelsSchema } from './submit.ts'
 import { moveOn, newTrace, projects, type StoredTrace } from './traces.ts'
-import type { Worker } from './worker.ts'
+import type { TraceWorker } from './worker.ts'
 
 /** Runs once the trace exists. The reply waits for it. */
 export type CommitHook = (submission: SubmissionRecord) => unknown
@@ -22,7 +22,7 @@ const allocationMs = 10
 const executeSchema = z.object({
   project_name: z.string().min(1),
   specs: z.array(z.object({ algorithm: containerSchema, datapack: z.string() })).min(1),
-  labels: labelsSchema,
+  labels: submittedLabelsSchema,
 })
 
 export function projectOf(id: string): number {
@@ -32,7 +32,12 @@ export function projectOf(id: string): number {
   ).id
 }
 
-export function submitRoutes(app: FastifyInstance, platform: Platform, worker: Worker, hooks: Set<CommitHook>): void {
+export function submitRoutes(
+  app: FastifyInstance,
+  platform: SandboxPlatform,
+  worker: TraceWorker,
+  hooks: Set<CommitHook>,
+): void {
   const { failures } = platform
 
   async function awaitAllocation(hosted: HostedSystem, autoAllocate: boolean): Promise<void> {
@@ -51,7 +56,7 @@ export function submitRoutes(app: FastifyInstance, platform: Platform, worker: W
     worker.enqueue(trace)
   }
 
-  app.post<Call>('/api/v2/projects/:id/injections/inject', async ({ params, body, socket }, reply) => {
+  app.post<RouteCall>('/api/v2/projects/:id/injections/inject', async ({ params, body, socket }, reply) => {
     const projectId = projectOf(params.id)
     const submit = bind(submitSchema, body)
     const hosted = platform.systems.get(submit.pedestal.name)
@@ -76,7 +81,7 @@ export function submitRoutes(app: FastifyInstance, platform: Platform, worker: W
     return envelope(admitted.reply)
   })
 
-  app.post<Call>('/api/v2/projects/:id/executions/execute', ({ params, body }) => {
+  app.post<RouteCall>('/api/v2/projects/:id/executions/execute', ({ params, body }) => {
     const projectId = projectOf(params.id)
     const { specs, labels } = bind(executeSchema, body)
     const groupId = randomUUID()

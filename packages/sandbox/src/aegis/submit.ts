@@ -2,31 +2,31 @@ import { randomUUID } from 'node:crypto'
 import { chaosTypes, isChaosType, type Leaf, leafOfSpec, parameterProblems, refusedSpecFields } from '@stumper/shared'
 import { z } from 'zod'
 import { algorithms } from './algorithms.ts'
-import type { HostedSystem, Platform } from './platform.ts'
-import { Refusal, unexpected } from './replies.ts'
+import type { HostedSystem, SandboxPlatform } from './platform.ts'
+import { HttpRefusal, unexpected } from './replies.ts'
 import { addTask, newTrace, type StoredTrace } from './traces.ts'
 
 export const containerSchema = z.object({ name: z.string() })
-export const labelsSchema = z.array(z.object({ key: z.string(), value: z.string() })).default([])
+export const submittedLabelsSchema = z.array(z.object({ key: z.string(), value: z.string() })).default([])
 const specSchema = z.looseObject({ chaos_type: z.string(), namespace: z.string().optional() })
 export const submitSchema = z.object({
   pedestal: containerSchema,
   benchmark: containerSchema,
   specs: z.array(z.array(specSchema).min(1)).min(1),
   algorithms: z.array(containerSchema.refine(({ name }) => name !== 'detector', 'detector is reserved')).default([]),
-  labels: labelsSchema,
+  labels: submittedLabelsSchema,
   auto_allocate: z.boolean().default(false),
   allow_bootstrap: z.boolean().default(false),
 })
 export type Submit = z.infer<typeof submitSchema>
 type Spec = z.infer<typeof specSchema>
 
-export const poolFull = (): Refusal => new Refusal(429, 'too many requests: pool at max_count capacity')
+export const poolFull = (): HttpRefusal => new HttpRefusal(429, 'too many requests: pool at max_count capacity')
 
 /** Targets are not checked, not even the app. */
 function checkedLeaf(spec: Spec, batch: number, config: number): Leaf {
-  const refuse = (problem: string): Refusal =>
-    new Refusal(400, `bad request: guided spec batch ${batch} config ${config}: ${problem}`)
+  const refuse = (problem: string): HttpRefusal =>
+    new HttpRefusal(400, `bad request: guided spec batch ${batch} config ${config}: ${problem}`)
   const leaf = isChaosType(spec.chaos_type) ? leafOfSpec({ ...spec, app: spec.app || '-' }) : undefined
   if (!leaf) throw refuse(`unknown chaos_type ${spec.chaos_type}`)
   const { refusal, params } = chaosTypes[leaf.chaos_type]
@@ -56,7 +56,7 @@ export interface Admitted {
 }
 
 /** aegis's checks in its own order. A refusal after the allocation leaves the namespaces locked. */
-export function admit(platform: Platform, hosted: HostedSystem, projectId: number, submit: Submit): Admitted {
+export function admit(platform: SandboxPlatform, hosted: HostedSystem, projectId: number, submit: Submit): Admitted {
   const { pool, model } = hosted
   const { system } = model
   if (submit.benchmark.name !== 'clickhouse') throw unexpected()
@@ -69,7 +69,7 @@ export function admit(platform: Platform, hosted: HostedSystem, projectId: numbe
     const id = randomUUID()
     const named = batch.specs.find(({ namespace }) => namespace)?.namespace
     if (named && !new RegExp(pool.pattern).test(named))
-      throw new Refusal(400, `bad request: namespace ${named} does not match ${pool.pattern}`)
+      throw new HttpRefusal(400, `bad request: namespace ${named} does not match ${pool.pattern}`)
     if (named) pool.include(named)
     const { maxCount = Number.POSITIVE_INFINITY } = platform.options.tuning
     const allocated = !named && submit.auto_allocate ? allocate(hosted, submit, maxCount) : undefined

@@ -2,10 +2,10 @@ import { traceStates } from '@stumper/aegis'
 import type { FastifyInstance } from 'fastify'
 import { z } from 'zod'
 import { chaosPrefix } from './catalog-routes.ts'
-import type { Platform } from './platform.ts'
-import { allows, bind, type Call, envelope, found, paged } from './replies.ts'
+import type { SandboxPlatform } from './platform.ts'
+import { allows, bind, envelope, found, paged, type RouteCall } from './replies.ts'
 import { hasEnded, isoTime, projects, removeFaults, type StoredTask, type StoredTrace, taskTypes } from './traces.ts'
-import type { Worker } from './worker.ts'
+import type { TraceWorker } from './worker.ts'
 
 const traceTypes = { FullPipeline: 0, FaultInjection: 1, AlgorithmRun: 3 }
 
@@ -45,18 +45,18 @@ function taskView({ trace, task }: { trace: StoredTrace; task: StoredTask }): ob
 const tasksOf = (trace: StoredTrace): { trace: StoredTrace; task: StoredTask }[] =>
   trace.tasks.map((task) => ({ trace, task }))
 
-export function traceRoutes(app: FastifyInstance, platform: Platform, worker: Worker): void {
+export function traceRoutes(app: FastifyInstance, platform: SandboxPlatform, worker: TraceWorker): void {
   const traceNamed = (id: string): StoredTrace => found(platform.journal.traces.get(bind(z.uuid(), id)), `trace ${id}`)
   const taskNamed = (id: string): { trace: StoredTrace; task: StoredTask } => {
     const trace = platform.traces.findLast(({ tasks }) => tasks.some((task) => task.id === id))
     return found(trace && tasksOf(trace).find(({ task }) => task.id === id), `task ${id}`)
   }
-  const tracesFor = (query: Call['Querystring']): StoredTrace[] =>
+  const tracesFor = (query: RouteCall['Querystring']): StoredTrace[] =>
     platform.traces.filter(
       (trace) => allows(query.project_id, trace.projectId) && allows(query.group_id, trace.groupId),
     )
 
-  app.get<Call>('/api/v2/traces', ({ query }) => {
+  app.get<RouteCall>('/api/v2/traces', ({ query }) => {
     const traces = tracesFor(query).filter(
       ({ state, type }) =>
         allows(query.state, state, traceStates.indexOf(state)) && allows(query.trace_type, traceTypes[type]),
@@ -64,19 +64,19 @@ export function traceRoutes(app: FastifyInstance, platform: Platform, worker: Wo
     return paged(traces.reverse(), query, traceView)
   })
 
-  app.get<Call>('/api/v2/traces/:id', ({ params }) => {
+  app.get<RouteCall>('/api/v2/traces/:id', ({ params }) => {
     const trace = traceNamed(params.id)
     return envelope({ ...traceView(trace), tasks: tasksOf(trace).map(taskView) })
   })
 
-  app.post<Call>('/api/v2/traces/:id/cancel', ({ params }) => {
+  app.post<RouteCall>('/api/v2/traces/:id/cancel', ({ params }) => {
     const trace = traceNamed(params.id)
     const message = hasEnded(trace) ? 'trace already terminal' : 'trace cancelled'
     const cancelled_tasks = worker.cancel(trace)
     return envelope({ trace_id: trace.id, state: trace.state, message, cancelled_tasks })
   })
 
-  app.get<Call>('/api/v2/tasks', ({ query }) => {
+  app.get<RouteCall>('/api/v2/tasks', ({ query }) => {
     const tasks = tracesFor(query)
       .filter(({ id }) => allows(query.trace_id, id))
       .flatMap(tasksOf)
@@ -88,12 +88,12 @@ export function traceRoutes(app: FastifyInstance, platform: Platform, worker: Wo
     )
   })
 
-  app.get<Call>('/api/v2/tasks/:id', ({ params }) => {
+  app.get<RouteCall>('/api/v2/tasks/:id', ({ params }) => {
     const named = taskNamed(params.id)
     return envelope({ ...taskView(named), payload: named.task.payload, logs: [] })
   })
 
-  app.delete<Call>(`${chaosPrefix}/injections/by-task/:id`, ({ params }) => {
+  app.delete<RouteCall>(`${chaosPrefix}/injections/by-task/:id`, ({ params }) => {
     const { trace, task } = taskNamed(params.id)
     const wasDispatched = trace.faults.some(({ ran }) => ran) || trace.lastEvent === 'fault.injection.started'
     found(task.type === 'FaultInjection' && wasDispatched ? task : undefined, `injection of task ${task.id}`)

@@ -59,7 +59,7 @@ export interface FaultRecord {
 }
 
 /** What the trace is waiting for. `halted` is for good. */
-export type Stage = 'queued' | 'restart' | 'dispatch' | 'fault' | 'build' | 'detector' | 'algorithms' | 'halted'
+export type TraceStage = 'queued' | 'restart' | 'dispatch' | 'fault' | 'build' | 'detector' | 'algorithms' | 'halted'
 
 /** One aegis trace with all that hangs on it. */
 export interface StoredTrace {
@@ -74,7 +74,7 @@ export interface StoredTrace {
   algorithms: string[]
   state: (typeof traceStates)[number]
   lastEvent: string
-  stage: Stage
+  stage: TraceStage
   /** Multiplies the length of each stage. */
   pace: number
   reschedules: number
@@ -141,11 +141,11 @@ export function hasEnded({ state }: StoredTrace): boolean {
   return state !== 'Pending' && state !== 'Running'
 }
 
-export function moveOn(trace: StoredTrace, stage: Stage, lastEvent: string): void {
+export function moveOn(trace: StoredTrace, stage: TraceStage, lastEvent: string): void {
   Object.assign(trace, { state: 'Running', stage, lastEvent })
 }
 
-export function endTrace(trace: StoredTrace, state: 'Completed' | 'Failed', lastEvent: string): void {
+export function finishTrace(trace: StoredTrace, state: 'Completed' | 'Failed', lastEvent: string): void {
   setOpenTasks(trace, state === 'Failed' ? 'Error' : 'Completed')
   Object.assign(trace, { state, stage: 'halted', lastEvent })
 }

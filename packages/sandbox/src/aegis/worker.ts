@@ -1,19 +1,19 @@
 import { setMaxListeners } from 'node:events'
 import { pause } from '@stumper/runtime'
 import { messageOf, seededRandom } from '@stumper/shared'
-import { beginRestart, dispatch, finishFault, finishRestart, type Step } from './fault-stages.ts'
+import { beginRestart, dispatch, finishFault, finishRestart, type StageContext } from './fault-stages.ts'
 import { finishAlgorithms, finishBuild, finishDetector } from './job-stages.ts'
-import type { Platform } from './platform.ts'
+import type { SandboxPlatform } from './platform.ts'
 import {
   addTask,
-  endTrace,
+  finishTrace,
   hasEnded,
   isOpen,
   newTrace,
   projects,
   removeFaults,
-  type Stage,
   type StoredTrace,
+  type TraceStage,
 } from './traces.ts'
 
 /** What each stage waits for, and what happens then. */
@@ -25,15 +25,18 @@ const stages = {
   build: { wait: 'build', end: finishBuild },
   detector: { wait: 'build', end: finishDetector },
   algorithms: { wait: 'build', end: finishAlgorithms },
-} as const satisfies Record<Exclude<Stage, 'halted'>, { wait: string | null; end: (step: Step) => unknown }>
+} as const satisfies Record<
+  Exclude<TraceStage, 'halted'>,
+  { wait: string | null; end: (step: StageContext) => unknown }
+>
 
 /** Takes each trace through its stages on the wall clock. */
-export class Worker {
-  readonly #platform: Platform
+export class TraceWorker {
+  readonly #platform: SandboxPlatform
   readonly #stopping = new AbortController()
   readonly #running = new Set<Promise<void>>()
 
-  constructor(platform: Platform) {
+  constructor(platform: SandboxPlatform) {
     this.#platform = platform
     setMaxListeners(0, this.#stopping.signal)
   }
@@ -94,7 +97,7 @@ export class Worker {
     this.#running.add(run)
   }
 
-  async #run(step: Step): Promise<void> {
+  async #run(step: StageContext): Promise<void> {
     const { platform, trace } = step
     const { signal } = this.#stopping
     for (let stage = trace.stage; stage !== 'halted'; stage = trace.stage) {
@@ -111,7 +114,7 @@ export class Worker {
       } catch (error) {
         console.error(`The sandbox failed in stage ${stage} of trace ${trace.id}: ${messageOf(error)}`)
         removeFaults(trace)
-        endTrace(trace, 'Failed', stage === 'algorithms' ? 'algorithm.run.failed' : 'datapack.build.failed')
+        finishTrace(trace, 'Failed', stage === 'algorithms' ? 'algorithm.run.failed' : 'datapack.build.failed')
       }
       platform.journal.save(trace)
     }

@@ -3,7 +3,7 @@ import { BadInput, messageOf, Unreachable } from '@stumper/shared'
 import type { Session } from 'chdb'
 import pLimit from 'p-limit'
 
-export interface Statement {
+export interface SqlStatement {
   /** SQL, followed by the rows if it is an insert. */
   text: Buffer
   database?: string
@@ -13,7 +13,7 @@ export interface Statement {
 }
 
 export interface EmbeddedClickHouse {
-  run(statement: Statement): Promise<Uint8Array>
+  run(statement: SqlStatement): Promise<Uint8Array>
   close(): Promise<void>
 }
 
@@ -24,7 +24,7 @@ const literal = (text: string): string => `'${text.replace(/[\\']/g, '\\$&')}'`
 const identifier = (name: string): string => `\`${name.replace(/[\\`]/g, '\\$&')}\``
 const unquoted = (name: string): string => name.trim().replace(/[`"]/g, '')
 
-async function runOn(session: Session, { text, database, defaultFormat, settings }: Statement): Promise<Uint8Array> {
+async function runOn(session: Session, { text, database, defaultFormat, settings }: SqlStatement): Promise<Uint8Array> {
   if (database && database !== 'default') await session.queryAsync(`USE ${identifier(database)}`)
   const assignments = settings.map(([name, value]) => `${name} = ${literal(value)}`)
   if (assignments.length > 0) await session.queryAsync(`SET ${assignments.join(', ')}`)

@@ -3,12 +3,12 @@ import { buffer } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { gunzip } from 'node:zlib'
 import { messageOf } from '@stumper/shared'
-import type { EmbeddedClickHouse, Statement } from './embedded.ts'
+import type { EmbeddedClickHouse, SqlStatement } from './embedded.ts'
 
 const notSettings =
   /^(query|query_id|database|default_format|user|password|role|session_\w+|wait_end_of_query|buffer_size|(de)?compress)$/
 
-async function statementOf(request: IncomingMessage, query: URLSearchParams): Promise<Statement> {
+async function statementOf(request: IncomingMessage, query: URLSearchParams): Promise<SqlStatement> {
   const sent = await buffer(request)
   const body = request.headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(sent) : sent
   const head = query.get('query')

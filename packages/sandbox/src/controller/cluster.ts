@@ -18,7 +18,7 @@ import { type ApiServer, startApiServer } from './api-server.ts'
 import { installDefinitions, openDefinition } from './definitions.ts'
 import { deployChaosMesh, deploySystem, writeManifests } from './deployment.ts'
 import { NamespaceController } from './namespace-controller.ts'
-import { Traffic } from './traffic.ts'
+import { TrafficGenerator } from './traffic.ts'
 
 export interface ClusterOptions {
   models: readonly SystemModel[]
@@ -98,7 +98,12 @@ export async function startCluster({
   for (const model of models) await writeManifests(pointsDir, model)
   const logger = createLogger('sandbox', 'warn', env)
   const failed = (error: unknown): void => logger.warn(`chaos controller: ${messageOf(error)}`)
-  const traffic = await Traffic.open({ ...trafficOptions, windowMs, failed, file: join(folder, 'traffic.json') })
+  const traffic = await TrafficGenerator.open({
+    ...trafficOptions,
+    windowMs,
+    failed,
+    file: join(folder, 'traffic.json'),
+  })
 
   const borrowed = settings.STUMPER_SANDBOX_KUBECONFIG
   const server = await (borrowed ? borrowServer(resolve(borrowed)) : ownServer(join(folder, 'server')))

@@ -4,13 +4,13 @@ import { z } from 'zod'
 import type { Quirk } from '../settings.ts'
 import type { SystemModel } from '../simulator/index.ts'
 import { engineOf, type Phase, patchResource } from './engines.ts'
-import type { LiveFault, Traffic } from './traffic.ts'
+import type { LiveFault, TrafficGenerator } from './traffic.ts'
 
-export interface Surroundings {
+export interface ControllerContext {
   kubernetes: Kubernetes
   model: SystemModel
   namespace: string
-  traffic: Traffic
+  traffic: TrafficGenerator
   quirks: ReadonlyMap<string, Quirk>
   failed(error: unknown): void
 }
@@ -37,12 +37,12 @@ function simulated(leaf: Leaf): Leaf | undefined {
 
 /** Plays both engines for one namespace, one step at a time. */
 export class NamespaceController {
-  readonly #around: Surroundings
+  readonly #around: ControllerContext
   readonly #tracked = new Map<string, Tracked>()
   #steps: Promise<void> = Promise.resolve()
   #stopped = false
 
-  constructor(around: Surroundings) {
+  constructor(around: ControllerContext) {
     this.#around = around
   }
 

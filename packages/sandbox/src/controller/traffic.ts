@@ -23,7 +23,7 @@ export interface LiveFault {
 const longestStretch = 8
 
 /** Namespaces are simulated on demand and in arrears, on the wall clock, and no stretch is written twice. */
-export class Traffic {
+export class TrafficGenerator {
   readonly #options: TrafficOptions
   readonly #writtenUntilMs: Map<string, number>
   #writing: Promise<void> = Promise.resolve()
@@ -33,12 +33,12 @@ export class Traffic {
     this.#writtenUntilMs = writtenUntilMs
   }
 
-  static async open(options: TrafficOptions): Promise<Traffic> {
+  static async open(options: TrafficOptions): Promise<TrafficGenerator> {
     const saved = await readFile(options.file, 'utf8').catch((error: unknown) => {
       if (codeOf(error) === 'ENOENT') return '[]'
       throw error
     })
-    return new Traffic(options, new Map(z.array(z.tuple([z.string(), z.number()])).parse(JSON.parse(saved))))
+    return new TrafficGenerator(options, new Map(z.array(z.tuple([z.string(), z.number()])).parse(JSON.parse(saved))))
   }
 
   /** Healthy traffic from a window before `createdMs`, and a margin for that time's whole seconds, until `untilMs`. */

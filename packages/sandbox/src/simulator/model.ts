@@ -1,27 +1,27 @@
 import type { ManifestPoint } from '@stumper/aegis'
 import { getOrInsert } from '@stumper/shared'
 
-export interface Workload {
+export interface SimulatedWorkload {
   app: string
   container: string
   cpuLimitCores: number
   memoryLimitMib: number
 }
 
-export interface Service extends Workload {
+export interface SimulatedService extends SimulatedWorkload {
   jvm: boolean
   /** Requests that it serves at once, at the default traffic. The rest wait inside their server span. */
   workers: number
   /** Calls after which a connection to it is made anew. Without it, a connection lasts as long as is usual for its protocol. */
   callsPerConnection?: number
-  operations: Operation[]
+  operations: SimulatedOperation[]
 }
 
-export type Protocol = 'http' | 'grpc' | 'thrift' | 'queue'
+export type CallProtocol = 'http' | 'grpc' | 'thrift' | 'queue'
 
-export interface Operation {
-  service: Service
-  protocol: Protocol
+export interface SimulatedOperation {
+  service: SimulatedService
+  protocol: CallProtocol
   spanName: string
   /** The HTTP method, or the RPC service. */
   verb: string
@@ -36,7 +36,7 @@ export interface Operation {
   /** It checks a token's expiry, and so refuses requests when its clock is off by more than this. */
   clockToleranceMs?: number
   methods: JvmMethod[]
-  steps: Step[]
+  steps: SimulatedStep[]
 }
 
 export interface JvmMethod {
@@ -54,12 +54,12 @@ interface Dependency {
   times: number
   timeoutMs: number
   /** Run in its place when it fails. An empty list swallows the failure; without one the request fails. */
-  fallback?: Step[]
+  fallback?: SimulatedStep[]
 }
 
-export interface Call extends Dependency {
+export interface SimulatedCall extends Dependency {
   kind: 'call'
-  to: Operation
+  to: SimulatedOperation
   retries: number
   /** A proxy relays the reply unread, and only a strict reader objects to an unknown field. */
   reads: 'nothing' | 'relays' | 'body' | 'strictly'
@@ -68,7 +68,7 @@ export interface Call extends Dependency {
 }
 
 /** Stores have no spans of their own: only the caller's client span shows them. */
-export interface Query extends Dependency {
+export interface SimulatedQuery extends Dependency {
   kind: 'query'
   store: string
   system: string
@@ -78,10 +78,10 @@ export interface Query extends Dependency {
   workMs: number
   requestBytes?: number
   /** A cache: what runs for the share of lookups that miss. */
-  miss?: { share: number; steps: Step[] }
+  miss?: { share: number; steps: SimulatedStep[] }
 }
 
-export type Step = Call | Query
+export type SimulatedStep = SimulatedCall | SimulatedQuery
 
 export interface SystemModel {
   system: string
@@ -90,29 +90,34 @@ export interface SystemModel {
   appLabelKey: string
   /** In the order of import. */
   points: ManifestPoint[]
-  workloads: Workload[]
-  services: ReadonlyMap<string, Service>
+  workloads: SimulatedWorkload[]
+  services: ReadonlyMap<string, SimulatedService>
   /** The users' requests, each with its relative weight. */
-  mix: { operation: Operation; weight: number }[]
+  mix: { operation: SimulatedOperation; weight: number }[]
 }
 
 /** Spans that a healthy run of these steps leaves, on average. */
-export function expectedSpans(steps: readonly Step[]): number {
+export function expectedSpans(steps: readonly SimulatedStep[]): number {
   return steps.reduce((sum, step) => sum + step.times * (1 + spansBelow(step)), 0)
 }
 
-function spansBelow(step: Step): number {
+function spansBelow(step: SimulatedStep): number {
   if (step.kind === 'call') return spansOfOperation(step.to)
   return step.miss ? step.miss.share * expectedSpans(step.miss.steps) : 0
 }
 
-const spanCounts = new WeakMap<Operation, number>()
+const spanCounts = new WeakMap<SimulatedOperation, number>()
 
-export function spansOfOperation(operation: Operation): number {
+export function spansOfOperation(operation: SimulatedOperation): number {
   const own = 1 + Number(operation.methods.some((method) => method.hasSpan))
   return getOrInsert(spanCounts, operation, () => own + expectedSpans(operation.steps))
 }
 
-export function workloadOf({ app, container, cpuLimitCores, memoryLimitMib }: Workload): Workload {
+export function limitsOfWorkload({
+  app,
+  container,
+  cpuLimitCores,
+  memoryLimitMib,
+}: SimulatedWorkload): SimulatedWorkload {
   return { app, container, cpuLimitCores, memoryLimitMib }
 }

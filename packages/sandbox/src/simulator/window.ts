@@ -1,5 +1,5 @@
 import { BadInput, seededRandom, type Window } from '@stumper/shared'
-import { Fault, type LeafTruth, type TimedLeaf } from './engine/fault.ts'
+import { type LeafTruth, RunningFault, type TimedLeaf } from './engine/fault.ts'
 import { userRequest } from './engine/requests.ts'
 import type { Span } from './engine/spans.ts'
 import { type LogLine, World } from './engine/world.ts'
@@ -25,7 +25,7 @@ export interface WindowRequest {
   spansPerWindow?: number
 }
 
-export interface Gauge {
+export interface GaugeSample {
   app: string
   pod: string
   metric: string
@@ -44,7 +44,7 @@ export interface SimulatedWindow {
   /** Of every request that began in the window. A late request's last spans start after its end. */
   spans: Span[]
   logs: LogLine[]
-  gauges: Gauge[]
+  gauges: GaugeSample[]
   roots: RootSpan[]
   /** One for each leaf, in their order. */
   truth: LeafTruth[]
@@ -56,7 +56,7 @@ export function simulateWindow(request: WindowRequest): SimulatedWindow {
     throw new BadInput(`A simulated window holds 0 to ${maxSpansPerWindow} spans, not ${spansPerWindow}.`)
   const lengthMs = window.end_ms - window.start_ms
   if (!(lengthMs > 0 && Number.isFinite(lengthMs))) throw new BadInput('A simulated window must end after it starts.')
-  const faults = leaves.map((leaf) => new Fault(leaf, window, model))
+  const faults = leaves.map((leaf) => new RunningFault(leaf, window, model))
   const random = seededRandom(request.seed, namespace, window.start_ms)
   const world = new World({ model, window, faults, random, load: spansPerWindow / lengthMs / nominalSpansPerMs })
 
@@ -86,10 +86,10 @@ function rootOf({ service, name, startMs, durationMs, status, attributes }: Span
   return { service, name, startMs, durationMs, status, httpStatusCode: code === undefined ? null : Number(code) }
 }
 
-function gaugesOf(world: World, window: Window): Gauge[] {
+function gaugesOf(world: World, window: Window): GaugeSample[] {
   const lengthMs = window.end_ms - window.start_ms
   const periodMs = Math.min(gaugePeriodMs, lengthMs / leastGaugeSamples)
-  const gauges: Gauge[] = []
+  const gauges: GaugeSample[] = []
   for (const [app, pod] of world.pods) {
     for (let sample = 0; (sample + 0.5) * periodMs < lengthMs; sample++) {
       const atMs = (sample + 0.5) * periodMs

@@ -5,7 +5,7 @@ import { checksumsFile, sha256Of } from '@stumper/aegis'
 import { z } from 'zod'
 import { toolingPattern } from '../evidence.ts'
 import type { SqlSource } from '../sql-source.ts'
-import { parseJson } from './json-file.ts'
+import { parseJsonFile } from './json-file.ts'
 
 /** Any other file stays on the answers' side: aegis's own results, resources and labels can all name the fault. */
 const telemetryFile = /^(ab)?normal_(traces|trace_id_ts|logs|metrics(_sum|_histogram)?)\.parquet$/
@@ -86,7 +86,7 @@ export async function writeBlindDatapack(engine: SqlSource, whole: string, blind
   try {
     const env = z
       .record(z.string(), z.unknown())
-      .parse(parseJson(await readFile(join(whole, 'env.json'), 'utf8'), 'env.json'))
+      .parse(parseJsonFile(await readFile(join(whole, 'env.json'), 'utf8'), 'env.json'))
     const windows = Object.fromEntries(Object.entries(env).filter(([key]) => windowKeys.test(key)))
     await writeFile(join(draft, 'env.json'), `${JSON.stringify(windows, null, 2)}\n`)
     const tables = (await readdir(whole)).filter((name) => telemetryFile.test(name)).sort()

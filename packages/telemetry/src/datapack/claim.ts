@@ -10,7 +10,7 @@ import {
 } from '@stumper/shared'
 import { z } from 'zod'
 import type { PackFiles } from './files.ts'
-import { parseJson, readJsonFile } from './json-file.ts'
+import { parseJsonFile, readJsonFile } from './json-file.ts'
 
 const notEpoch = 'must be a time in epoch seconds'
 const epochMs = z
@@ -51,7 +51,7 @@ function specOfDisplay({ fault_type, display_config, ground_truth }: Injection):
   const type = chaosTypeOf(/^\d+$/.test(String(fault_type)) ? Number(fault_type) : fault_type)
   const shown =
     typeof display_config === 'string'
-      ? parseJson(display_config || '{}', "injection.json's display_config")
+      ? parseJsonFile(display_config || '{}', "injection.json's display_config")
       : display_config
   const display = fieldsSchema.safeParse(shown).data ?? {}
   const point = fieldsSchema.safeParse(display.injection_point).data ?? {}
@@ -103,7 +103,7 @@ function specsOf(injection: Injection): Spec[] {
   const config = injection.engine_config
   const listed =
     typeof config === 'string' && /^\s*\[\s*\{/.test(config)
-      ? parseJson(config, "injection.json's engine_config")
+      ? parseJsonFile(config, "injection.json's engine_config")
       : config
   return specsSchema.safeParse(listed).data ?? [specOfDisplay(injection)]
 }

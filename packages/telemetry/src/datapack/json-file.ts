@@ -7,7 +7,7 @@ import type { z } from 'zod'
 
 const maxBytes = 4 * 2 ** 20
 
-export function parseJson(text: string, name: string): unknown {
+export function parseJsonFile(text: string, name: string): unknown {
   const errors: ParseError[] = []
   let value: unknown
   try {
@@ -28,7 +28,7 @@ export async function readJsonFile<Schema extends z.ZodType>(
 ): Promise<z.output<Schema>> {
   const path = join(folder, name)
   if ((await stat(path)).size > maxBytes) throw new BadInput(`${name} is over ${maxBytes / 2 ** 20} MiB.`)
-  const parsed = schema.safeParse(parseJson(decodeText(await readFile(path)), name))
+  const parsed = schema.safeParse(parseJsonFile(decodeText(await readFile(path)), name))
   if (parsed.success) return parsed.data
   const problems = parsed.error.issues.slice(0, 3).map((issue) => `${issue.path.join('.')} ${issue.message}`.trim())
   throw new BadInput(`${name}: ${problems.join('; ')}.`)

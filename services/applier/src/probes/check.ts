@@ -1,8 +1,8 @@
 import type { Injector } from '@stumper/backends'
 import {
-  type Finding,
   namespacePlaceholder,
   type Probe,
+  type ProbeFinding,
   type ProbePhase,
   type Puzzle,
   type Window,
@@ -20,15 +20,15 @@ export interface CheckContext {
 }
 
 /** One attempt. It throws when the probe could not run, which differs from a comparison that is false. */
-export type Check<Subject extends Probe = Probe> = (probe: Subject, context: CheckContext) => Promise<Finding>
+export type Check<Subject extends Probe = Probe> = (probe: Subject, context: CheckContext) => Promise<ProbeFinding>
 
-export function namespaceOf({ namespace }: CheckContext): string {
+export function probeNamespaceOf({ namespace }: CheckContext): string {
   if (namespace) return namespace
   throw new Error("the puzzle's namespace is not known before the fault when aegis allocates it; use mode OnChaos")
 }
 
 export function withNamespace(text: string, context: CheckContext): string {
-  return text.replaceAll(namespacePlaceholder, () => namespaceOf(context))
+  return text.replaceAll(namespacePlaceholder, () => probeNamespaceOf(context))
 }
 
 /** A reply or an output beyond this is no measurement. */

@@ -1,9 +1,9 @@
 import { type Kubernetes, KubernetesRefused } from '@stumper/cluster'
-import type { Finding, ProbeOfType } from '@stumper/shared'
+import type { ProbeFinding, ProbeOfType } from '@stumper/shared'
 import { parse } from 'yaml'
 import { z } from 'zod'
-import { type Check, type CheckContext, namespaceOf, withNamespace } from './check.ts'
-import { type OwnProbeSettings, requireWritable } from './settings.ts'
+import { type Check, type CheckContext, probeNamespaceOf, withNamespace } from './check.ts'
+import { type OwnProbeSettings, requireProbeNamespace } from './settings.ts'
 
 type KubernetesProbe = ProbeOfType<'kubernetes'>
 
@@ -17,7 +17,7 @@ async function carryOut(
   probe: KubernetesProbe,
   namespace: string,
   context: CheckContext,
-): Promise<Finding> {
+): Promise<ProbeFinding> {
   const { group, version, resource: plural, resourceNames: names, operation, labelSelector, fieldSelector } = probe
   const at = { group, version, plural, namespace }
   const { signal } = context
@@ -47,10 +47,10 @@ export function kubernetesCheck(
   connect: () => Promise<Kubernetes>,
 ): Check<KubernetesProbe> {
   return async (probe, context) => {
-    const namespace = probe.namespace ?? namespaceOf(context)
+    const namespace = probe.namespace ?? probeNamespaceOf(context)
     const writes = probe.operation === 'create' || probe.operation === 'delete'
-    if (writes) requireWritable(settings, namespace, context.namespace)
-    return carryOut(await connect(), probe, namespace, context).catch((error): Finding => {
+    if (writes) requireProbeNamespace(settings, namespace, context.namespace)
+    return carryOut(await connect(), probe, namespace, context).catch((error): ProbeFinding => {
       if (!writes || !(error instanceof KubernetesRefused) || probesOwnFault.includes(error.status)) throw error
       return { status: 'failed', detail: error.message }
     })

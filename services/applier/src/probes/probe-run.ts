@@ -2,10 +2,10 @@ import { setMaxListeners } from 'node:events'
 import type { Logger } from '@stumper/runtime'
 import {
   type Failure,
-  type Finding,
   messageOf,
   modeOf,
   type Probe,
+  type ProbeFinding,
   type ProbePhase,
   type ProbeResult,
   type Puzzle,
@@ -26,7 +26,7 @@ export interface Instruments {
 /** Results travel in an event of limited size. */
 const longestDetail = 400
 
-const takenOver: Finding = {
+const takenOver: ProbeFinding = {
   status: 'unfinished',
   detail: 'it passed after this applier took the puzzle over, and its earlier rounds are unknown',
 }
@@ -115,7 +115,7 @@ export class PuzzleProbes implements ProbeRun {
         .awaitSpans({ namespace: this.#namespace ?? '', window }, this.#signal)
         .then(
           () => once(this.#probing(probe, phase, window)),
-          (error): Finding => ({ status: 'error', detail: messageOf(error) }),
+          (error): ProbeFinding => ({ status: 'error', detail: messageOf(error) }),
         )
       this.#note(probe, phase, finding)
     }
@@ -126,7 +126,7 @@ export class PuzzleProbes implements ProbeRun {
     return { probe, check: this.#instruments.check, context }
   }
 
-  #note(probe: Probe, phase: ProbePhase, { status, detail }: Finding): void {
+  #note(probe: Probe, phase: ProbePhase, { status, detail }: ProbeFinding): void {
     const result = { name: probe.name, phase, status, detail: detail.slice(0, longestDetail) }
     this.#results.push(result)
     this.#instruments.logger.debug({ puzzle: this.#puzzle.puzzle, ...result }, 'probe result')

@@ -53,7 +53,7 @@ export function requireModule(settings: OwnProbeSettings, module: string): void 
     refuse(`the module ${module}`, 'STUMPER_PROBE_MODULES')
 }
 
-export function requireWritable(settings: OwnProbeSettings, namespace: string, own: string | null): void {
+export function requireProbeNamespace(settings: OwnProbeSettings, namespace: string, own: string | null): void {
   const allowed = settings.STUMPER_PROBE_NAMESPACES.map((entry) => entry.replace(namespacePlaceholder, own ?? ''))
   if (!allowed.some((entry) => matches(entry, namespace)))
     refuse(`a change in the namespace ${namespace}`, 'STUMPER_PROBE_NAMESPACES')

@@ -2,7 +2,7 @@ import { pause, poll, waitMs } from '@stumper/runtime'
 import { compareMeasured, type ProbeOfType, type Window } from '@stumper/shared'
 import { type ClickHouseSettings, hasArrived, lagLeftMs, spansOf, type Telemetry } from '@stumper/telemetry'
 import { z } from 'zod'
-import { type Check, namespaceOf } from './check.ts'
+import { type Check, probeNamespaceOf } from './check.ts'
 
 type TraceProbe = ProbeOfType<'trace'>
 
@@ -26,7 +26,7 @@ export function traceCheck(telemetry: () => Telemetry): Check<TraceProbe> {
   return async (probe, context) => {
     const { window } = context
     if (!window) throw new Error('the puzzle ended without windows, so there are no traces to read')
-    const spans = spansOf(telemetry(), { namespace: namespaceOf(context), window })
+    const spans = spansOf(telemetry(), { namespace: probeNamespaceOf(context), window })
     const sql = `SELECT count() AS spans, ${measures[probe.metric]} AS measured FROM (
       SELECT failed, duration_us FROM (${spans.sql})
       WHERE service = {probeService:String} AND name LIKE {probeName:String} AND kind LIKE {probeKind:String}

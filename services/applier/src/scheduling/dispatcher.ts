@@ -13,7 +13,7 @@ import { messageOf, type PuzzleRef, Unreachable } from '@stumper/shared'
 import type { ApplierSettings } from '../settings.ts'
 import { Slot, TakenOver } from './slot.ts'
 import type { SlotStore } from './slot-store.ts'
-import { type Claim, type SlotTable, withClaims } from './slots.ts'
+import { type SlotClaim, type SlotTable, withClaims } from './slots.ts'
 
 export type RunPuzzle = (ref: PuzzleRef, slot: Slot, signal: AbortSignal) => Promise<void>
 
@@ -119,7 +119,7 @@ export class Dispatcher {
     }
   }
 
-  async #work({ system, campaign, puzzle, sending }: Claim, signal: AbortSignal): Promise<void> {
+  async #work({ system, campaign, puzzle, sending }: SlotClaim, signal: AbortSignal): Promise<void> {
     const ref = { system, campaign, puzzle }
     const logger = puzzleLogger(this.#context.logger, ref)
     const slot = new Slot(this.#store, ref)

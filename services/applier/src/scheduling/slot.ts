@@ -1,7 +1,7 @@
 import { backoffMs, Wakeup } from '@stumper/runtime'
 import type { PuzzleRef } from '@stumper/shared'
 import type { SlotStore } from './slot-store.ts'
-import { type Claim, type SlotTable, samePuzzle } from './slots.ts'
+import { type SlotClaim, type SlotTable, samePuzzle } from './slots.ts'
 
 /** Another replica has the puzzle now. */
 export class TakenOver extends Error {}
@@ -19,10 +19,10 @@ export class Slot {
     this.#ref = ref
   }
 
-  #isMine = (claim: Claim): boolean => samePuzzle(claim, this.#ref) && claim.replica === this.#store.replica
+  #isMine = (claim: SlotClaim): boolean => samePuzzle(claim, this.#ref) && claim.replica === this.#store.replica
 
   /** `change` sees the other claims on the same system. */
-  async #change(change: (mine: Claim, siblings: Claim[]) => Partial<Claim>): Promise<Claim> {
+  async #change(change: (mine: SlotClaim, siblings: SlotClaim[]) => Partial<SlotClaim>): Promise<SlotClaim> {
     const { claims } = await this.#store.change((table) => {
       const siblings = table.claims.filter((claim) => claim.system === this.#ref.system && !this.#isMine(claim))
       const changed = table.claims.map((claim) =>

@@ -10,7 +10,7 @@ const claimSchema = z.object({
   /** It holds its system's turn to submit. */
   sending: z.boolean(),
 })
-export type Claim = z.infer<typeof claimSchema>
+export type SlotClaim = z.infer<typeof claimSchema>
 
 /** Who works on what. It is one value, changed by compare-and-set, so every limit holds across replicas. */
 export const slotTableSchema = z.object({
@@ -22,7 +22,7 @@ export const slotTableSchema = z.object({
 export type SlotTable = z.infer<typeof slotTableSchema>
 export const emptySlotTable: SlotTable = { replicas: [], claims: [], waits: [] }
 
-export interface Situation {
+export interface SchedulerState {
   systems: readonly SystemState[]
   replica: string
   slots: number
@@ -39,7 +39,7 @@ export function samePuzzle(a: PuzzleRef, b: PuzzleRef): boolean {
   return a.puzzle === b.puzzle && a.campaign === b.campaign && a.system === b.system
 }
 
-function claimOf(system: string, { campaign, puzzle }: OpenPuzzle, replica: string): Claim {
+function claimOf(system: string, { campaign, puzzle }: OpenPuzzle, replica: string): SlotClaim {
   return { system, campaign, puzzle, replica, namespace: null, sending: false }
 }
 
@@ -48,7 +48,7 @@ function mayStart(campaign: Campaign, open: OpenPuzzle): boolean {
 }
 
 /** An injection that may be under way is followed at once, even by a replica whose slots are full. */
-function withTakeovers(table: SlotTable, situation: Situation): SlotTable {
+function withTakeovers(table: SlotTable, situation: SchedulerState): SlotTable {
   const { replica, slots, dead } = situation
   const alive = table.replicas.filter(({ id }) => !dead.includes(id))
   const replicas = alive.some(({ id }) => id === replica) ? alive : [...alive, { id: replica, slots }]
@@ -63,7 +63,7 @@ function withTakeovers(table: SlotTable, situation: Situation): SlotTable {
   return { ...table, replicas, claims }
 }
 
-function nextClaim(table: SlotTable, situation: Situation): Claim | undefined {
+function nextClaim(table: SlotTable, situation: SchedulerState): SlotClaim | undefined {
   const { claims } = table
   const capacity = Math.min(
     situation.maxInFlight,
@@ -99,7 +99,7 @@ function nextClaim(table: SlotTable, situation: Situation): Claim | undefined {
 }
 
 /** The table once this replica has taken all that it may: the campaign with the fewest in flight goes first. */
-export function withClaims(table: SlotTable, situation: Situation): SlotTable {
+export function withClaims(table: SlotTable, situation: SchedulerState): SlotTable {
   let next = withTakeovers(table, situation)
   for (let claim = nextClaim(next, situation); claim; claim = nextClaim(next, situation))
     next = { ...next, claims: [...next.claims, claim] }

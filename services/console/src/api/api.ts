@@ -64,7 +64,7 @@ export async function readModelOf(context: ConsoleContext, name: string): Promis
   return model
 }
 
-export function failureOf(error: unknown): { status: number; error: string } {
+export function errorReplyOf(error: unknown): { status: number; error: string } {
   if (hasZodFastifySchemaValidationErrors(error)) {
     const problems = error.validation.map(({ instancePath, message }) =>
       [instancePath.slice(1).replaceAll('/', '.'), message].filter(Boolean).join(': '),
@@ -86,7 +86,7 @@ export async function prepareApi({ http, log, logger, settings }: ServiceContext
   http.setValidatorCompiler(validatorCompiler)
   http.setSerializerCompiler(serializerCompiler)
   http.setErrorHandler((thrown, request, reply) => {
-    const { status, error } = failureOf(thrown)
+    const { status, error } = errorReplyOf(thrown)
     if (status === 500) logger.error({ err: thrown }, `${request.method} ${request.routeOptions.url} failed: ${error}`)
     return reply
       .code(status)

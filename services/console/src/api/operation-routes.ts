@@ -13,7 +13,7 @@ import type { FastifyReply } from 'fastify'
 import { z } from 'zod'
 import type { ReadModel } from '../read-model/read-model.ts'
 import type { ConsoleContext } from './api.ts'
-import { failureOf, readModelOf, servedSystem, systemParams } from './api.ts'
+import { errorReplyOf, readModelOf, servedSystem, systemParams } from './api.ts'
 
 export interface RouteContext extends OperationContext {
   signal: AbortSignal
@@ -71,7 +71,7 @@ async function sendLines({ log, reply }: RouteContext, values: AsyncIterable<unk
     try {
       for (let next = first; !next.done; next = await source.next()) yield `${JSON.stringify(next.value)}\n`
     } catch (error) {
-      yield `${log.redact(JSON.stringify({ failed: failureOf(error) }))}\n`
+      yield `${log.redact(JSON.stringify({ failed: errorReplyOf(error) }))}\n`
     }
   }
   const stream = Readable.from(lines()).on('close', () => source.return?.().catch(messageOf))

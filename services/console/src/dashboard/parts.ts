@@ -44,7 +44,7 @@ export function bar(share: number, className = ''): Markup {
 
 export const whole = (count: number): string => count.toLocaleString('en-US')
 
-export function percent(part: number, of: number): string {
+export function percentOrDash(part: number, of: number): string {
   if (of <= 0) return '–'
   const share = (100 * part) / of
   return `${share > 0 && share < 1 ? share.toFixed(1) : Math.round(share)}%`

@@ -3,7 +3,7 @@ import { settingsOfSystem } from '@stumper/runtime'
 import type { Campaign } from '@stumper/shared'
 import type { FastifyReply } from 'fastify'
 import { z } from 'zod'
-import { type ConsoleContext, failureOf, puzzleParams, type Routes, readModelOf, systemParams } from '../api/api.ts'
+import { type ConsoleContext, errorReplyOf, puzzleParams, type Routes, readModelOf, systemParams } from '../api/api.ts'
 import { filesOf } from '../api/file-routes.ts'
 import { addRoute } from '../api/operation-routes.ts'
 import { campaignInView, findPuzzle, listPuzzles } from '../read-model/queries.ts'
@@ -92,7 +92,7 @@ async function systemsPage(context: ConsoleContext, reply: FastifyReply): Promis
 function addPages(context: ConsoleContext, routes: Routes): void {
   const { log, settings } = context
   routes.setErrorHandler((thrown, _request, reply) => {
-    const { status, error } = failureOf(thrown)
+    const { status, error } = errorReplyOf(thrown)
     if (status === 500) context.logger.error({ err: thrown }, `a page failed: ${error}`)
     const frame = { title: 'Not shown', home: '/', simulated: false, nav: [apiLink] }
     return send(reply.code(status), frame, card('This page cannot be shown', '', nothing(log.redact(error))))

@@ -10,7 +10,7 @@ import {
   type Puzzle,
 } from '@stumper/shared'
 import { judgedByOpponent } from './puzzle-row.ts'
-import { bump, type Sign, slot } from './scoreboard.ts'
+import { bump, type Increment, slot } from './scoreboard.ts'
 
 const landed = (leaf: LeafVerdict | undefined): boolean => leaf?.verdict === 'landed'
 
@@ -36,7 +36,7 @@ const findings = {
   unclear: (grade, leaf) => grade.outcome === 'inconclusive' && !masked(grade, leaf),
   lost: (grade) => grade.outcome === 'environment-failure',
 } satisfies Record<string, (grade: Grade, leaf: LeafVerdict | undefined) => boolean>
-export type Finding = keyof typeof findings
+export type FindingKind = keyof typeof findings
 
 /** A puzzle that misled its judge, to reuse. */
 export interface Example {
@@ -81,7 +81,7 @@ export function emptyFaultStats(): FaultStats {
   return { at: '', stats: new Map(), batches: [], decoys: new Map(), priorOnlyRounds: 0 }
 }
 
-export function countOf(stat: FaultStat, finding: Finding): number {
+export function countOf(stat: FaultStat, finding: FindingKind): number {
   return stat.counts.get(finding) ?? 0
 }
 
@@ -94,7 +94,7 @@ function exampleOf({ puzzle }: Puzzle, grade: Grade, leaves: readonly Leaf[]): E
   }
 }
 
-function countBatch(faultStats: FaultStats, puzzle: Puzzle, grade: Grade, sign: Sign, at: string): void {
+function countBatch(faultStats: FaultStats, puzzle: Puzzle, grade: Grade, sign: Increment, at: string): void {
   const { hard, hard_by, panel_hard } = grade
   const batches = faultStats.batches.filter((batch) => batch.puzzle !== puzzle.puzzle)
   const leaves = leavesThatRan(puzzle).filter((_, index) => landed(grade.leaves[index]))
@@ -103,7 +103,7 @@ function countBatch(faultStats: FaultStats, puzzle: Puzzle, grade: Grade, sign: 
   faultStats.batches = batches.slice(-batchesKept)
 }
 
-export function countPuzzle(faultStats: FaultStats, puzzle: Puzzle, sign: Sign, at: string): void {
+export function countPuzzle(faultStats: FaultStats, puzzle: Puzzle, sign: Increment, at: string): void {
   const grade = currentGrade(puzzle)
   if (!grade || puzzle.excluded || grade.outcome === 'cancelled') return
   faultStats.at = at

@@ -4,7 +4,7 @@ import { currentGrade, type Family, hardnessOf, type Outcome, type Puzzle } from
 import { rowOf } from './puzzle-row.ts'
 
 /** Adds a puzzle to a tally, or takes it out again before its new state is added. */
-export type Sign = 1 | -1
+export type Increment = 1 | -1
 
 export interface Funnel {
   graded: number
@@ -84,7 +84,7 @@ export function bump<Key>(map: Map<Key, number>, key: Key, by: number): void {
   else map.set(key, count)
 }
 
-function add(sum: Funnel, part: Funnel, sign: Sign): void {
+function add(sum: Funnel, part: Funnel, sign: Increment): void {
   for (const step of steps) sum[step] += sign * part[step]
 }
 
@@ -111,7 +111,7 @@ export function scoreRound(board: Scoreboard, round: number, at: string): void {
   board.roundsInLastPeriod = 1
 }
 
-export function scorePuzzle(board: Scoreboard, puzzle: Puzzle, sign: Sign): void {
+export function scorePuzzle(board: Scoreboard, puzzle: Puzzle, sign: Increment): void {
   const grade = currentGrade(puzzle)
   if (!grade) return
   if (puzzle.excluded) {

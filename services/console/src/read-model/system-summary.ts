@@ -15,7 +15,7 @@ import {
   type SystemState,
 } from '@stumper/shared'
 import { countPuzzle, emptyFaultStats, type FaultStats } from './fault-stats.ts'
-import { bump, emptyScoreboard, type Scoreboard, type Sign, scorePuzzle, scoreRound, slot } from './scoreboard.ts'
+import { bump, emptyScoreboard, type Increment, type Scoreboard, scorePuzzle, scoreRound, slot } from './scoreboard.ts'
 
 export type Notice = Extract<RecordedSystemEvent, { type: 'campaign.paused' | 'campaign.resumed' }>
 
@@ -81,7 +81,7 @@ function boardsOf(summary: SystemSummary, campaign: string): Scoreboard[] {
 /** `replaced` are the leaves that an earlier import of the same file gave. */
 function tally(summary: SystemSummary, puzzles: readonly { leaves: Leaf[] }[], replaced: readonly Leaf[] = []): Leaf[] {
   const leaves = puzzles.flatMap((puzzle) => puzzle.leaves)
-  const count = (leaf: Leaf, sign: Sign): void => {
+  const count = (leaf: Leaf, sign: Increment): void => {
     bump(summary.familyTally, familyOf(leaf), sign)
     bump(summary.serviceTally, leaf.app, sign)
   }

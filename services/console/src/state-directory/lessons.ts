@@ -5,7 +5,7 @@ import {
   type Example,
   type FaultStat,
   type FaultStats,
-  type Finding,
+  type FindingKind,
 } from '../read-model/fault-stats.ts'
 import { slot } from '../read-model/scoreboard.ts'
 import { markdownText } from './paused-file.ts'
@@ -23,7 +23,7 @@ interface Lesson {
   text: string
 }
 
-type Count = (finding: Finding) => number
+type Count = (finding: FindingKind) => number
 
 /** What a real opponent did outweighs any number of the panel's guesses. */
 const realAnswer = 1000
@@ -78,7 +78,7 @@ function lessonOfBatch(batch: Batch): Lesson {
 /** The services on which one type of fault teaches the same thing share a line. */
 interface Rule {
   theme: Theme
-  about: Finding
+  about: FindingKind
   holds(count: Count, stat: FaultStat): boolean
   say(name: string, sum: Count, stats: readonly FaultStat[]): string
 }
@@ -182,7 +182,7 @@ function lessonsOfSystem({ at, stats, decoys, priorOnlyRounds }: FaultStats): Le
 }
 
 /** Lessons follow from the current grades alone, so a new grade or a real answer corrects them. */
-export function lessonsOf(faultStats: FaultStats, simulated: boolean): Lessons {
+export function memoryLessonsOf(faultStats: FaultStats, simulated: boolean): Lessons {
   const stats = [...faultStats.stats.values()]
   const all = [
     ...lessonsOfSystem(faultStats),

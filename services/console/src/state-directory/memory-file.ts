@@ -1,7 +1,7 @@
 import { memorySizeProblem } from '@stumper/operations'
 import { decodeText, type EventLog, encodingProblem } from '@stumper/runtime'
 import type { SystemSummary } from '../read-model/system-summary.ts'
-import { lessonsOf } from './lessons.ts'
+import { memoryLessonsOf } from './lessons.ts'
 import { memoryFileOf, mergeEdits, ownTextOf, withThemes } from './memory-text.ts'
 import type { StateFolder } from './state-folder.ts'
 
@@ -11,7 +11,11 @@ const agreedName = 'memory-agreed.md'
 const largestFileRead = 1_000_000
 
 export function currentMemory(summary: SystemSummary): string {
-  return memoryFileOf(summary.system.system, summary.system.memory, lessonsOf(summary.faultStats, summary.simulated))
+  return memoryFileOf(
+    summary.system.system,
+    summary.system.memory,
+    memoryLessonsOf(summary.faultStats, summary.simulated),
+  )
 }
 
 /** `logMoved` says that the summary is now behind the log. With a `problem`, the file is left as it is. */

@@ -1,6 +1,6 @@
 import type { Leaf, LeafVerdict } from '@stumper/shared'
 import { expect, test } from 'vitest'
-import { assumptions, type Sighting } from './assumptions.ts'
+import { assumptions, type CanaryObservation } from './assumptions.ts'
 
 const delay = (peer: string): Leaf => ({
   chaos_type: 'NetworkDelay',
@@ -23,7 +23,7 @@ const profile = (spans: number) => ({
 })
 const datapack = { id: 1, name: 'pack', built: true, windows: { normal: window, abnormal: window } }
 
-const asExpected: Sighting = {
+const asExpected: CanaryObservation = {
   asked: [delay('loans')],
   expected: [delay('books')],
   askedNamespace: 'library0',
@@ -46,7 +46,7 @@ const asExpected: Sighting = {
   resourcesFound: [true],
 }
 
-const objections = (change: Partial<Sighting>) =>
+const objections = (change: Partial<CanaryObservation>) =>
   Object.values(assumptions)
     .map((judge) => judge({ ...asExpected, ...change }))
     .filter((result) => result?.status !== 'ok')
@@ -56,7 +56,7 @@ test('an aegis that behaves as its source reads meets every assumption', () => {
   expect(objections({})).toEqual([])
 })
 
-test.for<[Partial<Sighting>, RegExp]>([
+test.for<[Partial<CanaryObservation>, RegExp]>([
   [{ foundByLabel: false }, /^fail.*injected twice/],
   [{ namespace: 'library3' }, /^fail.*STUMPER_NAMESPACE_MODE=auto/],
   [{ datapacks: [datapack, datapack] }, /^fail.*wrong build/],

@@ -1,9 +1,9 @@
-import type { Trace, TraceDatapack } from '@stumper/aegis'
+import type { AegisTrace, TraceDatapack } from '@stumper/aegis'
 import { type Detector, describeLeaf, type Leaf, type LeafVerdict, type Profiles, pointKey } from '@stumper/shared'
-import { fail, ok, type Result, skipped, warn } from '../../checkup.ts'
+import { type CheckResult, fail, ok, skipped, warn } from '../../checkup.ts'
 
 /** All that was seen of one canary puzzle that aegis accepted. */
-export interface Sighting {
+export interface CanaryObservation {
   asked: Leaf[]
   /** The points that we expect to run. They differ from `asked` where the canary tests the first-row rule. */
   expected: Leaf[]
@@ -11,7 +11,7 @@ export interface Sighting {
   namespace: string | null
   foundByLabel: boolean
   /** As it last stood. */
-  trace: Trace
+  trace: AegisTrace
   datapacks: TraceDatapack[]
   /** The leaves in the injection's record. */
   recorded?: Leaf[]
@@ -28,7 +28,7 @@ const unbuilt = skipped('The puzzle has no datapack.')
 const listed = (leaves: readonly Leaf[]): string => leaves.map(describeLeaf).join(' and ')
 
 /** Each gives `ok` when it held and `fail` when it proved false. Undefined means that this puzzle does not test it. */
-export const assumptions: Readonly<Record<string, (seen: Sighting) => Result | undefined>> = {
+export const assumptions: Readonly<Record<string, (seen: CanaryObservation) => CheckResult | undefined>> = {
   'a submit can be found by its label': ({ foundByLabel }) =>
     foundByLabel
       ? ok("The label is in the first task's payload.")

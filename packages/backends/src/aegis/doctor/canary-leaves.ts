@@ -1,8 +1,8 @@
 import { callGraph } from '@stumper/analysis'
 import { isLoadGenerator, type Leaf, type Point, type Profile, pointKey } from '@stumper/shared'
-import type { Sighting } from './assumptions.ts'
+import type { CanaryObservation } from './assumptions.ts'
 
-export type CanaryLeaves = Pick<Sighting, 'asked' | 'expected'>
+export type CanaryLeaves = Pick<CanaryObservation, 'asked' | 'expected'>
 
 export interface CanaryChoice {
   catalog: readonly Point[]

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import {
   type Aegis,
+  type AegisTrace,
   activeTraces,
   cancelTrace,
   findSubmission,
@@ -10,7 +11,6 @@ import {
   readTrace,
   resourceNameOf,
   submitPuzzle,
-  type Trace,
   traceDatapacks,
   traceDetector,
   traceNamespace,
@@ -22,11 +22,11 @@ import { pause, poll } from '@stumper/runtime'
 import { describeLeaf, exitCodes, familyOf, type Leaf, StumperError } from '@stumper/shared'
 import { buildProfiles, hasArrived, lagLeftMs, type Telemetry } from '@stumper/telemetry'
 import type { Checkup } from '../../checkup.ts'
-import { assumptions, type Sighting } from './assumptions.ts'
+import { assumptions, type CanaryObservation } from './assumptions.ts'
 import type { CanaryLeaves } from './canary-leaves.ts'
-import type { Subject } from './checks.ts'
+import type { CheckSubject } from './checks.ts'
 
-export interface CanaryRig extends Subject {
+export interface CanaryRig extends CheckSubject {
   aegis: Aegis
   telemetry?: Telemetry
   kubernetes?: Kubernetes
@@ -60,10 +60,10 @@ async function withdraw({ aegis, say, waits: { pollMs } }: CanaryRig, id: string
 }
 
 /** Follows a trace to its end or the deadline. Whatever else ends the wait, no fault is left running. */
-async function follow(rig: CanaryRig, id: string, signal: AbortSignal): Promise<Trace> {
+async function follow(rig: CanaryRig, id: string, signal: AbortSignal): Promise<AegisTrace> {
   const { aegis, say, waits } = rig
   const giveUpAt = Date.now() + waits.traceMs
-  let trace: Trace | undefined
+  let trace: AegisTrace | undefined
   try {
     const ended = await poll({ everyMs: waits.pollMs, signal }, async () => {
       const before = trace?.last_event
@@ -97,9 +97,9 @@ async function resourcesFound(
 
 async function effectsOf(
   rig: CanaryRig,
-  seen: Sighting,
+  seen: CanaryObservation,
   signal: AbortSignal,
-): Promise<Pick<Sighting, 'profiles' | 'verdicts'>> {
+): Promise<Pick<CanaryObservation, 'profiles' | 'verdicts'>> {
   const { telemetry, system, entrance, waits } = rig
   const { namespace } = seen
   const windows = seen.datapacks.at(-1)?.windows
@@ -115,7 +115,7 @@ async function effectsOf(
   return { profiles, verdicts: { asked: verdictsOf(seen.asked), expected: verdictsOf(seen.expected) } }
 }
 
-async function sight(rig: CanaryRig, leaves: CanaryLeaves, signal: AbortSignal): Promise<Sighting> {
+async function sight(rig: CanaryRig, leaves: CanaryLeaves, signal: AbortSignal): Promise<CanaryObservation> {
   const { aegis, system, kubernetes, say } = rig
   const askedNamespace = await freeNamespace(rig, signal)
   const mark = { label: `canary-${randomUUID()}`, sinceMs: Date.now() }
@@ -140,7 +140,7 @@ async function sight(rig: CanaryRig, leaves: CanaryLeaves, signal: AbortSignal):
   const namespace = await traceNamespace(aegis, trace, signal)
   const datapacks = await traceDatapacks(aegis, trace, signal)
   const last = datapacks.at(-1)
-  const seen: Sighting = {
+  const seen: CanaryObservation = {
     ...leaves,
     askedNamespace,
     namespace,

@@ -12,7 +12,7 @@ import {
 } from '@stumper/aegis'
 import { chaosTypes, counted } from '@stumper/shared'
 import { z } from 'zod'
-import { type Checkup, fail, ok, type Result, warn } from '../../checkup.ts'
+import { type CheckResult, type Checkup, fail, ok, warn } from '../../checkup.ts'
 
 /** What the checks of aegis learned, for those that follow. */
 export interface AegisView {
@@ -23,7 +23,7 @@ export interface AegisView {
   newest: RecentInjection | undefined
 }
 
-export interface Subject {
+export interface CheckSubject {
   system: string
   /** The namespaces that puzzles would use. */
   pool: string[]
@@ -34,7 +34,7 @@ export type Connect = (warn: (message: string) => void) => Aegis
 
 const figure = (count: number): string => count.toLocaleString('en')
 
-async function checkSystem(aegis: Aegis, { system, pool }: Subject, signal: AbortSignal): Promise<Result> {
+async function checkSystem(aegis: Aegis, { system, pool }: CheckSubject, signal: AbortSignal): Promise<CheckResult> {
   const { ns_pattern, count } = await requireSystem(aegis, system, signal)
   const benchmark = aegis.settings.STUMPER_AEGIS_BENCHMARK
   const builders = (await listContainers(aegis, 'benchmark', signal)).map(({ name }) => name)
@@ -57,7 +57,7 @@ async function checkSystem(aegis: Aegis, { system, pool }: Subject, signal: Abor
       )
 }
 
-function reachOf(catalog: readonly CatalogPoint[], hittable: readonly CatalogPoint[], exact: boolean): Result {
+function reachOf(catalog: readonly CatalogPoint[], hittable: readonly CatalogPoint[], exact: boolean): CheckResult {
   const submittable = (points: readonly CatalogPoint[]): number =>
     points.filter((point) => !chaosTypes[point.chaos_type].refusal).length
   const [offered, reached] = [submittable(catalog), submittable(hittable)]
@@ -69,7 +69,7 @@ function reachOf(catalog: readonly CatalogPoint[], hittable: readonly CatalogPoi
 
 export async function checkAegis(
   checkup: Checkup,
-  subject: Subject & { exact: boolean },
+  subject: CheckSubject & { exact: boolean },
   connect: Connect,
 ): Promise<AegisView | undefined> {
   const { signal } = checkup

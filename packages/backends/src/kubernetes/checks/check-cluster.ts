@@ -20,7 +20,7 @@ import {
 import { type Environment, loadSettings } from '@stumper/runtime'
 import { groupBy, messageOf } from '@stumper/shared'
 import { z } from 'zod'
-import { type Finding, fail, ok, type Result, skipped, warn } from '../../checkup.ts'
+import { type CheckFinding, type CheckResult, fail, ok, skipped, warn } from '../../checkup.ts'
 import { setupProblem } from '../permission.ts'
 import { missingKinds } from './definitions.ts'
 import { chaosMeshTraps, litmusRuntime } from './install-traps.ts'
@@ -39,9 +39,9 @@ interface Subject {
 async function inEachNamespace(
   { namespaces }: Subject,
   fine: string,
-  complain: (detail: string) => Result,
+  complain: (detail: string) => CheckResult,
   problemIn: (namespace: string) => Promise<string | undefined>,
-): Promise<Result> {
+): Promise<CheckResult> {
   if (namespaces.length === 0) return skipped('No namespace is known to check.')
   const problems = new Map<string, string | undefined>()
   for (const namespace of namespaces) problems.set(namespace, await problemIn(namespace))
@@ -51,22 +51,22 @@ async function inEachNamespace(
   return sentences.length > 0 ? complain(sentences.join(' ')) : ok(`${fine} in ${namespaces.join(', ')}.`)
 }
 
-function rights(subject: Subject): Promise<Result> {
+function rights(subject: Subject): Promise<CheckResult> {
   const { kubernetes, backend, settings, signal } = subject
   const needed = neededRights(backend, settings.STUMPER_ALLOWED_FAULTS)
   const fix = 'Grant them in a Role of that namespace. docs/backends.md lists the rules, and the Helm chart has them.'
   // On aegis a puzzle runs without them, and only its real target and CPU limits stay unknown.
-  const complain = (detail: string): Result => (backend === 'aegis' ? warn : fail)(detail, fix)
+  const complain = (detail: string): CheckResult => (backend === 'aegis' ? warn : fail)(detail, fix)
   return inEachNamespace(subject, 'We have every right that we need', complain, async (namespace) => {
     const missing = await missingRights(kubernetes, namespace, needed, signal)
     return missing.length > 0 ? `we may not ${missing.join(', ')}` : undefined
   })
 }
 
-function workloads(subject: Subject): Promise<Result> {
+function workloads(subject: Subject): Promise<CheckResult> {
   const { kubernetes, settings, system, signal } = subject
   const label = appLabelOf(settings, system)
-  const complain = (detail: string): Result =>
+  const complain = (detail: string): CheckResult =>
     fail(detail, 'Deploy the system there, or set STUMPER_APP_LABEL to the pod label that names a service.')
   return inEachNamespace(subject, 'There are workloads', complain, async (namespace) => {
     const found = await readWorkloads(kubernetes, label, [namespace], signal)
@@ -74,16 +74,16 @@ function workloads(subject: Subject): Promise<Result> {
   })
 }
 
-function quarantine(subject: Subject): Promise<Result> {
+function quarantine(subject: Subject): Promise<CheckResult> {
   const fix = `Make sure that the fault is gone and restart the workloads. Then run: ${liftQuarantine('<namespace>')}`
   const reasonIn = async (namespace: string): Promise<string | undefined> =>
     (await new NamespaceLease(subject.kubernetes, namespace).read(subject.signal))?.quarantine
   return inEachNamespace(subject, 'There is none', (detail) => warn(detail, fix), reasonIn)
 }
 
-function litmusExperiments(subject: Subject): Promise<Result> {
+function litmusExperiments(subject: Subject): Promise<CheckResult> {
   const { kubernetes, settings, signal } = subject
-  const complain = (detail: string): Result =>
+  const complain = (detail: string): CheckResult =>
     warn(detail, "Install Litmus's kubernetes-chaos chart in that namespace.")
   return inEachNamespace(subject, 'All are installed', complain, async (namespace) => {
     const missing: string[] = []
@@ -95,7 +95,7 @@ function litmusExperiments(subject: Subject): Promise<Result> {
 
 const charts = { 'chaos-mesh': 'Chaos Mesh', litmus: 'litmus-core' }
 
-async function definitions({ kubernetes, settings, signal }: Subject, engine: DirectBackendName): Promise<Result> {
+async function definitions({ kubernetes, settings, signal }: Subject, engine: DirectBackendName): Promise<CheckResult> {
   const missing = await missingKinds(kubernetes, engine, settings.STUMPER_ALLOWED_FAULTS, signal)
   if (missing.length === 0) return ok(`${kubernetes.server} serves those of ${engine}.`)
   const fix = `Install the ${charts[engine]} chart, or point STUMPER_KUBE_CONTEXT at the right cluster.`
@@ -104,7 +104,7 @@ async function definitions({ kubernetes, settings, signal }: Subject, engine: Di
 
 const nodeSchema = z.object({ nodeInfo: z.object({ containerRuntimeVersion: z.string() }) })
 
-async function installTraps({ kubernetes, settings, backend, signal }: Subject): Promise<Finding[]> {
+async function installTraps({ kubernetes, settings, backend, signal }: Subject): Promise<CheckFinding[]> {
   const nodes = await unlessRefused(kubernetes.list({ group: '', version: 'v1', plural: 'nodes' }, { signal }), 403)
   const nodeRuntimes = nodes?.flatMap(
     ({ status }) => nodeSchema.safeParse(status).data?.nodeInfo.containerRuntimeVersion || [],
@@ -114,7 +114,7 @@ async function installTraps({ kubernetes, settings, backend, signal }: Subject):
   return chaosMeshTraps({ components, nodeRuntimes, kernelFaults: settings.STUMPER_ALLOWED_FAULTS.includes('kernel') })
 }
 
-async function unlessForbidden(check: string, work: Promise<Result | Finding[]>): Promise<Finding[]> {
+async function unlessForbidden(check: string, work: Promise<CheckResult | CheckFinding[]>): Promise<CheckFinding[]> {
   try {
     return [await work].flat().map((result) => ({ check, ...result }))
   } catch (error) {
@@ -124,7 +124,7 @@ async function unlessForbidden(check: string, work: Promise<Result | Finding[]>)
   }
 }
 
-async function findingsOf(subject: Subject): Promise<Finding[]> {
+async function findingsOf(subject: Subject): Promise<CheckFinding[]> {
   const { backend } = subject
   const direct = isDirectBackend(backend)
   return [
@@ -147,7 +147,13 @@ interface Request {
 }
 
 /** Our rights and the engine's install. It changes nothing, and what stops it becomes a finding. */
-export async function checkCluster({ backend, system, env, namespaces = [], signal }: Request): Promise<Finding[]> {
+export async function checkCluster({
+  backend,
+  system,
+  env,
+  namespaces = [],
+  signal,
+}: Request): Promise<CheckFinding[]> {
   const check = 'Kubernetes'
   try {
     const settings = loadSettings(clusterSettings, env)

@@ -1,5 +1,5 @@
 import { type ClusterSettings, type Container, type Controller, litmusRuntimeOf, usualSockets } from '@stumper/cluster'
-import { type Finding, fail, ok, type Result, skipped, warn } from '../../checkup.ts'
+import { type CheckFinding, type CheckResult, fail, ok, skipped, warn } from '../../checkup.ts'
 
 /** What a cluster shows of a Chaos Mesh release. */
 export interface Install {
@@ -37,7 +37,7 @@ function runtimeFinding(
   used: { runtime: string; socket: string },
   nodeRuntimes: Install['nodeRuntimes'],
   mend: (runtime: string, socket: string) => string,
-): Result {
+): CheckResult {
   const setup = `${used.runtime} at ${used.socket}`
   if (!nodeRuntimes?.length) return skipped(`It is set to ${setup}, and no node could be read to compare with.`)
   const other = nodeRuntimes.find((version) => runtimeOf(version) !== used.runtime || !socketFits(used.socket, version))
@@ -50,7 +50,7 @@ function flagOf({ command, args }: Container, name: string): string | undefined 
   return new RegExp(`--${name}[= ](\\S+)`).exec([...command, ...args].join(' '))?.[1]
 }
 
-function runtime(install: Install): Result {
+function runtime(install: Install): CheckResult {
   const daemon = component(install, 'chaos-daemon')
   const [container] = daemon?.pod.containers ?? []
   if (!daemon || !container) return fail('There is no chaos-daemon.', 'Install Chaos Mesh from its Helm chart.')
@@ -65,13 +65,13 @@ function runtime(install: Install): Result {
   )
 }
 
-export function litmusRuntime(settings: ClusterSettings, nodeRuntimes: Install['nodeRuntimes']): Result {
+export function litmusRuntime(settings: ClusterSettings, nodeRuntimes: Install['nodeRuntimes']): CheckResult {
   return runtimeFinding(litmusRuntimeOf(settings), nodeRuntimes, (_name, path) => `Set STUMPER_RUNTIME_SOCKET=${path}.`)
 }
 
 const firstSafeDashboard = '2.7.3'
 
-function dashboard(install: Install): Result {
+function dashboard(install: Install): CheckResult {
   const image = component(install, 'chaos-dashboard')?.pod.containers[0]?.image
   if (image === undefined) return ok('It is not installed.')
   const version = /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(image)?.[1]
@@ -82,12 +82,12 @@ function dashboard(install: Install): Result {
   return fail(detail, mend)
 }
 
-function dnsServer(install: Install): Result {
+function dnsServer(install: Install): CheckResult {
   if (component(install, 'chaos-dns-server')) return ok('It is installed.')
   return warn('There is none, so no DNS fault goes in.', helmSet('dnsServer.create=true'))
 }
 
-function bpfki(install: Install): Result {
+function bpfki(install: Install): CheckResult {
   if (install.components.some(({ pod }) => pod.containers.some(({ name }) => name === 'bpfki')))
     return ok('It is installed. The kernel also needs CONFIG_BPF_KPROBE_OVERRIDE=y.')
   const mend = `${helmSet('bpfki.create=true')} The nodes' kernel needs CONFIG_BPF_KPROBE_OVERRIDE=y.`
@@ -96,7 +96,7 @@ function bpfki(install: Install): Result {
     : ok('It is not installed. Only kernel faults need it, and they are not allowed.')
 }
 
-function limits({ components }: Install): Result {
+function limits({ components }: Install): CheckResult {
   const unbounded = components
     .filter(({ pod }) => pod.containers.some(({ resources }) => !resources.limits.cpu || !resources.limits.memory))
     .map(({ object }) => object.metadata.name)
@@ -107,7 +107,7 @@ function limits({ components }: Install): Result {
   )
 }
 
-export function chaosMeshTraps(install: Install): Finding[] {
+export function chaosMeshTraps(install: Install): CheckFinding[] {
   const checks = Object.entries({ runtime, dashboard, 'DNS server': dnsServer, bpfki, limits })
   const due = install.components.length === 0 ? checks.slice(0, 1) : checks
   return due.map(([name, run]) => ({ check: `Chaos Mesh ${name}`, ...run(install) }))

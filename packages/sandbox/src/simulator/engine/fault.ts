@@ -1,12 +1,12 @@
 import { familyOf, type Leaf, type Window } from '@stumper/shared'
-import type { JvmMethod, Operation, Query, SystemModel } from '../model.ts'
+import type { JvmMethod, SimulatedOperation, SimulatedQuery, SystemModel } from '../model.ts'
 import { routeCovers } from '../routes.ts'
 import { type Mechanism, mechanismOf } from './mechanisms.ts'
 
 /** Without `during`, a leaf runs for the whole window. */
 export type TimedLeaf = Leaf & { during?: Window }
 
-export type NoopCause =
+export type SimulatedNoopCause =
   | 'cold-table'
   | 'method-never-called'
   | 'no-traffic'
@@ -25,20 +25,23 @@ export interface LeafTruth {
   failed: number
   /** Delay that the fault itself added, summed over those requests. */
   addedMs: number
-  noop: NoopCause | null
+  noop: SimulatedNoopCause | null
 }
 
 const leastDelayMs = 1
-const unmetCause: Partial<Record<Mechanism['at'], NoopCause>> = { query: 'cold-table', method: 'method-never-called' }
+const unmetCause: Partial<Record<Mechanism['at'], SimulatedNoopCause>> = {
+  query: 'cold-table',
+  method: 'method-never-called',
+}
 
 /** One leaf while it runs: where and when it applies, and a tally of what it did. Times count from the window's start. */
-export class Fault {
+export class RunningFault {
   readonly leaf: Leaf
   readonly mechanism: Mechanism
   readonly fromMs: number
   readonly untilMs: number
   /** Why it can do nothing, whatever the traffic. */
-  readonly misfit: NoopCause | undefined
+  readonly misfit: SimulatedNoopCause | undefined
   /** When a request first reached its target. */
   metAtMs: number | undefined
   private readonly delays = new Map<string, number>()
@@ -89,7 +92,7 @@ export class Fault {
     })
   }
 
-  coversRoute(operation: Operation): boolean {
+  coversRoute(operation: SimulatedOperation): boolean {
     const { http_method = operation.verb, route = '*' } = this.leaf.target
     return (
       operation.protocol === 'http' &&
@@ -103,7 +106,7 @@ export class Fault {
     return (target.class ?? method.class) === method.class && (target.method ?? method.method) === method.method
   }
 
-  coversQuery(query: Query): boolean {
+  coversQuery(query: SimulatedQuery): boolean {
     const { database, table, operation } = this.leaf.target
     const fits = (wanted: string | undefined, given: string): boolean =>
       !wanted || wanted.toLowerCase() === given.toLowerCase()
@@ -123,7 +126,7 @@ export class Fault {
     return { hadEffect, requests, failed: this.broken.size, addedMs, noop: hadEffect ? null : this.noopCause() }
   }
 
-  private noopCause(): NoopCause {
+  private noopCause(): SimulatedNoopCause {
     const { mechanism } = this
     if (this.misfit) return this.misfit
     if (this.metAtMs === undefined) return unmetCause[mechanism.at] ?? 'no-traffic'
@@ -132,7 +135,7 @@ export class Fault {
   }
 }
 
-function misfitOf(leaf: Leaf, model: SystemModel): NoopCause | undefined {
+function misfitOf(leaf: Leaf, model: SystemModel): SimulatedNoopCause | undefined {
   const service = model.services.get(leaf.app)
   if (!service) return 'no-such-service'
   if (familyOf(leaf) === 'jvm' && !service.jvm) return 'not-a-jvm'

@@ -1,20 +1,20 @@
 import { getOrInsert } from '@stumper/shared'
-import type { Operation, Protocol } from '../model.ts'
-import type { Pod } from './pod.ts'
+import type { CallProtocol, SimulatedOperation } from '../model.ts'
+import type { SimulatedPod } from './pod.ts'
 import { type Process, Signal } from './scheduler.ts'
 import { misroutedShape } from './spans.ts'
-import { type Context, type Reply, succeeded, type World } from './world.ts'
+import { type Context, type SimulatedReply, succeeded, type World } from './world.ts'
 
-const timedOut: Reply = { status: 0, message: 'timeout: deadline exceeded' }
-const refused: Reply = { status: 0, message: 'connection refused' }
-const reset: Reply = { status: 0, message: 'connection reset by peer' }
-const unresolved: Reply = { status: 0, message: 'could not resolve host' }
+const timedOut: SimulatedReply = { status: 0, message: 'timeout: deadline exceeded' }
+const refused: SimulatedReply = { status: 0, message: 'connection refused' }
+const reset: SimulatedReply = { status: 0, message: 'connection reset by peer' }
+const unresolved: SimulatedReply = { status: 0, message: 'could not resolve host' }
 
 const usualRequestBytes = 900
 const hopMs = 0.25
 
 /** How long a connection or a cached address lasts. Until it ends, nobody asks DNS. */
-const connectionLifeMs: Record<Protocol | 'store', number> = {
+const connectionLifeMs: Record<CallProtocol | 'store', number> = {
   http: 30_000,
   grpc: 120_000,
   thrift: 120_000,
@@ -24,18 +24,18 @@ const connectionLifeMs: Record<Protocol | 'store', number> = {
 
 export interface Exchange {
   /** Absent for a user outside the cluster. */
-  from: Pod | undefined
-  to: Pod
-  protocol: Protocol | 'store'
+  from: SimulatedPod | undefined
+  to: SimulatedPod
+  protocol: CallProtocol | 'store'
   requestBytes: number | undefined
   replyBytes: number
   timeoutMs: number
   traceId: string
-  answer: () => Process<Reply>
+  answer: () => Process<SimulatedReply>
 }
 
 /** One round trip. When the caller gives up, the other side still does the work. */
-export function* exchange(world: World, trip: Exchange): Process<Reply> {
+export function* exchange(world: World, trip: Exchange): Process<SimulatedReply> {
   const settled = new Signal()
   let reply = timedOut
   function* travel(): Process {
@@ -51,7 +51,7 @@ export function* exchange(world: World, trip: Exchange): Process<Reply> {
 }
 
 /** Undefined when nothing ever comes back. */
-function* roundTrip(world: World, trip: Exchange): Process<Reply | undefined> {
+function* roundTrip(world: World, trip: Exchange): Process<SimulatedReply | undefined> {
   const { from, to, traceId } = trip
   const lookup = failedLookup(world, trip)
   if (lookup === 'random') return undefined
@@ -88,8 +88,8 @@ function failedLookup(world: World, { from, to, protocol, traceId }: Exchange): 
 /** A network fault shapes what its own pod sends: requests when that is the caller, replies when it is the callee. */
 function transitMs(
   world: World,
-  sender: Pod | undefined,
-  receiver: Pod | undefined,
+  sender: SimulatedPod | undefined,
+  receiver: SimulatedPod | undefined,
   bytes: number,
   trip: Exchange,
 ): number {
@@ -110,10 +110,10 @@ function transitMs(
 /** The chaos proxy sits in front of the application, so what it does shows in no server span. */
 export function* throughProxy(
   world: World,
-  operation: Operation,
+  operation: SimulatedOperation,
   parent: Context,
-  serving: Process<Reply>,
-): Process<Reply> {
+  serving: Process<SimulatedReply>,
+): Process<SimulatedReply> {
   const pod = world.podOf(operation.service.app)
   const { traceId } = parent
   for (const fault of pod.faults) {

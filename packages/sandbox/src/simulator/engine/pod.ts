@@ -1,8 +1,8 @@
 import { normalDraw, type Random } from '@stumper/shared'
-import type { Service } from '../model.ts'
-import type { Fault } from './fault.ts'
+import type { SimulatedService } from '../model.ts'
+import type { RunningFault } from './fault.ts'
 import type { Comeback } from './mechanisms.ts'
-import { Pool, type Scheduler } from './scheduler.ts'
+import { type Scheduler, WorkerPool } from './scheduler.ts'
 
 /** The kernel's CPU quota is refilled this often. */
 const quotaPeriodMs = 100
@@ -10,10 +10,10 @@ const restartMs = { jvm: 8000, native: 3000 }
 const residentMemoryShare = 0.4
 
 /** One service's state during a window. */
-export class Pod {
-  readonly service: Service
-  readonly faults: readonly Fault[]
-  readonly pool: Pool
+export class SimulatedPod {
+  readonly service: SimulatedService
+  readonly faults: readonly RunningFault[]
+  readonly pool: WorkerPool
   /** Cores that it uses when nothing is wrong. */
   private readonly ownCores: number
   /** No two windows run at quite the same speed. */
@@ -21,18 +21,22 @@ export class Pod {
   private readonly random: Random
   private readonly firstName: string
 
-  constructor(service: Service, faults: readonly Fault[], world: { clock: Scheduler; random: Random; load: number }) {
+  constructor(
+    service: SimulatedService,
+    faults: readonly RunningFault[],
+    world: { clock: Scheduler; random: Random; load: number },
+  ) {
     this.service = service
     this.faults = faults.filter((fault) => fault.leaf.app === service.app && !fault.misfit)
     this.random = world.random
     this.firstName = `${service.app}-0`
-    this.pool = new Pool(world.clock, Math.ceil(service.workers * Math.max(1, world.load)))
+    this.pool = new WorkerPool(world.clock, Math.ceil(service.workers * Math.max(1, world.load)))
     this.pace = Math.exp(0.04 * normalDraw(world.random))
     this.ownCores = this.pace * Math.min(service.jvm ? 0.25 : 0.08, service.cpuLimitCores / 4)
   }
 
   /** The fault that holds it down now. */
-  outageAt(nowMs: number): Fault | undefined {
+  outageAt(nowMs: number): RunningFault | undefined {
     if (this.faults.length === 0) return undefined
     const downMs = this.service.jvm ? restartMs.jvm : restartMs.native
     return this.faults.find((fault) => {
@@ -100,7 +104,7 @@ export class Pod {
   }
 
   /** Memory stress is inert below the limit. Above it the kernel kills the container, once. */
-  private killedBy({ mechanism }: Fault): Comeback | undefined {
+  private killedBy({ mechanism }: RunningFault): Comeback | undefined {
     if (mechanism.at === 'pod') return mechanism.returns
     const spareMib = this.service.memoryLimitMib * (1 - residentMemoryShare)
     return mechanism.at === 'memory' && mechanism.mib > spareMib ? 'in place' : undefined
@@ -116,7 +120,7 @@ export class Pod {
 }
 
 /** Stress tied to a method starts with the first call of that method. */
-function burntBy(fault: Fault, nowMs: number): number {
+function burntBy(fault: RunningFault, nowMs: number): number {
   const { mechanism, metAtMs } = fault
   if (!fault.runsAt(nowMs)) return 0
   if (mechanism.at === 'cpu') return mechanism.cores

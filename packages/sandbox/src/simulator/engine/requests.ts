@@ -1,26 +1,30 @@
 import { getOrInsert } from '@stumper/shared'
-import type { Call, JvmMethod, Operation, Query, Step } from '../model.ts'
+import type { JvmMethod, SimulatedCall, SimulatedOperation, SimulatedQuery, SimulatedStep } from '../model.ts'
 import { exchange, throughProxy } from './network.ts'
-import type { Pod } from './pod.ts'
+import type { SimulatedPod } from './pod.ts'
 import type { Process } from './scheduler.ts'
 import { clientShape, methodShape, queryShape, type SpanShape, serverShape, userShape } from './spans.ts'
-import { type Context, type Reply, succeeded, type World } from './world.ts'
+import { type Context, type SimulatedReply, succeeded, type World } from './world.ts'
 
 const userTimeoutMs = 20_000
 const poolPatienceMs = 10_000
 const retryPauseMs = 25
 
-const ok: Reply = { status: 200 }
-const thrown: Reply = { status: 500, message: 'Internal Server Error' }
+const ok: SimulatedReply = { status: 200 }
+const thrown: SimulatedReply = { status: 500, message: 'Internal Server Error' }
 /** Code that trips on a value says nothing of where the value came from. */
 const unreadable = 'Cannot read properties of undefined'
-const saturated: Reply = { status: 503, message: 'timeout waiting for a free worker' }
+const saturated: SimulatedReply = { status: 503, message: 'timeout waiting for a free worker' }
 
 /** Stands for the code of an operation, so that a leaf that names no method still has one to strike. */
 const anyMethod: JvmMethod[] = [{ class: '', method: '', hasSpan: false, returns: 'string', wrongResult: 'replied' }]
 
 /** One user's request, from the load generator where that is traced. */
-export function* userRequest(world: World, generator: Pod | undefined, operation: Operation): Process {
+export function* userRequest(
+  world: World,
+  generator: SimulatedPod | undefined,
+  operation: SimulatedOperation,
+): Process {
   const trace = world.newTrace()
   const outage = generator?.outageAt(world.clock.now)
   if (outage) return outage.broke(trace.traceId)
@@ -32,13 +36,13 @@ export function* userRequest(world: World, generator: Pod | undefined, operation
 
 function send(
   world: World,
-  from: Pod | undefined,
-  operation: Operation,
+  from: SimulatedPod | undefined,
+  operation: SimulatedOperation,
   timeoutMs: number,
   parent: Context,
-): Process<Reply> {
+): Process<SimulatedReply> {
   const to = world.podOf(operation.service.app)
-  const answer = (): Process<Reply> => {
+  const answer = (): Process<SimulatedReply> => {
     const serving = serve(world, to, operation, parent)
     return to.faults.length > 0 ? throughProxy(world, operation, parent, serving) : serving
   }
@@ -47,7 +51,12 @@ function send(
   return exchange(world, { from, to, protocol, requestBytes, replyBytes: replyKb * 1024, timeoutMs, traceId, answer })
 }
 
-function* serve(world: World, pod: Pod, operation: Operation, parent: Context): Process<Reply> {
+function* serve(
+  world: World,
+  pod: SimulatedPod,
+  operation: SimulatedOperation,
+  parent: Context,
+): Process<SimulatedReply> {
   const span = world.open(pod, serverShape(operation), parent)
   let reply = saturated
   if (yield* pod.pool.acquire(poolPatienceMs)) {
@@ -60,16 +69,27 @@ function* serve(world: World, pod: Pod, operation: Operation, parent: Context): 
   return reply
 }
 
-const reasonOf = ({ logged, message, status }: Reply): string => logged ?? message ?? `status ${status}`
+const reasonOf = ({ logged, message, status }: SimulatedReply): string => logged ?? message ?? `status ${status}`
 
 /** As market does: an error for each failed request, a warning for a refused one, and a line for a change that was made. */
-function logReply(world: World, pod: Pod, { spanName, verb, protocol }: Operation, reply: Reply, span: Context): void {
+function logReply(
+  world: World,
+  pod: SimulatedPod,
+  { spanName, verb, protocol }: SimulatedOperation,
+  reply: SimulatedReply,
+  span: Context,
+): void {
   if (reply.status >= 500) world.log(pod, span, 'ERROR', `${spanName} failed: ${reasonOf(reply)}`)
   else if (reply.status >= 400) world.log(pod, span, 'WARN', `${spanName} refused: ${reasonOf(reply)}`)
   else if (verb === 'POST' || protocol === 'queue') world.log(pod, span, 'INFO', `${spanName} done`)
 }
 
-function refusalOf(world: World, pod: Pod, operation: Operation, { traceId }: Context): Reply | undefined {
+function refusalOf(
+  world: World,
+  pod: SimulatedPod,
+  operation: SimulatedOperation,
+  { traceId }: Context,
+): SimulatedReply | undefined {
   const { baselineError, clockToleranceMs } = operation
   if (baselineError && world.random() < baselineError.share) return { status: baselineError.status }
   if (clockToleranceMs === undefined || Math.abs(pod.skewAt(world.clock.now, traceId)) <= clockToleranceMs)
@@ -77,7 +97,12 @@ function refusalOf(world: World, pod: Pod, operation: Operation, { traceId }: Co
   return { status: 401, message: 'token is not valid at this time' }
 }
 
-function* handle(world: World, pod: Pod, operation: Operation, server: Context): Process<Reply> {
+function* handle(
+  world: World,
+  pod: SimulatedPod,
+  operation: SimulatedOperation,
+  server: Context,
+): Process<SimulatedReply> {
   const traced = operation.methods.find((method) => method.hasSpan)
   const span = traced && world.open(pod, methodShape(traced), server)
   yield pod.timeFor(operation.workMs / 2, world.clock.now, server.traceId)
@@ -90,7 +115,12 @@ function* handle(world: World, pod: Pod, operation: Operation, server: Context):
   return reply === ok && operation.okStatus !== ok.status ? { status: operation.okStatus } : reply
 }
 
-function* runMethods(world: World, pod: Pod, operation: Operation, traceId: string): Process<Reply> {
+function* runMethods(
+  world: World,
+  pod: SimulatedPod,
+  operation: SimulatedOperation,
+  traceId: string,
+): Process<SimulatedReply> {
   let reply = ok
   for (const fault of pod.faults) {
     const { mechanism } = fault
@@ -110,7 +140,12 @@ function* runMethods(world: World, pod: Pod, operation: Operation, traceId: stri
   return reply
 }
 
-function* runSteps(world: World, pod: Pod, steps: readonly Step[], parent: Context): Process<Reply> {
+function* runSteps(
+  world: World,
+  pod: SimulatedPod,
+  steps: readonly SimulatedStep[],
+  parent: Context,
+): Process<SimulatedReply> {
   let result = ok
   for (const step of steps) {
     for (let left = world.count(step.times); left > 0; left--) {
@@ -131,14 +166,14 @@ function* runSteps(world: World, pod: Pod, steps: readonly Step[], parent: Conte
   return result
 }
 
-function* detach(process: Process<Reply>): Process {
+function* detach(process: Process<SimulatedReply>): Process {
   yield* process
 }
 
-const clientShapes = new WeakMap<Call, SpanShape>()
+const clientShapes = new WeakMap<SimulatedCall, SpanShape>()
 
 /** Gives what the caller makes of the reply. */
-function* call(world: World, pod: Pod, step: Call, parent: Context): Process<Reply> {
+function* call(world: World, pod: SimulatedPod, step: SimulatedCall, parent: Context): Process<SimulatedReply> {
   const shape = getOrInsert(clientShapes, step, () => clientShape(pod.service, step.to))
   for (let attempt = 0; ; attempt++) {
     const span = world.open(pod, shape, parent)
@@ -152,9 +187,9 @@ function* call(world: World, pod: Pod, step: Call, parent: Context): Process<Rep
 }
 
 /** A caller knows only the status of a reply, or why none came. */
-const callFailure = ({ status, message = '' }: Reply): string => (status === 0 ? message : `status ${status}`)
+const callFailure = ({ status, message = '' }: SimulatedReply): string => (status === 0 ? message : `status ${status}`)
 
-function read(step: Call, reply: Reply, traceId: string): Reply {
+function read(step: SimulatedCall, reply: SimulatedReply, traceId: string): SimulatedReply {
   const { app } = step.to.service
   const logged = `${app}: ${callFailure(reply)}`
   if (step.reads === 'relays')
@@ -167,7 +202,7 @@ function read(step: Call, reply: Reply, traceId: string): Reply {
   return { ...thrown, logged: step.reads === 'strictly' ? `${app}: invalid reply` : unreadable }
 }
 
-function* query(world: World, pod: Pod, step: Query, parent: Context): Process<Reply> {
+function* query(world: World, pod: SimulatedPod, step: SimulatedQuery, parent: Context): Process<SimulatedReply> {
   const span = world.open(pod, queryShape(step), parent)
   const { traceId } = span
   let reply = ok
@@ -180,7 +215,7 @@ function* query(world: World, pod: Pod, step: Query, parent: Context): Process<R
     reply = { status: 500, message: 'java.sql.SQLException' }
   }
   const to = world.podOf(step.store)
-  function* answer(): Process<Reply> {
+  function* answer(): Process<SimulatedReply> {
     if (!(yield* to.pool.acquire(poolPatienceMs))) return saturated
     yield to.timeFor(step.workMs, world.clock.now, traceId)
     to.pool.release()

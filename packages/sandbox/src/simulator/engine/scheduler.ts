@@ -36,7 +36,7 @@ export class Scheduler {
 }
 
 /** A limited number of workers, handed out first come, first served. */
-export class Pool {
+export class WorkerPool {
   private free: number
   private readonly clock: Scheduler
   private readonly queue: { turn: Signal; served: boolean }[] = []

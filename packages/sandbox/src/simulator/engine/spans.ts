@@ -1,7 +1,7 @@
 import { getOrInsert } from '@stumper/shared'
-import type { JvmMethod, Operation, Query, Service } from '../model.ts'
+import type { JvmMethod, SimulatedOperation, SimulatedQuery, SimulatedService } from '../model.ts'
 
-export type SpanKind = 'Server' | 'Client' | 'Internal' | 'Producer' | 'Consumer'
+export type SimulatedSpanKind = 'Server' | 'Client' | 'Internal' | 'Producer' | 'Consumer'
 export type Attributes = Readonly<Record<string, string>>
 
 export interface Span {
@@ -12,7 +12,7 @@ export interface Span {
   service: string
   pod: string
   name: string
-  kind: SpanKind
+  kind: SimulatedSpanKind
   /** Epoch milliseconds, by the clock of the service. */
   startMs: number
   durationMs: number
@@ -24,12 +24,12 @@ export interface Span {
 /** What all spans of one place in the code have in common. Their attributes are shared, to keep a window cheap. */
 export class SpanShape {
   readonly name: string
-  readonly kind: SpanKind
+  readonly kind: SimulatedSpanKind
   private readonly fixed: Attributes
   private readonly statusKey: string | undefined
   private readonly byStatus = new Map<number, Attributes>()
 
-  constructor(name: string, kind: SpanKind, fixed: Attributes, statusKey?: string) {
+  constructor(name: string, kind: SimulatedSpanKind, fixed: Attributes, statusKey?: string) {
     this.name = name
     this.kind = kind
     this.fixed = fixed
@@ -63,13 +63,13 @@ function grpcCodeOf(status: number): number {
 }
 
 /** The Java agent writes the new attribute names, and the other SDKs the old ones. */
-function httpKeys(service: Service | undefined): Record<'method' | 'status' | 'url' | 'peer', string> {
+function httpKeys(service: SimulatedService | undefined): Record<'method' | 'status' | 'url' | 'peer', string> {
   return service?.jvm
     ? { method: 'http.request.method', status: 'http.response.status_code', url: 'url.full', peer: 'server.address' }
     : { method: 'http.method', status: 'http.status_code', url: 'http.url', peer: 'net.peer.name' }
 }
 
-function remoteShape(operation: Operation, kind: 'Server' | 'Client', extra: Attributes): SpanShape {
+function remoteShape(operation: SimulatedOperation, kind: 'Server' | 'Client', extra: Attributes): SpanShape {
   const { protocol, spanName, verb, route } = operation
   if (protocol === 'queue') {
     const attributes = { 'messaging.system': 'rabbitmq', 'messaging.destination.name': route }
@@ -86,7 +86,7 @@ function remembered<Key extends object>(make: (key: Key) => SpanShape): (key: Ke
   return (key) => getOrInsert(shapes, key, make)
 }
 
-export const serverShape = remembered((operation: Operation) => {
+export const serverShape = remembered((operation: SimulatedOperation) => {
   if (operation.protocol !== 'http') return remoteShape(operation, 'Server', {})
   const keys = httpKeys(operation.service)
   const route: Attributes = operation.spanName.includes('/') ? { 'http.route': operation.route } : {}
@@ -94,27 +94,27 @@ export const serverShape = remembered((operation: Operation) => {
 })
 
 /** No route matched, so the span has none. */
-export const misroutedShape = remembered((operation: Operation) => {
+export const misroutedShape = remembered((operation: SimulatedOperation) => {
   const keys = httpKeys(operation.service)
   return new SpanShape(`${operation.verb} /**`, 'Server', { [keys.method]: operation.verb }, keys.status)
 })
 
-function urlOf({ service, route }: Operation): string {
+function urlOf({ service, route }: SimulatedOperation): string {
   return `http://${service.app}:8080${route.replace(/\{[^/]*\}|\[[^/]*\]|\*+/g, '42')}`
 }
 
-function httpClientShape(name: string, caller: Service | undefined, to: Operation): SpanShape {
+function httpClientShape(name: string, caller: SimulatedService | undefined, to: SimulatedOperation): SpanShape {
   const keys = httpKeys(caller)
   const attributes = { [keys.method]: to.verb, [keys.url]: urlOf(to), [keys.peer]: to.service.app }
   return new SpanShape(name, 'Client', attributes, keys.status)
 }
 
-export function clientShape(caller: Service, to: Operation): SpanShape {
+export function clientShape(caller: SimulatedService, to: SimulatedOperation): SpanShape {
   if (to.protocol !== 'http') return remoteShape(to, 'Client', { [httpKeys(caller).peer]: to.service.app })
   return httpClientShape(caller.jvm ? to.verb : `HTTP ${to.verb}`, caller, to)
 }
 
-export const userShape = remembered((to: Operation) =>
+export const userShape = remembered((to: SimulatedOperation) =>
   httpClientShape(`HTTP ${to.verb} http://${to.service.app}:8080${to.route}`, undefined, to),
 )
 
@@ -126,7 +126,7 @@ export const methodShape = remembered(
     }),
 )
 
-export const queryShape = remembered(({ system, database, table, operation, store }: Query) => {
+export const queryShape = remembered(({ system, database, table, operation, store }: SimulatedQuery) => {
   const verb = operation.toUpperCase()
   const attributes = { 'db.system': system, 'db.name': database, 'db.operation': verb, 'db.sql.table': table }
   const present = Object.entries(attributes).filter(([, value]) => value)

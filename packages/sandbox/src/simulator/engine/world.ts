@@ -1,21 +1,21 @@
 import type { Random, Window } from '@stumper/shared'
 import type { SystemModel } from '../model.ts'
-import type { Fault } from './fault.ts'
-import { Pod } from './pod.ts'
+import type { RunningFault } from './fault.ts'
+import { SimulatedPod } from './pod.ts'
 import { Scheduler } from './scheduler.ts'
 import type { Span, SpanShape } from './spans.ts'
 
-export interface Reply {
+export interface SimulatedReply {
   /** An HTTP code whatever the protocol, or 0 when no answer came. */
   status: number
   message?: string
   /** What the log of the service that replies gives as the reason. */
   logged?: string
   /** Something is wrong with the body of a successful reply. */
-  flaw?: { fault: Fault; kind: 'empty' | 'patched' | 'wrong' }
+  flaw?: { fault: RunningFault; kind: 'empty' | 'patched' | 'wrong' }
 }
 
-export const succeeded = (reply: Reply): boolean => reply.status > 0 && reply.status < 400
+export const succeeded = (reply: SimulatedReply): boolean => reply.status > 0 && reply.status < 400
 
 /** Where in a trace the work goes on. */
 export interface Context {
@@ -24,7 +24,7 @@ export interface Context {
 }
 
 export interface OpenSpan extends Context {
-  end(reply: Reply): void
+  end(reply: SimulatedReply): void
 }
 
 export interface LogLine extends Context {
@@ -39,7 +39,7 @@ export interface LogLine extends Context {
 export class World {
   readonly clock = new Scheduler()
   readonly spans: Span[] = []
-  readonly pods = new Map<string, Pod>()
+  readonly pods = new Map<string, SimulatedPod>()
   readonly random: Random
   readonly logs: LogLine[] = []
   /** Connections that were open when a DNS fault began: the share of its life that each had left, and its calls since. */
@@ -48,15 +48,21 @@ export class World {
   private readonly spanIdPrefix: string
   private spanCount = 0
 
-  constructor(setup: { model: SystemModel; window: Window; faults: readonly Fault[]; random: Random; load: number }) {
+  constructor(setup: {
+    model: SystemModel
+    window: Window
+    faults: readonly RunningFault[]
+    random: Random
+    load: number
+  }) {
     this.random = setup.random
     this.window = setup.window
     this.spanIdPrefix = this.randomHex()
     for (const service of setup.model.services.values())
-      this.pods.set(service.app, new Pod(service, setup.faults, { ...setup, clock: this.clock }))
+      this.pods.set(service.app, new SimulatedPod(service, setup.faults, { ...setup, clock: this.clock }))
   }
 
-  podOf(app: string): Pod {
+  podOf(app: string): SimulatedPod {
     const pod = this.pods.get(app)
     if (!pod) throw new Error(`The simulated system has no service ${app}.`)
     return pod
@@ -71,13 +77,13 @@ export class World {
     return Number.isInteger(mean) ? mean : Math.floor(mean + this.random())
   }
 
-  open(pod: Pod, shape: SpanShape, parent: Context): OpenSpan {
+  open(pod: SimulatedPod, shape: SpanShape, parent: Context): OpenSpan {
     const { traceId } = parent
     const openedAt = this.clock.now
     const spanId = this.spanIdPrefix + (0x1000_0000 + this.spanCount++).toString(16)
     const skewMs = pod.skewAt(openedAt, traceId)
     const startMs = this.window.start_ms + openedAt + skewMs
-    const end = (reply: Reply): void => {
+    const end = (reply: SimulatedReply): void => {
       // A skewed span that leaves the window would land in the windows of another puzzle.
       if (skewMs !== 0 && (startMs < this.window.start_ms || startMs >= this.window.end_ms)) return
       const failed = shape.failsOn(reply.status)
@@ -99,7 +105,7 @@ export class World {
     return { traceId, spanId, end }
   }
 
-  log(pod: Pod, { traceId, spanId }: Context, severity: LogLine['severity'], body: string): void {
+  log(pod: SimulatedPod, { traceId, spanId }: Context, severity: LogLine['severity'], body: string): void {
     const { now } = this.clock
     const timeMs = this.window.start_ms + now + pod.skewAt(now, traceId)
     if (timeMs < this.window.start_ms || timeMs >= this.window.end_ms) return

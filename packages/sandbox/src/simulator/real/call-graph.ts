@@ -1,11 +1,11 @@
-import type { Call, Operation, Query, Service, Step } from '../model.ts'
+import type { SimulatedCall, SimulatedOperation, SimulatedQuery, SimulatedService, SimulatedStep } from '../model.ts'
 import { routeCovers, sameRoute } from '../routes.ts'
 import type { Observed } from './files.ts'
 import { best, sharedWords, traitOf, wordsOf } from './names.ts'
 import { alwaysFails, isNamed, type Seen, seenOperation } from './operations.ts'
 
 /** Calls from a service to one operation. The file does not say which of the service's operations makes them. */
-export interface Flow {
+export interface ObservedFlow {
   source: string
   to: Seen
   count: number
@@ -22,7 +22,11 @@ const background = /registry|flagd|consul|eureka/
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0)
 
 /** Splits each edge over the operations that it names, so that both the edges' and the operations' counts are met. */
-export function flowsOf(observed: Observed, seen: SeenByService, serviceOf: (app: string) => Service): Flow[] {
+export function flowsOf(
+  observed: Observed,
+  seen: SeenByService,
+  serviceOf: (app: string) => SimulatedService,
+): ObservedFlow[] {
   const edges = observed.edges.map(({ source, target, count, span_names }) => {
     const known = seen.get(target) ?? []
     let named = known.filter((one) => span_names.some((spanName) => isNamed(one, spanName)))
@@ -38,10 +42,10 @@ export function flowsOf(observed: Observed, seen: SeenByService, serviceOf: (app
       )
     }
     if (named.length === 0) named = known
-    return { count, flows: named.map((to): Flow => ({ source, to, count: to.count })) }
+    return { count, flows: named.map((to): ObservedFlow => ({ source, to, count: to.count })) }
   })
   const flows = edges.flatMap((edge) => edge.flows)
-  const scale = (group: Flow[], total: number): void => {
+  const scale = (group: ObservedFlow[], total: number): void => {
     const factor = total / (sum(group.map((flow) => flow.count)) || 1)
     for (const flow of group) flow.count *= factor
   }
@@ -68,18 +72,18 @@ function likelyUsers(candidates: Seen[], count: number, words: Set<string>): See
   return 2 * sum(namesakes.map((one) => one.reached)) >= count ? namesakes : candidates
 }
 
-function spread(users: Seen[], count: number, step: (times: number) => Step): void {
+function spread(users: Seen[], count: number, step: (times: number) => SimulatedStep): void {
   const times = count / sum(users.map((one) => one.reached))
   for (const { operation } of users) operation.steps.push(step(Math.abs(times - 1) < 0.03 ? 1 : times))
 }
 
-function preferring(candidates: Seen[], ...wishes: ((operation: Operation) => boolean)[]): Seen[] {
+function preferring(candidates: Seen[], ...wishes: ((operation: SimulatedOperation) => boolean)[]): Seen[] {
   return (
     wishes.map((wish) => candidates.filter((one) => wish(one.operation))).find((kept) => kept.length > 0) ?? candidates
   )
 }
 
-function reaches(from: Operation, goal: Operation, visited = new Set<Operation>()): boolean {
+function reaches(from: SimulatedOperation, goal: SimulatedOperation, visited = new Set<SimulatedOperation>()): boolean {
   if (from === goal) return true
   if (visited.has(from)) return false
   visited.add(from)
@@ -88,7 +92,7 @@ function reaches(from: Operation, goal: Operation, visited = new Set<Operation>(
 
 const live = (seen: Seen[] = []): Seen[] => seen.filter((one) => one.reached > 0 && !alwaysFails(one))
 
-function callTo(to: Operation, source: string, times: number): Call {
+function callTo(to: SimulatedOperation, source: string, times: number): SimulatedCall {
   const trait = (habit: keyof typeof habits): boolean => traitOf(habit, source, to.service.app) < habits[habit]
   const careful = trait('readsStrictly') ? 'strictly' : 'body'
   return {
@@ -104,7 +108,7 @@ function callTo(to: Operation, source: string, times: number): Call {
 }
 
 /** The file drops a proxy's rare spellings of a route, so the edge's count is the better one. */
-function relay(proxies: Seen[], to: Operation, count: number): void {
+function relay(proxies: Seen[], to: SimulatedOperation, count: number): void {
   const listed = sum(proxies.map((proxy) => proxy.reached))
   for (const proxy of proxies) {
     proxy.count = (count * proxy.reached) / listed
@@ -112,7 +116,7 @@ function relay(proxies: Seen[], to: Operation, count: number): void {
   }
 }
 
-export function addCalls(flows: readonly Flow[], seen: SeenByService): void {
+export function addCalls(flows: readonly ObservedFlow[], seen: SeenByService): void {
   for (const {
     source,
     to: { operation: to },
@@ -146,7 +150,11 @@ const verbOfStatement: ReadonlyMap<string, string> = new Map([
   ['delete', 'DELETE'],
 ])
 
-export function addQueries(observed: Observed, seen: SeenByService, serviceOf: (app: string) => Service): void {
+export function addQueries(
+  observed: Observed,
+  seen: SeenByService,
+  serviceOf: (app: string) => SimulatedService,
+): void {
   for (const {
     service,
     db_system: system,
@@ -176,7 +184,13 @@ export function addQueries(observed: Observed, seen: SeenByService, serviceOf: (
       spread(
         users,
         count,
-        (times): Query => ({ kind: 'query', ...place, workMs: system === 'redis' ? 0.2 : 0.8, times, timeoutMs }),
+        (times): SimulatedQuery => ({
+          kind: 'query',
+          ...place,
+          workMs: system === 'redis' ? 0.2 : 0.8,
+          times,
+          timeoutMs,
+        }),
       )
   }
 }

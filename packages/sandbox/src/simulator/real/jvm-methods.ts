@@ -41,7 +41,7 @@ function described(named: Named, hasSpan: boolean): JvmMethod {
   }
 }
 
-export function methodsOf(points: readonly ManifestPoint[]): Named[] {
+export function jvmMethodsOf(points: readonly ManifestPoint[]): Named[] {
   const named = points.flatMap(({ target: { class: owner, method } }) =>
     typeof owner === 'string' && typeof method === 'string' ? [{ class: owner, method }] : [],
   )

@@ -1,11 +1,11 @@
-import type { Operation, Service } from '../model.ts'
+import type { SimulatedOperation, SimulatedService } from '../model.ts'
 import { sameRoute } from '../routes.ts'
 import type { Observed } from './files.ts'
 import { traitOf } from './names.ts'
 
 /** An operation with what the observed file says of it. */
 export interface Seen {
-  operation: Operation
+  operation: SimulatedOperation
   spanNames: string[]
   count: number
   /** The part of `count` whose caller is known. */
@@ -16,14 +16,14 @@ export interface Seen {
 const mixedStatusErrorShare = 0.004
 
 export function seenOperation(
-  service: Service,
-  name: Pick<Operation, 'protocol' | 'spanName' | 'verb' | 'route'>,
+  service: SimulatedService,
+  name: Pick<SimulatedOperation, 'protocol' | 'spanName' | 'verb' | 'route'>,
   count: number,
   statuses: number[] = [],
 ): Seen {
   const okStatus = statuses.find((status) => status < 400)
   const errorStatus = statuses.find((status) => status >= 400)
-  const operation: Operation = {
+  const operation: SimulatedOperation = {
     service,
     ...name,
     workMs: (service.jvm ? 3 : 1) * 4 ** traitOf('work', service.app, name.verb, name.route),
@@ -51,7 +51,7 @@ function distinct(rows: Observed['http_endpoints']): Observed['http_endpoints'] 
   return kept
 }
 
-export function operationsOf(service: Service, observed: Observed): Seen[] {
+export function operationsOf(service: SimulatedService, observed: Observed): Seen[] {
   const endpoints = distinct(observed.http_endpoints.filter((row) => row.service === service.app))
   const rpcs = observed.grpc_operations.filter((row) => row.service === service.app)
   return [

@@ -1,9 +1,9 @@
 import type { ManifestPoint } from '@stumper/aegis'
 import { BadInput, getOrInsert, isLoadGenerator, knownSystems } from '@stumper/shared'
-import { type Service, type SystemModel, spansOfOperation, workloadOf } from '../model.ts'
-import { addCalls, addQueries, type Flow, flowsOf } from './call-graph.ts'
+import { limitsOfWorkload, type SimulatedService, type SystemModel, spansOfOperation } from '../model.ts'
+import { addCalls, addQueries, flowsOf, type ObservedFlow } from './call-graph.ts'
 import type { Observed } from './files.ts'
-import { addMethods, methodsOf } from './jvm-methods.ts'
+import { addMethods, jvmMethodsOf } from './jvm-methods.ts'
 import { best, sharedWords, wordsOf } from './names.ts'
 import { alwaysFails, operationsOf, type Seen, seenOperation } from './operations.ts'
 
@@ -15,7 +15,7 @@ const jvmCpuLimits: ReadonlyMap<string, number> = new Map([
 
 const maxSpansPerRequest = 10_000
 
-function serviceFrom(app: string, system: string, points: readonly ManifestPoint[]): Service {
+function serviceFrom(app: string, system: string, points: readonly ManifestPoint[]): SimulatedService {
   const jvm = points.some(({ capability }) => capability.startsWith('jvm_'))
   const container = points.map(({ target }) => target.container).find((name) => typeof name === 'string') ?? app
   const sizes = jvm
@@ -41,7 +41,7 @@ function entranceOf(observed: Observed): string | undefined {
 }
 
 /** A proxy whose spans name no route offers the routes of whatever it forwards to. */
-function mirrored(front: Seen[], flows: readonly Flow[]): Seen[] {
+function mirrored(front: Seen[], flows: readonly ObservedFlow[]): Seen[] {
   const [first] = front
   if (!first || front.some(({ operation }) => operation.route)) return front
   const { service, spanName } = first.operation
@@ -62,7 +62,11 @@ function mirrored(front: Seen[], flows: readonly Flow[]): Seen[] {
  * that no edge explains. A service of which nothing at all is known is as busy as the endpoint whose name is closest,
  * or else as the median one.
  */
-function missingFlows(entrance: string, seen: Map<string, Seen[]>, serviceOf: (app: string) => Service): Flow[] {
+function missingFlows(
+  entrance: string,
+  seen: Map<string, Seen[]>,
+  serviceOf: (app: string) => SimulatedService,
+): ObservedFlow[] {
   const front = (seen.get(entrance) ?? []).filter((one) => !alwaysFails(one)).toSorted((a, b) => a.count - b.count)
   const others = [...seen].filter(([app]) => app !== entrance && !isLoadGenerator(app))
   if (others.filter(([, known]) => known.some((one) => one.reached > 0)).length * 2 >= others.length) return []
@@ -89,9 +93,10 @@ function missingFlows(entrance: string, seen: Map<string, Seen[]>, serviceOf: (a
 
 export function realSystem(points: ManifestPoint[], observed: Observed, observedFile: string): SystemModel {
   const { system } = observed
-  const services = new Map<string, Service>()
+  const services = new Map<string, SimulatedService>()
   const pointsOf = (app: string): ManifestPoint[] => points.filter((point) => point.service === app)
-  const serviceOf = (app: string): Service => getOrInsert(services, app, () => serviceFrom(app, system, pointsOf(app)))
+  const serviceOf = (app: string): SimulatedService =>
+    getOrInsert(services, app, () => serviceFrom(app, system, pointsOf(app)))
   const entrance = entranceOf(observed)
   if (!entrance)
     throw new BadInput(`${observedFile} shows no HTTP traffic into an entrance, so there is nothing to simulate.`)
@@ -109,7 +114,7 @@ export function realSystem(points: ManifestPoint[], observed: Observed, observed
     serviceOf(app).operations = known.map((one) => one.operation)
     addMethods(
       known.filter((one) => !alwaysFails(one)),
-      methodsOf(pointsOf(app)),
+      jvmMethodsOf(pointsOf(app)),
     )
   }
   const spans = Math.max(...front.map(({ operation }) => spansOfOperation(operation)))
@@ -124,7 +129,7 @@ export function realSystem(points: ManifestPoint[], observed: Observed, observed
     loadGenerator: observed.services.find(isLoadGenerator),
     appLabelKey: knownSystems.get(system)?.appLabelKey ?? 'app',
     points,
-    workloads: [...services.values()].map(workloadOf),
+    workloads: [...services.values()].map(limitsOfWorkload),
     services,
     mix: front.map(({ operation, count }) => ({ operation, weight: count })),
   }

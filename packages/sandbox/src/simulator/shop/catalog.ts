@@ -1,10 +1,10 @@
 import type { ManifestPoint } from '@stumper/aegis'
 import { type ChaosType, chaosTypeNames, chaosTypes, type TargetShape } from '@stumper/shared'
-import type { Service, Step } from '../model.ts'
+import type { SimulatedService, SimulatedStep } from '../model.ts'
 
 type RawTarget = ManifestPoint['target']
 
-function allSteps(steps: readonly Step[]): Step[] {
+function allSteps(steps: readonly SimulatedStep[]): SimulatedStep[] {
   return steps.flatMap((step) => [
     step,
     ...allSteps(step.fallback ?? []),
@@ -12,7 +12,7 @@ function allSteps(steps: readonly Step[]): Step[] {
   ])
 }
 
-function targetsOf(service: Service): Record<TargetShape, RawTarget[]> {
+function targetsOf(service: SimulatedService): Record<TargetShape, RawTarget[]> {
   const { app, container, operations } = service
   const steps = operations.flatMap((operation) => allSteps(operation.steps))
   const peers = steps.map((step) => (step.kind === 'call' ? step.to.service.app : step.store))
@@ -49,7 +49,7 @@ function targetsOf(service: Service): Record<TargetShape, RawTarget[]> {
 const fromBytecode = (type: ChaosType): boolean => ['method', 'mutator'].includes(chaosTypes[type].shape)
 
 /** Laid out like aegis's own manifests: for each service the `seed` points from bytecode, then the `observed` ones. */
-export function catalogOf(system: string, services: readonly Service[]): ManifestPoint[] {
+export function manifestPointsOf(system: string, services: readonly SimulatedService[]): ManifestPoint[] {
   return services.flatMap((service) => {
     const targets = targetsOf(service)
     const types = chaosTypeNames.filter((type) => service.jvm || chaosTypes[type].family !== 'jvm')

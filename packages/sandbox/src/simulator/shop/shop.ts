@@ -1,5 +1,5 @@
-import { type Operation, type Step, type SystemModel, workloadOf } from '../model.ts'
-import { catalogOf } from './catalog.ts'
+import { limitsOfWorkload, type SimulatedOperation, type SimulatedStep, type SystemModel } from '../model.ts'
+import { manifestPointsOf } from './catalog.ts'
 import { Blueprint, cached, call, consumer, grpc, http, java, sql } from './parts.ts'
 
 /**
@@ -10,7 +10,7 @@ export function shop(): SystemModel {
   const plan = new Blueprint()
   const jvm = (app: string, workers = 32) => plan.service(app, { jvm: true, workers })
   const native = (app: string, workers = 32) => plan.service(app, { workers })
-  const optional: { fallback: Step[] } = { fallback: [] }
+  const optional: { fallback: SimulatedStep[] } = { fallback: [] }
 
   const catalogDb = plan.service('catalog-db', { cpuLimitCores: 2, workers: 2 })
   const ordersDb = plan.service('orders-db', { cpuLimitCores: 2, workers: 4 })
@@ -233,8 +233,8 @@ export function shop(): SystemModel {
   const placeOrder = grpc(checkout, 'Checkout/PlaceOrder', 5, [call(viewCart), call(estimate), call(place)])
 
   const storefront = plan.service('storefront', { cpuLimitCores: 1, workers: 128 })
-  const extra = (to: Operation) => call(to, { timeoutMs: 200, ...optional })
-  const page = (weight: number, name: string, ...steps: Step[]) => ({
+  const extra = (to: SimulatedOperation) => call(to, { timeoutMs: 200, ...optional })
+  const page = (weight: number, name: string, ...steps: SimulatedStep[]) => ({
     weight,
     operation: http(storefront, name, 4, steps, { replyKb: 16 }),
   })
@@ -249,9 +249,9 @@ export function shop(): SystemModel {
     page(2.5, 'POST /checkout', call(verify), call(placeOrder)),
   ]
 
-  const points = catalogOf('shop', [...plan.services.values()])
+  const points = manifestPointsOf('shop', [...plan.services.values()])
   const loadGenerator = native('loadgenerator').app
-  const workloads = [...plan.services.values()].map(workloadOf)
+  const workloads = [...plan.services.values()].map(limitsOfWorkload)
   return {
     system: 'shop',
     entrance: storefront.app,

@@ -15,7 +15,7 @@ import type { Scoreboard } from '../../read-model/scoreboard.ts'
 import type { SystemSummary } from '../../read-model/system-summary.ts'
 import { pauseAdvice } from '../../state-directory/paused-file.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
-import { bar, card, type Links, link, moment, outcomeMeanings, percent, whole } from '../parts.ts'
+import { bar, card, type Links, link, moment, outcomeMeanings, percentOrDash, whole } from '../parts.ts'
 
 export function pauseCard(system: string, campaign: Campaign, { serverFlag }: Links): Content {
   const { pause } = campaign
@@ -50,7 +50,7 @@ export function funnelCard({ total, outcomes, excluded }: Scoreboard, links: Lin
     (part) => html`<div>
       ${link('filter' in part ? links.puzzles(part.filter) : undefined, html`<b>${whole(total[part.step])}</b><span class="name">${part.step}</span>`)}
       ${bar(total[part.step] / total.graded, `is-${part.step}`)}
-      <p>${part.meaning}<br>${total[part.of] > 0 && `${percent(total[part.step], total[part.of])} of ${part.of}`}</p>
+      <p>${part.meaning}<br>${total[part.of] > 0 && `${percentOrDash(total[part.step], total[part.of])} of ${part.of}`}</p>
     </div>`,
   )
   const others = [...outcomes]

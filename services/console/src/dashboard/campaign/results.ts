@@ -1,7 +1,18 @@
 import { counted, families } from '@stumper/shared'
 import { type Cell, type Scoreboard, slot } from '../../read-model/scoreboard.ts'
 import { html, type Markup } from '../markup.ts'
-import { card, faultText, type Links, legend, link, nothing, percent, resultPill, table, whole } from '../parts.ts'
+import {
+  card,
+  faultText,
+  type Links,
+  legend,
+  link,
+  nothing,
+  percentOrDash,
+  resultPill,
+  table,
+  whole,
+} from '../parts.ts'
 
 const picksShown = 4
 const servicesShown = 120
@@ -80,10 +91,10 @@ export function opponentsCard({ opponents }: Scoreboard): Markup {
       html`<b>${opponent}</b>`,
       whole(answered),
       whole(answered - top1),
-      percent(top1, answered),
-      percent(top3, answered),
+      percentOrDash(top1, answered),
+      percentOrDash(top3, answered),
       Math.max(0, reciprocal_ranks / answered).toFixed(2),
-      percent(agreed, answered),
+      percentOrDash(agreed, answered),
     ])
   const none = html`No RCA agent has answered yet, so a built-in panel of blind methods judges what is hard.
     A run takes one with <code>--opponent name=command</code>.`

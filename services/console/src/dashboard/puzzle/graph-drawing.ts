@@ -2,15 +2,15 @@ import type { Point } from '@dagrejs/dagre'
 import { quantile } from '@stumper/analysis'
 import type { Profiles } from '@stumper/shared'
 import { html, joinedBy, type Markup } from '../markup.ts'
-import { card, duration, legend, nothing, percent } from '../parts.ts'
+import { card, duration, legend, nothing, percentOrDash } from '../parts.ts'
 import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
 import { type Box, type Layout, layOut } from './graph-layout.ts'
 import {
   type CallEdge,
+  type GraphNode,
   mostServices,
   ranksShown,
   type ServiceGraph,
-  type ServiceNode,
   serviceGraphOf,
 } from './service-graph.ts'
 import type { Sample } from './traffic.ts'
@@ -21,7 +21,7 @@ const hasStopped = ({ normal, abnormal }: CallEdge): boolean => abnormal === 0 &
 const isBold = ({ role }: Pick<CallEdge, 'role'>): boolean => role === 'cause' || role === 'path'
 
 /** Each line of a node, with the width of an average character in its font. */
-function linesOf(node: ServiceNode): { className: string; text: string; charWidth: number }[] {
+function linesOf(node: GraphNode): { className: string; text: string; charWidth: number }[] {
   return [
     { className: 'role', text: node.caption, charWidth: 7.6 },
     { className: 'name', text: node.label, charWidth: node.roles.length > 0 ? 7.6 : 6.7 },
@@ -81,10 +81,10 @@ function edgeShape(
 function describeSample({ count, errors, duration: times }: Sample): string {
   return count === 0
     ? 'no spans'
-    : `${count} spans, p95 ${duration(quantile(times, 0.95))}, ${percent(errors, count)} failed`
+    : `${count} spans, p95 ${duration(quantile(times, 0.95))}, ${percentOrDash(errors, count)} failed`
 }
 
-function nodeShape(node: ServiceNode, index: number, { x, y, width, height }: Box): Markup {
+function nodeShape(node: GraphNode, index: number, { x, y, width, height }: Box): Markup {
   const lines = linesOf(node)
   const classes = node.roles.length > 0 ? ['marked', ...node.roles].join(' ') : node.change && 'changed'
   const title = `${node.service}\nnormal: ${describeSample(node.contrast.normal)}\nabnormal: ${describeSample(node.contrast.abnormal)}`
@@ -113,7 +113,7 @@ export function graphCard(file: CaseFile, profiles: Profiles): Markup {
       from && to && html`<g class="e${caller} e${callee}">${edgeShape(edge, [from, to], bends[index] ?? [], boxes)}</g>`
     )
   })
-  const has = (role: ServiceNode['roles'][number]): boolean => nodes.some(({ roles }) => roles.includes(role))
+  const has = (role: GraphNode['roles'][number]): boolean => nodes.some(({ roles }) => roles.includes(role))
   const notes = [
     `${nodes.length} services, calling from left to right. Point at one for its calls and figures.`,
     affixes.length > 0 && `Names leave out ${affixes.map((affix) => `“${affix}”`).join(' and ')}.`,

@@ -1,7 +1,7 @@
 import { placeOf, quantile } from '@stumper/analysis'
 import type { Histogram, Profiles } from '@stumper/shared'
 import { html, type Markup } from '../markup.ts'
-import { card, duration, nothing, percent, table, whole } from '../parts.ts'
+import { card, duration, nothing, percentOrDash, table, whole } from '../parts.ts'
 import type { CaseFile } from './case-file.ts'
 import { failsMore, type Spot, spotsOf } from './traffic.ts'
 
@@ -64,7 +64,7 @@ function spotCard(spot: Spot): Markup {
     const at = (q: number): string => (times.n > 0 ? duration(quantile(times, q)) : '–')
     const label = html`<i class="key ${name}"></i>${name === 'normal' ? 'Normal' : 'Abnormal (fault on)'}`
     const worse = name === 'abnormal' && failsMore(spot.normal, spot.abnormal)
-    const failed = html`<span class="${worse && 'wrong'}">${percent(errors, count)}</span>`
+    const failed = html`<span class="${worse && 'wrong'}">${percentOrDash(errors, count)}</span>`
     return [label, whole(count), at(0.5), at(0.95), failed]
   })
   const named = operations.slice(0, 2).join(', ') + (operations.length > 2 ? ` and ${operations.length - 2} more` : '')

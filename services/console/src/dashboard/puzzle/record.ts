@@ -2,7 +2,7 @@ import { isAmong, placeOfCause, rankingOf, standingAnswers } from '@stumper/anal
 import { type Axes, describeLeaf, type Grade, type Puzzle, stages } from '@stumper/shared'
 import { describeGrade } from '../../state-directory/event-lines.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
-import { bar, card, moment, percent, prose, table } from '../parts.ts'
+import { bar, card, moment, percentOrDash, prose, table } from '../parts.ts'
 import { type CaseFile, causesOf } from './case-file.ts'
 import { ordinal } from './verdict.ts'
 
@@ -70,7 +70,7 @@ export function evidenceCard({ puzzle }: CaseFile, grade: Grade): Markup {
     grade.control && 'A control experiment: it strikes a whole pod or container.',
     grade.entangled !== null && `The leaves ${grade.entangled ? 'meet' : 'do not meet'} in the same requests.`,
     calibrated &&
-      `By real opponents' record, the difficulty is ${calibrated.difficulty} (${percent(calibrated.chance_hard, 1)} to stump).`,
+      `By real opponents' record, the difficulty is ${calibrated.difficulty} (${percentOrDash(calibrated.chance_hard, 1)} to stump).`,
   ]
   return card(
     'Evidence',
@@ -93,7 +93,7 @@ export function hypothesisCard({ proposal, ending }: Puzzle, grade: Grade | unde
   const ranOthers = ending?.leaves?.some((leaf, index) => describeLeaf(leaf) !== picked[index])
   const chances =
     prediction &&
-    `Chances foreseen: lands ${percent(prediction.landed, 1)}, valid ${percent(prediction.valid, 1)}, hard ${percent(prediction.hard, 1)}.`
+    `Chances foreseen: lands ${percentOrDash(prediction.landed, 1)}, valid ${percentOrDash(prediction.valid, 1)}, hard ${percentOrDash(prediction.hard, 1)}.`
   return card(
     'Hypothesis',
     'Written before the fault ran.',

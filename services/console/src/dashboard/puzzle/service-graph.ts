@@ -4,7 +4,7 @@ import { slot } from '../../read-model/scoreboard.ts'
 import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
 import { type Contrast, changeOf, failsMore, serviceContrast } from './traffic.ts'
 
-export interface ServiceNode {
+export interface GraphNode {
   service: string
   label: string
   roles: ('cause' | 'decoy' | 'path')[]
@@ -25,7 +25,7 @@ export interface CallEdge {
 }
 
 export interface ServiceGraph {
-  nodes: ServiceNode[]
+  nodes: GraphNode[]
   edges: CallEdge[]
   /** From the entrance to the fault. */
   path: string[]
@@ -128,7 +128,7 @@ export function serviceGraphOf(file: CaseFile, profiles: Profiles): ServiceGraph
   const all = [...new Set([...marked, ...seen])]
   const services = all.slice(0, mostServices).sort()
   const { labels, affixes } = labelsOf(services)
-  const nodes = services.map((service, index): ServiceNode => {
+  const nodes = services.map((service, index): GraphNode => {
     const is = {
       cause: isAmong(causes.services, service),
       decoy: decoys.includes(service),

@@ -1,7 +1,7 @@
 import { isAmong, placeOfCause, quantile } from '@stumper/analysis'
 import { counted, type Grade, type Outcome, type Puzzle } from '@stumper/shared'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
-import { duration, outcomeMeanings, percent, prose } from '../parts.ts'
+import { duration, outcomeMeanings, percentOrDash, prose } from '../parts.ts'
 import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
 import { crossesFault } from './service-graph.ts'
 import { looksHealthy, serviceContrast } from './traffic.ts'
@@ -70,7 +70,7 @@ function healthyCauses(file: CaseFile): Content[] {
     if (!contrast || !looksHealthy(contrast)) return false
     const { normal, abnormal } = contrast
     const [before, during] = [normal, abnormal].map((sample) => duration(quantile(sample.duration, 0.95)))
-    const figures = `p95 ${during} against ${before} before, and ${percent(abnormal.errors, abnormal.count)} failed`
+    const figures = `p95 ${during} against ${before} before, and ${percentOrDash(abnormal.errors, abnormal.count)} failed`
     return html`<p><b class="cause">${service}</b> itself looks healthy: the requests that it serves have ${prose(figures)}.</p>`
   })
 }
