@@ -34,6 +34,8 @@ export interface Traits {
   needsWithdrawal?: boolean
   /** A command starts the platform beside NATS, so `doctor` and a dry run must start it too. */
   startedByCommand?: boolean
+  /** `doctor --canary` can try our assumptions about the platform with a real injection. */
+  hasCanary?: boolean
 }
 
 export interface PlatformContext {

@@ -59,8 +59,7 @@ function waitingUnlessLate(context: AlgorithmContext, algorithm: string, sinceMs
 /** The run that the puzzle's own trace holds, if the algorithm was named at submit. aegis starts it only once its detector has fired. */
 async function submittedStep(context: AlgorithmContext, puzzle: Puzzle, algorithm: string): Promise<AlgorithmStep> {
   const { aegis, sinceMs, signal } = context
-  if (puzzle.intent?.backend !== 'aegis' || !puzzle.submission || puzzle.ending?.detector?.verdict === 'silent')
-    return 'none'
+  if (!puzzle.ending?.datapack || !puzzle.submission || puzzle.ending.detector?.verdict === 'silent') return 'none'
   const trace = await readTrace(aegis, puzzle.submission.trace_id, signal)
   if (trace?.type !== 'FullPipeline') return 'none'
   const runs = (await traceExecutions(aegis, trace, signal)).filter((run) => run.algorithm === algorithm)

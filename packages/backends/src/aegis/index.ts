@@ -5,7 +5,7 @@ import type { Backend } from '../port.ts'
 import { ownAegisSettings } from './settings.ts'
 
 export const aegisBackend: Backend = {
-  traits: { guidedSpecs: true, ownCatalog: true, ownDatapacks: true },
+  traits: { guidedSpecs: true, ownCatalog: true, ownDatapacks: true, hasCanary: true },
   settings: ownAegisSettings,
   support(fault) {
     const reason = fault.name === fault.chaos_type ? chaosTypes[fault.chaos_type].refusal : 'aegis has no such type'

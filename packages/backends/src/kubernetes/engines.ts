@@ -81,11 +81,11 @@ async function removeResource(site: EngineSite, ref: ResourceRef): Promise<boole
   const { kubernetes, namespace, signal } = site
   const resource = await fetchResource(site, ref)
   if (!resource) return true
-  const reverted = site.backend !== 'litmus' || (await stopEngine(site, resource))
+  const isEngine = ref.kind === 'ChaosEngine'
+  const reverted = !isEngine || (await stopEngine(site, resource))
   await kubernetes.remove(collectionOf(ref.kind, namespace), ref.name, { signal })
   const gone = await pollUntil(site, removalDeadline(site), async () => !(await fetchResource(site, ref)))
-  if (site.backend === 'litmus')
-    await kubernetes.remove(collectionOf('ChaosResult', namespace), resultNameOf(resource), { signal })
+  if (isEngine) await kubernetes.remove(collectionOf('ChaosResult', namespace), resultNameOf(resource), { signal })
   return reverted && gone
 }
 

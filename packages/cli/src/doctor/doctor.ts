@@ -141,7 +141,7 @@ function printFinding({ status, check, detail, mend }: CheckFinding): void {
 
 export async function runDoctor(name: string, options: DoctorOptions): Promise<number> {
   const system = parseSystemName(name)
-  if (options.canary && (options.backend ?? 'aegis') !== 'aegis')
+  if (options.canary && !backends[options.backend ?? 'aegis'].traits.hasCanary)
     throw new BadInput('--canary tests our assumptions about aegis. To try a direct backend, run an experiment.')
   requireOnePlatform(options)
   return withCleanups(async (defer) => {
