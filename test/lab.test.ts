@@ -94,8 +94,11 @@ test('an experiment runs on the lab, with HTTP and trace probes', async () => {
   expect(code, stdout + stderr).toBe(0)
   const [{ verdict, simulated, runs }] = jsonLines(stdout)
   expect([verdict, simulated]).toEqual(['held', false])
+  // Each is judged before the fault, and under it.
   expect(runs[0].probes.map(({ name, status }) => [name, status])).toEqual([
     ['still-greeted', 'passed'],
+    ['still-greeted', 'passed'],
+    ['within-a-second', 'passed'],
     ['within-a-second', 'passed'],
   ])
 })

@@ -159,9 +159,8 @@ test.for([
     STUMPER_POOL_SIZE: '1',
     STUMPER_POINTS_DIR: busyPoints(),
     STUMPER_WINDOW_S: '1',
-    // So the resource stays for longer than the test would wait.
+    // So the resource stays until the deadline for its injection.
     STUMPER_SANDBOX_FAILURES: 'shop0=never-injects',
-    STUMPER_TIME_SCALE: '2',
   }
   const run = startStumper([...command, '--sandbox', '--backend', 'litmus', '--state-dir', scratchFolder()], { env })
   const engines = () => namespacesWithResources(k, ['ChaosEngine'])
