@@ -45,9 +45,8 @@ if (!values.score) {
 
 const cases = readCases(folder)
 if (cases.length === 0) throw new Error(`${folder} has no cases. Run the benchmark without --score first.`)
-console.log(
-  `${await scoreCases(system, folder, cases, seed)}\n${cases.length} real faults on market, kept in ${folder}`,
-)
+console.log(`${cases.length} real faults on market, kept in ${folder}`)
+await scoreCases(system, folder, cases, seed)
 const { growth, faults, megabytes } = memoryGrowth(cases)
 reportTarget(`the lab's memory over ${faults} faults, last quarter (${megabytes} MB) to second`, growth, '<=', 1.1)
 if (existsSync(overheadFile)) {

@@ -4,7 +4,7 @@ import { startClickHouse } from '@stumper/sandbox/clickhouse'
 import { buildProfiles, clickHouseSettings, connectClickHouse, hasArrived } from '@stumper/telemetry'
 import { inScratchFolder } from './rig/scratch.ts'
 import { reportTarget } from './targets.ts'
-import { bareJoin, leaves, loadCopies, loadSeed, namespace, windows } from './verify/tables.ts'
+import { bareJoin, leaves, loadCopies, loadLogs, loadSeed, namespace, windows } from './verify/tables.ts'
 import { verifierPeakMegabytes } from './verify/verifier-memory.ts'
 
 const rounds = 5
@@ -35,6 +35,8 @@ await inScratchFolder(async (folder, defer) => {
   await loadCopies(execute, 'tenth', 5, 1)
   await loadCopies(execute, 'million', 50, 1)
   await loadCopies(execute, 'history', 50, 10)
+  await loadCopies(execute, 'logged', 50, 1)
+  await loadLogs(execute, 'logged')
 
   const timed = (name: string, run: () => Promise<string>) => ({ name, run, note: '', ms: Infinity, cpuMs: Infinity })
   const cases = {
@@ -43,6 +45,7 @@ await inScratchFolder(async (folder, defer) => {
       async () => `${(await execute(bareJoin('million'))).trim().split('\n').length} pairs of services`,
     ),
     million: timed('verify', verifying('million')),
+    logged: timed('verify, with as many log lines', verifying('logged')),
     history: timed('verify, ten times the history', verifying('history')),
     tenth: timed('verify, a tenth of the spans', verifying('tenth')),
   }
@@ -58,12 +61,18 @@ await inScratchFolder(async (folder, defer) => {
   console.log(`Simulated spans, best of ${rounds}. Processor time includes ClickHouse's.`)
   for (const { name, note, ms, cpuMs } of Object.values(cases))
     console.log(`${name} (${note}): ${Math.round(ms)} ms, ${Math.round(cpuMs)} ms of processor time`)
-  reportTarget('verifying a million spans, in bare self-joins', cases.million.ms / cases.join.ms, '<=', 2)
+  reportTarget('verifying a million spans, in bare self-joins', cases.million.ms / cases.join.ms, '<=', 1.8)
+  reportTarget(
+    'as many log lines besides, in bare self-joins',
+    (cases.logged.ms - cases.million.ms) / cases.join.ms,
+    '<=',
+    1,
+  )
   reportTarget('cost of ten times the history', cases.history.ms / cases.million.ms, '<=', 1.3)
   reportTarget('cost of ten times the spans', cases.million.ms / cases.tenth.ms, '<=', 12)
   reportTarget(
     "the verifier's peak memory in MB",
-    await verifierPeakMegabytes(join(folder, 'nats'), settingsOf('million')),
+    await verifierPeakMegabytes(join(folder, 'nats'), settingsOf('logged')),
     '<=',
     300,
   )

@@ -7,6 +7,7 @@ import Table from 'cli-table3'
 import { median } from 'simple-statistics'
 import { Scorecard } from '../accuracy/scorecard.ts'
 import { runTrials } from '../accuracy/trials.ts'
+import { reportTarget } from '../targets.ts'
 import type { LabCase } from './cases.ts'
 import { marketModel } from './market-model.ts'
 
@@ -17,6 +18,7 @@ const columns = [
   'disturbed',
   'confirmed',
   `confirmed, of those that met ${enoughCalls} calls`,
+  'of its misses, called a no-op',
   'false claims accepted',
   'simulator: other effect',
   'simulator: other SLO',
@@ -44,6 +46,7 @@ async function judgePacks(system: System, folder: string, cases: readonly LabCas
       note(labCase, 'confirmed', landed)
       const miss = !landed && `missed at ${calls_met} calls: ${verification.leaves[0]?.evidence}`
       if (calls_met >= enoughCalls) note(labCase, columns[2], landed, miss)
+      if (calls_met >= enoughCalls && !landed) note(labCase, columns[3], verification.leaves[0]?.verdict === 'noop')
       for (const claim of false_claims) {
         const [verdict] = verify({ ...pack, leaves: [claim] }).leaves
         const accepted = verdict?.verdict === 'landed'
@@ -85,13 +88,13 @@ async function askSimulator(system: System, judged: readonly Judged[], seed: num
   }
 }
 
-/** Verifies each kept datapack anew. Gives a table by family, and a line for each case that counts against us. */
+/** Verifies each kept datapack anew. Prints a line for each case that counts against us, a table and the targets. */
 export async function scoreCases(
   system: System,
   folder: string,
   cases: readonly LabCase[],
   seed: number,
-): Promise<string> {
+): Promise<void> {
   const card = new Scorecard()
   const remarks: string[] = []
   const note: Note = ({ name, fault }, column, hit, remark) => {
@@ -106,5 +109,11 @@ export async function scoreCases(
       group,
       ...columns.map((column) => card.row(`${group} ${column}`)).map(({ hits, of }) => `${hits}/${of}`),
     ])
-  return `${remarks.sort().join('\n')}\n\n${table}`
+  console.log(`${remarks.sort().join('\n')}\n\n${table}`)
+  const percentOf = ({ hits, of }: { hits: number; of: number }): number => (100 * hits) / of
+  for (const family of families) {
+    const row = card.row(`${family} ${columns[2]}`)
+    if (row.of > 0) reportTarget(`${family}: ${columns[2]}, %`, percentOf(row), '>=', 95)
+  }
+  reportTarget('false claims accepted, %', percentOf(card.row('all false claims accepted')), '<=', 1)
 }

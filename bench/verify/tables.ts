@@ -26,6 +26,12 @@ export async function loadSeed(execute: Execute): Promise<void> {
   for (const { query, data } of insertsOf(simulated, 'seed')) await execute(`${query}\n${data}`)
 }
 
+const renamed = (id: string): string => `leftPad(hex(cityHash64(${id}, copy)), 16, '0')`
+
+/** The ids of the seed's span `s` in the repeat `copy`. */
+export const copyOfSeed = `concat(${renamed('s.TraceId')}, substring(s.TraceId, 17)) AS TraceId, ${renamed('s.SpanId')} AS SpanId,
+  if(s.ParentSpanId = '', '', ${renamed('s.ParentSpanId')}) AS ParentSpanId`
+
 /**
  * `copies` of the seed in the windows, and as many again in each of `earlier` stretches of the same day.
  * A part holds one service's whole day, as merges would leave it, so no part can be skipped for its times.
@@ -34,15 +40,25 @@ export async function loadCopies(execute: Execute, database: string, copies: num
   for (const statement of collectorTables(database)) await execute(statement)
   await execute(`SYSTEM STOP MERGES ${database}.otel_traces`)
   await execute(`INSERT INTO ${database}.otel_metrics_gauge SELECT * FROM seed.otel_metrics_gauge`)
-  const renamed = (id: string): string => `leftPad(hex(cityHash64(${id}, copy)), 16, '0')`
   for (const service of (await execute('SELECT DISTINCT ServiceName FROM seed.otel_traces')).trim().split('\n'))
     await execute(`INSERT INTO ${database}.otel_traces
       SELECT s.* REPLACE (
         s.Timestamp - toIntervalSecond(intDiv(copy, ${copies}) * ${(2 * windowMs) / 1000 + 60}) AS Timestamp,
-        concat(${renamed('s.TraceId')}, substring(s.TraceId, 17)) AS TraceId, ${renamed('s.SpanId')} AS SpanId,
-        if(s.ParentSpanId = '', '', ${renamed('s.ParentSpanId')}) AS ParentSpanId)
+        ${copyOfSeed})
       FROM (SELECT number AS copy FROM numbers(${copies * (earlier + 1)})) AS c, (SELECT * FROM seed.otel_traces WHERE ServiceName = '${service}') AS s
       SETTINGS min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 0`)
+}
+
+/** A log line for each span, with a time, a source line, numbers and an id. */
+export async function loadLogs(execute: Execute, database: string): Promise<void> {
+  await execute(`INSERT INTO ${database}.otel_logs (Timestamp, TraceId, SpanId, SeverityText, SeverityNumber, ServiceName, Body, ResourceAttributes)
+    SELECT Timestamp, TraceId, if(ParentSpanId = '', SpanId, ParentSpanId), if(StatusCode = 'Error', 'ERROR', 'INFO') AS level,
+      if(StatusCode = 'Error', 17, 9), ServiceName,
+      concat(formatDateTime(Timestamp, '%H:%i:%S'), ' ', level, ' Handler#', toString(cityHash64(SpanName) % 400), ' ', SpanName,
+        ' took ', toString(intDiv(Duration, 1000000)), ' ms for user u', toString(cityHash64(TraceId) % 5000),
+        ', order ', toString(reinterpretAsUUID(sipHash128(TraceId))), ' ', StatusMessage),
+      ResourceAttributes
+    FROM ${database}.otel_traces`)
 }
 
 /** The least that any comparison of callers and callees must do: pair them, and count. */

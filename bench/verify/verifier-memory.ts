@@ -2,13 +2,10 @@ import { EventLog, pause, Systems, withCleanups } from '@stumper/runtime'
 import { startNats } from '@stumper/sandbox/servers'
 import { campaignConfigSchema } from '@stumper/shared'
 import { buildBundle } from '../rig/bundle.ts'
+import { peakMegabytesIn, reportingPeak } from '../rig/peak-memory.ts'
 import { Replica } from '../rig/replica.ts'
 import { leaves, namespace, windows } from './tables.ts'
 
-/** On Linux a child's `maxRSS` starts at its parent's size, which here holds ClickHouse. `VmHWM` is the child's own. */
-const peakOnExit = `import { existsSync, readFileSync } from 'node:fs'
-const status = () => (existsSync('/proc/self/status') ? readFileSync('/proc/self/status', 'utf8') : '')
-process.on('exit', () => console.error('peak=' + (/VmHWM:\\s*(\\d+)/.exec(status())?.[1] ?? process.resourceUsage().maxRSS)))`
 const patienceMs = 300_000
 
 /** The peak resident memory of a real `stumper serve verifier` that verifies the puzzle once. */
@@ -29,16 +26,13 @@ export function verifierPeakMegabytes(storeDir: string, clickHouse: Record<strin
     await systems.proposePlanned('shop')
     await log.updatePuzzle(ref, () => ({ type: 'puzzle.finished', data: { namespace, windows } }))
 
-    const verifier = new Replica('verifier', env, [
-      '--import',
-      `data:text/javascript,${encodeURIComponent(peakOnExit)}`,
-    ])
+    const verifier = new Replica('verifier', env, reportingPeak)
     defer(() => verifier.stop())
     const verdict = async () => (await log.loadPuzzle(ref))?.verification?.leaves[0]?.verdict
     for (const giveUpAt = Date.now() + patienceMs; !(await verdict()) && Date.now() < giveUpAt; ) await pause(500)
     if ((await verdict()) !== 'landed') throw new Error(`The verifier did not confirm the fault: ${verifier.log}`)
     await verifier.stop()
     await pause(200)
-    return Number(/peak=(\d+)/.exec(verifier.log)?.[1]) / 1024
+    return peakMegabytesIn(verifier.log)
   })
 }

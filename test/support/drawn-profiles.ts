@@ -1,5 +1,14 @@
 import { histogramOf } from '@stumper/analysis'
-import { type Edge, type Gauge, type Operation, type Profile, type Profiles, profileVersion } from '@stumper/shared'
+import {
+  type Edge,
+  type Gauge,
+  type Logs,
+  type LogTemplate,
+  type Operation,
+  type Profile,
+  type Profiles,
+  profileVersion,
+} from '@stumper/shared'
 
 /** One endpoint of a service, and what each of its requests does. */
 export interface Endpoint {
@@ -111,4 +120,27 @@ export function drawProfile(entrances: Endpoint[], gauges: Gauge[] = []): Profil
 
 export function profilesOf(normal: Profile, abnormal: Profile): Profiles {
   return { version: profileVersion, namespace: 'test0', normal, abnormal }
+}
+
+/** By service, the lines that a span writes, such as `asked > ERROR no stock`, and how many spans do. */
+export function drawLogs(services: Record<string, Record<string, number>>): Logs {
+  const templates: LogTemplate[] = []
+  const volumes: Logs['volumes'] = []
+  for (const [service, sequences] of Object.entries(services))
+    for (const [sequence, spans] of Object.entries(sequences)) {
+      let last: LogTemplate | undefined
+      for (const line of sequence.split(' > ')) {
+        const [, level = 'info', text] = /^(?:(ERROR|WARN) )?(.*)/.exec(line)
+        const [severity, failure] = [level.toLowerCase(), /timeout|dns/.exec(text)?.[0]]
+        if (!templates.some((one) => one.service === service && one.text === text))
+          templates.push({ service, severity, text, failure, count: 0, first_bucket: 0, spans: 0, next: [] })
+        const index = templates.findIndex((one) => one.service === service && one.text === text)
+        last?.next.push([index, spans])
+        last = templates[index]
+        last.count += spans
+        last.spans += spans
+        volumes.push({ service, severity, lines: Array(buckets).fill(spans / buckets) })
+      }
+    }
+  return { templates, volumes }
 }

@@ -55,7 +55,10 @@ function readDescription(text: string): Description {
 /** By the rows' `id`. It takes the rows of both windows, so that a route is folded alike in each. */
 export function readDescriptions(rows: readonly ProfileRow[]): Map<string, Description> {
   const groups = new Map<string, Description & { count: number }>()
-  for (const { id, description, first_row, n } of rows) {
+  const legend = new Map(rows.flatMap((row) => row.legend))
+  for (const { id, first_row, n } of rows) {
+    const description = legend.get(id)
+    if (description === undefined) throw new Error(`ClickHouse gave no description of the operation ${id}.`)
     const group = groups.get(id) ?? { ...readDescription(description), count: 0 }
     if (first_row) group.count += n
     groups.set(id, group)

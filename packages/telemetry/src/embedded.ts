@@ -5,7 +5,17 @@ export interface Embedded extends SqlSource {
   close(): Promise<void>
 }
 
-const limits = 'max_execution_time = 600, max_memory_usage = 8589934592'
+const mib = 2 ** 20
+
+/** Grouping spills to the temporary directory, and parquet is read a little ahead, so that memory grows slowly with a pack. */
+const limits = Object.entries({
+  max_execution_time: 600,
+  max_memory_usage: 8192 * mib,
+  max_threads: 2,
+  max_bytes_before_external_group_by: 96 * mib,
+  input_format_parquet_memory_high_watermark: 16 * mib,
+  input_format_parquet_max_block_size: 8192,
+}).map(([name, value]) => `${name} = ${value}`)
 
 async function loadChdb(): Promise<typeof import('chdb')> {
   try {
@@ -40,7 +50,7 @@ export async function openEmbedded(): Promise<Embedded> {
     // Parameters stay on a session, so each query has its own.
     const session = new Session(engine.keeper.path)
     try {
-      session.query(`SET ${[limits, ...assignments(params)].join(', ')}`)
+      session.query(`SET ${[...limits, ...assignments(params)].join(', ')}`)
       const result = await session.queryAsync(sql, { format: 'JSONEachRow' })
       return result
         .text()

@@ -1,6 +1,7 @@
 import {
   connectionFailureSchema,
   getOrInsert,
+  groupBy,
   type Logs,
   type LogTemplate,
   severities,
@@ -21,13 +22,13 @@ import type { Telemetry } from './sql-source.ts'
 import { bucketCountOf, maxBuckets, pairParams, type WindowPair, windowAround } from './window-pair.ts'
 
 /** The order of lines is read from about this many of them, which bounds that query's memory. */
-const linesInSequences = 50_000
+const linesInSequences = 30_000
 
-/** Leaves out what a logger puts on every line: the time, the severity, and the labels of ids that were taken out. */
+/** Leaves out what a logger puts on every line: the time, the severity, and the span's ids. */
 function tidied(text: string): string {
   const words = text
     .replace(/^([*\s:.,/-]+ )?((TRACE|DEBUG|INFO|WARN(ING)?|ERROR|FATAL) )?/, '')
-    .replace(/\b(trace|span)_?id[:=] ?/gi, '')
+    .replace(/\b(trace|span)_?id[:=] ?\*/gi, '')
   return words.replace(/\s+/g, ' ').trim()
 }
 
@@ -40,7 +41,7 @@ function assembleLogs(
   const templates: LogTemplate[] = []
   const indexes = new Map<string, number>()
   const volumes = new Map<string, Logs['volumes'][number]>()
-  for (const { template, service, level, way, source_line, text, places, counts } of rows) {
+  for (const { template, service, level, failure, source_line, text, places, counts } of rows) {
     const own = places.flatMap((place, at) =>
       Math.floor(place / maxBuckets) === w ? [{ bucket: place % maxBuckets, count: counts[at] ?? 0 }] : [],
     )
@@ -58,7 +59,7 @@ function assembleLogs(
       severity,
       text: tidied(text),
       line: source_line || undefined,
-      failure: connectionFailureSchema.safeParse(way).data,
+      failure: connectionFailureSchema.safeParse(failure).data,
       count: own.reduce((sum, { count }) => sum + count, 0),
       first_bucket: own[0].bucket,
       spans: 0,
@@ -74,6 +75,19 @@ function assembleLogs(
   return { templates, volumes: [...volumes.values()] }
 }
 
+/** Each service gets the same share of the sample, so that a quiet one keeps all its lines. Nothing if no line is in a span. */
+function sampleOf(rows: readonly TemplateRow[]): { services: string; strides: string } | undefined {
+  const linesIn = (some: readonly TemplateRow[]): number => some.reduce((sum, row) => sum + row.traced, 0)
+  const byService = groupBy(
+    rows.filter((row) => row.traced > 0),
+    (row) => row.service,
+  )
+  if (byService.size === 0) return undefined
+  const share = linesIn(rows) <= linesInSequences ? linesInSequences : linesInSequences / byService.size
+  const strides = [...byService.values()].map((own) => Math.ceil(linesIn(own) / share))
+  return { services: JSON.stringify([...byService.keys()]), strides: JSON.stringify(strides) }
+}
+
 /** Each window's logs as templates, or nothing where neither has a line. No line leaves ClickHouse. */
 export async function readLogs(
   telemetry: Telemetry,
@@ -86,8 +100,8 @@ export async function readLogs(
   const params = { ...lines.params, ...pairParams(windows), ...templatePatterns }
   const rows = z.array(templateRowSchema).parse(await telemetry.query(templateQuery(lines.sql), params, signal))
   if (rows.length === 0) return undefined
-  const every = Math.ceil(rows.reduce((sum, row) => sum + row.traced, 0) / linesInSequences)
-  const found = every > 0 ? await telemetry.query(sequenceQuery(lines.sql), { ...params, every }, signal) : []
+  const sample = sampleOf(rows)
+  const found = sample ? await telemetry.query(sequenceQuery(lines.sql), { ...params, ...sample }, signal) : []
   const sequences = z.array(sequenceRowSchema).parse(found)
   return [assembleLogs(0, windows[0], rows, sequences), assembleLogs(1, windows[1], rows, sequences)]
 }

@@ -113,6 +113,12 @@ test('a span whose parent is lost is an orphan, and one whose parent outlasts th
   expect(named(profile, 'child')).toMatchObject({ count: 2, orphans: 1 })
 })
 
+test('each operation is described, also where no two spans of a block are alike', async () => {
+  const names = ['add', 'list', 'pay']
+  const profile = await profileOf(names.map((name) => [name, '', 'web', 'Server', name, { trace: name }]))
+  expect(profile.operations.map((op) => op.name)).toEqual(names)
+})
+
 test('durations in microseconds are refused', async () => {
   const spans = Array.from({ length: 20 }, (_, trace) => [
     ['a', '', 'web', 'Server', 'parent', { trace: `${trace}`, ms: 0.03 }],

@@ -230,6 +230,8 @@ test('a memory gauge with no limit leaves an unfelt stress in doubt, and a flat 
   const windows = [using(600, { selfMs: 8 }), using(600), using(80, { selfMs: 300 })]
   const verdicts = windows.map((abnormal) => judge(leafOf('MemoryStress'), abnormal, using(80)).verdict)
   expect(verdicts).toEqual(['landed', 'inconclusive', 'noop'])
+  const sized = (memory_size) => judge({ ...leafOf('MemoryStress'), params: { memory_size } }, using(600), using(80))
+  expect([sized(512).verdict, sized(2048).verdict]).toEqual(['landed', 'inconclusive'])
 })
 
 test('the sentence of evidence supports its verdict', () => {
