@@ -15,6 +15,8 @@ const limits = Object.entries({
   max_bytes_before_external_group_by: 96 * mib,
   input_format_parquet_memory_high_watermark: 16 * mib,
   input_format_parquet_max_block_size: 8192,
+  // The parquet reader loses a computed column that a filter and the rest of the query both use.
+  optimize_move_to_prewhere: 0,
 }).map(([name, value]) => `${name} = ${value}`)
 
 async function loadChdb(): Promise<typeof import('chdb')> {
