@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { freshLog } from './support/event-log.ts'
 import { jsonLines, runStumper, scratchFolder } from './support/stumper.ts'
 
-// Each file is what `stumper export shop --log` wrote in that release, from a simulated campaign. Add files; never rewrite one.
+// Each file is what `stumper export shop --log` wrote in that release or format, from a simulated campaign. Add files; never rewrite one.
 const folder = join(import.meta.dirname, 'fixtures/logs')
 
 /** Facts that no change of rules should touch. Newer rules may well change the other grades. */
@@ -19,6 +19,15 @@ const recorded = {
       r1p3: { excluded: true },
       r1p4: { outcome: 'injection-noop' },
       r2p3: { picked_faults: [{ app: 'cart' }, { app: 'inventory' }], injection_landed: true },
+    },
+  },
+  'shop-profile-2.jsonl.gz': {
+    events: 36,
+    puzzles: 4,
+    facts: {
+      r1p1: { outcome: 'valid', hard_by: 'example', offline_rca: { named_cause: 'reviews', correct: true } },
+      r1p2: { outcome: 'absorbed' },
+      r2p2: { outcome: 'valid', offline_rca: { named_cause: 'warehouse', correct: false } },
     },
   },
 }

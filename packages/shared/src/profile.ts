@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { windowSchema } from './injection.ts'
 
-/** Profile 1 has no `logs`, and is otherwise the same. */
+/** Profile 1 has no `logs` and no `fatal`, and is otherwise the same. */
 export const profileVersion = 2
 
 /** Bin `b` holds times from 2^(b/4) microseconds up to the next bin's. The first and the last are open-ended. */
@@ -81,6 +81,8 @@ export const edgeSchema = z.object({
   last: z.number(),
   /** Children that failed. */
   errors: z.number(),
+  /** Of those, the ones whose parent failed too, and among these the parent's last. Left out when none failed. */
+  fatal: z.object({ all: z.number(), last: z.number() }).optional(),
   /** Children that did well while the parent failed or saw another HTTP status. */
   disowned: z.number(),
   /** Children that, by their own clock, started well outside the parent. */
@@ -130,6 +132,8 @@ export const logTemplateSchema = z.object({
   line: z.number().optional(),
   /** It complains of a connection that failed in this way. */
   failure: connectionFailureSchema.optional(),
+  /** The first other service that a warning or an error names. */
+  peer: z.string().optional(),
   count: z.number(),
   first_bucket: z.number(),
   /** Spans that wrote it. In a large window, this and `next` are counted on a sample of the traces. */

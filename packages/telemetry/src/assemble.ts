@@ -93,8 +93,11 @@ function countChildren(edge: Edge, parent: Group, child: Group, row: ProfileRow)
   edge.count += row.n
   edge.parents += row.first_children
   edge.last += row.last_children
-  if (child.failure) edge.errors += row.n
-  else if (parent.failure || otherStatus) edge.disowned += row.n
+  if (child.failure) {
+    const { all = 0, last = 0 } = edge.fatal ?? {}
+    edge.errors += row.n
+    edge.fatal = parent.failure ? { all: all + row.n, last: last + row.last_children } : { all, last }
+  } else if (parent.failure || otherStatus) edge.disowned += row.n
   // A message may wait in its queue for any length of time.
   if (callee.kind !== 'consumer') edge.skewed += row.skewed
   if (!remote) return

@@ -20,6 +20,8 @@ export const templatePatterns = {
   location: String.raw`^[^"\n]{0,120}?(?:\w#|\.(?:${sourceFiles.join('|')}):)\d+`,
   /** A word with a digit in it is a value. */
   number: String.raw`[\w-]*\d[\w-]*`,
+  /** A word that may be a host's name, and so is no part of a path. */
+  host: String.raw`(?:^|[^\w/.-]|//)([A-Za-z][\w-]*)`,
   /** After two words, a named value, a quote or a bracket starts the part that differs from line to line. */
   values: String.raw`^((?:[^A-Za-z]*[A-Za-z]\S* +){2}.*?)(?:\b[:=] ?[^* ]|["'{(]).*`,
 }
@@ -40,7 +42,9 @@ const templateColumns = `if(level = 0, 'other', ${failureWayOf('head', 'log')}) 
   extract(head, {location:String}) AS located, toUInt32OrZero(extract(located, '[0-9]+$')) AS line,
   substring(${masked("replaceRegexpOne(head, {message:String}, '\\\\1\\\\2')")}, 1, ${longestTemplate}) AS words,
   if(way = 'other', replaceRegexpOne(words, {values:String}, '\\\\1'), words) AS wording,
-  cityHash64(service, level, way, line, if(line > 0, ${masked('located')}, wording)) AS id`
+  if(level = 0, '', arrayFirst(word -> word != service AND has(JSONExtract({peers:String}, 'Array(String)'), word),
+    extractAll(head, {host:String}))) AS named,
+  cityHash64(service, level, way, named, line, if(line > 0, ${masked('located')}, wording)) AS id`
 
 /**
  * The same for lines that differ only in their numbers and ids, and found with no regular expression. Those then run once
@@ -55,6 +59,7 @@ export const templateRowSchema = z.object({
   service: z.string(),
   level: z.number(),
   failure: z.string(),
+  peer: z.string(),
   source_line: z.number(),
   text: z.string(),
   traced: z.number(),
@@ -68,11 +73,12 @@ export type TemplateRow = z.infer<typeof templateRowSchema>
 export function templateQuery(lines: string): string {
   return `
 SELECT toString(if(rank <= ${templatesPerService}, id, 0)) AS template, service, level,
-  if(template = '0', 'other', any(way)) AS failure, if(template = '0', 0, any(line)) AS source_line,
+  if(template = '0', 'other', any(way)) AS failure, if(template = '0', '', any(named)) AS peer,
+  if(template = '0', 0, any(line)) AS source_line,
   toValidUTF8(if(template = '0', '*', any(least_wording))) AS text, toFloat64(sum(of_template)) AS traced,
   (sumMap(by_template.1, by_template.2) AS sums).1 AS places, arrayMap(n -> toFloat64(n), sums.2) AS counts
 FROM (
-  SELECT id, service, level, way, line, min(wording) AS least_wording, sum(of_shape) AS of_template,
+  SELECT id, service, level, way, named, line, min(wording) AS least_wording, sum(of_shape) AS of_template,
     sumMap(by_shape.1, by_shape.2) AS by_template,
     row_number() OVER (PARTITION BY service ORDER BY sum(arraySum(by_shape.2)) DESC, id) AS rank
   FROM (
@@ -88,7 +94,7 @@ FROM (
       GROUP BY shape
     )
   )
-  GROUP BY id, service, level, way, line
+  GROUP BY id, service, level, way, named, line
 )
 GROUP BY template, service, level ORDER BY service, text, source_line, level, template LIMIT ${mostRows}
 ${readMapsWhole}`

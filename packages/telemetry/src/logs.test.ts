@@ -37,7 +37,8 @@ async function store(lines) {
   )
 }
 
-const read = (database = 'logged') => readLogs(collectorTelemetry(engine, database), 'shop0', windows)
+const read = (database = 'logged') =>
+  readLogs(collectorTelemetry(engine, database), 'shop0', windows, ['cart', 'tax', 'orders'])
 const logsOf = (lines) => store(lines).then(() => read())
 const counts = ({ templates }) => Object.fromEntries(templates.map(({ text, count }) => [text, count]))
 
@@ -100,6 +101,16 @@ test('each window has its own lines by time, and none of another namespace or of
   expect([counts(normal), counts(abnormal)]).toEqual([{ ready: 1 }, { ready: 2 }])
   expect(abnormal.templates[0].first_bucket).toBe(3)
   expect(abnormal.volumes).toEqual([{ service: 'cart', severity: 'info', lines: [0, 0, 0, 1, 0, 0, 0, 0, 0, 1] }])
+})
+
+test.each([
+  ['ERROR POST /orders failed: tax: invalid reply', 'tax'],
+  ['WARN cart got no answer from http://orders:8080/list', 'orders'],
+  ['ERROR POST /orders failed: tax-rules and syntax.tax are no peers', undefined],
+  ['INFO asking tax now', undefined],
+])('the peer of "%s" is %s', async (line, peer) => {
+  const [{ templates }] = await logsOf([line])
+  expect(templates.map((template) => template.peer)).toEqual([peer])
 })
 
 test('the order within a span counts each template once', async () => {

@@ -41,7 +41,7 @@ function assembleLogs(
   const templates: LogTemplate[] = []
   const indexes = new Map<string, number>()
   const volumes = new Map<string, Logs['volumes'][number]>()
-  for (const { template, service, level, failure, source_line, text, places, counts } of rows) {
+  for (const { template, service, level, failure, peer, source_line, text, places, counts } of rows) {
     const own = places.flatMap((place, at) =>
       Math.floor(place / maxBuckets) === w ? [{ bucket: place % maxBuckets, count: counts[at] ?? 0 }] : [],
     )
@@ -60,6 +60,7 @@ function assembleLogs(
       text: tidied(text),
       line: source_line || undefined,
       failure: connectionFailureSchema.safeParse(failure).data,
+      peer: peer || undefined,
       count: own.reduce((sum, { count }) => sum + count, 0),
       first_bucket: own[0].bucket,
       spans: 0,
@@ -88,16 +89,20 @@ function sampleOf(rows: readonly TemplateRow[]): { services: string; strides: st
   return { services: JSON.stringify([...byService.keys()]), strides: JSON.stringify(strides) }
 }
 
-/** Each window's logs as templates, or nothing where neither has a line. No line leaves ClickHouse. */
+/**
+ * Each window's logs as templates, or nothing where neither has a line. No line leaves ClickHouse.
+ * `peers` are the services that a line may name.
+ */
 export async function readLogs(
   telemetry: Telemetry,
   namespace: string,
   windows: WindowPair,
+  peers: readonly string[],
   signal?: AbortSignal,
 ): Promise<[Logs, Logs] | undefined> {
   const lines = await logLinesOf(telemetry, { namespace, window: windowAround(windows) }, signal)
   if (!lines) return undefined
-  const params = { ...lines.params, ...pairParams(windows), ...templatePatterns }
+  const params = { ...lines.params, ...pairParams(windows), ...templatePatterns, peers: JSON.stringify(peers) }
   const rows = z.array(templateRowSchema).parse(await telemetry.query(templateQuery(lines.sql), params, signal))
   if (rows.length === 0) return undefined
   const sample = sampleOf(rows)

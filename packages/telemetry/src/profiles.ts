@@ -1,3 +1,4 @@
+import { hostService } from '@stumper/analysis'
 import { BadInput, type Profile, type Profiles, profileVersion, type Windows } from '@stumper/shared'
 import { z } from 'zod'
 import { assembleProfile } from './assemble.ts'
@@ -39,7 +40,11 @@ async function profilePair(
   checkDurationUnit(rows)
   const descriptions = readDescriptions(rows)
   const gauges = await withSchemaNamed(telemetry, readGauges(telemetry, namespace, windows, signal))
-  const logs = await readLogs(telemetry, namespace, windows, signal)
+  const names = [...descriptions.values()].flatMap(({ identity: { service, peer } }) => [
+    service,
+    hostService(peer ?? '') || service,
+  ])
+  const logs = await readLogs(telemetry, namespace, windows, [...new Set(names)].sort(), signal)
   const profile = (w: 0 | 1): Profile => ({
     ...assembleProfile(
       windows[w],

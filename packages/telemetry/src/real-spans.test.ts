@@ -113,6 +113,15 @@ test('a span whose parent is lost is an orphan, and one whose parent outlasts th
   expect(named(profile, 'child')).toMatchObject({ count: 2, orphans: 1 })
 })
 
+test('an edge counts the failed children that took their parent with them', async () => {
+  const request = (trace, error) => [
+    ['a', '', 'web', 'Server', 'page', { trace, error }],
+    ['b', 'a', 'web', 'Client', 'banner', { trace, error: 'boom' }],
+  ]
+  const { edges } = await profileOf([...request('1', 'boom'), ...request('2'), ...request('3')])
+  expect(edges).toMatchObject([{ errors: 3, fatal: { all: 1, last: 1 } }])
+})
+
 test('each operation is described, also where no two spans of a block are alike', async () => {
   const names = ['add', 'list', 'pay']
   const profile = await profileOf(names.map((name) => [name, '', 'web', 'Server', name, { trace: name }]))
