@@ -45,7 +45,7 @@ const packed = (places: number, place: string): string =>
   `arrayFilter(x -> x >= ${packing}, arrayMap((n, i) -> toFloat64(n * ${packing} + i), countResample(0, ${places}, 1)(${place}), range(${places})))`
 
 /**
- * A span carries only the hash of its description, which saves a fifth of the time and half the memory. The texts travel
+ * A span carries only the hash of its description, so that grouping by trace holds no text. The texts travel
  * as a legend: the first rows of each block hold the block's distinct descriptions, and the others nothing. The last of
  * them may not fit, where all rows differ, and so its own row brings it.
  */
