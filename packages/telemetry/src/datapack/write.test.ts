@@ -66,7 +66,8 @@ beforeAll(async () => {
     simulate('shop3', windows.abnormal, [delay]),
     simulate('shop4', windows.abnormal),
   ]
-  for (const { query, data } of insertsOf(traffic)) await execute(`${query}\n${data}`)
+  const unlogged = traffic.map((window) => ({ ...window, logs: [] }))
+  for (const { query, data } of insertsOf(unlogged)) await execute(`${query}\n${data}`)
   const at = (ms) => `fromUnixTimestamp64Milli(${ms})`
   const of = (namespace) => `map('service.namespace', '${namespace}', 'k8s.deployment.name', 'cart')`
   const { abnormal } = windows
