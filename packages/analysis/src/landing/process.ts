@@ -119,8 +119,11 @@ export const memoryStress: Signature = (check) => {
   const memory = memoryOf(symptoms, traffic.service.name, numberParam(leaf, 'memory_size'))
   const withMemory = withReading(memory.text)
   // A JVM's heap can fill without its container growing, and a container can be killed between two samples.
-  if (memory.state === 'flat' && leaf.chaos_type === 'MemoryStress')
-    return { results: [...inside.map((result) => withMemory({ ...result, p: 1 })), ...dead.results] }
+  if (memory.state === 'flat' && leaf.chaos_type === 'MemoryStress') {
+    const change = strongest(inside)
+    const unsure = change.p <= symptoms.rules.significance ? `${change.describe()}, but ${memory.text}` : undefined
+    return { results: [...inside.map((result) => withMemory({ ...result, p: 1 })), ...dead.results], unsure }
+  }
   // With no limit to stay under, the gauge is all that there is to see.
   if (memory.state === 'saturated' && !memory.limited) return { results: [fact(memory.text, traffic.steps)] }
   if (memory.state !== 'risen' || memory.limited) return { results: [...inside, ...dead.results], doubts: slow.doubts }

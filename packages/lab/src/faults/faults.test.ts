@@ -150,8 +150,11 @@ test('MemoryStress takes the memory in the process itself, and gives it back', a
   const mebibytes = () => usageOf(copy.pod('accounts').pid).memoryBytes / 2 ** 20
   const before = mebibytes()
   const fault = { chaos_type: 'MemoryStress', app: 'accounts', params: { memory_size: 300 } }
-  await under(fault, user, () => expect.poll(mebibytes, patiently).toBeGreaterThan(before + 250))
-  await expect.poll(mebibytes, patiently).toBeLessThan(before + 100)
+  // An allocator may give memory back the first time, and keep it later.
+  for (let turn = 0; turn < 3; turn++) {
+    await under(fault, user, () => expect.poll(mebibytes, patiently).toBeGreaterThan(before + 250))
+    await expect.poll(mebibytes, patiently).toBeLessThan(before + 100)
+  }
   await expect(under({ ...fault, params: { memory_size: 2 ** 30 } }, user, user)).rejects.toThrow('half of the free')
 })
 

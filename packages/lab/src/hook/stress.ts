@@ -24,10 +24,13 @@ export function burnCpu(loadPercent: number, workers: number): Remove {
 }
 
 const hog = `const { workerData } = require('node:worker_threads')
-const memory = Array.from({ length: workerData }, () => Buffer.alloc(2 ** 20, 1))
-setInterval(() => { for (const block of memory) for (let at = 0; at < block.length; at += 4096) block[at]++ }, 500)`
+const memory = Buffer.alloc(workerData * 2 ** 20, 1)
+setInterval(() => { for (let at = 0; at < memory.length; at += 4096) memory[at]++ }, 500)`
 
-/** Takes the memory in a thread of the process, and keeps touching it. Ending the thread gives all of it back. */
+/**
+ * Takes the memory in a thread of the process, and keeps touching it. It is one block, so that ending the thread gives it
+ * back to the system. The allocator would keep many small ones.
+ */
 export async function holdMemory(mebibytes: number): Promise<Remove> {
   const thread = new Worker(hog, { eval: true, workerData: mebibytes, execArgv: [], env: {} })
   await once(thread, 'online')
