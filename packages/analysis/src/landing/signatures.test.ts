@@ -221,15 +221,15 @@ describe('in a window of a few seconds', () => {
   })
 })
 
-test('a memory gauge with no limit leaves an unfelt stress in doubt, and a flat one refutes it', () => {
+test('a memory gauge with no limit leaves an unfelt stress in doubt, and a flat one confirms no slowdown', () => {
   const using = (mib, stock = {}) => {
     const bytes = mib * 2 ** 20
     const gauges = [{ service: 'stock', gauge: 'memory_bytes', samples: 10, min: bytes, mean: bytes, max: bytes }]
     return { ...system({ stock }), gauges }
   }
-  const windows = [using(600, { selfMs: 8 }), using(600), using(80, { selfMs: 300 })]
+  const windows = [using(600, { selfMs: 8 }), using(600), using(80, { selfMs: 300 }), using(80)]
   const verdicts = windows.map((abnormal) => judge(leafOf('MemoryStress'), abnormal, using(80)).verdict)
-  expect(verdicts).toEqual(['landed', 'inconclusive', 'noop'])
+  expect(verdicts).toEqual(['landed', 'inconclusive', 'inconclusive', 'noop'])
   const sized = (memory_size) => judge({ ...leafOf('MemoryStress'), params: { memory_size } }, using(600), using(80))
   expect([sized(512).verdict, sized(2048).verdict]).toEqual(['landed', 'inconclusive'])
 })
