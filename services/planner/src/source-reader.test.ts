@@ -1,8 +1,9 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { catalogOf } from '@stumper/planning'
+import { catalogOf, findingsOf } from '@stumper/planning'
 import { leafOfSpec } from '@stumper/shared'
 import { expect, test } from 'vitest'
+import { needs, sharedPath } from '../../../test/support/requirements.ts'
 import { PaperCampaign } from '../../../test/support/shop-facts.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
 import { readSource } from './source-reader.ts'
@@ -174,4 +175,47 @@ test('a source directory that gives no evidence makes the round prior-only, and 
   await expect(readSource(join(scratchFolder(), 'gone'), catalogOf([]), () => undefined)).rejects.toThrow(
     /gone is not a folder/,
   )
+})
+
+/** The files that are cited as callers of the first point. */
+async function callersIn(folder, specs) {
+  const points = specs.map((spec) => ({ point: leafOfSpec(spec), reachable: true }))
+  const source = await readSource(folder, catalogOf(points), () => undefined)
+  return findingsOf(source, points[0].point)
+    .callers.map(({ file }) => file)
+    .sort()
+}
+const onRoute = (app, http_method, route) => ({ chaos_type: 'HTTPRequestAbort', app, http_method, route })
+const onApp = (app) => ({ chaos_type: 'PodFailure', app })
+
+test.for([[['till', 'basket', 'prices-admin']], [['till', 'basket']]])(
+  'only the callers of a route are cited for it, with %j in the catalog',
+  async ([apps], context) => {
+    needs(context, 'shared')
+    const specs = [onRoute('prices', 'GET', '/api/prices'), ...apps.map(onApp)]
+    expect(await callersIn(sharedPath('data/inputs/source'), specs)).toEqual([
+      'prices-admin/Listing.java',
+      'till/Total.java',
+    ])
+  },
+)
+
+test.each([
+  [true, 'rest.exchange("http://orders:80/api/orders/" + id,\n  HttpMethod.GET,'],
+  [true, 'rest.exchange(\n  ordersUrl + "/orders/" + order.getId(),'],
+  [true, 'http.Get(fmt.Sprintf("%s/api/orders/%d", ordersAddr, id))'],
+  [false, 'rest.exchange("http://orders:80/api/orders/" + id,\n  HttpMethod.DELETE,'],
+  [false, 'rest.get("http://orders/api/orders")'],
+  [false, 'rest.get("http://orders/api/orders/latest")'],
+  [false, 'rest.get("http://orders/api/orders/" + id + "/items")'],
+  [false, 'rest.get("http://orders-old/api/orders/" + id)\nrest.get("http://orders/ping")'],
+  [false, 'rules.antMatchers("/api/orders/*").permitAll()\nrest.get("http://orders/ping")'],
+  [false, '@GetMapping("/api/orders/{id}")\nrest.get("http://orders/ping")'],
+])('it is %s that %j calls GET /api/orders/{id}', async (calls, text) => {
+  const folder = scratchFolder()
+  for (const app of ['cart', 'orders']) mkdirSync(join(folder, app))
+  writeFileSync(join(folder, 'orders/Main.java'), 'class Main {}')
+  writeFileSync(join(folder, 'cart/Orders.java'), text)
+  const specs = [onRoute('orders', 'GET', '/api/orders/{id}'), onRoute('orders', 'GET', '/api/orders'), onApp('cart')]
+  expect(await callersIn(folder, specs)).toEqual(calls ? ['cart/Orders.java'] : [])
 })

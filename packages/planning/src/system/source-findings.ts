@@ -33,6 +33,13 @@ function guardsAround(index: SourceIndex, uses: readonly Use[], callee?: string)
   return guards
 }
 
+/** Where no line names the route, any client that names no path at all may be calling it through a stub. */
+function callersOfRoute(named: readonly Use[], clients: readonly Use[], index: SourceIndex): Use[] {
+  const direct = named.filter((use) => clients.some(({ app }) => app === use.app))
+  if (direct.length > 0) return direct
+  return clients.filter(({ app }) => !index.routingApps.has(app))
+}
+
 /** The lines that use a point, and the guards around them. */
 function surroundingsOf(index: SourceIndex, { app, chaos_type, target }: Point): [Use[], CodeFindings['guards']] {
   const usesOf = (key: string): Use[] => index.uses.get(key) ?? []
@@ -51,9 +58,10 @@ function surroundingsOf(index: SourceIndex, { app, chaos_type, target }: Point):
     const { timeout } = guardsAround(index, clients, app)
     return [uses, { ...(timeout && { timeout }), ...guardsAround(index, uses) }]
   }
-  const route = chaosTypes[chaos_type].shape === 'http' && target.route
-  const ofRoute = route ? usesOf(routeKey(route)).filter((use) => clients.some(({ app }) => app === use.app)) : []
-  const uses = ofRoute.length > 0 ? ofRoute : clients
+  const uses =
+    chaosTypes[chaos_type].shape === 'http' && target.route
+      ? callersOfRoute(usesOf(routeKey(app, target)), clients, index)
+      : clients
   return [uses, guardsAround(index, uses, app)]
 }
 

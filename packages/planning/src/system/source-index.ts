@@ -1,4 +1,4 @@
-import { serviceKey } from '@stumper/shared'
+import { getOrInsert, serviceKey } from '@stumper/shared'
 import { type Catalog, entriesOf } from './catalog.ts'
 import {
   type GuardKind,
@@ -10,6 +10,7 @@ import {
   isInert,
   timeoutMsOf,
 } from './source-patterns.ts'
+import { pathsIn, type Route, routesCalled, sendsRequest, verbIn } from './source-routes.ts'
 
 export interface SourceLine {
   /** The catalog's app that the file belongs to, or `sharedConfig`. */
@@ -38,11 +39,25 @@ export interface SourceIndex {
   aliases: Map<string, string>
   wantedMethods: Set<string>
   wantedTables: Set<string>
+  wantedRoutes: Map<string, Route[]>
   /** Apps of which any code was read. */
   apps: Set<string>
-  /** Keyed by `service <app>`, `method <app> <name>`, `table <app> <name>` and `route <last word>`. */
+  /** Apps whose code spells out the paths that it calls. */
+  routingApps: Set<string>
+  /** Keyed by `service <app>`, `method <app> <name>`, `table <app> <name>` and `routeKey`. */
   uses: Map<string, Use[]>
   guards: Map<string, Guard[]>
+}
+
+interface Line {
+  line: number
+  text: string
+  /** With the next line, where an argument follows. */
+  statement: string
+  /** It sends a request to a path that it names. */
+  sends: boolean
+  /** The lines that enclose it, as their indentation shows. */
+  parents: string[]
 }
 
 /** Stands for the app of a config file that lies in no service's folder. */
@@ -61,6 +76,10 @@ function commonPrefixOf(apps: readonly string[]): string | undefined {
 export function emptySourceIndex(catalog: Catalog): SourceIndex {
   const apps = [...catalog.apps.keys()]
   const targets = entriesOf(catalog).map(({ point }) => point.target)
+  const routes = new Map<string, Map<string, Route>>()
+  for (const { point } of entriesOf(catalog))
+    if (point.target.route)
+      getOrInsert(routes, point.app, () => new Map()).set(routeKey(point.app, point.target), point.target)
   const prefix = commonPrefixOf(apps)
   const loose = apps.flatMap((app) => {
     const key = serviceKey(app)
@@ -71,24 +90,33 @@ export function emptySourceIndex(catalog: Catalog): SourceIndex {
     aliases: new Map([...loose, ...apps.map((app) => [serviceKey(app), app] as const)]),
     wantedMethods: new Set(targets.flatMap((target) => target.method ?? [])),
     wantedTables: new Set(targets.flatMap((target) => target.table?.toLowerCase() ?? [])),
+    wantedRoutes: new Map([...routes].map(([app, byKey]) => [app, [...byKey.values()]])),
     apps: new Set(),
+    routingApps: new Set(),
     uses: new Map(),
     guards: new Map(),
   }
 }
 
+/** A folder such as `prices-admin` beside the app `prices` is a service of its own, which the catalog lacks. */
+function siblingIn(index: SourceIndex, name: string): string | undefined {
+  const words = name.split('-')
+  const extendsApp = words.some((_, count) => index.aliases.has(serviceKey(words.slice(0, count).join('-'))))
+  return extendsApp ? name : undefined
+}
+
 /** The outermost folder that is named after an app, or else the file's own name. */
 export function appOfFile(index: SourceIndex, file: string): string | undefined {
   const names = file.replace(/\.[^./]*$/, '').split('/')
-  return names.map((name) => index.aliases.get(serviceKey(name.slice(name.lastIndexOf('.') + 1)))).find(Boolean)
+  const appOf = (name: string, place: number): string | undefined =>
+    index.aliases.get(serviceKey(name.slice(name.lastIndexOf('.') + 1))) ??
+    (place < names.length - 1 ? siblingIn(index, name) : undefined)
+  return names.map(appOf).find(Boolean)
 }
 
-export function routeKey(route: string): string {
-  const words = route.match(/(?<=\/)[a-z][\w-]*(?=\/|$)/gi)
-  return `route ${words?.at(-1)?.toLowerCase()}`
+export function routeKey(app: string, { route, http_method }: Route): string {
+  return `route ${app} ${http_method} ${route}`
 }
-
-const routesIn = (text: string): string[] => text.match(/(?<=["'`}\w])(?:\/[\w{}$:-]+)+/g) ?? []
 
 /** A name that follows a type or a keyword such as `def` is being declared. */
 function methodsCalledIn(text: string): string[] {
@@ -107,7 +135,7 @@ function tablesIn(text: string): string[] {
 const clientSuffix = /(?:svc)?(?:client|stub|addr(?:ess)?|url|host)$/
 
 /** The services that a line names, and whether it calls each. */
-function servicesIn(index: SourceIndex, text: string, inConfig: boolean): Map<string, boolean> {
+function servicesIn(index: SourceIndex, { text, sends }: Line, inConfig: boolean): Map<string, boolean> {
   const services = new Map<string, boolean>()
   for (const { 0: word, index: at } of text.matchAll(/[A-Za-z]\w*(?:-\w+)*/g)) {
     const key = serviceKey(word)
@@ -117,15 +145,26 @@ function servicesIn(index: SourceIndex, text: string, inConfig: boolean): Map<st
     const [before, after] = [text.slice(0, at), text.slice(at + word.length)]
     const isHost = before.endsWith('//') || (before.endsWith('"') && after.startsWith(':'))
     // In code, `orderService` is an object of the same process and `order` a plain word, unless they form an address.
-    const isAddress = key.endsWith('service') && (inConfig || /["'`/]$/.test(before))
+    const isAddress = key.endsWith('service') && (inConfig || /["'`]$/.test(before) || (sends && before.endsWith('/')))
     if (!isHost && !isAddress && !clientSuffix.test(key)) continue
-    const calls = !inConfig && (/^(?:\.|->)\w+\(/.test(after) || routesIn(text).length > 0)
+    const calls = !inConfig && (/^(?:\.|->)\w+\(/.test(after) || sends)
     services.set(callee, calls || services.get(callee) === true)
   }
   return services
 }
 
-function addUses(index: SourceIndex, at: SourceLine, text: string, services: Map<string, boolean>): void {
+/** The catalog's routes that a line calls. A host that is written out decides whose they are. */
+function routesIn(index: SourceIndex, { text, statement }: Line): string[] {
+  return pathsIn(text).flatMap((path) => {
+    const host = path.host && index.aliases.get(serviceKey(path.host.split('.')[0] ?? ''))
+    return [...index.wantedRoutes]
+      .filter(([app]) => !path.host || app === host)
+      .flatMap(([app, routes]) => routesCalled(routes, path, verbIn(statement)).map((route) => routeKey(app, route)))
+  })
+}
+
+function addUses(index: SourceIndex, at: SourceLine, line: Line, services: Map<string, boolean>): void {
+  const { text, sends } = line
   const add = (key: string, calls = true): void => {
     const uses = index.uses.get(key) ?? []
     const own = uses.filter(({ app }) => app === at.app)
@@ -134,18 +173,22 @@ function addUses(index: SourceIndex, at: SourceLine, text: string, services: Map
   }
   for (const name of methodsCalledIn(text)) if (index.wantedMethods.has(name)) add(`method ${at.app} ${name}`)
   for (const name of tablesIn(text)) if (index.wantedTables.has(name)) add(`table ${at.app} ${name}`)
-  for (const route of routesIn(text)) add(routeKey(route))
+  if (sends) index.routingApps.add(at.app)
+  if (sends) for (const key of routesIn(index, line)) add(key)
   for (const [callee, calls] of services) if (callee !== at.app) add(`service ${callee}`, calls)
 }
 
-/** The lines that say something, each with those that enclose it, as their indentation shows. */
-function* linesOf(content: string): Generator<{ line: number; text: string; parents: string[] }> {
+/** The lines that say something. */
+function* linesOf(content: string): Generator<Line> {
+  const texts = content.split(/\r\n|\r|\n/)
   let open: string[] = []
-  for (const [place, text] of content.split(/\r\n|\r|\n/).entries()) {
+  for (const [place, text] of texts.entries()) {
     if (text.length > longestLine || !text.trim() || isInert(text)) continue
     const parents = open.filter((parent) => parent.search(/\S/) < text.search(/\S/))
     open = [...parents, text]
-    yield { line: place + 1, text, parents }
+    const sends = pathsIn(text).length > 0 && sendsRequest(text, texts[place - 1] ?? '')
+    const statement = /,\s*$/.test(text) ? `${text} ${texts[place + 1]?.slice(0, longestLine)}` : text
+    yield { line: place + 1, text, statement, sends, parents }
   }
 }
 
@@ -157,9 +200,10 @@ export function indexSourceFile(index: SourceIndex, file: string, content: strin
   if (!serviceWide) index.apps.add(app)
   const guards = index.guards.get(app) ?? []
   index.guards.set(app, guards)
-  for (const { line, text, parents } of linesOf(content)) {
-    const services = servicesIn(index, text, serviceWide)
-    if (app !== sharedConfig) addUses(index, { app, file, line }, text, services)
+  for (const read of linesOf(content)) {
+    const { line, text, parents } = read
+    const services = servicesIn(index, read, serviceWide)
+    if (app !== sharedConfig) addUses(index, { app, file, line }, read, services)
     const section = serviceWide && index.aliases.get(serviceKey(parents.at(-1)?.replace(/[\s"':{]/g, '') ?? ''))
     const callees = (section ? [section] : [...services.keys()]).filter((callee) => callee !== app)
     if (app === sharedConfig && callees.length === 0) continue
