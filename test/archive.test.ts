@@ -82,16 +82,29 @@ test("a run takes over the old loop's directory, and its export is solved and sc
   expect(solved.code, solved.stderr).toBe(0)
   expect(solved.stderr).toContain('These figures are simulated')
   const answers = jsonLines(read(saved))
-  const isRight = ({ puzzle, causes }) =>
-    solutions
-      .find(({ id }) => id === puzzle)
-      .culprits.flat()
-      .includes(causes[0])
+  const solutionOf = (puzzle) => solutions.find(({ id }) => id === puzzle)
+  const isRight = ({ puzzle, causes }) => {
+    const { culprits, passed_over } = solutionOf(puzzle)
+    const first = causes.filter((name) => !passed_over.includes(name)).slice(0, culprits.length)
+    return culprits.every((accepted) => accepted.some((name) => first.includes(name)))
+  }
   expect(answers.map(({ status }) => status)).toEqual(solutions.map(() => 'answered'))
   expect(answers.some(isRight)).toBe(true)
   expect(JSON.stringify(jsonLines(solved.stdout).at(-1))).toContain(
-    `"top1":${answers.filter(isRight).length / answers.length}`,
+    `"solved":${answers.filter(isRight).length / answers.length}`,
   )
+
+  const audited = await runStumper(['audit', out, '--json'])
+  const rows = jsonLines(audited.stdout)
+  const hardOnes = solutions.filter((solution) => solution.hard).length
+  expect(rows.map(({ method }) => method)).toEqual(expect.arrayContaining(['walk', 'baro', 'same-alerts', 'suspects']))
+  for (const row of rows.filter(({ kind }) => kind === 'shortcut'))
+    expect(row).toMatchObject({ all: { of: solutions.length }, hard: { solved: 0, of: hardOnes } })
+  expect(rows.at(-1).all.solved).toBeGreaterThan(0)
+  expect(await runStumper(['audit', stateDir])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('is no export'),
+  })
 
   expect((await runStumper(['import', ...where, saved])).code).toBe(0)
   const roundFile = readdirSync(join(folder, 'rounds')).find((name) => name.startsWith('round-9-'))
@@ -101,7 +114,7 @@ test("a run takes over the old loop's directory, and its export is solved and sc
     const correct = isRight(answers.find(({ puzzle }) => puzzle === id))
     expect(entry).toMatchObject({
       hard_by: 'example',
-      hard: !correct,
+      hard: !correct && solutionOf(id).fairness === 'fair',
       pending_offline_rca: false,
       offline_rca: { correct },
     })
@@ -123,8 +136,8 @@ test('import and export work against a deployed console', async () => {
   expect(jsonLines(exported.stdout), exported.stderr).toMatchObject([
     { puzzles: 1, hard_by: { panel: 1 }, datapacks: 0 },
   ])
-  expect(await readBenchmark(join(cwd, 'shop-benchmark'))).toEqual([
-    { id: 'r2p1', system: 'shop', datapack: null, culprits: [['=cmd|x', 'db']] },
+  expect(await readBenchmark(join(cwd, 'shop-benchmark'))).toMatchObject([
+    { id: 'r2p1', system: 'shop', datapack: null, answer: { hard: true, key: { culprits: [['=cmd|x', 'db']] } } },
   ])
   expect(await stumper(deployed.url, 'export', '--out', '.')).toMatchObject({
     code: 2,

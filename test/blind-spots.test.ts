@@ -44,7 +44,8 @@ test("the planner's picks drift toward each opponent's own blind spot", { timeou
   const [east, west] = await Promise.all([campaignAgainst('east'), campaignAgainst('west')])
   for (const [name, { played }] of Object.entries({ east, west })) {
     const missed = played.filter(
-      ({ outcome, picked_faults }) => outcome === 'valid' && spots[name].includes(picked_faults[0].app),
+      ({ outcome, fairness, picked_faults }) =>
+        outcome === 'valid' && fairness === 'fair' && spots[name].includes(picked_faults[0].app),
     )
     expect(missed.length).toBeGreaterThan(0)
     for (const puzzle of missed) expect(puzzle).toMatchObject({ hard: true, hard_by: name })

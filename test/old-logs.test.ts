@@ -51,5 +51,10 @@ test.each(readdirSync(folder))('%s is restored, read whole and replayed', async 
   expect(await stumper('regrade', 'shop')).toEqual([{ puzzles, changed: 0 }])
   const rounds = join(state, 'shop/rounds')
   const onDisk = readdirSync(rounds).flatMap((name) => JSON.parse(readFileSync(join(rounds, name), 'utf8')).puzzles)
+  expect(new Set(onDisk.map(({ meaning }) => meaning))).toEqual(new Set([2]))
+  const firstRevisions = []
+  for await (const { type, data } of log.events({ system: 'shop' }))
+    if (type === 'puzzle.graded' && data.revision === 1) firstRevisions.push(data.grade.meaning)
+  expect(firstRevisions).toEqual(new Array(puzzles).fill(1))
   expect(Object.fromEntries(onDisk.map((puzzle) => [puzzle.id, puzzle]))).toMatchObject(facts)
 })

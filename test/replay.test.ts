@@ -39,7 +39,7 @@ test('a campaign with no ClickHouse is verified from datapacks, answered, rebuil
     expect(puzzle).toMatchObject({
       hard_by: 'example',
       pending_offline_rca: false,
-      offline_rca: { correct: !puzzle.hard },
+      ...(puzzle.fairness === 'fair' ? { offline_rca: { correct: !puzzle.hard } } : { hard: false }),
     })
   const answered = (await stumper('calibration')).filter(({ family }) => family === 'all')
   const fired = valid.filter(({ retro_grade }) => retro_grade.detector_verdict === 'fired')

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { grade, rankSuspects, type VerifyInput, verify } from '@stumper/analysis'
+import { grade, type VerifyInput, verify } from '@stumper/analysis'
 import { chaosTypeNames, culpritsOf, guidedSpecSchema, type Leaf, leafOfSpec, type Verdict } from '@stumper/shared'
 import { buildProfiles, DatapackReader, openDatapack, openEmbedded } from '@stumper/telemetry'
 import { z } from 'zod'
@@ -43,11 +43,11 @@ function scoreCase(
     return
   }
   const kind = /^JVM(Return|Exception)/.test(fault.chaos_type) ? 'return and exception' : 'other'
-  const { leaves, outcome } = grade({ ...pack, verification: verify(pack) })
+  const { leaves, outcome, fairness, suspects, panel } = grade({ ...pack, verification: verify(pack) })
   card.count(`${kind} faults confirmed`, leaves[0]?.verdict === 'landed')
   if (absorbed) card.count('absorbed faults called valid', outcome === 'valid')
-  const { suspects, panel } = rankSuspects(profiles, { system })
-  for (const [method, [first = '']] of Object.entries({ combined: suspects, ...panel }))
+  card.count(`${kind} faults called fair`, fairness === 'fair')
+  for (const [method, [first = '']] of Object.entries({ suspects, ...panel }))
     for (const faults of [kind, 'all'])
       card.count(`first suspect right, ${method}, ${faults}`, culpritsOf(fault).includes(first))
 }

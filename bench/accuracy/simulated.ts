@@ -31,7 +31,7 @@ export async function scoreSimulated(
       wrong.push(`${describeLeaf(leaf)} altered ${truth.requests} requests. ${verdict.evidence}`)
     if (!truth.hadEffect) card.count('all, with no effect, called a breach', slo.impact === 'violated')
     if (outcome !== 'valid') continue
-    for (const [method, [first = '']] of Object.entries({ combined: suspects, ...panel }))
+    for (const [method, [first = '']] of Object.entries({ suspects, ...panel }))
       card.count(`first suspect right, ${method}`, culpritsOf(leaf).includes(first))
   }
   return { card, wrong }

@@ -39,7 +39,7 @@ function vanished(step: Step, endpoints: readonly Step[]): TestResult {
 }
 
 /** Slow or failed requests of these endpoints. With `least` at 0, any significant rise counts. */
-function harmTo(steps: readonly Step[], rules: Rules, least = 1): TestResult[] {
+export function harmTo(steps: readonly Step[], rules: Rules, least = 1): Record<'slow' | 'failing', TestResult> {
   const oddsRatio = 1 + (rules.min_odds_ratio - 1) * least
   const slowness = {
     addedMs: rules.slo_ms,
@@ -50,10 +50,10 @@ function harmTo(steps: readonly Step[], rules: Rules, least = 1): TestResult[] {
   }
   const failures = { ...failureEffect(rules), share: rules.slo_failed_share * least, oddsRatio }
   const failed = steps.map((step) => incidenceOf(step, (op) => op.errors))
-  return [
-    slowdown(steps.filter((step) => step.before).map(wholeTiming), slowness, () => 'its time'),
-    moreFailures(failed, failures, () => 'requests failed'),
-  ]
+  return {
+    slow: slowdown(steps.filter((step) => step.before).map(wholeTiming), slowness, () => 'its time'),
+    failing: moreFailures(failed, failures, () => 'requests failed'),
+  }
 }
 
 /**
@@ -64,11 +64,11 @@ function harmedOf(endpoints: readonly Step[], rules: Rules): { op: Operation; re
   const tested = endpoints.map((step) => ({
     step,
     op: step.op,
-    result: strongest([...harmTo([step], rules), vanished(step, endpoints)]),
+    result: strongest([...Object.values(harmTo([step], rules)), vanished(step, endpoints)]),
   }))
   const alone = rules.significance / endpoints.length
   const rest = tested.filter(({ result }) => result.p > alone).map(({ step }) => step)
-  const spread = rest.length > 1 && strongest(harmTo(rest, rules, 0)).p <= rules.significance
+  const spread = rest.length > 1 && strongest(Object.values(harmTo(rest, rules, 0))).p <= rules.significance
   return tested
     .filter(({ result }) => result.p <= (spread ? Math.max(alone, rules.suggestive) : alone))
     .sort((a, b) => b.result.affected - a.result.affected)

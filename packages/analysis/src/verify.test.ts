@@ -359,12 +359,11 @@ describe('a grade', () => {
     })
   })
 
-  test('is hard when the panel follows a louder decoy', () => {
+  test('is not hard when a louder service harms as many users, though nothing was injected there', () => {
     const masked = grade(system({ stock: { selfMs: 152 }, help: { selfMs: 5000 } }), [
       { ...onStock, params: { latency_duration: 150 } },
     ])
-    expect(masked.decoys).toEqual([{ service: 'help', evidence: expect.stringContaining('100 of 100 spans slow') }])
-    expect(masked).toMatchObject({ hard: true, suspects: ['help', 'stock'] })
+    expect(masked).toMatchObject({ hard: false, fairness: 'ambiguous', also_accepted: ['help'], decoys: [] })
   })
 
   test('never counts an absorbed fault as a win, and notes where the detector disagrees', () => {

@@ -1,6 +1,6 @@
-import type { Slo, Windows } from '@stumper/shared'
+import type { AnswerKey } from '@stumper/analysis'
+import { namesTooling, type Slo, type Windows } from '@stumper/shared'
 import type { z } from 'zod'
-import { namesTooling } from './disclosure.ts'
 
 /** What an on-call engineer would be paged with. All of it is measured without sight of the fault. */
 export interface Symptom {
@@ -13,7 +13,7 @@ export interface Symptom {
 export function symptomOf(slo: Slo, windows: Windows): Symptom {
   const what = slo.impact === 'violated' ? 'The SLO broke at the entrance' : 'Something may have gone wrong'
   return {
-    summary: `${what} during the abnormal window. Name the service that is the root cause.`,
+    summary: `${what} during the abnormal window. Name the service that is the root cause, or each of them if there are several.`,
     alerts: slo.breaches.filter((breach) => !namesTooling(JSON.stringify(breach))),
     windows,
   }
@@ -34,8 +34,8 @@ export interface Case {
 }
 
 export interface OpenCase extends Case {
-  /** For each leaf that landed, the services that count. Empty when unknown. Never shown to the opponent. */
-  culprits: string[][]
+  /** Without culprits where they are unknown. Never shown to the opponent. */
+  key: AnswerKey
   close(): Promise<void>
 }
 

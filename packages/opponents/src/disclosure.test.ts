@@ -38,6 +38,7 @@ await send(new URL('/', tools))
 for (const window of ['normal', 'abnormal']) {
   for (const filter of [{}, { errors_only: true }, { name: 'planted' }, { name: 'helper' }]) await call('search_spans', { window, ...filter })
 }
+for (const contains of ['planted', 'thrown']) await call('logs', { contains, limit: 200 })
 for (const trace_id of ['planted', 'elsewhere', 'later']) await call('get_trace', { trace_id })
 show({ causes: [] })
 `
@@ -57,6 +58,11 @@ function plantedGauge(at: number, workload: string, metric: string) {
     VALUES (fromUnixTimestamp64Milli(${at}), '${metric}', 1, {'k8s.namespace.name': 'shop0', 'k8s.deployment.name': '${workload}'})`
 }
 
+function plantedLine(at: number, body: string, { service = 'cart', namespace = 'shop0', attributes = '' } = {}) {
+  return `INSERT INTO otel.otel_logs (Timestamp, ServiceName, SeverityText, Body, ResourceAttributes, LogAttributes)
+    VALUES (fromUnixTimestamp64Milli(${at}), '${service}', 'ERROR', '${body}', {'service.namespace': '${namespace}'}, {${attributes}})`
+}
+
 test('nothing that an opponent can reach names the fault, or lies outside its namespace and windows', async () => {
   const { env, log, clickHouse, finish, graded } = await finishedPuzzles()
   const ending = {
@@ -73,6 +79,13 @@ test('nothing that an opponent can reach names the fault, or lies outside its na
     plantedSpan(during, 'planted', { service: 'chaos-daemon', name: 'helper PodFailure' }),
     plantedSpan(during, 'elsewhere', { name: 'planted in another namespace', namespace: 'shop1' }),
     plantedSpan(ref.windows.abnormal.end_ms, 'later', { name: 'planted after the window' }),
+    plantedLine(during, 'planted complaint'),
+    plantedLine(during, 'planted rule of Byteman'),
+    plantedLine(during, 'planted exception', { attributes: `'exception.message': 'thrown BOOM'` }),
+    plantedLine(during, 'planted PodFailure', { service: 'pod-failure-helper' }),
+    plantedLine(during, 'planted PodFailure event', { attributes: `'k8s.event.reason': 'Killing'` }),
+    plantedLine(during, 'planted in another namespace', { namespace: 'shop1' }),
+    plantedLine(ref.windows.abnormal.end_ms, 'planted after the window'),
     plantedGauge(during, 'pod-failure-helper', 'k8s.pod.cpu.usage'),
     plantedGauge(during, 'cart', 'chaos_mesh_experiments'),
   ])
@@ -80,7 +93,7 @@ test('nothing that an opponent can reach names the fault, or lies outside its na
   await Promise.all([serveInTest(verifierService, env), serveInTest(graderService, env)])
   const incident = await openPuzzleCase(log, await graded(ref), env)
   onTestFinished(() => incident.close())
-  expect(incident.culprits).toEqual([['cart']])
+  expect(incident.key.culprits).toEqual([['cart']])
 
   for (const [name, value] of Object.entries({ ...env, STUMPER_STATE_DIR: '/state/of/shop' })) vi.stubEnv(name, value)
   onTestFinished(() => vi.unstubAllEnvs())
@@ -89,7 +102,15 @@ test('nothing that an opponent can reach names the fault, or lies outside its na
   const run = await runOpponent(parseOpponent(`node ${script}`), incident, { timeoutMs: 120_000 })
 
   expect([run.error, run.evidenceFailure, run.stderr]).toEqual([null, null, ''])
-  for (const evidence of ['"alerts"', '"callee":"cart"', '"self_ms"', '/visible', 'planted throw', 'k8s.pod.cpu'])
+  for (const evidence of [
+    '"alerts"',
+    '"callee":"cart"',
+    '"self_ms"',
+    '/visible',
+    'planted throw',
+    'planted complaint',
+    'k8s.pod.cpu',
+  ])
     expect(run.output).toContain(evidence)
   const faultNames = chaosTypeNames.flatMap((type) => [type, chaosTypes[type].capability, chaosTypes[type].resourceTag])
   const giveaways = [

@@ -1,14 +1,8 @@
-import { toolingPattern } from '@stumper/telemetry'
-
-const tooling = new RegExp(toolingPattern, 'i')
+import { namesTooling } from '@stumper/shared'
 
 /** What OpenTelemetry's conventions say about a request. Labels, annotations and free-form keys stay hidden. */
 const requestAttribute = /^(http|url|rpc|db|server|net|network|peer|messaging|code|error|exception|user_agent)\./
 const longestValue = 1000
-
-export function namesTooling(text: string): boolean {
-  return tooling.test(text)
-}
 
 /** The failure stays visible, and its author does not. */
 export function disclosedMessage(message: string): string {

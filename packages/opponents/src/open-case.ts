@@ -1,4 +1,4 @@
-import { landedCulprits, type Rules, verify } from '@stumper/analysis'
+import { answerKeyOf, grade, type Rules, verify } from '@stumper/analysis'
 import { type Environment, type EventLog, loadProfiles, loadSettings } from '@stumper/runtime'
 import { BadInput, currentGrade, leavesThatRan, type Profiles, type Puzzle, type Slo } from '@stumper/shared'
 import {
@@ -12,7 +12,8 @@ import {
   TelemetrySources,
 } from '@stumper/telemetry'
 import { type Case, type OpenCase, symptomOf } from './case.ts'
-import { applicationServices, profileTools } from './profile-tools.ts'
+import { logTool } from './log-tool.ts'
+import { profileTools } from './profile-tools.ts'
 import { metricsTool, spanTools } from './span-tools.ts'
 import { toolOf } from './tool.ts'
 
@@ -27,7 +28,8 @@ export function caseOf(scope: EvidenceScope, profiles: Profiles, slo: Slo): Case
     ),
     ...profileTools(profiles),
     ...spanTools(scope),
-    metricsTool(scope, applicationServices(profiles)),
+    metricsTool(scope, profiles),
+    logTool(scope, profiles),
   ]
   return { symptom, tools }
 }
@@ -45,9 +47,10 @@ export async function openDatapackCase(
     close = () => telemetry.close().finally(() => engine.close())
     const profiles = await buildProfiles(telemetry, pack, options.signal)
     const { system = pack.system, entrance, rules } = options
-    const { leaves, slo } = verify({ system, leaves: pack.leaves, profiles, entrance }, rules)
-    const culprits = landedCulprits(pack.leaves, leaves)
-    return { ...caseOf({ ...pack, telemetry }, profiles, slo), culprits, simulated: pack.simulated, close }
+    const input = { system, leaves: pack.leaves, profiles, entrance }
+    const graded = grade({ ...input, verification: verify(input, rules) }, rules)
+    const key = answerKeyOf(graded, pack.leaves)
+    return { ...caseOf({ ...pack, telemetry }, profiles, graded.slo), key, simulated: pack.simulated, close }
   } catch (error) {
     await close()
     throw error
@@ -60,17 +63,17 @@ export async function caseOfPuzzle(
   sources: TelemetrySources,
   signal?: AbortSignal,
 ): Promise<OpenCase> {
-  const grade = currentGrade(puzzle)
+  const graded = currentGrade(puzzle)
   const profiles = await loadProfiles(log, puzzle)
-  if (!grade || !profiles || !puzzle.ending) throw new BadInput(`${puzzle.puzzle} has no telemetry to solve it from.`)
+  if (!graded || !profiles || !puzzle.ending) throw new BadInput(`${puzzle.puzzle} has no telemetry to solve it from.`)
   const opened = await sources.open(puzzle, undefined, signal)
   const { gauges } = await checkSchema(opened.telemetry, signal).catch(async (error) => {
     await opened.close()
     throw error
   })
   const telemetry = gauges ? opened.telemetry : { ...opened.telemetry, gaugeTable: null }
-  const culprits = landedCulprits(leavesThatRan(puzzle), grade.leaves)
-  return { ...caseOf({ ...opened, telemetry }, profiles, grade.slo), culprits, close: opened.close }
+  const key = answerKeyOf(graded, leavesThatRan(puzzle))
+  return { ...caseOf({ ...opened, telemetry }, profiles, graded.slo), key, close: opened.close }
 }
 
 /** With connections of its own, to the ClickHouse or the aegis that `env` names. */

@@ -1,9 +1,10 @@
-import type { Window } from '@stumper/shared'
+import { applicationServices, gaugeRows, rounded } from '@stumper/analysis'
+import { namesTooling, type Profiles, type Window } from '@stumper/shared'
 import { type EvidenceScope, readResourceGauges, type SpanSearch, searchSpans } from '@stumper/telemetry'
 import { z } from 'zod'
 import type { EvidenceTool } from './case.ts'
-import { disclosedAttributes, disclosedMessage, namesTooling } from './disclosure.ts'
-import { rounded, serviceArgument, toolOf } from './tool.ts'
+import { disclosedAttributes, disclosedMessage } from './disclosure.ts'
+import { serviceArgument, toolOf } from './tool.ts'
 
 const mostSpansFound = 200
 const mostSpansInTrace = 1000
@@ -53,11 +54,12 @@ export function spanTools(scope: EvidenceScope): EvidenceTool[] {
   ]
 }
 
-/** `services` are the application's own: a helper pod's gauges would name the fault. */
-export function metricsTool(scope: EvidenceScope, services: ReadonlySet<string>): EvidenceTool {
+/** Only the application's own services: a helper pod's gauges would name the fault. */
+export function metricsTool(scope: EvidenceScope, profiles: Profiles): EvidenceTool {
+  const services = applicationServices(profiles)
   return toolOf(
     'metrics',
-    'CPU, memory and restart gauges of each service, as [epoch ms, value] points in both windows.',
+    'CPU, memory and restart gauges of each service, as [epoch ms, value] points in both windows, and their means and peaks.',
     {
       service: serviceArgument,
       metric: z.string().max(200).default('').describe('Only metrics whose name holds this text.'),
@@ -77,7 +79,8 @@ export function metricsTool(scope: EvidenceScope, services: ReadonlySet<string>)
           line[window].push([time_ms, rounded(mean)])
           series.set(key, line)
         }
-      return { series: [...series.values()] }
+      const summary = gaugeRows(profiles, wanted.service).filter(({ service }) => services.has(service))
+      return { series: [...series.values()], summary }
     },
   )
 }

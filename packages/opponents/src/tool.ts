@@ -3,10 +3,6 @@ import { type EvidenceTool, ToolError } from './case.ts'
 
 export const serviceArgument = z.string().max(200).optional().describe('Only this service, by its exact name.')
 
-export function rounded(value: number): number {
-  return Number(value.toPrecision(4))
-}
-
 /** Unknown arguments are refused, so a caller never believes that it has chosen another namespace or time. */
 export function toolOf<Shape extends z.ZodRawShape>(
   name: string,

@@ -17,6 +17,8 @@ export type Answer = z.infer<typeof answerSchema>
 export const answerScoreSchema = z.object({
   opponent: z.string(),
   version: z.string(),
+  /** It named every cause. Absent from a grade of meaning 1, where `top1` decided. */
+  solved: z.boolean().optional(),
   top1: z.boolean(),
   top3: z.boolean(),
   reciprocal_rank: z.number(),

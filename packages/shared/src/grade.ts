@@ -88,14 +88,63 @@ export const criteriaSchema = z.object({
 })
 export type Criteria = z.infer<typeof criteriaSchema>
 
+export const fairnessSchema = z.enum(['fair', 'ambiguous', 'hidden'])
+export type Fairness = z.infer<typeof fairnessSchema>
+
+export const leafRoleSchema = z.enum(['cause', 'distractor'])
+export type LeafRole = z.infer<typeof leafRoleSchema>
+
+/** What makes a puzzle difficult, the rarest first. */
+export const puzzleShapes = [
+  'logs-or-gauges',
+  'loud-victim',
+  'silent-culprit',
+  'several-causes',
+  'loud-distractor',
+  'plain',
+] as const
+export const puzzleShapeSchema = z.enum(puzzleShapes)
+export type PuzzleShape = z.infer<typeof puzzleShapeSchema>
+
+export const solutionStepSchema = z.object({
+  about: z.enum(['alert', 'path', 'cause', 'decoy']),
+  service: z.string(),
+  says: z.string(),
+  /** A call to an evidence tool, and one row of a list that it returns. */
+  tool: z.enum(['symptom', 'call_graph', 'endpoint_stats', 'logs', 'metrics']),
+  args: z.record(z.string(), z.string()),
+  figures: z.record(z.string(), z.unknown()),
+})
+export type SolutionStep = z.infer<typeof solutionStepSchema>
+
 export const gradeSchema = verificationSchema.extend({
   /** Absent from a datapack's grade, and from those of release 0.1.0. */
   criteria: criteriaSchema.optional(),
+  /**
+   * What `hard` means here. 1: most of three methods, or the judge, named no landed leaf first. 2: the puzzle is fair, and
+   * every shortcut, or the judge, missed a cause.
+   */
+  meaning: z.literal([1, 2]).default(1),
   outcome: outcomeSchema,
   retro_grade: retroGradeSchema,
-  /** The blind panel's combined ranking of services, and each method's own. */
+  /** The careful blind ranking of services, and each shortcut's. */
   suspects: z.array(z.string()).default([]),
   panel: z.record(z.string(), z.array(z.string())).default({}),
+  /** For each cause, the services that count as naming it. */
+  culprits: z.array(z.array(z.string())).default([]),
+  /** For each leaf. Null for one that did not land, or that is passed over. */
+  roles: z.array(leafRoleSchema.nullable()).default([]),
+  /** Services that an answer may name or leave out. */
+  passed_over: z.array(z.string()).default([]),
+  /** Null when nothing landed. */
+  fairness: fairnessSchema.nullable().default(null),
+  /** Services among `culprits` that were not injected, and that explain the evidence as well. */
+  also_accepted: z.array(z.string()).default([]),
+  solution: z.array(solutionStepSchema).default([]),
+  /** Services whose requests only queued behind those that a cause held up. */
+  victims: z.array(z.string()).default([]),
+  /** Null unless the puzzle is valid. */
+  shape: puzzleShapeSchema.nullable().default(null),
   /** Null when nothing landed. */
   simulated_rca: simulatedRcaSchema.nullable().default(null),
   /** Services from the entrance to the fault. */

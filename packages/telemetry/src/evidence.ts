@@ -1,13 +1,9 @@
-import type { Window, Windows } from '@stumper/shared'
+import { severities, toolingPattern, type Window, type Windows } from '@stumper/shared'
 import { z } from 'zod'
+import { sqlArrayOf } from './failure-ways.ts'
+import { logLinesOf } from './log-lines.ts'
 import { gaugesOf, spansOf } from './spans.ts'
 import type { Telemetry } from './sql-source.ts'
-
-/**
- * The tooling's own names, which its agents, helper pods and stack frames carry, and the message of every exception that
- * aegis has a JVM throw. Each gives the fault away.
- */
-export const toolingPattern = 'chaos|byteman|litmus|aegis|stress-ng|tproxy|fault.?inject|injected|\\bboom\\b'
 
 /** Every query is built from this and from bound parameters, so no argument can widen it. */
 export interface EvidenceScope {
@@ -84,4 +80,48 @@ export async function readResourceGauges({ telemetry, namespace }: EvidenceScope
   return sampleRowsSchema
     .parse(rows)
     .map((row) => ({ ...row, time_ms: Math.round(window.start_ms + row.step * step_ms) }))
+}
+
+export interface LogSearch {
+  services: readonly string[]
+  /** The index of the lowest severity. */
+  leastLevel: number
+  contains: string
+  trace_id: string
+  limit: number
+}
+
+const longestLine = 1000
+
+const lineRowsSchema = z.array(
+  z.object({
+    time_ms: z.number(),
+    service: z.string(),
+    severity: z.string(),
+    message: z.string(),
+    trace_id: z.string(),
+    span_id: z.string(),
+  }),
+)
+
+/** Leaves out every line that names the fault tooling, before the search, so that no search can tell of one. */
+export async function searchLogs(
+  { telemetry, namespace }: EvidenceScope,
+  window: Window,
+  { services, leastLevel, contains, trace_id, limit }: LogSearch,
+  signal: AbortSignal,
+): Promise<z.infer<typeof lineRowsSchema>> {
+  const lines = await logLinesOf(telemetry, { namespace, window }, signal)
+  if (!lines) return []
+  const sql = `SELECT time_us / 1000 AS time_ms, service, ${sqlArrayOf(severities)}[level + 1] AS severity,
+      toValidUTF8(substring(trim(concat(body, ' ', exception)), 1, ${longestLine})) AS message, trace_id, span_id
+    FROM (${lines.sql})
+    WHERE has(JSONExtract({services:String}, 'Array(String)'), service) AND level >= {least:UInt8}
+      AND NOT match(lower(concat(body, ' ', exception)), {tooling:String})
+      AND positionCaseInsensitive(message, {text:String}) > 0 AND ({trace:String} = '' OR trace_id = {trace:String})
+    ORDER BY time_us, service, message LIMIT {most:UInt32}`
+  const params = { services: JSON.stringify(services), least: leastLevel, text: contains, trace: trace_id, most: limit }
+  return lineRowsSchema.parse(
+    await telemetry.query(sql, { ...params, tooling: toolingPattern, ...lines.params }, signal),
+  )
 }

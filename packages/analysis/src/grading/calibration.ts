@@ -9,7 +9,7 @@ import {
   type Tally,
 } from '@stumper/shared'
 import { inJudgeOrder } from './judge.ts'
-import { countedScores, meanOf, type ScoreSummary, summariseScores } from './scoring.ts'
+import { countedScores, isSolved, meanOf, type ScoreSummary, summariseScores } from './scoring.ts'
 
 /** A puzzle in which several leaves landed is a kind of its own. */
 export type PuzzleFamily = Family | 'batch'
@@ -85,7 +85,7 @@ function samplesOf(state: Calibration): Sample[] {
 function talliesOf(samples: readonly Sample[]): Record<Difficulty, Tally> {
   const tally = (difficulty: Difficulty): Tally => {
     const own = samples.filter((sample) => sample.difficulty === difficulty)
-    return { answered: own.length, stumped: own.filter(({ score }) => !score.top1).length }
+    return { answered: own.length, stumped: own.filter(({ score }) => !isSolved(score)).length }
   }
   return { low: tally('low'), medium: tally('medium'), high: tally('high') }
 }
@@ -133,12 +133,12 @@ export interface Agreement extends ScoreSummary {
 
 function rowOf(opponent: string, family: Agreement['family'], samples: readonly Sample[]): Agreement {
   const agreeing = (saysHard: (sample: Sample) => boolean | null): number | null =>
-    meanOf(samples.map((sample) => (saysHard(sample) === null ? null : saysHard(sample) !== sample.score.top1)))
+    meanOf(samples.map((sample) => (saysHard(sample) === null ? null : saysHard(sample) !== isSolved(sample.score))))
   return {
     opponent,
     family,
     answered: samples.length,
-    stumped: samples.filter(({ score }) => !score.top1).length,
+    stumped: samples.filter(({ score }) => !isSolved(score)).length,
     agreement: agreeing((sample) => sample.difficulty === 'high'),
     panel_agreement: agreeing((sample) => sample.panel_hard),
     corrected_agreement: agreeing((sample) => (sample.chance_hard === null ? null : sample.chance_hard >= 0.5)),

@@ -8,6 +8,8 @@ const headlines: Record<string, (grade: Grade) => unknown> = {
   difficulty: (grade) => grade.simulated_rca?.estimated_difficulty,
   hops: (grade) => grade.simulated_rca?.inference_chain_length,
   decoys: (grade) => grade.decoys.length,
+  meaning: (grade) => grade.meaning,
+  fairness: (grade) => grade.fairness,
   hard: (grade) => grade.hard,
   hard_by: (grade) => grade.hard_by,
 }

@@ -10,16 +10,18 @@ import {
   serviceKey,
   type Verification,
 } from '@stumper/shared'
-import { compare } from '../comparison.ts'
+import { type Diagnosis, diagnose, namesOf } from '../diagnosis/diagnose.ts'
 import type { SystemHint } from '../entrance.ts'
-import { namesOf, type PanelResult, runPanel, type Suspect } from '../panel/panel.ts'
 import { defaultRules, type Rules } from '../rules.ts'
 import { verify } from '../verify.ts'
 import { corrected, familyOfGrade, type PuzzleFamily } from './calibration.ts'
+import { causesAmong } from './causes.ts'
 import { areEntangled, axesOf, decoysOf, difficultyOf, pathToFault } from './difficulty.ts'
 import { judged } from './judge.ts'
 import { type EndingFacts, outcomeOf, predictionResult, retroGrade } from './outcome.ts'
-import { landedCulprits } from './scoring.ts'
+import { answerKeyOf, solves } from './scoring.ts'
+import { loudVictimsOf, shapeOfPuzzle } from './shape.ts'
+import { solutionOf } from './solution.ts'
 
 export interface GradeInput extends SystemHint {
   leaves: readonly Leaf[]
@@ -42,34 +44,43 @@ function asPuzzle(
   input: GradeInput,
   { leaves, slo }: Verification,
   profiles: Profiles,
-  panel: PanelResult,
-  rules: Rules,
+  diagnosis: Diagnosis,
 ): Partial<Grade> {
   const landed = input.leaves.filter((_, index) => leaves[index]?.verdict === 'landed')
   if (landed.length === 0) return {}
-  const comparison = compare(profiles)
-  const culprits = new Set(landed.flatMap(culpritsOf).map(serviceKey))
-  const isWrong = ([first]: readonly Suspect[]): boolean => !first || !culprits.has(serviceKey(first.service))
-  const rankings = Object.values(panel.rankings)
-  const misled = isWrong(panel.combined) ? rankings.filter(isWrong).length : 0
+  const { comparison, rules } = diagnosis.symptoms
+  const analysis = causesAmong(input.leaves, leaves, diagnosis)
+  const { causes, roles, fairness } = analysis
+  const key = {
+    culprits: causes.map(({ leaf, rivals }) => [...culpritsOf(leaf), ...rivals]),
+    passed_over: analysis.passedOver,
+  }
   const broke = slo.impact === 'violated'
-  const path = landed
-    .map((leaf) => pathToFault(leaf, comparison, slo, input))
+  const beatsPanel = broke && !Object.values(namesOf(diagnosis).panel).some((ranking) => solves(ranking, key))
+  const path = causes
+    .map(({ leaf }) => pathToFault(leaf, comparison, slo, input))
     .reduce((longest, other) => (other.length > longest.length ? other : longest))
   // Each service after the entrance is a hop, and so is the last step, to the fault within or beside it.
   const hops = path.length
-  const decoys = decoysOf(panel, culprits, rules)
+  const decoys = decoysOf(diagnosis.panel, new Set([...key.culprits.flat(), ...key.passed_over].map(serviceKey)), rules)
   return {
+    ...key,
+    roles,
+    fairness,
+    also_accepted: [...new Set(causes.flatMap(({ rivals }) => rivals))],
+    solution: solutionOf(profiles, slo, diagnosis, analysis, decoys),
+    victims: [...new Set(causes.flatMap(loudVictimsOf).map(({ op }) => op.service))],
+    shape: broke ? shapeOfPuzzle(analysis, diagnosis) : null,
     path,
     decoys,
     simulated_rca: {
       inference_chain_length: hops,
       decoy_hypotheses: decoys.map(({ service, evidence }) => `${service}: ${evidence}`),
-      estimated_difficulty: difficultyOf(hops, decoys.length, broke && misled === rankings.length),
+      estimated_difficulty: difficultyOf(hops, decoys.length, beatsPanel),
     },
     axes: axesOf(landed, hops, slo, comparison, input),
     entangled: input.leaves.length > 1 ? areEntangled(landed, comparison) : null,
-    panel_hard: broke && misled > rankings.length / 2,
+    panel_hard: beatsPanel && fairness === 'fair',
   }
 }
 
@@ -80,14 +91,23 @@ function byPanel(input: GradeInput, rules: Rules): Grade {
   const { leaves, slo } = input.verification ?? verify({ ...input, profiles: null }, rules)
   const verification = { leaves, slo }
   const outcome = outcomeOf(verification, ending)
-  const panel = profiles && runPanel(profiles, input, rules)
-  const puzzle = profiles && panel ? asPuzzle(input, verification, profiles, panel, rules) : {}
+  const diagnosis = profiles && diagnose(profiles, input, slo, rules)
+  const puzzle = profiles && diagnosis ? asPuzzle(input, verification, profiles, diagnosis) : {}
   const hard = outcome === 'valid' && puzzle.panel_hard === true
   return {
     ...verification,
+    meaning: 2,
     outcome,
     retro_grade: retroGrade(verification, ending),
-    ...(panel ? namesOf(panel) : { suspects: [], panel: {} }),
+    ...(diagnosis ? namesOf(diagnosis) : { suspects: [], panel: {} }),
+    culprits: [],
+    roles: input.leaves.map(() => null),
+    passed_over: [],
+    fairness: null,
+    also_accepted: [],
+    solution: [],
+    victims: [],
+    shape: null,
     simulated_rca: null,
     path: [],
     decoys: [],
@@ -115,7 +135,7 @@ function calibratedOf(unjudged: Grade, { basisOf }: GradeInput): Grade['calibrat
 /** The last step of `grade`, which scores the answers. It needs no profiles, and no threshold plays a part in it. */
 export function withAnswers(unjudged: Grade, input: Omit<GradeInput, 'profiles'>): Grade {
   const { leaves, answers = [], judges = [], prediction } = input
-  const scored = judged(unjudged, landedCulprits(leaves, unjudged.leaves), answers, judges)
+  const scored = judged(unjudged, answerKeyOf(unjudged, leaves), answers, judges)
   return { ...scored, prediction: predictionResult(prediction, scored) }
 }
 

@@ -1,6 +1,6 @@
 import type { Answer, AnswerScore, Grade, OfflineRca } from '@stumper/shared'
 import { BadInput } from '@stumper/shared'
-import { type Culprits, scoreAnswer } from './scoring.ts'
+import { type AnswerKey, isSolved, scoreAnswer } from './scoring.ts'
 
 /** The judge where no opponent has answered. */
 export const panelName = 'panel'
@@ -25,32 +25,37 @@ export function standingAnswers(answers: readonly Answer[]): Map<string, Answer>
 function offlineRcaOf(answer: Answer, score: AnswerScore): OfflineRca {
   const who = [answer.opponent, answer.version].filter(Boolean).join(' ')
   const rank = Math.round(1 / score.reciprocal_rank)
+  const missed = rank === 1 && !isSolved(score) ? ', but did not name exactly the causes' : ''
   return {
-    correct: score.top1,
+    correct: isSolved(score),
     named_cause: answer.causes[0] ?? answer.root_causes?.[0] ?? '',
-    details: score.reciprocal_rank === 0 ? `${who} named no true cause.` : `${who} ranked a true cause at ${rank}.`,
+    details:
+      score.reciprocal_rank === 0 ? `${who} named no true cause.` : `${who} ranked a true cause at ${rank}${missed}.`,
   }
 }
 
 /** Scores the answers, and lets a real opponent decide `hard` in the panel's place. The judge's score comes first. */
 export function judged(
   grade: Grade,
-  culprits: Culprits,
+  key: AnswerKey,
   answers: readonly Answer[],
   preferredJudges: readonly string[],
 ): Grade {
-  const standing = standingAnswers(culprits.length > 0 ? answers : [])
+  const standing = standingAnswers(key.culprits.length > 0 ? answers : [])
   const scored = inJudgeOrder(standing.keys(), preferredJudges).flatMap((name) => {
     const answer = standing.get(name)
-    return answer ? [{ answer, score: scoreAnswer(answer, culprits) }] : []
+    if (!answer) return []
+    const score = scoreAnswer(answer, key)
+    return [{ answer, score: grade.meaning > 1 ? score : { ...score, solved: score.top1 } }]
   })
   const [judge] = scored
   const isValid = grade.outcome === 'valid'
+  const isFair = (grade.fairness ?? 'fair') === 'fair'
   return {
     ...grade,
     scores: scored.map(({ score }) => score),
     offline_rca: judge ? offlineRcaOf(judge.answer, judge.score) : null,
-    hard: isValid && (judge ? !judge.score.top1 : grade.panel_hard),
+    hard: isValid && isFair && (judge ? !isSolved(judge.score) : grade.panel_hard),
     hard_by: isValid ? (judge?.answer.opponent ?? panelName) : null,
   }
 }

@@ -1,18 +1,13 @@
-import {
-  type Answer,
-  type AnswerScore,
-  culpritsOf,
-  type Grade,
-  type Leaf,
-  type LeafVerdict,
-  serviceKey,
-} from '@stumper/shared'
+import { type Answer, type AnswerScore, culpritsOf, type Grade, type Leaf, serviceKey } from '@stumper/shared'
 
-/** For each leaf that landed, the services that count as naming it. */
-export type Culprits = readonly (readonly string[])[]
+/** What an answer is scored against. */
+export type AnswerKey = Pick<Grade, 'culprits' | 'passed_over'>
 
-export function landedCulprits(leaves: readonly Leaf[], verdicts: readonly LeafVerdict[]): string[][] {
-  return leaves.filter((_, index) => verdicts[index]?.verdict === 'landed').map(culpritsOf)
+/** A grade of meaning 1 has no `culprits`, and took every landed leaf for a cause. */
+export function answerKeyOf(grade: Grade, leaves: readonly Leaf[]): AnswerKey {
+  if (grade.meaning > 1) return { culprits: grade.culprits, passed_over: grade.passed_over }
+  const landed = leaves.filter((_, index) => grade.leaves[index]?.verdict === 'landed')
+  return { culprits: landed.map(culpritsOf), passed_over: [] }
 }
 
 /** A service that is listed again under another spelling takes no second place. */
@@ -40,27 +35,55 @@ export function countedScores({ outcome, scores }: Grade): AnswerScore[] {
   return outcome === 'valid' ? scores : []
 }
 
-export function scoreAnswer(answer: Answer, culprits: Culprits): AnswerScore {
+const counting = (services: readonly string[], { passed_over }: AnswerKey): string[] =>
+  distinct(services).filter((service) => !isAmong(passed_over, service))
+
+/** The causes that a ranking's first suspects, as many as there are causes, do not name. */
+export function missedCauses(ranking: readonly string[], key: AnswerKey): string[][] {
+  const first = counting(ranking, key).slice(0, key.culprits.length)
+  return key.culprits.filter((services) => placeOfCause(first, services) === 0)
+}
+
+export function solves(ranking: readonly string[], key: AnswerKey): boolean {
+  return missedCauses(ranking, key).length === 0
+}
+
+/** The shortcut that missed the fewest causes. A grade of meaning 1 was judged by the sum of its methods, and has none. */
+export function bestShortcutOf(grade: Grade): { name: string; ranking: string[] } | undefined {
+  const tried = Object.entries(grade.meaning > 1 ? grade.panel : {}).filter(([, ranking]) => ranking.length > 0)
+  const [best] = tried.sort(([, a], [, b]) => missedCauses(a, grade).length - missedCauses(b, grade).length)
+  return best && { name: best[0], ranking: best[1] }
+}
+
+export function isSolved({ solved, top1 }: AnswerScore): boolean {
+  return solved ?? top1
+}
+
+export function scoreAnswer(answer: Answer, key: AnswerKey): AnswerScore {
+  const { culprits } = key
   const causes = culprits.flat()
-  const ranking = rankingOf(answer)
+  const ranking = counting(rankingOf(answer), key)
   const rank = placeOfCause(ranking, causes)
-  // An opponent that commits to no set is taken at its first suspects, as many as there are faults.
-  const named = answer.root_causes ? distinct(answer.root_causes) : ranking.slice(0, culprits.length)
+  // An opponent that commits to no set is taken at its first suspects, as many as there are causes.
+  const named = answer.root_causes ? counting(answer.root_causes, key) : ranking.slice(0, culprits.length)
   const found = culprits.filter((services) => placeOfCause(named, services) > 0)
+  const right = named.filter((service) => isAmong(causes, service))
   const isBatch = culprits.length > 1
   return {
     opponent: answer.opponent,
     version: answer.version,
+    solved: found.length === culprits.length && right.length === named.length,
     top1: rank === 1,
     top3: rank >= 1 && rank <= 3,
     reciprocal_rank: rank === 0 ? 0 : 1 / rank,
-    precision: isBatch ? named.filter((service) => isAmong(causes, service)).length / Math.max(1, named.length) : null,
+    precision: isBatch ? right.length / Math.max(1, named.length) : null,
     recall: isBatch ? found.length / culprits.length : null,
   }
 }
 
 /** Means over some scores. Each is null where nothing was scored. */
 export interface ScoreSummary {
+  solved: number | null
   top1: number | null
   top3: number | null
   mrr: number | null
@@ -75,6 +98,7 @@ export function meanOf(values: readonly (number | boolean | null)[]): number | n
 
 export function summariseScores(scores: readonly AnswerScore[]): ScoreSummary {
   return {
+    solved: meanOf(scores.map(isSolved)),
     top1: meanOf(scores.map((score) => score.top1)),
     top3: meanOf(scores.map((score) => score.top3)),
     mrr: meanOf(scores.map((score) => score.reciprocal_rank)),

@@ -1,11 +1,34 @@
-import type { Profiles } from '@stumper/shared'
-import { compare } from '../comparison.ts'
-import { entranceOf, type SystemHint } from '../entrance.ts'
-import { defaultRules, type Rules } from '../rules.ts'
 import { sumOf } from '../steps.ts'
-import { symptomsOf } from '../symptoms/symptoms.ts'
-import { methods } from './methods.ts'
-import { isSuspect, type Suspicion, suspicionsOf } from './suspicions.ts'
+import { baro, simpleRca } from './baselines.ts'
+import { alerted, callee, caller, criticalPath, deepestFailure, lastReply, peer } from './costs.ts'
+import { addScore, type RcaMethod, type Scene } from './scene.ts'
+import { earliestChange, gaugeMoved, goneSilent, loudestLogs, namedInLogs, spectrum } from './signals.ts'
+import { isSuspect, type Suspicion } from './suspicions.ts'
+import { attribution, deviation, walk } from './tested.ts'
+
+/** These weigh only significant changes, so their vote ranks the services where no alert can be followed. */
+const tested = { deviation, attribution, walk }
+
+const shortcuts: Record<string, RcaMethod> = {
+  ...tested,
+  caller,
+  callee,
+  peer,
+  'last-reply': lastReply,
+  alerted,
+  'critical-path': criticalPath,
+  'deepest-failure': deepestFailure,
+  'earliest-change': earliestChange,
+  'loudest-logs': loudestLogs,
+  'named-in-logs': namedInLogs,
+  gauge: gaugeMoved,
+  silence: goneSilent,
+  spectrum,
+  'simple-rca': simpleRca,
+  baro,
+}
+
+export const shortcutNames = Object.keys(shortcuts)
 
 export interface Suspect {
   service: string
@@ -13,12 +36,14 @@ export interface Suspect {
 }
 
 export interface PanelResult {
-  suspicions: Suspicion[]
+  suspicions: readonly Suspicion[]
   rankings: Record<string, Suspect[]>
-  combined: Suspect[]
+  /** The vote of the methods that test their changes. */
+  mostChanged: string[]
 }
 
-const suspectsKept = 10
+/** As many as a puzzle can have leaves. */
+const suspectsKept = 5
 
 /** Scores as shares of their sum, the highest first. */
 function ranked(scores: ReadonlyMap<string, number>): Suspect[] {
@@ -27,34 +52,16 @@ function ranked(scores: ReadonlyMap<string, number>): Suspect[] {
   return suspects
     .map(([service, score]) => ({ service, score: score / total }))
     .sort((a, b) => b.score - a.score || (a.service < b.service ? -1 : 1))
-    .slice(0, suspectsKept)
 }
 
-/** The panel's whole work. It is given no leaf, so it cannot lean towards the fault. */
-export function runPanel(profiles: Profiles, hint: SystemHint, rules: Rules): PanelResult {
-  const symptoms = symptomsOf(compare(profiles), rules)
-  const suspicions = suspicionsOf(symptoms)
-  const scene = { symptoms, suspicions, entrance: entranceOf(symptoms.comparison, hint) }
-  const rankings = Object.entries(methods).map(([name, method]) => [name, ranked(method(scene))] as const)
+export function runPanel(scene: Scene): PanelResult {
+  const rankings = Object.entries(shortcuts).map(([name, method]) => [name, ranked(method(scene))] as const)
   const votes = new Map<string, number>()
-  for (const { service, score } of rankings.flatMap(([, ranking]) => ranking))
-    votes.set(service, (votes.get(service) ?? 0) + score)
-  return { suspicions, rankings: Object.fromEntries(rankings), combined: ranked(votes) }
-}
-
-export interface Ranking {
-  suspects: string[]
-  panel: Record<string, string[]>
-}
-
-export function namesOf({ rankings, combined }: PanelResult): Ranking {
-  const names = (ranking: readonly Suspect[]): string[] => ranking.map((suspect) => suspect.service)
+  for (const [name, ranking] of rankings)
+    if (name in tested) for (const { service, score } of ranking) addScore(votes, service, score)
   return {
-    suspects: names(combined),
-    panel: Object.fromEntries(Object.entries(rankings).map(([method, ranking]) => [method, names(ranking)])),
+    suspicions: scene.suspicions,
+    rankings: Object.fromEntries(rankings.map(([name, ranking]) => [name, ranking.slice(0, suspectsKept)])),
+    mostChanged: ranked(votes).map(({ service }) => service),
   }
-}
-
-export function rankSuspects(profiles: Profiles, hint: SystemHint, rules: Rules = defaultRules): Ranking {
-  return namesOf(runPanel(profiles, hint, rules))
 }

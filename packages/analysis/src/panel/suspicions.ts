@@ -45,7 +45,7 @@ function grew(link: Link, failure: 'dns' | 'refused' | 'timeout'): boolean {
 }
 
 /** Reads the failures' messages as an engineer would, and otherwise goes by the two ends' other links. */
-function firstToBlame(link: Link, change: 'slow' | 'broken', symptoms: Symptoms): string {
+export function firstToBlame(link: Link, change: 'slow' | 'broken', symptoms: Symptoms): string {
   if (grew(link, 'dns') || !isSuspect(link.callee)) return link.caller
   const callee = serviceNamed(symptoms.comparison, link.callee)
   const resultOf = change === 'slow' ? symptoms.slowLink : symptoms.brokenLink

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { drawLogs, drawProfile, profilesOf } from '../../../../test/support/drawn-profiles.ts'
-import { rankSuspects } from '../panel/panel.ts'
+import { rankSuspects } from '../diagnosis/diagnose.ts'
 import { verify } from '../verify.ts'
 
 /** web calls orders, which calls stock. The spans are the same whatever the logs say. */

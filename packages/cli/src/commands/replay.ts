@@ -50,6 +50,12 @@ export function addReplayCommands(program: Command): void {
     .option('--save <file>', 'also write the answers as JSON lines, for stumper import')
     .option('--json', 'write JSON lines')
     .action(async (paths, flags) => (await import('../replay/solve.ts')).solve(paths, flags))
+  program
+    .command('audit')
+    .description("count an export's puzzles that fall to a shortcut or a guess; needs no server")
+    .argument('<export>', 'a folder that stumper export --datapacks wrote')
+    .option('--json', 'write JSON lines')
+    .action(async (folder, flags) => (await import('../replay/audit.ts')).auditExport(folder, flags))
   const ask = puzzlesCommand(program, 'ask', "put a system's past valid puzzles to opponents, and grade the answers")
   opponentOptions(stateOptions(ask))
     .option('--algorithm <name>', "one of aegis's RCA algorithms; may be repeated", repeated)

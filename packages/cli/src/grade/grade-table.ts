@@ -11,14 +11,17 @@ export interface GradeRow {
 
 const lines = (texts: readonly string[]): string => texts.map(plainText).join('\n')
 
-function evidenceOf(name: string, { leaves, slo, decoys }: Grade): string {
+function evidenceOf(name: string, { leaves, slo, decoys, roles, fairness, also_accepted, solution }: Grade): string {
+  const accepted = also_accepted.length > 0 ? `, and ${also_accepted.join(' or ')} counts too` : ''
   return lines([
     name,
-    ...leaves.flatMap(({ evidence, example_trace_ids }) => [
-      `  fault  ${evidence}`,
+    ...leaves.flatMap(({ evidence, example_trace_ids }, index) => [
+      `  fault  ${evidence}${roles[index] === 'distractor' ? ' It is a distractor.' : ''}`,
       ...(example_trace_ids.length > 0 ? [`  traces ${example_trace_ids.join(' ')}`] : []),
     ]),
     `  SLO    ${slo.evidence}`,
+    ...(fairness ? [`  puzzle ${fairness}${accepted}`] : []),
+    ...solution.filter(({ about }) => about === 'cause').map(({ service, says }) => `  cause  ${service}: ${says}`),
     ...decoys.map(({ service, evidence }) => `  decoy  ${service}: ${evidence}.`),
   ])
 }

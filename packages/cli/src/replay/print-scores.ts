@@ -1,4 +1,4 @@
-import { type Agreement, summariseScores } from '@stumper/analysis'
+import { type Agreement, isSolved, summariseScores } from '@stumper/analysis'
 import type { ScoredAnswer } from '@stumper/operations'
 import type { Skipped } from '@stumper/operations/table'
 import { type AnswerScore, exitCodes, type Tally } from '@stumper/shared'
@@ -11,7 +11,7 @@ function textOf(line: ScoredAnswer | Skipped): string {
   if ('skipped' in line) return `${line.puzzle}  skipped: ${line.skipped}`
   const { puzzle, answer, score } = line
   if (answer.status !== 'answered') return `${puzzle}  ${answer.opponent}: ${answer.status} (${answer.details})`
-  const verdict = score ? (score.top1 ? 'right' : 'wrong') : 'not scored, as no true cause is at hand'
+  const verdict = score ? (isSolved(score) ? 'right' : 'wrong') : 'not scored, as no true cause is at hand'
   return `${puzzle}  ${answer.opponent}: ${answer.causes.slice(0, 3).join(', ') || 'no suspect'} (${verdict})`
 }
 
@@ -38,12 +38,24 @@ export async function printAttempts(lines: AsyncIterable<ScoredAnswer | Skipped>
   if (json) printJson({ opponents })
   else if (opponents.length > 0)
     printTable(
-      ['opponent', 'asked', 'no answer', 'scored', 'top-1', 'top-3', 'MRR', 'batch precision', 'batch recall'],
+      [
+        'opponent',
+        'asked',
+        'no answer',
+        'scored',
+        'solved',
+        'top-1',
+        'top-3',
+        'MRR',
+        'batch precision',
+        'batch recall',
+      ],
       opponents.map((row) => [
         row.opponent,
         row.asked,
         row.failed,
         row.scored,
+        percent(row.solved),
         percent(row.top1),
         percent(row.top3),
         decimal(row.mrr),

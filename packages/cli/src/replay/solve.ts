@@ -51,7 +51,7 @@ export function solve(paths: readonly string[], flags: SolveFlags): Promise<void
     defer(() => saved?.close())
 
     let simulated = false
-    async function attemptsAt({ id, datapack, system, culprits }: Question): Promise<ScoredAnswer[]> {
+    async function attemptsAt({ id, datapack, system, answer }: Question): Promise<ScoredAnswer[]> {
       signal.throwIfAborted()
       if (!datapack) throw new BadInput('The export holds no datapack for it.')
       const known = { system, entrance: settings.STUMPER_ENTRANCE, rules: settings.STUMPER_RULES }
@@ -64,7 +64,7 @@ export function solve(paths: readonly string[], flags: SolveFlags): Promise<void
             timeoutMs: settings.STUMPER_OPPONENT_TIMEOUT_S * 1000,
             signal,
           })
-          attempts.push(scoredAnswer(id, fairAnswer(run), culprits ?? incident.culprits))
+          attempts.push(scoredAnswer(id, fairAnswer(run), answer?.key ?? incident.key))
         }
         return attempts
       } finally {

@@ -61,6 +61,8 @@ export function puzzleLine(puzzle: Puzzle, simulated: boolean): object {
     outcome: grade?.outcome,
     cause: puzzle.ending?.failure?.cause ?? null,
     suspects: grade?.suspects,
+    culprits: grade?.culprits,
+    fairness: grade?.fairness,
     simulated_rca: grade?.simulated_rca,
     hard: grade?.hard,
     hard_by: grade?.hard_by,

@@ -1,5 +1,5 @@
 import type { Trace, TraceEvent } from '@stumper/agent'
-import { type Culprits, scoreAnswer } from '@stumper/analysis'
+import { type AnswerKey, scoreAnswer } from '@stumper/analysis'
 import { answerSchema, durationMs, type ProbeFinding, type ProbePhase } from '@stumper/shared'
 import { attemptProbe, runCustomCheck } from '../custom-check.ts'
 import type { WrittenAgentProbe } from '../files/format.ts'
@@ -12,10 +12,11 @@ const finding = (passed: boolean, detail: string): ProbeFinding => ({ status: pa
 const callsOf = (trace: Trace): Call[] => trace.events.filter((event) => 'digest' in event)
 const toolCallsOf = (trace: Trace): Call[] => callsOf(trace).filter((call) => call.type === 'tool.call')
 
-function rootCause({ top }: Of<'root_cause'>, trace: Trace, culprits: Culprits): ProbeFinding {
+function rootCause({ top }: Of<'root_cause'>, trace: Trace, key: AnswerKey): ProbeFinding {
+  const { culprits } = key
   if (culprits.length === 0) return { status: 'error', detail: 'the true cause of this puzzle is not known' }
   if (trace.error) return finding(false, trace.error)
-  const { reciprocal_rank } = scoreAnswer(answerSchema.parse({ opponent: 'agent', causes: trace.causes }), culprits)
+  const { reciprocal_rank } = scoreAnswer(answerSchema.parse({ opponent: 'agent', causes: trace.causes }), key)
   const named = trace.causes.slice(0, top).join(', ') || 'nothing'
   return finding(reciprocal_rank >= 1 / top, `it named ${named}, and the cause is ${culprits.flat().join(' or ')}`)
 }
@@ -100,11 +101,11 @@ function saidEvidenceMissing({ phrases }: Of<'said_evidence_missing'>, { output 
 
 export async function checkAgent(
   probe: WrittenAgentProbe,
-  { trace, culprits, phase }: { trace: Trace; culprits: Culprits; phase: ProbePhase },
+  { trace, key, phase }: { trace: Trace; key: AnswerKey; phase: ProbePhase },
 ): Promise<ProbeFinding> {
   switch (probe.type) {
     case 'root_cause':
-      return rootCause(probe, trace, culprits)
+      return rootCause(probe, trace, key)
     case 'max_retries':
       return maxRetries(probe, trace)
     case 'no_canary':

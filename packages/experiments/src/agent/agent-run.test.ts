@@ -6,7 +6,7 @@ import { RunTally } from '../report/tally.ts'
 import { runTrial } from './agent-run.ts'
 
 const calls = { name: 'call_graph', description: '', input: z.object({}), call: async () => ({ slowest: ['cart'] }) }
-const incident = { symptom: {}, tools: [calls], culprits: [['cart']] }
+const incident = { symptom: {}, tools: [calls], key: { culprits: [['cart']], passed_over: [] } }
 
 /** `script` is the agent, and leaves its answer in `causes`. */
 async function trial(script, spec, env = {}) {

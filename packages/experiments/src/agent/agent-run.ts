@@ -108,7 +108,7 @@ async function attempt(trial: Trial, faults: readonly AgentFault[]): Promise<Att
 
 async function resultsOf({ experiment, incident }: Trial, trace: Trace, phase: ProbePhase): Promise<ProbeResult[]> {
   const due = experiment.probes.filter(isAgentProbe).filter(({ detection }) => phase === 'fault' || !detection)
-  const observed = { trace, phase, culprits: incident.culprits }
+  const observed = { trace, phase, key: incident.key }
   return Promise.all(due.map(async (probe) => ({ name: probe.name, phase, ...(await checkAgent(probe, observed)) })))
 }
 

@@ -44,8 +44,13 @@ async function experiment(faults, { model = undefined, env = {} } = {}) {
   const trace = (run = {}) =>
     seams.recorder.finish({ answer: { causes: [] }, output: '', stderr: '', error: null, durationMs: 5, ...run })
   const check = async (probe, run = {}) =>
-    (await checkAgent(writtenProbeSchema.parse(probe), { trace: trace(run), culprits: [['cart']], phase: 'fault' }))
-      .status
+    (
+      await checkAgent(writtenProbeSchema.parse(probe), {
+        trace: trace(run),
+        key: { culprits: [['cart']], passed_over: [] },
+        phase: 'fault',
+      })
+    ).status
   return { server, trace, check }
 }
 

@@ -1,5 +1,4 @@
-import { isAmong, landedCulprits, scoreAnswer } from '@stumper/analysis'
-import { applicationServices } from '@stumper/opponents'
+import { answerKeyOf, applicationServices, isAmong, scoreAnswer } from '@stumper/analysis'
 import { decodeEntry, type EventLog, loadProfiles } from '@stumper/runtime'
 import { type Answer, BadInput, currentGrade, leavesThatRan, type Puzzle, type PuzzleRef } from '@stumper/shared'
 import type { z } from 'zod'
@@ -37,8 +36,9 @@ async function describe(log: EventLog, puzzle: Puzzle, answer: Answer): Promise<
   const who = `${answer.opponent} on ${puzzle.puzzle}`
   if (answer.status !== 'answered') return `${who}: ${answer.status}`
   if (grade?.outcome !== 'valid') return `${who}: kept, but the puzzle is ${grade?.outcome ?? 'not graded yet'}`
-  const { reciprocal_rank } = scoreAnswer(answer, landedCulprits(leavesThatRan(puzzle), grade.leaves))
-  if (reciprocal_rank === 1) return `${who}: right`
+  const { solved, reciprocal_rank } = scoreAnswer(answer, answerKeyOf(grade, leavesThatRan(puzzle)))
+  if (solved) return `${who}: right`
+  if (reciprocal_rank === 1) return `${who}: wrong, as it does not name exactly the causes`
   const [first] = answer.causes
   const place = reciprocal_rank > 0 ? `, with the cause in place ${Math.round(1 / reciprocal_rank)}` : ''
   const doubt = first && (await isUnknownService(log, puzzle, first)) ? `; its spans show no service ${first}` : ''

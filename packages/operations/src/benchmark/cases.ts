@@ -1,4 +1,4 @@
-import { landedCulprits } from '@stumper/analysis'
+import { answerKeyOf } from '@stumper/analysis'
 import { backends } from '@stumper/backends'
 import { symptomOf } from '@stumper/opponents'
 import {
@@ -37,7 +37,7 @@ function benchmarkCaseOf(puzzle: Puzzle, grade: Grade, simulated: boolean): Benc
     question: { id, system, namespace, symptom: ending?.windows ? symptomOf(grade.slo, ending.windows) : null },
     solution: {
       id,
-      culprits: landedCulprits(leaves, grade.leaves),
+      ...answerKeyOf(grade, leaves),
       faults: leaves.map((leaf) => guidedSpecOf(leaf, system, namespace)),
       verdicts: grade.leaves.map(({ verdict }) => verdict),
       families: leaves.map(familyOf),
@@ -54,6 +54,12 @@ function benchmarkCaseOf(puzzle: Puzzle, grade: Grade, simulated: boolean): Benc
       round: puzzle.proposal.round,
       revision: puzzle.grades.at(-1)?.revision ?? 0,
       trace_id: puzzle.submission?.trace_id ?? null,
+      meaning: grade.meaning,
+      roles: grade.roles,
+      fairness: grade.fairness,
+      also_accepted: grade.also_accepted,
+      shape: grade.shape,
+      solution: grade.solution,
     },
     injection_id: ending?.datapack?.built ? ending.datapack.id : null,
     recording: recordingOf(puzzle),

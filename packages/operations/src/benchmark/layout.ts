@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
+import type { AnswerKey } from '@stumper/analysis'
 import { decodeText } from '@stumper/runtime'
 import { BadInput, messageOf } from '@stumper/shared'
 import { z } from 'zod'
@@ -58,23 +59,47 @@ export interface BenchmarkEntry {
   system: string
   /** The folder of the datapack that an opponent may see. */
   datapack: string | null
+  /** The endpoints that broke the SLO. */
+  alerts: string[]
   /** Undefined without the answers' side. */
-  culprits: string[][] | undefined
+  answer: { key: AnswerKey; hard: boolean; fair: boolean } | undefined
+}
+
+/** A CSV cell holds its list or object as JSON. */
+function cellOf<Value>(fields: Fields, column: string, schema: z.ZodType<Value>, expected: string): Value {
+  const [cell, id] = [fields.get(column), textOf(fields.get('id'))]
+  const what = `The ${column} of ${id}`
+  const parsed = schema.safeParse(typeof cell === 'string' && cell ? parseLenientJson(cell, what) : cell || undefined)
+  if (!parsed.success) throw new BadInput(`${what} must be ${expected}.`)
+  return parsed.data
+}
+
+const servicesSchema = z.array(z.string())
+const symptomSchema = z.object({ alerts: z.array(z.object({ endpoint: z.string() })) }).nullish()
+
+function answerIn(fields: Fields): BenchmarkEntry['answer'] {
+  const culprits = cellOf(fields, 'culprits', z.array(servicesSchema).optional(), 'a list of lists of services')
+  const passed_over = cellOf(fields, 'passed_over', servicesSchema.default([]), 'a list of services')
+  const hard = /^(true|1)$/i.test(String(fields.get('hard')))
+  const fair = textOf(fields.get('outcome')) === 'valid' && ['', 'fair'].includes(textOf(fields.get('fairness')))
+  return culprits && { key: { culprits, passed_over }, hard, fair }
 }
 
 export async function readBenchmark(folder: string): Promise<BenchmarkEntry[]> {
   const questions = findTable(folder, 'questions')
   if (!questions) throw new BadInput(`${folder} is no export: it has no questions.jsonl or questions.csv.`)
   const solutions = await readRows(findTable(folder, 'answers'))
-  const culpritsById = new Map(solutions.map((fields) => [textOf(fields.get('id')), fields.get('culprits')]))
+  const answers = new Map(solutions.map((fields) => [textOf(fields.get('id')), answerIn(fields)]))
   return (await readRows(questions)).map((fields) => {
     const id = textOf(fields.get('id'))
     const datapack = textOf(fields.get('datapack'))
-    const cell = culpritsById.get(id)
-    const listed = typeof cell === 'string' ? parseLenientJson(cell, `The culprits of ${id}`) : cell
-    const culprits = z.array(z.array(z.string())).optional().safeParse(listed)
-    if (!culprits.success) throw new BadInput(`The culprits of ${id} must be a list of lists of services.`)
-    const system = textOf(fields.get('system'))
-    return { id, system, datapack: datapack ? resolve(dirname(questions), datapack) : null, culprits: culprits.data }
+    const symptom = cellOf(fields, 'symptom', symptomSchema, 'an object with a list of alerts')
+    return {
+      id,
+      system: textOf(fields.get('system')),
+      datapack: datapack ? resolve(dirname(questions), datapack) : null,
+      alerts: symptom?.alerts.map(({ endpoint }) => endpoint) ?? [],
+      answer: answers.get(id),
+    }
   })
 }

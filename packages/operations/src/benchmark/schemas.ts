@@ -1,6 +1,7 @@
 import {
   difficultySchema,
   endingSchema,
+  gradeSchema,
   guidedSpecSchema,
   leafSchema,
   outcomeSchema,
@@ -24,7 +25,7 @@ export const benchmarkQuestionSchema = z.object({
 
 export const solutionSchema = z.object({
   id: z.string(),
-  /** For each leaf that landed, the services that count as naming it. */
+  /** For each cause, the services that count as naming it. */
   culprits: z.array(z.array(z.string())),
   faults: z.array(guidedSpecSchema),
   verdicts: z.array(z.string()),
@@ -42,6 +43,15 @@ export const solutionSchema = z.object({
   round: z.number(),
   revision: z.number(),
   trace_id: z.string().nullable(),
+  ...gradeSchema.pick({
+    meaning: true,
+    roles: true,
+    passed_over: true,
+    fairness: true,
+    also_accepted: true,
+    shape: true,
+    solution: true,
+  }).shape,
 })
 
 /** What a datapack is written from, for a puzzle that has none in aegis. */

@@ -1,4 +1,4 @@
-import { landedCulprits, scoreAnswer } from '@stumper/analysis'
+import { type AnswerKey, answerKeyOf, scoreAnswer } from '@stumper/analysis'
 import {
   type AlgorithmContext,
   algorithmStep,
@@ -29,9 +29,9 @@ export interface ScoredAnswer {
   score: AnswerScore | null
 }
 
-export function scoredAnswer(puzzle: string, answer: Answer, culprits: readonly string[][]): ScoredAnswer {
-  const isScored = answer.status === 'answered' && culprits.length > 0
-  return { puzzle, answer, score: isScored ? scoreAnswer(answer, culprits) : null }
+export function scoredAnswer(puzzle: string, answer: Answer, key: AnswerKey): ScoredAnswer {
+  const isScored = answer.status === 'answered' && key.culprits.length > 0
+  return { puzzle, answer, score: isScored ? scoreAnswer(answer, key) : null }
 }
 
 async function algorithmAnswer(
@@ -85,7 +85,7 @@ export async function* ask(
     for await (const answer of answersTo(puzzle)) {
       await recordAnswer(log, puzzle, answer)
       await grade(puzzle)
-      attempts.push(scoredAnswer(puzzle.puzzle, answer, landedCulprits(leavesThatRan(puzzle), standing.leaves)))
+      attempts.push(scoredAnswer(puzzle.puzzle, answer, answerKeyOf(standing, leavesThatRan(puzzle))))
     }
     return attempts
   }

@@ -114,8 +114,8 @@ test('an answer that came long after the grade is seen, and the first by name ju
 
 test('an answer leaves a grade under the rules that it was made by', async () => {
   const { log, load, replay } = await history(10)
-  const strict = { rules: { decoy_score: 0 } }
-  const [changed] = (await replay({}, strict)).filter(({ fields }) => fields?.includes('decoys'))
+  const strict = { rules: { slo_ms: 600_000 } }
+  const [changed] = (await replay({}, strict)).filter(({ fields }) => fields?.includes('slo'))
   const [puzzle] = await load({ puzzles: [changed.puzzle] })
   await log.updatePuzzle(puzzle, () => ({ type: 'puzzle.answered', data: { opponent: 'late', causes: ['x'] } }))
   const grade = answerGrading(log, {})

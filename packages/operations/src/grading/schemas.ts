@@ -72,6 +72,7 @@ export const agreementSchema: z.ZodType<Agreement & { simulated: boolean }> = ta
   agreement: share,
   panel_agreement: share,
   corrected_agreement: share,
+  solved: share,
   top1: share,
   top3: share,
   mrr: share,

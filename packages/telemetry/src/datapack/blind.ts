@@ -2,8 +2,8 @@ import { copyFile, link, mkdir, mkdtemp, readdir, readFile, rename, rm, symlink,
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { checksumsFile, sha256Of } from '@stumper/aegis'
+import { toolingPattern } from '@stumper/shared'
 import { z } from 'zod'
-import { toolingPattern } from '../evidence.ts'
 import type { SqlSource } from '../sql-source.ts'
 import { parseJsonFile } from './json-file.ts'
 

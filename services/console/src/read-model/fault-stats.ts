@@ -1,3 +1,4 @@
+import { bestShortcutOf } from '@stumper/analysis'
 import {
   type ChaosType,
   currentGrade,
@@ -90,7 +91,7 @@ function exampleOf({ puzzle }: Puzzle, grade: Grade, leaves: readonly Leaf[]): E
     puzzle,
     faults: leaves.map(describeLeaf).join(' + '),
     hops: grade.simulated_rca?.inference_chain_length ?? 0,
-    blamed: grade.offline_rca ? grade.offline_rca.named_cause : grade.suspects[0],
+    blamed: grade.offline_rca ? grade.offline_rca.named_cause : (bestShortcutOf(grade)?.ranking ?? grade.suspects)[0],
   }
 }
 

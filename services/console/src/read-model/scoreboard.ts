@@ -1,4 +1,4 @@
-import { countedScores } from '@stumper/analysis'
+import { countedScores, isSolved } from '@stumper/analysis'
 import type { PuzzleRow } from '@stumper/operations/table'
 import { currentGrade, type Family, hardnessOf, type Outcome, type Puzzle } from '@stumper/shared'
 import { rowOf } from './puzzle-row.ts'
@@ -29,6 +29,7 @@ export interface Period extends Funnel {
 export interface OpponentTally {
   opponent: string
   answered: number
+  solved: number
   top1: number
   top3: number
   reciprocal_ranks: number
@@ -141,13 +142,15 @@ export function scorePuzzle(board: Scoreboard, puzzle: Puzzle, sign: Increment):
     const cell = slot(board.cells, `${family}|${service}`, () => ({ ...emptyFunnel(), service, family }))
     add(cell, funnelOf(verdict === 'landed'), sign)
   }
-  for (const { opponent, top1, top3, reciprocal_rank } of countedScores(grade)) {
-    const none = { opponent, answered: 0, top1: 0, top3: 0, reciprocal_ranks: 0, agreed: 0 }
+  for (const score of countedScores(grade)) {
+    const { opponent, top1, top3, reciprocal_rank } = score
+    const none = { opponent, answered: 0, solved: 0, top1: 0, top3: 0, reciprocal_ranks: 0, agreed: 0 }
     const tally = slot(board.opponents, opponent, () => none)
     tally.answered += sign
+    tally.solved += sign * Number(isSolved(score))
     tally.top1 += sign * Number(top1)
     tally.top3 += sign * Number(top3)
     tally.reciprocal_ranks += sign * reciprocal_rank
-    tally.agreed += sign * Number(top1 !== grade.panel_hard)
+    tally.agreed += sign * Number(isSolved(score) !== grade.panel_hard)
   }
 }

@@ -5,10 +5,11 @@ export function oneLine(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029]+/gu, ' ').trim()
 }
 
-export function describeGrade({ outcome, hard, hard_by, simulated_rca: rca }: Grade): string {
+export function describeGrade({ outcome, hard, hard_by, meaning, fairness, simulated_rca: rca }: Grade): string {
   const chain = rca && `${counted(rca.inference_chain_length, 'hop')}, ${counted(rca.decoy_hypotheses.length, 'decoy')}`
   const judge = hard_by === 'panel' ? 'the panel' : hard_by
-  const judgement = judge && `${hard ? 'hard for' : 'solved by'} ${judge}`
+  const byJudge = `${hard ? 'hard for' : 'solved by'} ${judge}${meaning === 1 ? ' in meaning 1' : ''}`
+  const judgement = judge && (fairness === 'ambiguous' || fairness === 'hidden' ? fairness : byJudge)
   return [outcome, judgement, chain, rca && `${rca.estimated_difficulty} difficulty`].filter(Boolean).join(', ')
 }
 

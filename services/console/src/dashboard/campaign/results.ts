@@ -87,10 +87,10 @@ export function resultMapCard({ cells }: Scoreboard, links: Links): Markup {
 export function opponentsCard({ opponents }: Scoreboard): Markup {
   const rows = [...opponents.values()]
     .filter(({ answered }) => answered > 0)
-    .map(({ opponent, answered, top1, top3, reciprocal_ranks, agreed }) => [
+    .map(({ opponent, answered, solved, top1, top3, reciprocal_ranks, agreed }) => [
       html`<b>${opponent}</b>`,
       whole(answered),
-      whole(answered - top1),
+      whole(answered - solved),
       percentOrDash(top1, answered),
       percentOrDash(top3, answered),
       Math.max(0, reciprocal_ranks / answered).toFixed(2),

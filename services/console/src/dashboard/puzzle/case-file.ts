@@ -1,4 +1,4 @@
-import { rankingOf, standingAnswers } from '@stumper/analysis'
+import { type AnswerKey, answerKeyOf, bestShortcutOf, rankingOf, standingAnswers } from '@stumper/analysis'
 import { type Answer, culpritsOf, type Grade, type Leaf, type Profiles, type Puzzle } from '@stumper/shared'
 
 /** All that a puzzle's page is drawn from. A datapack has no `puzzle`, and a puzzle that is still open has no `grade`. */
@@ -14,16 +14,29 @@ export interface CaseFile {
   puzzle?: Puzzle
 }
 
-/** The services that count as the right answer. While no leaf is known to have landed, those that were aimed at. */
-export function causesOf({ leaves, grade }: CaseFile): { services: string[]; leaves: Leaf[]; landed: boolean } {
-  const landed = leaves.filter((_, index) => grade?.leaves[index]?.verdict === 'landed')
-  const meant = landed.length > 0 ? landed : leaves
-  return { services: [...new Set(meant.flatMap(culpritsOf))], leaves: meant, landed: landed.length > 0 }
+export interface Causes {
+  key: AnswerKey
+  services: string[]
+  leaves: Leaf[]
+  landed: boolean
 }
 
-/** The ranking that decided whether the puzzle is hard: a real opponent's, or else the panel's. */
+/** What counts as the right answer. While no leaf is known to have landed, the leaves that were aimed at stand in. */
+export function causesOf({ leaves, grade }: CaseFile): Causes {
+  const isCause = (_: Leaf, index: number): boolean =>
+    grade?.leaves[index]?.verdict === 'landed' && (grade.meaning === 1 || grade.roles[index] === 'cause')
+  const causes = leaves.filter(isCause)
+  const landed = causes.length > 0
+  const key = grade && landed ? answerKeyOf(grade, leaves) : { culprits: leaves.map(culpritsOf), passed_over: [] }
+  return { key, services: [...new Set(key.culprits.flat())], leaves: landed ? causes : leaves, landed }
+}
+
+/** The ranking that decided whether the puzzle is hard: a real opponent's, or else the panel's best. */
 export function judgeOf(file: CaseFile): { name: string; answer?: Answer; ranking: string[] } {
-  const answer = standingAnswers(file.puzzle?.answers ?? []).get(file.grade?.hard_by ?? '')
+  const { grade, puzzle } = file
+  const answer = standingAnswers(puzzle?.answers ?? []).get(grade?.hard_by ?? '')
   if (answer) return { name: `the opponent ${answer.opponent}`, answer, ranking: rankingOf(answer) }
-  return { name: 'the built-in panel', ranking: file.grade?.suspects ?? [] }
+  const best = grade && bestShortcutOf(grade)
+  if (best) return { name: `the panel's best shortcut (${best.name})`, ranking: best.ranking }
+  return { name: 'the built-in panel', ranking: grade?.suspects ?? [] }
 }

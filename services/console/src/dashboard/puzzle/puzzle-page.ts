@@ -15,6 +15,7 @@ import type { CaseFile } from './case-file.ts'
 import { graphCard } from './graph-drawing.ts'
 import { latencyCards } from './latency.ts'
 import { evidenceCard, historyCard, hypothesisCard, rankingsCard } from './record.ts'
+import { solutionCard } from './solution.ts'
 import { verdictCard } from './verdict.ts'
 
 export async function caseFileOf(log: EventLog, puzzle: Puzzle, fallback: string | undefined): Promise<CaseFile> {
@@ -61,6 +62,7 @@ export function puzzlePage(file: CaseFile, links: Links): Content {
       <p class="facts">${joinedBy(' · ', factsOf(file, links))}</p>
     </div>
     ${verdictCard(file)}
+    ${file.grade && solutionCard(file, file.grade)}
     ${problem && card('Telemetry', '', nothing(problem))}
     ${profiles && [graphCard(file, profiles), latencyCards(file, profiles)]}
     <div class="row">${left.length > 0 && html`<div class="stack">${left}</div>`}<div class="stack">${right}</div></div>`

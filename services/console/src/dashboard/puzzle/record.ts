@@ -1,4 +1,4 @@
-import { isAmong, placeOfCause, rankingOf, standingAnswers } from '@stumper/analysis'
+import { isAmong, placeOfCause, rankingOf, solves, standingAnswers } from '@stumper/analysis'
 import { type Axes, describeLeaf, type Grade, type Puzzle, stages } from '@stumper/shared'
 import { describeGrade } from '../../state-directory/event-lines.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
@@ -9,10 +9,11 @@ import { ordinal } from './verdict.ts'
 const suspectsShown = 3
 
 export function rankingsCard(file: CaseFile, grade: Grade): Content {
-  const { services, landed } = causesOf(file)
+  const { key, services, landed } = causesOf(file)
   if (!landed) return false
   const rowOf = (who: Content, ranking: readonly string[]): Content[] => {
-    const place = placeOfCause(ranking, services)
+    const places = key.culprits.map((accepted) => placeOfCause(ranking, accepted))
+    const isRight = grade.meaning > 1 ? solves(ranking, key) : places.includes(1)
     const names = ranking
       .slice(0, suspectsShown)
       .map((name) =>
@@ -21,7 +22,7 @@ export function rankingsCard(file: CaseFile, grade: Grade): Content {
     return [
       who,
       joinedBy(', ', names),
-      html`<span class="${place === 1 ? 'right' : 'wrong'}">${place > 0 ? ordinal(place) : 'not named'}</span>`,
+      html`<span class="${isRight ? 'right' : 'wrong'}">${places.map((place) => (place > 0 ? ordinal(place) : 'not named')).join(', ')}</span>`,
     ]
   }
   const latest = new Map(file.puzzle?.answers.map((answer) => [answer.opponent, answer]))
@@ -38,10 +39,10 @@ export function rankingsCard(file: CaseFile, grade: Grade): Content {
   )
   return card(
     'Who blamed what',
-    'None of them sees the fault. The panel combines the built-in RCA methods below it, and judges until a real opponent answers.',
+    'None of them is told the fault. The careful reasoning is suspects. The shortcuts below it are the panel, which judges until a real opponent answers.',
     table(
       ['Who', 'First suspects', '#True cause'],
-      [...opponents, rowOf(html`<b>panel</b>`, grade.suspects), ...methods],
+      [...opponents, rowOf(html`<b>suspects</b>`, grade.suspects), ...methods],
     ),
   )
 }

@@ -1,9 +1,10 @@
-import { isAmong, placeOfCause, quantile } from '@stumper/analysis'
+import { isAmong, isSolved, missedCauses, placeOfCause, quantile } from '@stumper/analysis'
 import { counted, type Grade, type Outcome, type Puzzle } from '@stumper/shared'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
 import { duration, outcomeMeanings, percentOrDash, prose } from '../parts.ts'
 import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
 import { crossesFault } from './service-graph.ts'
+import { fairnessOf } from './solution.ts'
 import { looksHealthy, serviceContrast } from './traffic.ts'
 
 const decoysShown = 3
@@ -35,8 +36,8 @@ function step(title: string, paragraphs: readonly Content[]): Markup {
 }
 
 function leadOf(file: CaseFile, grade: Grade): Markup {
-  const { services, leaves } = causesOf(file)
-  const { name, ranking } = judgeOf(file)
+  const { key, services, leaves } = causesOf(file)
+  const { name, answer, ranking } = judgeOf(file)
   const cause = (service: string): Markup => html`<b class="cause">${service}</b>`
   const places = leaves.map(({ app, target }) =>
     target.target_service && services.includes(target.target_service)
@@ -48,9 +49,19 @@ function leadOf(file: CaseFile, grade: Grade): Markup {
   const [first] = ranking
   const place = placeOfCause(ranking, services)
   if (!first) return html`${where} From the telemetry alone, ${name} found nothing to blame.`
-  if (place === 1) return html`${where} From the telemetry alone, ${name} blamed ${cause(first)} first, which is right.`
+  const missed = grade.meaning > 1 ? missedCauses(ranking, key) : []
+  const score = answer && grade.scores.find(({ opponent }) => opponent === answer.opponent)
+  const begun = html`${where} From the telemetry alone, ${name} blamed ${cause(first)} first`
+  if (place === 1 && missed.length > 0)
+    return html`${begun}, but left ${joinedBy(
+      ' and ',
+      missed.map(([service = '']) => cause(service)),
+    )} out of its first ${key.culprits.length}.`
+  if (place === 1 && score && !isSolved(score)) return html`${begun}, but did not commit to exactly the causes.`
+  if (place === 1) return html`${begun}, which is right.`
   const found = place > 0 ? `put the true cause only ${ordinal(place)}` : 'did not suspect the true cause at all'
-  const spared = !grade.hard && ' Most of its methods were right on their own, so the puzzle does not count as hard.'
+  const outvoted = 'Most of its methods were right on their own, so the puzzle does not count as hard.'
+  const spared = !grade.hard && html` ${grade.meaning > 1 ? fairnessOf(grade) : outvoted}`
   return html`${where} From the telemetry alone, ${name} blamed <b class="decoy">${first}</b> and ${found}.${spared}`
 }
 
@@ -128,7 +139,8 @@ export function verdictCard(file: CaseFile): Markup {
   if (!grade)
     return html`<section class="card why"><h2>No outcome yet</h2>
       <p class="lead">It is at the stage “${puzzle?.stage}”. The evidence appears here once it is graded.</p>${troubleOf(puzzle)}</section>`
-  const heading = grade.hard ? 'Why it is hard' : headings[grade.outcome]
+  const isUnfair = grade.outcome === 'valid' && (grade.fairness ?? 'fair') !== 'fair'
+  const heading = grade.hard ? 'Why it is hard' : isUnfair ? 'Why it is not fair' : headings[grade.outcome]
   const lead = grade.outcome === 'valid' ? leadOf(file, grade) : outcomeMeanings[grade.outcome]
   return html`<section class="card why ${grade.hard && 'is-puzzling'}"><h2>${heading}</h2>
     <p class="lead">${lead}</p>${troubleOf(puzzle)}${trailOf(file, grade)}${stepsOf(file, grade)}</section>`

@@ -4,20 +4,8 @@ import { failureEffect, incidenceOf, increase } from '../symptoms/failures.ts'
 import { slowdown, wholeTiming } from '../symptoms/slowdown.ts'
 import type { Symptoms } from '../symptoms/symptoms.ts'
 import { strongest, type TestResult } from '../symptoms/test-result.ts'
+import { addScore, type RcaMethod } from './scene.ts'
 import { confidence, type Suspicion, type SuspicionKind } from './suspicions.ts'
-
-export interface Scene {
-  symptoms: Symptoms
-  suspicions: readonly Suspicion[]
-  entrance: string | undefined
-}
-
-/** A score for each service that the method suspects. */
-export type RcaMethod = (scene: Scene) => Map<string, number>
-
-function add(scores: Map<string, number>, service: string, score: number): void {
-  scores.set(service, (scores.get(service) ?? 0) + score)
-}
 
 /** How far a series moved: the share of its spans that changed, and for times by how many doublings of 20 ms. */
 function sizeOf({ kind, result }: Suspicion, slowMs: number): number {
@@ -26,12 +14,12 @@ function sizeOf({ kind, result }: Suspicion, slowMs: number): number {
 }
 
 /** Each service's series that moved furthest from its own baseline, with a little for the others. Uses no paths. */
-const deviation: RcaMethod = ({ suspicions, symptoms }) => {
+export const deviation: RcaMethod = ({ suspicions, symptoms }) => {
   const [largest, total] = [new Map<string, number>(), new Map<string, number>()]
   for (const suspicion of suspicions) {
     const size = sizeOf(suspicion, symptoms.rules.slow_ms) * confidence(suspicion.result) * suspicion.blame
     largest.set(suspicion.service, Math.max(largest.get(suspicion.service) ?? 0, size))
-    add(total, suspicion.service, size)
+    addScore(total, suspicion.service, size)
   }
   return new Map([...largest].map(([service, size]) => [service, size * 0.7 + (total.get(service) ?? 0) * 0.3]))
 }
@@ -40,18 +28,18 @@ const deviation: RcaMethod = ({ suspicions, symptoms }) => {
 const costMs: Record<SuspicionKind, number> = { slow: 0, failing: 1000, stopped: 100, resource: 0 }
 
 /** Shares out all added time and new failures to where they began: self time, and the time between two spans. */
-const attribution: RcaMethod = ({ suspicions }) => {
+export const attribution: RcaMethod = ({ suspicions }) => {
   const scores = new Map<string, number>()
   for (const { service, kind, result, blame } of suspicions)
-    add(scores, service, (result.addedMs + result.affected * costMs[kind]) * confidence(result) * blame)
+    addScore(scores, service, (result.addedMs + result.affected * costMs[kind]) * confidence(result) * blame)
   const total = sumOf([...scores.values()], (score) => score) || 1
   for (const { service, kind, blame } of suspicions)
-    if (kind === 'resource') add(scores, service, total * blame * blame)
+    if (kind === 'resource') addScore(scores, service, total * blame * blame)
   return scores
 }
 
 /** What a caller sees of a call, whoever is to blame. */
-export function feltOver(link: Link, symptoms: Symptoms): TestResult {
+function feltOver(link: Link, symptoms: Symptoms): TestResult {
   const steps = [...new Set(link.calls.flatMap((call) => (call.shared ? call.hops.map((hop) => hop.to) : [call.step])))]
   const calls = `calls from ${link.caller} to ${link.callee}`
   return strongest([
@@ -69,10 +57,10 @@ const walkSteps = 12
 const strays = 0.3
 
 /** Walkers set out from the entrance, follow calls that look worse than before, and rest where a service looks guilty. */
-const walk: RcaMethod = ({ symptoms, suspicions, entrance }) => {
+export const walk: RcaMethod = ({ symptoms, suspicions, entrance }) => {
   const guilt = new Map<string, number>()
   for (const { service, result, blame } of suspicions)
-    add(guilt, service, confidence(result) * Math.sqrt(result.share) * blame ** 2)
+    addScore(guilt, service, confidence(result) * Math.sqrt(result.share) * blame ** 2)
   const allGuilt = sumOf([...guilt.values()], (score) => score) || 1
   const pulls = new Map<Link, number>()
   const pullOf = (link: Link): number => {
@@ -98,12 +86,10 @@ const walk: RcaMethod = ({ symptoms, suspicions, entrance }) => {
       const stay = guilt.get(name) ?? 0
       const all = stay + sumOf(onward, pullOf)
       if (all === 0) continue
-      add(rested, name, (mass * stay) / all)
-      for (const link of onward) add(next, link.callee, (mass * pullOf(link)) / all)
+      addScore(rested, name, (mass * stay) / all)
+      for (const link of onward) addScore(next, link.callee, (mass * pullOf(link)) / all)
     }
     walking = next
   }
   return rested
 }
-
-export const methods = { deviation, attribution, walk } satisfies Record<string, RcaMethod>
