@@ -1,7 +1,7 @@
 /** Planning ten puzzles, against merely reading the catalog and against a catalog of ten times the points. */
 import { catalogPageSchema, targetOfPoint } from '@stumper/aegis'
 import { catalogWithin, planRound, trafficOf } from '@stumper/planning'
-import { chaosTypes, gradeSchema, type Point } from '@stumper/shared'
+import { chaosTypes, culpritsOf, gradeSchema, type Point } from '@stumper/shared'
 import { Laboratory, realSystem } from './strategies/laboratory.ts'
 import { PaperCampaign } from './strategies/paper-campaign.ts'
 import { reportTarget } from './targets.ts'
@@ -14,12 +14,16 @@ const laboratory = await Laboratory.open(realSystem(system))
 const normals = await laboratory.normalWindows(1, 6)
 await laboratory.close()
 
-/** A history of 200 puzzles. What the grades say does not change the time that fitting them takes. */
+/** A history of 200 valid puzzles, in the usual sizes. What else the grades say does not change the time of fitting them. */
+const traffic = trafficOf(normals, { system })
 const paper = new PaperCampaign(system, { k_outer: 20, strategy: 'random' })
 for (let round = 0; round < 10; round++)
-  for (const { id, leaves } of paper.plan({ catalog: laboratory.catalog }).round?.puzzles ?? []) {
+  for (const { id, leaves } of paper.plan({ catalog: laboratory.catalog, traffic }).round?.puzzles ?? []) {
     const grade = gradeSchema.parse({
+      meaning: 2,
       outcome: 'valid',
+      roles: leaves.map((_, place) => (place === 2 ? 'distractor' : 'cause')),
+      culprits: leaves.toSpliced(2, 1).map(culpritsOf),
       leaves: leaves.map(({ app, chaos_type }) => ({ app, chaos_type, verdict: 'landed', evidence: '' })),
       slo: { impact: 'violated', evidence: '' },
       retro_grade: { detector_verdict: 'fired', slo_impact: 'violated', notes: null },

@@ -1,9 +1,11 @@
 import { type Traffic, trafficOf } from '@stumper/planning'
 import {
+  type CampaignConfig,
   type ChaosType,
   describeLeaf,
   type Grade,
   knownSystems,
+  type Leaf,
   type Outcome,
   type Profile,
   type Proposal,
@@ -11,8 +13,16 @@ import {
 import type { Laboratory } from './laboratory.ts'
 import { PaperCampaign } from './paper-campaign.ts'
 
-export const arms = ['learned', 'unlearning', 'genetic', 'random'] as const
-export type Arm = (typeof arms)[number]
+export const armNames = ['learned', 'unlearning', 'genetic', 'random', 'single'] as const
+export type Arm = (typeof armNames)[number]
+
+export const arms: Record<Arm, { label: string; strategy: CampaignConfig['strategy']; batches: boolean }> = {
+  learned: { label: 'learned', strategy: 'learned', batches: true },
+  unlearning: { label: 'learned, learning off', strategy: 'learned', batches: true },
+  genetic: { label: 'genetic', strategy: 'genetic', batches: true },
+  random: { label: 'random', strategy: 'random', batches: true },
+  single: { label: 'learned, batches off', strategy: 'learned', batches: false },
+}
 
 export interface Played {
   fault: string
@@ -21,6 +31,8 @@ export interface Played {
   outcome: Outcome
   hard: boolean
   predicted_hard: number | undefined
+  leaves: Leaf[]
+  grade: Pick<Grade, 'culprits' | 'passed_over' | 'fairness' | 'shape' | 'roles' | 'suspects' | 'panel' | 'slo'>
 }
 
 export interface Trial {
@@ -66,8 +78,8 @@ export async function playArm(
   { arm, seed, puzzles, normals, judge }: Trial,
 ): Promise<Played[]> {
   const { system } = laboratory.model
-  const strategy = arm === 'unlearning' ? 'learned' : arm
-  const paper = new PaperCampaign(system, { strategy, seed, k_outer: kOuter, batches: false })
+  const { strategy, batches } = arms[arm]
+  const paper = new PaperCampaign(system, { strategy, seed, k_outer: kOuter, batches })
   const proposals: Proposal[] = []
   const played: Played[] = []
   let traffic: Traffic | undefined
@@ -77,6 +89,7 @@ export async function playArm(
       const proposal = due[index]
       if (!proposal) continue
       const { id, leaves, prediction, fingerprint } = proposal
+      const { culprits, passed_over, fairness, shape, roles, suspects, panel, slo } = grade
       // An inconclusive grade teaches nothing, and leaves the planner otherwise the same.
       paper.grade(id, arm === 'unlearning' ? { ...grade, outcome: 'inconclusive' } : grade)
       played.push({
@@ -86,6 +99,8 @@ export async function playArm(
         outcome: grade.outcome,
         hard: grade.hard,
         predicted_hard: prediction?.hard,
+        leaves,
+        grade: { culprits, passed_over, fairness, shape, roles, suspects, panel, slo },
       })
     }
   }

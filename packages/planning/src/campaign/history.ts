@@ -123,4 +123,4 @@ export function evolveHistory(history: History, event: RecordedEvent): History {
   return history
 }
 
-export const historyProjection = { name: 'planner', version: 1, initial: emptyHistory, evolve: evolveHistory }
+export const historyProjection = { name: 'planner', version: 2, initial: emptyHistory, evolve: evolveHistory }

@@ -1,9 +1,16 @@
-import type { Difficulty, FailureCause, Grade, Leaf, Outcome, Proposal, Verdict } from '@stumper/shared'
+import { missedCauses, shortcutNames } from '@stumper/analysis'
+import type { Difficulty, FailureCause, Grade, Leaf, Outcome, Proposal, PuzzleShape, Verdict } from '@stumper/shared'
 
 /** What the planner keeps of a grade. */
 export interface PuzzleResult {
   outcome: Outcome
   verdicts: Verdict[]
+  /** Absent for an imported round, and for a grade of meaning 1. */
+  roles?: Grade['roles']
+  shape?: PuzzleShape | undefined
+  victims?: string[]
+  /** For each cause, a bit for each of `shortcutNames` that ranked it high enough. */
+  found_by?: number[]
   /** The leaves whose chaos resource never installed. */
   uninstalled: number[]
   hard: boolean
@@ -37,14 +44,28 @@ export interface PastPuzzle {
   excluded?: boolean
 }
 
+function findersOf(grade: Grade): number[] {
+  const missed = shortcutNames.map((name) => missedCauses(grade.panel[name] ?? [], grade))
+  return grade.culprits.map((cause) =>
+    missed.reduce((bits, own, bit) => (own.includes(cause) ? bits : bits | (1 << bit)), 0),
+  )
+}
+
 export function resultOf(grade: Grade): PuzzleResult {
   const answered = grade.hard_by !== null && grade.hard_by !== 'panel'
+  const isFair = (grade.fairness ?? 'fair') === 'fair'
   return {
     outcome: grade.outcome,
     verdicts: grade.leaves.map((leaf) => leaf.verdict),
     uninstalled: grade.leaves.flatMap((leaf, index) => (leaf.noop_cause === 'never-injected' ? [index] : [])),
+    ...(grade.meaning > 1 && {
+      roles: grade.roles,
+      shape: grade.shape ?? undefined,
+      victims: grade.victims,
+      found_by: findersOf(grade),
+    }),
     hard: grade.hard,
-    reward: !answered && grade.calibrated ? grade.calibrated.chance_hard : Number(grade.hard),
+    reward: !answered && grade.calibrated && isFair ? grade.calibrated.chance_hard : Number(grade.hard),
     judge: answered ? 'opponent' : grade.calibrated ? 'calibrated' : 'panel',
     difficulty: grade.calibrated?.difficulty ?? grade.simulated_rca?.estimated_difficulty ?? null,
     damage: grade.slo.damage,

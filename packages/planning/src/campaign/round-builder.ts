@@ -66,7 +66,9 @@ export class RoundBuilder {
     const inRound = history.puzzles.filter((puzzle) => puzzle.campaign === campaign.id && puzzle.round === round)
     const random = seededRandom('plan', campaign.config.seed, round, inRound.length)
     this.situation = situation
-    this.knowledge = { facts, model, lessons, puzzles: history.puzzles, mode: searchModeOf(history) }
+    this.batches = posesBatches(history, campaign)
+    const mode = searchModeOf(history)
+    this.knowledge = { facts, model, lessons, puzzles: history.puzzles, mode, batches: this.batches }
     this.picker = {
       learned: () => new LearnedPicker(this.knowledge, random),
       random: () => randomPicker(facts, random),
@@ -76,7 +78,6 @@ export class RoundBuilder {
     this.feasibility = this.#feasibilityAfter(sequence.map(familyOf))
     this.constraints = new RoundConstraints(this.feasibility.limits, sequence, history.puzzles, repeatAfter)
     for (const { leaves } of inRound) this.constraints.hold(leaves)
-    this.batches = posesBatches(history, campaign)
     this.#earlier = inRound.length
   }
 
@@ -103,11 +104,11 @@ export class RoundBuilder {
 
   /** Places the strategy's own next pick. False when it has none that fits. */
   pick(origin: 'planner' | 'trial' = 'planner'): boolean {
-    const { facts, model, mode } = this.knowledge
+    const { facts, model, mode, puzzles } = this.knowledge
     const posed = this.situation.history.posed + this.proposals.length
     const choice = this.picker.pick(
       this.constraints,
-      this.batches && origin === 'planner' ? leavesWanted(posed, mode) : 1,
+      this.batches && origin === 'planner' ? leavesWanted(posed, mode, hasRealOpponents(puzzles)) : 1,
     )
     if (choice) this.place(draftOf(choice, facts, model, origin))
     return choice !== undefined

@@ -62,10 +62,32 @@ export class RoundConstraints {
     this.#recent.add(puzzleKey(leaves))
   }
 
+  /** A copy in which the caps count these leaves too. */
+  with(more: readonly { leaf: Leaf }[]): RoundConstraints {
+    const copy = new RoundConstraints(this.limits, [...this.sequence, ...more.map(({ leaf }) => leaf)], [])
+    copy.hold(this.posed)
+    return copy
+  }
+
   /** Whether these families may come next, in this order. */
   hasRoom(picks: readonly Family[]): boolean {
     const sequence = this.sequence.slice(-capWindow).map(familyOf)
     return picks.every((pick, index) => fitsCaps([...sequence, ...picks.slice(0, index)], pick, this.limits))
+  }
+
+  /** An order in which these may come next, if there is one. Each leaf pushes an old one out, which may make room. */
+  fitting<Item extends { family: Family }>(items: readonly Item[]): Item[] | undefined {
+    const sequence = this.sequence.slice(-capWindow).map(familyOf)
+    const order = (before: readonly Family[], left: readonly Item[]): Item[] | undefined => {
+      if (left.length === 0) return []
+      for (const [place, item] of left.entries()) {
+        const rest =
+          fitsCaps(before, item.family, this.limits) && order([...before, item.family], left.toSpliced(place, 1))
+        if (rest) return [item, ...rest]
+      }
+      return undefined
+    }
+    return order(sequence, items)
   }
 
   hasPoint(key: string): boolean {

@@ -144,9 +144,8 @@ describe('a round', () => {
     const paper = new PaperCampaign('shop', { k_outer: 10 })
     const puzzles = play(paper, shop, 10)
     const withLeaves = (count: number) => puzzles.filter(({ leaves }) => leaves.length === count).length
-    expect(withLeaves(1)).toSatisfy((count: number) => Math.abs(count - 55) <= 6)
-    expect(withLeaves(2)).toSatisfy((count: number) => Math.abs(count - 30) <= 6)
-    expect(withLeaves(3)).toSatisfy((count: number) => Math.abs(count - 15) <= 6)
+    expect(withLeaves(1)).toSatisfy((count: number) => Math.abs(count - 15) <= 6)
+    expect(withLeaves(4) + withLeaves(5)).toSatisfy((count: number) => Math.abs(count - 70) <= 15)
     for (const [index, puzzle] of puzzles.entries()) {
       const { leaves, interaction, hypothesis, data_evidence, prediction, axes, round, fingerprint } = puzzle
       expect(checkLeaves(leaves, shop)).toEqual([])
@@ -230,7 +229,7 @@ describe('a round', () => {
     const [light, heavy, pastTimeouts] = leavesOf(delays)
       .map(({ params }) => params.delay_duration)
       .sort((a, b) => a - b)
-    expect([light / breaking / 2.5, heavy / breaking / 8, pastTimeouts]).toEqual([
+    expect([light / breaking / 1.7, heavy / breaking / 6, pastTimeouts]).toEqual([
       expect.closeTo(1, 0.7),
       expect.closeTo(1, 0.7),
       3800,

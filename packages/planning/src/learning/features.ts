@@ -19,9 +19,10 @@ export interface Feature {
 
 const typeOf = ({ leaf }: Candidate): string => leaf.chaos_type
 /** Types that act in one way at one kind of place, such as the two HTTP aborts. */
-const kindOf = ({ leaf, timesOut }: Candidate): string =>
-  `${chaosTypes[leaf.chaos_type].shape} ${timesOut ? 'timeout' : faultPriors[leaf.chaos_type].effect}`
-const slowOf = ({ leaf }: Candidate): string => (faultPriors[leaf.chaos_type].effect === 'delay' ? 'slow' : 'failing')
+const kindOf = ({ leaf, timesOut, gentle }: Candidate): string =>
+  `${chaosTypes[leaf.chaos_type].shape} ${gentle ? 'gentle' : timesOut ? 'timeout' : faultPriors[leaf.chaos_type].effect}`
+const slowOf = ({ leaf, gentle }: Candidate): string =>
+  gentle ? 'gentle' : faultPriors[leaf.chaos_type].effect === 'delay' ? 'slow' : 'failing'
 const scale = (value: number): number => Math.floor(Math.log2(Math.max(1, value)))
 
 export const features: readonly Feature[] = [
@@ -35,6 +36,15 @@ export const features: readonly Feature[] = [
     name: 'effect on service',
     spread: [0.3, 0.7, 0.6],
     of: (candidate) => `${slowOf(candidate)} ${candidate.leaf.app}`,
+  },
+  {
+    // Whether its callers do without a service is all or nothing, and the same for every way of failing it.
+    name: 'callee',
+    spread: [0.2, 2.2, 0.2],
+    of: (candidate) => {
+      const { app, target } = candidate.leaf
+      return `${slowOf(candidate)} ${target.target_service ?? target.domain?.split('.')[0] ?? app}`
+    },
   },
   {
     name: 'kind on service',

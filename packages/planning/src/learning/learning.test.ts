@@ -16,16 +16,13 @@ describe('learning', () => {
     leavesOf(puzzles).filter(({ chaos_type }) => /^HTTP.*Delay/.test(chaos_type)).length
   const isHttpDelay = ({ leaves }: Proposal) => /^HTTP.*Delay/.test(leaves[0].chaos_type)
 
-  test('results overturn the prior that HTTP delays are easy', () => {
+  test('results lead it to the HTTP delays that were hard, and away from the aborts', () => {
     const run = (grade: (puzzle: Proposal) => ReturnType<typeof gradeFor>) =>
       play(new PaperCampaign('shop', config), shop, 16, grade).slice(-50)
     const taught = run((puzzle) => gradeFor(puzzle.leaves, 'valid', { hard: isHttpDelay(puzzle) }))
     const untaught = play(new PaperCampaign('shop', config), shop, 5)
     expect(delays(taught)).toBeGreaterThan(aborts(taught) + 3)
-    const chances = (wanted: (puzzles: Proposal[]) => number) =>
-      untaught.filter((puzzle) => wanted([puzzle]) > 0).map(({ prediction }) => prediction.hard)
     expect(aborts(untaught)).toBeGreaterThan(0)
-    expect(Math.max(...chances(delays))).toBeLessThan(Math.max(...chances(aborts)))
     expect(delays(taught)).toBeGreaterThan(delays(untaught))
   })
 
@@ -86,7 +83,8 @@ describe('learning', () => {
     const hard = (changes: object) => predicted(after('valid', changes), outage('pricing')).hard
     const calibrated = { difficulty: 'high', chance_hard: 0.9 }
     expect(hard({ hard: false, calibrated })).toBeGreaterThan(2 * hard({ hard: false }))
-    expect(hard({ hard: false, calibrated, hard_by: 'agent', panel_hard: true })).toBeLessThan(blank().hard)
+    const byAgent = (stumped: boolean) => hard({ hard: stumped, calibrated, hard_by: 'agent', panel_hard: !stumped })
+    expect(byAgent(false)).toBeLessThan(byAgent(true) / 4)
   })
 
   test('an imported round is a weaker prior than a graded one', () => {
@@ -117,10 +115,12 @@ describe('learning', () => {
     expect(predicted(paper, outage('pricing'))).toEqual(blank())
   })
 
-  test('picks go finer and batch more after easy puzzles, and hold in the sweet spot', () => {
+  test('against an opponent, picks go finer and batch more after easy puzzles, and hold in the sweet spot', () => {
     const run = (hard: boolean) => {
       const paper = new PaperCampaign('shop', { k_outer: 20 })
-      const puzzles = play(paper, shop, 4, ({ leaves }) => gradeFor(leaves, 'valid', { hard })).slice(20)
+      const puzzles = play(paper, shop, 4, ({ leaves }) => gradeFor(leaves, 'valid', { hard, hard_by: 'agent' })).slice(
+        20,
+      )
       return {
         batches: puzzles.filter(({ leaves }) => leaves.length > 1).length,
         note: paper.plan(shop).round?.diversity_note,

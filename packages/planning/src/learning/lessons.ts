@@ -27,13 +27,17 @@ export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): LeafTally
   if (!result || puzzle.excluded || !['valid', 'absorbed', 'injection-noop'].includes(result.outcome)) return []
   const leaves = puzzle.ran ?? puzzle.leaves
   const weight = puzzle.origin === 'imported' ? importedWeight : 1
-  const share = weight / result.verdicts.filter((verdict) => verdict === 'landed').length
+  // Without roles, all that is known is that some landed leaf did it.
+  const share = result.roles ? weight : weight / result.verdicts.filter((verdict) => verdict === 'landed').length
+  const causes = result.roles?.filter((role) => role === 'cause').length || 1
   const trust = result.reward === null ? 0 : realOpponents && result.judge !== 'opponent' ? standInWeight : 1
   return leaves.flatMap((leaf, index): LeafTally[] => {
     const verdict = result.verdicts[index]
     if (verdict !== 'landed' && verdict !== 'noop') return []
     const landed = verdict === 'landed' ? share : 0
-    const valid = result.outcome === 'valid' ? landed : 0
+    const valid =
+      result.outcome === 'valid' && (result.roles?.[index] ?? (result.roles ? null : 'cause')) === 'cause' ? landed : 0
+    const judged = (valid * trust) / causes
     return [
       {
         key: leafKey(leaf),
@@ -41,7 +45,7 @@ export function lessonsOf(puzzle: PastPuzzle, realOpponents: boolean): LeafTally
         batch: leaves.length > 1,
         lands: { tries: weight, passes: landed && weight },
         breaks: { tries: landed, passes: valid },
-        misleads: { tries: valid * trust, passes: valid * trust * (result.reward ?? 0) },
+        misleads: { tries: judged, passes: judged * (result.reward ?? 0) },
       },
     ]
   })

@@ -19,10 +19,12 @@ export type Weights = readonly number[]
 
 type Row = { tries: number; passes: number; logOdds: number }
 
-const sweeps = 12
+const sweeps = 4
+/** The priors are those of one agent. A single leaf hardly ever defeats every shortcut of the panel. */
+const againstPanel = -3
 const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
-/** Takes up what batches have in common, such as more right answers, so that their leaves are not blamed for it. */
-const batchFeature: Feature = { name: 'batch', spread: [0.3, 1, 1], undrawn: true, of: () => '' }
+/** Takes up what batches have in common, such as leaves that mask each other, so that their leaves are not blamed for it. */
+const batchFeature: Feature = { name: 'batch', spread: [0.3, 0.3, 2], undrawn: true, of: () => '' }
 
 /**
  * A Bayesian logistic regression for each hurdle. The traffic gives each candidate its prior odds, and results move a
@@ -46,7 +48,7 @@ export class OutcomeModel {
     for (const [place, hurdle] of hurdles.entries()) {
       const columns = new Map<number, Row[]>()
       for (const { observation, slots } of rows) {
-        const row = { ...observation[hurdle], logOdds: observation.candidate.prior[hurdle] }
+        const row = { ...observation[hurdle], logOdds: this.#priorOf(observation.candidate)[hurdle] }
         if (row.tries > 0) for (const slot of slots) getOrInsert(columns, slot, () => []).push(row)
       }
       const fits = [...columns]
@@ -58,6 +60,10 @@ export class OutcomeModel {
       for (let sweep = 0; sweep < sweeps; sweep++)
         for (const fit of fits) this.#improve(fit.at, fit.column, fit.precision)
     }
+  }
+
+  #priorOf({ prior }: Candidate): PerHurdle {
+    return this.#realOpponents ? prior : { ...prior, misleads: prior.misleads + againstPanel }
   }
 
   /** One Newton step on one weight. The curvature that it finds is the weight's certainty. */
@@ -105,7 +111,7 @@ export class OutcomeModel {
   }
 
   chances({ candidate, slots }: Described, weights: Weights = this.mean): PerHurdle {
-    let { lands, breaks, misleads } = candidate.prior
+    let { lands, breaks, misleads } = this.#priorOf(candidate)
     for (const slot of slots) {
       lands += weights[3 * slot] ?? 0
       breaks += weights[3 * slot + 1] ?? 0

@@ -49,10 +49,12 @@ export function isNextToEntrance(exposure: Exposure | undefined): boolean {
 /** Traces that are broken between services hide a link to the entrance, so traffic without one is not ruled out. */
 const unlinked = 0.1
 const onColdPool = 0.4
+const behindQueue = 0.05
 
 function reachOfUsers(exposure: Exposure | undefined): number {
   if (!exposure) return onColdPool
   if (!exposure.worst) return exposure.calls > 0 ? unlinked : 0
+  if (exposure.detached) return behindQueue
   const { endpoint, requests } = exposure.worst
   // Failures stand out only above those that the endpoint has anyway.
   const share = requests / endpoint.requests
@@ -62,12 +64,13 @@ function reachOfUsers(exposure: Exposure | undefined): number {
 /** The playbook's four axes, as far as they can be told before the fault runs. */
 export function expectedAxesOf(point: Point, exposure: Exposure | undefined, entrance: string | undefined): Axes {
   const { rung, shape } = chaosTypes[point.chaos_type]
-  const onEntrance = entrance !== undefined && serviceKey(point.app) === serviceKey(entrance)
-  const outward = shape === 'net' || shape === 'dns'
+  const depth = depthOf(point, exposure)
+  const mayBeEntrance = shape !== 'net' && shape !== 'dns' && (exposure?.path.length ?? 0) < 2
+  const onEntrance = mayBeEntrance && entrance !== undefined && serviceKey(point.app) === serviceKey(entrance)
   return {
     granularity: rung / 7,
     user_impact: faultPriors[point.chaos_type].pBreaksSlo * reachOfUsers(exposure),
-    inference_distance: onEntrance && !outward ? 0 : Math.min(1, ((depthOf(point, exposure) ?? 2.5) - 1) / 4),
+    inference_distance: onEntrance ? 0 : Math.min(1, ((depth ?? 2.5) - 1) / 4),
     blast_radius: exposure ? Math.max(exposure.calls > 0 ? unlinked : 0, Math.sqrt(exposure.userShare)) : onColdPool,
   }
 }

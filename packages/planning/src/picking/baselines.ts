@@ -10,7 +10,7 @@ import {
 } from '@stumper/shared'
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import type { RoundConstraints } from '../campaign/round-constraints.ts'
-import { leafKey } from '../rules/fingerprint.ts'
+import { puzzleKey } from '../rules/fingerprint.ts'
 import { trapFilterOf } from '../rules/refusals.ts'
 import { knownEntranceOf, type SystemFacts } from '../system/system-facts.ts'
 import { candidateOf } from './candidate.ts'
@@ -78,26 +78,31 @@ function stratified(points: Points, random: Random): Breed {
 }
 
 function pickerOf(facts: SystemFacts, points: Points, breeds: readonly Breed[]): Picker {
+  function next(constraints: RoundConstraints, chosen: readonly Leaf[]): { leaf: Leaf; reasons: string[] } | undefined {
+    const before = chosen.map(familyOf)
+    const types = [...points.keys()].filter((type) => constraints.hasRoom([...before, chaosTypes[type].family]))
+    for (const repeats of chosen.length > 0 ? [false] : [false, true])
+      for (const breed of breeds)
+        for (let tried = 0; tried < triesForNews; tried++) {
+          const child = breed(types)
+          if (!child || constraints.hasPoint(pointKey(child.leaf)) || chosen.some(({ app }) => app === child.leaf.app))
+            continue
+          if (repeats) return { leaf: child.leaf, reasons: [child.reason, repeatReason] }
+          if (!constraints.isRecent(puzzleKey([...chosen, child.leaf])))
+            return { leaf: child.leaf, reasons: [child.reason] }
+        }
+    return undefined
+  }
   return {
     available: families.filter((family) => [...points.keys()].some((type) => chaosTypes[type].family === family)),
-    pick(constraints: RoundConstraints) {
-      const types = [...points.keys()].filter((type) => constraints.hasRoom([chaosTypes[type].family]))
-      for (const repeats of [false, true])
-        for (const breed of breeds)
-          for (let tried = 0; tried < triesForNews; tried++) {
-            const child = breed(types)
-            if (
-              !child ||
-              constraints.hasPoint(pointKey(child.leaf)) ||
-              (!repeats && constraints.isRecent(leafKey(child.leaf)))
-            )
-              continue
-            return {
-              candidates: [candidateOf(child.leaf, facts)],
-              reasons: repeats ? [child.reason, repeatReason] : [child.reason],
-            }
-          }
-      return undefined
+    pick(constraints, wanted) {
+      const first = next(constraints, [])
+      if (!first) return undefined
+      const leaves = [first.leaf]
+      // As the learned picker does, they pose single leaves on a cold pool.
+      for (let more = facts.traffic ? wanted - 1 : 0; more > 0; more--)
+        leaves.push(...[next(constraints, leaves)?.leaf ?? []].flat())
+      return { candidates: leaves.map((leaf) => candidateOf(leaf, facts)), reasons: first.reasons }
     },
   }
 }

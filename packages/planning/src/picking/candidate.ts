@@ -6,7 +6,7 @@ import { type CodeFindings, findingsOf } from '../system/source-findings.ts'
 import { knownEntranceOf, type SystemFacts } from '../system/system-facts.ts'
 import { chanceOfUse, expectedAxesOf, isNextToEntrance, roleOf } from './axes.ts'
 import { faultPriors } from './fault-priors.ts'
-import { outlastsCaller } from './sizing.ts'
+import { isGentle, outlastsCaller } from './sizing.ts'
 
 export type PerHurdle = Record<Hurdle, number>
 
@@ -25,6 +25,8 @@ export interface Candidate extends Prospect {
   leaf: Leaf
   key: string
   timesOut: boolean
+  /** It is sized to harm nobody. */
+  gentle: boolean
 }
 
 export function logOdds(chance: number): number {
@@ -75,6 +77,11 @@ export function prospectOf(point: Point, facts: SystemFacts): Prospect {
 export function candidateOf(leaf: Leaf, facts: SystemFacts, prospect = prospectOf(leaf, facts)): Candidate {
   const { family, exposure, findings, axes, prior, preferred } = prospect
   const timesOut = outlastsCaller(leaf, findings?.guards.timeout?.timeoutMs)
-  const odds = timesOut ? { ...prior, misleads: prior.misleads + 0.7 } : prior
-  return { family, exposure, findings, axes, prior: odds, preferred, leaf, key: leafKey(leaf), timesOut }
+  const gentle = isGentle(leaf, exposure)
+  const odds = gentle
+    ? { ...prior, breaks: logOdds(0.03) }
+    : timesOut
+      ? { ...prior, misleads: prior.misleads + 0.7 }
+      : prior
+  return { family, exposure, findings, axes, prior: odds, preferred, leaf, key: leafKey(leaf), timesOut, gentle }
 }

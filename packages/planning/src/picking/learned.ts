@@ -14,10 +14,10 @@ import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import type { SearchMode } from '../campaign/search-mode.ts'
 import type { LeafTally } from '../learning/lessons.ts'
-import type { Described, OutcomeModel, Weights } from '../learning/outcome-model.ts'
-import { leafKey, puzzleKey } from '../rules/fingerprint.ts'
+import type { OutcomeModel, Weights } from '../learning/outcome-model.ts'
+import { leafKey } from '../rules/fingerprint.ts'
 import type { SystemFacts } from '../system/system-facts.ts'
-import { interactionOf } from './batches.ts'
+import { BatchPicker, type Option } from './batch-picker.ts'
 import type { Candidate } from './candidate.ts'
 import { type Choice, type Picker, repeatReason } from './picker.ts'
 import { shortlistOf } from './shortlist.ts'
@@ -28,14 +28,7 @@ export interface Knowledge {
   lessons: readonly LeafTally[]
   puzzles: readonly PastPuzzle[]
   mode: SearchMode
-}
-
-interface Option extends Described {
-  point: string
-  /** Its family and service, which variety is counted by. */
-  group: string
-  /** What scales its worth whatever the draw. */
-  appeal: number
+  batches: boolean
 }
 
 /** A full posterior draw explores for a far longer campaign than anyone runs. */
@@ -79,12 +72,23 @@ function quotasOf(ranked: readonly Family[], limits: PerFamily): PerFamily {
   return quotas
 }
 
+/** A factor for each group that was posed lately. */
+function varietyOf({ sequence, posed }: RoundConstraints): Map<string, number> {
+  const variety = new Map<string, number>()
+  const discount = (leaf: Leaf, by: number): unknown =>
+    variety.set(groupOf(leaf), by * (variety.get(groupOf(leaf)) ?? 1))
+  for (const leaf of sequence.slice(-capWindow)) discount(leaf, discounts.serviceInWindow)
+  for (const leaf of posed) discount(leaf, discounts.serviceInRound)
+  return variety
+}
+
 export class LearnedPicker implements Picker {
   readonly available: Family[]
   readonly #knowledge: Knowledge
   readonly #random: Random
   readonly #options: Option[]
   readonly #worthOfEasy: number
+  #batches: BatchPicker | undefined
 
   constructor(knowledge: Knowledge, random: Random) {
     const { facts, model, lessons, puzzles, mode } = knowledge
@@ -129,11 +133,7 @@ export class LearnedPicker implements Picker {
   }
 
   #worth(constraints: RoundConstraints, weights: Weights): (option: Option) => number {
-    const variety = new Map<string, number>()
-    const discount = (leaf: Leaf, by: number): unknown =>
-      variety.set(groupOf(leaf), by * (variety.get(groupOf(leaf)) ?? 1))
-    for (const leaf of constraints.sequence.slice(-capWindow)) discount(leaf, discounts.serviceInWindow)
-    for (const leaf of constraints.posed) discount(leaf, discounts.serviceInRound)
+    const variety = varietyOf(constraints)
     return (option) => {
       const { lands, breaks, misleads } = this.#knowledge.model.chances(option, weights)
       // A no-op wastes a namespace and says nothing of the other hurdles, so the chance to land counts twice.
@@ -141,49 +141,52 @@ export class LearnedPicker implements Picker {
     }
   }
 
-  /** The best option of the family that is furthest below its share of the window. */
+  /** The best option of the family that batches need least, or else that is furthest below its share of the window. */
   #next(
     constraints: RoundConstraints,
     worth: (option: Option) => number,
-    chosen: readonly Candidate[],
     allowed: (option: Option) => boolean,
   ): Candidate | undefined {
     const best = new Map<Family, { candidate: Candidate; worth: number }>()
+    const prices = this.#batches?.prices
+    const ranks = families.filter((family) => !prices || constraints.hasRoom([family]))
     for (const option of this.#options) {
       const { candidate } = option
+      if (!ranks.includes(candidate.family)) continue
       const value = worth(option)
       if (value > (best.get(candidate.family)?.worth ?? -1) && !constraints.hasPoint(option.point) && allowed(option))
         best.set(candidate.family, { candidate, worth: value })
     }
     const ranked = [...best].sort(([, a], [, b]) => b.worth - a.worth).map(([family]) => family)
     const quotas = quotasOf(ranked, constraints.limits)
-    const before = chosen.map(({ family }) => family)
-    const window = [...constraints.sequence.map(familyOf), ...before].slice(1 - capWindow)
+    const window = constraints.sequence.map(familyOf).slice(1 - capWindow)
     const fill = (family: Family): number =>
       (window.filter((member) => member === family).length + 1) / (quotas[family] || 0.01)
-    const [due] = ranked.filter((family) => constraints.hasRoom([...before, family])).sort((a, b) => fill(a) - fill(b))
+    const price = (family: Family): number => prices?.[family] ?? 0
+    const [due] = ranked
+      .filter((family) => constraints.hasRoom([family]))
+      .sort((a, b) => price(a) - price(b) || fill(a) - fill(b))
     return due && best.get(due)?.candidate
   }
 
   pick(constraints: RoundConstraints, leaves: number): Choice | undefined {
-    const { model, mode } = this.#knowledge
+    const { facts, model, mode, puzzles, batches } = this.#knowledge
+    const { traffic } = facts
+    if (batches && traffic)
+      this.#batches ??= new BatchPicker(
+        { options: this.#options, model, traffic, puzzles, varietyOf },
+        constraints,
+        this.#random,
+      )
     const worth = this.#worth(constraints, model.draw(this.#random, explorationScale[mode]))
-    const fresh = this.#next(constraints, worth, [], ({ candidate }) => !constraints.isRecent(candidate.key))
-    const first = fresh ?? this.#next(constraints, worth, [], () => true)
+    const batch =
+      leaves > 1 &&
+      this.#batches?.pick(constraints, leaves, this.available, (room, allowed) => this.#next(room, worth, allowed))
+    if (batch) return batch
+    const fresh = this.#next(constraints, worth, ({ candidate }) => !constraints.isRecent(candidate.key))
+    const first = fresh ?? this.#next(constraints, worth, () => true)
     if (!first) return undefined
-    const candidates = [first]
-    while (candidates.length < leaves && first.exposure) {
-      const joins = ({ candidate }: Option): boolean =>
-        interactionOf([...candidates, candidate]) !== undefined &&
-        !constraints.isRecent(puzzleKey([...candidates, candidate].map(({ leaf }) => leaf)))
-      const partner = this.#next(constraints, worth, candidates, joins)
-      if (!partner) break
-      candidates.push(partner)
-    }
-    const reasons = [
-      `It was the best ${first.family} fault in this draw from what is known, and that family was furthest below its share.`,
-    ]
-    if (!fresh && candidates.length === 1) reasons.push(repeatReason)
-    return { candidates, interaction: candidates.length > 1 ? interactionOf(candidates) : undefined, reasons }
+    const reason = `It was the best ${first.family} fault in this draw from what is known, and the caps asked for that family.`
+    return { candidates: [first], reasons: fresh ? [reason] : [reason, repeatReason] }
   }
 }

@@ -6,6 +6,8 @@ export interface Choice {
   candidates: Candidate[]
   interaction?: Proposal['interaction']
   reasons: string[]
+  /** The chance that the leaves defeat the panel by how they were put together. */
+  composedHard?: number
 }
 
 /** A strategy, set up for one round. */

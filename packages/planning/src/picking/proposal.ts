@@ -27,7 +27,7 @@ const symptoms: Record<FaultEffect, string[]> = {
 const meetings: Record<Interaction['kind'], (through: string) => string> = {
   amplification: (through) => `the delays add up in ${through}, which waits for each`,
   masking: (through) => `the faults meet at ${through}, where one's symptom can pass for another's`,
-  'several-roots': (through) => `${through} runs into every one of the faults, so it looks like the single cause`,
+  'several-roots': (through) => `${through} runs into several of the faults, so it looks like the single cause`,
 }
 
 const sightings: Record<Sighting, string> = {
@@ -76,8 +76,8 @@ export function dataEvidenceOf({ leaf, exposure }: Candidate, facts: SystemFacts
   return sentences.join(' ')
 }
 
-/** A batch is valid when any leaf is, and hard only when the opponent names none of those that landed. */
-export function predictionOf(candidates: readonly Candidate[], model: OutcomeModel): Prediction {
+/** A batch is valid when any leaf is a cause, and hard when the judge misses any cause. */
+export function predictionOf(candidates: readonly Candidate[], model: OutcomeModel, composedHard?: number): Prediction {
   const chances = candidates.map((candidate) => model.chances(model.describe(candidate)))
   const all = (chance: (leaf: (typeof chances)[number]) => number): number =>
     chances.reduce((product, leaf) => product * chance(leaf), 1)
@@ -85,7 +85,7 @@ export function predictionOf(candidates: readonly Candidate[], model: OutcomeMod
   return {
     landed: rounded(1 - all(({ lands }) => 1 - lands)),
     valid: rounded(1 - noneValid),
-    hard: rounded(all(({ lands, breaks, misleads }) => 1 - lands * breaks * (1 - misleads)) - noneValid),
+    hard: rounded(composedHard ?? 1 - all(({ lands, breaks, misleads }) => 1 - lands * breaks * misleads)),
   }
 }
 
@@ -129,7 +129,7 @@ export function draftOf(
     origin,
     fingerprint: fingerprintOf(leaves),
     interaction,
-    prediction: predictionOf(candidates, model),
+    prediction: predictionOf(candidates, model, choice.composedHard),
     axes: axesOfPuzzle(candidates),
     reasons: [...choice.reasons, ...candidates.flatMap((candidate) => reasonsFor(candidate, facts, model))],
     data_evidence: candidates.map((candidate) => dataEvidenceOf(candidate, facts)).join(' '),

@@ -8,7 +8,7 @@ import { type Candidate, candidateOf, prospectOf } from './candidate.ts'
 import { faultPriors } from './fault-priors.ts'
 
 /** Every service and type keeps this many points, so that whatever is learned about either finds a point to act on. */
-const pointsPerGroup = 4
+const pointsPerGroup = 3
 
 function bestOf(entries: readonly CatalogEntry[], merit: (entry: CatalogEntry) => number): Point[] {
   const best: { point: Point; merit: number }[] = []

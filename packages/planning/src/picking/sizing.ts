@@ -14,9 +14,9 @@ export interface Measures {
 export type Sizing = (measures: Measures) => Leaf['params'][]
 
 /** Multiples of the headroom. A delay that only just uses it up is lost in the noise of a short window. */
-const overshoots = [2.5, 8]
+const overshoots = [1.7, 6]
 /** About where callers give up, as far as anyone can tell without their source. */
-const usualTimeoutMs = 3000
+export const usualTimeoutMs = 3000
 const unknownHeadroomMs = 400
 /** A call's bytes are not in its span, so a typical message stands in. To tc, kbps are kilobytes a second. */
 const messageKilobytes = 1
@@ -38,14 +38,48 @@ function delaysMs({ exposure, timeoutMs }: Measures, mostMs: number): number[] {
   return sizes.map((ms) => within(20, mostMs, twoDigits(ms)))
 }
 
+/** TCP waits this long before it sends a lost packet again, and twice as long each time after. */
+const retransmissionMs = 200
+/** How many times longer a starved service takes, as far as can be told beforehand. */
+const starvedRatio = 4
+
+/** What a slow fault adds to a call, roughly. */
+export function delayMsOf({ params }: Leaf, { meanMs }: Exposure): number {
+  const named = params.delay_duration ?? params.latency_duration ?? params.latency
+  const lost = Number(params.loss ?? params.corrupt ?? 0) / 100
+  if (named !== undefined) return Number(named)
+  if (params.rate !== undefined) return (1000 * messageKilobytes) / Number(params.rate)
+  if (lost > 0) return Math.min(3 * usualTimeoutMs, retransmissionMs * lost * 2 ** (1 / (1 - lost)))
+  return starvedRatio * Math.min(meanMs, 20)
+}
+
 /** A delay past the caller's timeout shows as the caller's own failure, which is another puzzle than slowness. */
 export function outlastsCaller({ params }: Leaf, timeoutMs = usualTimeoutMs): boolean {
   return Number(params.delay_duration ?? params.latency_duration ?? params.latency) > timeoutMs
 }
 
+/** The share of the tightest endpoint's headroom that a distractor may use, and the least delay that shows in spans. */
+const gentleShare = 0.5
+const leastGentleMs = 30
+
+function gentleDelayMs({ reach }: Exposure): number {
+  const perCall = [...reach].map(([{ headroomMs }, { requests, calls }]) => headroomMs / Math.max(1, calls / requests))
+  return twoDigits(gentleShare * Math.min(...perCall))
+}
+
+/** Whether it is a delay that users wait for, and that leaves every endpoint within its SLO. */
+export function isGentle({ params }: Leaf, exposure: Exposure | undefined): boolean {
+  const ms = Number(params.delay_duration ?? params.latency_duration ?? params.latency)
+  return exposure?.worst !== undefined && !exposure.detached && ms <= 1.5 * gentleDelayMs(exposure)
+}
+
 /** `mostMs` is the most that aegisctl's own resolver takes. */
 export function delay(field: string, mostMs = 5000): Sizing {
-  return (measures) => delaysMs(measures, mostMs).map((ms) => ({ [field]: ms }))
+  return (measures) => {
+    const gentle = measures.exposure?.worst ? Math.min(mostMs, gentleDelayMs(measures.exposure)) : 0
+    const sizes = [...(gentle >= leastGentleMs ? [Math.round(gentle)] : []), ...delaysMs(measures, mostMs)]
+    return sizes.map((ms) => ({ [field]: ms }))
+  }
 }
 
 /** Percentages of packets at which most, and nearly all, of the requests are hit at least once. */

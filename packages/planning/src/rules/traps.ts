@@ -216,7 +216,7 @@ export const traps: readonly Trap[] = [
   },
   {
     name: 'no-interaction',
-    reason: 'leaves need services of their own, and an entrance endpoint and a caller or dependency in common',
+    reason: 'leaves need services of their own, and two of them an entrance endpoint in common',
     inRound: true,
     onPuzzle: apart,
   },

@@ -21,6 +21,9 @@ export interface Exposure {
   /** The share of all users' requests that come here, and the endpoints that they belong to. */
   userShare: number
   endpoints: readonly Endpoint[]
+  reach: Flow['reach']
+  /** All of it lies behind a queue. */
+  detached: boolean
   /** Services from the entrance to the fault, as the worst endpoint's requests go. */
   path: readonly string[]
   /** The services on each side of the fault. */
@@ -133,6 +136,9 @@ function measure(traffic: Traffic, point: Point): Exposure {
     worst = { endpoint, requests, callsPerRequest: sum.calls / requests }
   }
   const outward = shape === 'net' || shape === 'dns' || shape === 'db'
+  const path = (service && worst?.endpoint.paths.get(service)) ?? []
+  const detached = flows.length > 0 && flows.every((flow) => flow.detached)
+  const above = shape === 'net' || shape === 'dns' ? [service?.name ?? point.app] : [...(service?.callers ?? [])]
   return {
     sighting,
     calls,
@@ -141,20 +147,33 @@ function measure(traffic: Traffic, point: Point): Exposure {
     worst,
     userShare: users / traffic.requests,
     endpoints,
-    path: (service && worst?.endpoint.paths.get(service)) ?? [],
-    above: shape === 'net' || shape === 'dns' ? [service?.name ?? point.app] : [...(service?.callers ?? [])],
+    reach: reached,
+    detached,
+    path,
+    above,
     below: outward ? [...new Set(flows.flatMap((flow) => flow.callee ?? []))] : [...(service?.callees ?? [])],
   }
 }
 
-const measured = new WeakMap<Traffic, Map<string, Exposure>>()
+interface Measured {
+  sites: Map<string, Exposure>
+  /** By method, which spares a large catalog a key for each of its points. */
+  methods: Map<string | undefined, { app: string; owner: string; exposure: Exposure }[]>
+}
+
+const measured = new WeakMap<Traffic, Measured>()
 
 /** Measured once a site: a large catalog has many faults at each method. */
 export function exposureOf(traffic: Traffic, point: Point): Exposure {
-  const sites = getOrInsert(measured, traffic, () => new Map<string, Exposure>())
+  const { sites, methods } = getOrInsert(measured, traffic, () => ({ sites: new Map(), methods: new Map() }))
   const { shape } = chaosTypes[point.chaos_type]
+  if (shape !== 'method' && shape !== 'mutator')
+    return getOrInsert(sites, shape + siteKey(point), () => measure(traffic, point))
   const { app, target } = point
-  const key =
-    shape === 'method' || shape === 'mutator' ? `${app} ${target.class} ${target.method}` : shape + siteKey(point)
-  return getOrInsert(sites, key, () => measure(traffic, point))
+  const [namesakes, owner] = [getOrInsert(methods, target.method, () => []), shortClass(target)]
+  const known = namesakes.find((one) => one.app === app && one.owner === owner)
+  if (known) return known.exposure
+  const exposure = measure(traffic, point)
+  namesakes.push({ app, owner, exposure })
+  return exposure
 }

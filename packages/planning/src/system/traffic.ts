@@ -24,6 +24,8 @@ export interface Endpoint {
 export interface Flow extends Pick<Operation, 'name' | 'protocol' | 'verb' | 'route' | 'table' | 'code'> {
   role: 'inbound' | 'internal' | 'outbound'
   callee?: string
+  /** It runs only for a message, so no user waits for it. */
+  detached: boolean
   count: number
   errors: number
   totalMs: number
@@ -45,6 +47,7 @@ export interface ServiceTraffic {
 /** What a few normal windows say about a system. */
 export interface Traffic {
   windows: number
+  windowMs: number
   entrance: string | undefined
   endpoints: Endpoint[]
   requests: number
@@ -103,13 +106,24 @@ function commonReach(from: Reach, to: Reach): Reach {
   })
 }
 
+/** The operations that a request reaches with no queue on the way. */
+function awaitedIn({ operations, edges }: Profile): Set<Operation | undefined> {
+  const children = groupBy(edges, ({ from }) => operations[from])
+  const called = new Set(edges.map(({ to }) => operations[to]))
+  const awaited = new Set<Operation | undefined>(operations.filter((op) => !called.has(op) && op.kind !== 'consumer'))
+  for (const op of awaited)
+    for (const { to } of children.get(op) ?? []) if (operations[to]?.kind !== 'consumer') awaited.add(operations[to])
+  return awaited
+}
+
 function addFlows(traffic: Traffic, profile: Profile, endpoints: Map<Operation, Endpoint>, known: Map<string, Flow>) {
+  const awaited = awaitedIn(profile)
   const add = (operation: Operation, role: Flow['role'], count: number, reach: Reach, callee?: string): void => {
     const { service, name, protocol, verb, route, table, code } = operation
     const key = [service, role, name, verb, route, table, code, callee].join('\n')
     const flow: Flow = known.get(key) ?? {
       ...{ name, protocol, verb, route, table, code, role, callee },
-      ...{ count: 0, errors: 0, totalMs: 0, reach: new Map() },
+      ...{ detached: !awaited.has(operation), count: 0, errors: 0, totalMs: 0, reach: new Map() },
     }
     if (!known.has(key)) ensureService(traffic, service).flows.push(flow)
     known.set(key, flow)
@@ -179,6 +193,7 @@ export function trafficOf(normalWindows: readonly Profile[], where: Whereabouts)
   const endpoints = [...new Set(byRoot.values())]
   const traffic: Traffic = {
     windows: profiles.length,
+    windowMs: newest.window.end_ms - newest.window.start_ms,
     entrance: entranceService(newest, where),
     endpoints,
     requests: endpoints.reduce((sum, endpoint) => sum + endpoint.requests, 0),

@@ -1,0 +1,33 @@
+/** A weight before any result, in log odds that a shortcut finds a cause. */
+export interface TrickPrior {
+  mean: number
+  /** How far results may move it. */
+  spread: number
+  /** The means for shortcuts whose way of working says more. */
+  against?: Record<string, number>
+}
+
+const each = (mean: number, ...names: string[]): Record<string, number> =>
+  Object.fromEntries(names.map((name) => [name, mean]))
+
+const sums = ['attribution', 'callee', 'peer', 'last-reply']
+
+export const trickPriors = {
+  always: { mean: -0.3, spread: 1.5, against: each(3, ...sums, 'deviation', 'walk', 'alerted', 'critical-path') },
+  'kind of cause': { mean: 0, spread: 1.3 },
+  'type of cause': { mean: 0, spread: 0.8 },
+  'service of cause': { mean: 0, spread: 0.6 },
+  'kind of other cause': { mean: 0, spread: 0.7 },
+  'kind of distractor': { mean: 0, spread: 0.8 },
+  'service of distractor': { mean: 0, spread: 0.6 },
+  victim: { mean: -3, spread: 1.5, against: each(-0.5, 'last-reply') },
+  shadowed: { mean: -0.5, spread: 1, against: each(-5, 'critical-path') },
+  'louder cause': { mean: -0.3, spread: 0.7 },
+  'slow beside failures': { mean: -0.3, spread: 1, against: { ...each(-4, 'attribution', 'deviation'), walk: -1.5 } },
+  'louder distractor': { mean: -0.5, spread: 1, against: { ...each(-5, ...sums), alerted: 0, 'critical-path': 0 } },
+  'louder distractor below an alert': { mean: -0.3, spread: 1, against: each(-5, 'alerted') },
+  'sharper distractor': { mean: -0.5, spread: 1, against: each(-4, 'deviation') },
+  'slow distractor elsewhere': { mean: 0, spread: 1, against: each(-2.5, 'walk') },
+} satisfies Record<string, TrickPrior>
+
+export type Trick = keyof typeof trickPriors
