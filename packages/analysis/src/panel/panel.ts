@@ -9,6 +9,7 @@ import { attribution, deviation, walk } from './tested.ts'
 /** These weigh only significant changes, so their vote ranks the services where no alert can be followed. */
 const tested = { deviation, attribution, walk }
 
+/** The planner's snapshots know a shortcut by its place here, so a new one goes last. */
 const shortcuts: Record<string, RcaMethod> = {
   ...tested,
   caller,

@@ -165,7 +165,7 @@ const measured = new WeakMap<Traffic, Measured>()
 
 /** Measured once a site: a large catalog has many faults at each method. */
 export function exposureOf(traffic: Traffic, point: Point): Exposure {
-  const { sites, methods } = getOrInsert(measured, traffic, () => ({ sites: new Map(), methods: new Map() }))
+  const { sites, methods } = getOrInsert(measured, traffic, (): Measured => ({ sites: new Map(), methods: new Map() }))
   const { shape } = chaosTypes[point.chaos_type]
   if (shape !== 'method' && shape !== 'mutator')
     return getOrInsert(sites, shape + siteKey(point), () => measure(traffic, point))
