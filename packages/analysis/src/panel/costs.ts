@@ -13,7 +13,7 @@ const addedMs = (step: Step): number => (isShadow(step) ? 0 : addedSelfMs(step) 
 const costOf = (step: Step): number => addedMs(step) + failureMs * addedOwnErrors(step)
 
 /** The service that answers a call. One that never answered is known only where it turned the caller away. */
-function calleeOf(step: Step): string {
+export function calleeOf(step: Step): string {
   const { op, after, children } = step
   const answered = children.find((hop) => hop.remote && (hop.after?.count ?? 0) * 2 >= (after?.self.n ?? 0))
   if (!step.isCall || answered) return step.isCall && answered ? answered.to.op.service : op.service
@@ -63,14 +63,24 @@ export const lastReply: RcaMethod = ({ symptoms: { comparison } }) => {
 }
 
 /** Counts time only below the endpoints that are slow, and failures only below those that fail. */
-export const alerted: RcaMethod = ({ alerts }) => {
+function belowAlerts(alerts: readonly Alert[], reach: (roots: readonly Step[]) => Set<Step>): Map<string, number> {
   const below = (kind: Alert['kind']): Set<Step> =>
-    stepsBelow(alerts.filter((alert) => alert.kind === kind).map(({ step }) => step))
+    reach(alerts.filter((alert) => alert.kind === kind).map(({ step }) => step))
   const [slow, failing] = [below('slow'), below('failing')]
   const cost = (step: Step): number =>
     (slow.has(step) ? addedMs(step) : 0) + (failing.has(step) ? failureMs * addedOwnErrors(step) : 0)
   return charged(new Set([...slow, ...failing]), calleeOf, cost)
 }
+
+export const alerted: RcaMethod = ({ alerts }) => belowAlerts(alerts, stepsBelow)
+
+/** Nobody waits for a message to be handled. */
+export const awaited: RcaMethod = ({ alerts }) =>
+  belowAlerts(alerts, (roots) => {
+    const steps = new Set(roots)
+    for (const step of steps) for (const { to } of step.children) if (to.op.kind !== 'consumer') steps.add(to)
+    return steps
+  })
 
 /** Where one ends up by always taking the child that has gained most time, or most failures. */
 function descend({ step: start, kind }: Alert): Step {

@@ -1,10 +1,11 @@
 import { sumOf } from '../steps.ts'
 import { baro, simpleRca } from './baselines.ts'
-import { alerted, callee, caller, criticalPath, deepestFailure, lastReply, peer } from './costs.ts'
+import { alerted, awaited, callee, caller, criticalPath, deepestFailure, lastReply, peer } from './costs.ts'
+import { perAlert } from './per-alert.ts'
 import { addScore, type RcaMethod, type Scene } from './scene.ts'
 import { earliestChange, gaugeMoved, goneSilent, loudestLogs, namedInLogs, spectrum } from './signals.ts'
 import { isSuspect, type Suspicion } from './suspicions.ts'
-import { attribution, deviation, walk } from './tested.ts'
+import { attribution, deviation, pageRank, walk } from './tested.ts'
 
 /** These weigh only significant changes, so their vote ranks the services where no alert can be followed. */
 const tested = { deviation, attribution, walk }
@@ -27,6 +28,9 @@ const shortcuts: Record<string, RcaMethod> = {
   spectrum,
   'simple-rca': simpleRca,
   baro,
+  awaited,
+  'per-alert': perAlert,
+  pagerank: pageRank,
 }
 
 export const shortcutNames = Object.keys(shortcuts)

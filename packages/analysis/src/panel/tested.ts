@@ -93,3 +93,23 @@ export const walk: RcaMethod = ({ symptoms, suspicions, entrance }) => {
   }
   return rested
 }
+
+const damping = 0.7
+const pageRankRounds = 15
+
+/** PageRank over the calls that changed, from callers to callees, which restarts at the services that changed. */
+export const pageRank: RcaMethod = ({ suspicions, symptoms: { comparison } }) => {
+  const restart = new Map<string, number>()
+  for (const { service, result, blame } of suspicions) addScore(restart, service, blame * Math.sqrt(result.share))
+  let ranks = restart
+  for (let round = 0; round < pageRankRounds; round++) {
+    const next = new Map([...restart].map(([service, weight]) => [service, (1 - damping) * weight]))
+    for (const [service, rank] of ranks) {
+      const onward = [service, ...(comparison.services.get(service)?.outgoing.map(({ callee }) => callee) ?? [])]
+      const total = onward.reduce((sum, name) => sum + (restart.get(name) ?? 0), 0) || 1
+      for (const name of onward) addScore(next, name, (damping * rank * (restart.get(name) ?? 0)) / total)
+    }
+    ranks = next
+  }
+  return ranks
+}

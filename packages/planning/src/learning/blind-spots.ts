@@ -71,6 +71,7 @@ export class BlindSpots {
     besideFailures: weightsOf('slow beside failures'),
     louder: weightsOf('louder distractor'),
     belowAlert: weightsOf('louder distractor below an alert'),
+    awaited: weightsOf('louder distractor that is waited for'),
     sharper: weightsOf('sharper distractor'),
     elsewhere: weightsOf('slow distractor elsewhere'),
   }
@@ -108,7 +109,16 @@ export class BlindSpots {
 
   #visitFeatures(cause: Part, { causes, distractors }: Composition, visit: Visit): void {
     const traits = [...this.#weightsAs(cause).cause]
-    const most = { victim: 0, shadowed: 0, louderCause: 0, louder: 0, belowAlert: 0, sharper: 0, elsewhere: 0 }
+    const most = {
+      victim: 0,
+      shadowed: 0,
+      louderCause: 0,
+      louder: 0,
+      belowAlert: 0,
+      awaited: 0,
+      sharper: 0,
+      elsewhere: 0,
+    }
     let failures = false
     for (const other of causes) {
       most.victim = Math.max(most.victim, other.pVictim)
@@ -124,7 +134,9 @@ export class BlindSpots {
       for (const trait of this.#weightsAs(other).distractor) if (!traits.includes(trait)) traits.push(trait)
       most.louder = Math.max(most.louder, louder)
       most.sharper = Math.max(most.sharper, sharper)
-      if (causes.some((one) => bearingOf(one, other).together)) most.belowAlert = Math.max(most.belowAlert, louder)
+      const belowAlert = causes.some((one) => bearingOf(one, other).together) ? louder : 0
+      most.belowAlert = Math.max(most.belowAlert, belowAlert)
+      if (!other.exposure.detached) most.awaited = Math.max(most.awaited, belowAlert)
       if (other.impact.kind === 'slow' && apart) most.elsewhere = 1
       failures ||= other.impact.kind === 'failing'
     }
@@ -136,6 +148,7 @@ export class BlindSpots {
     if (most.louderCause > negligible) visit(tricks.louderCause, most.louderCause)
     if (most.louder > negligible) visit(tricks.louder, most.louder)
     if (most.belowAlert > negligible) visit(tricks.belowAlert, most.belowAlert)
+    if (most.awaited > negligible) visit(tricks.awaited, most.awaited)
     if (most.sharper > negligible) visit(tricks.sharper, most.sharper)
     if (most.elsewhere > negligible) visit(tricks.elsewhere, most.elsewhere)
   }

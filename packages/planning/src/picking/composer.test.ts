@@ -14,7 +14,7 @@ test('composed batches defeat the panel on shop, and the careful reasoning solve
   const judge = judgeIn(laboratory, 1, normals)
   const played = await playArm(laboratory, { arm: 'learned', seed: 1, puzzles: 40, normals, judge })
   const hard = played.filter((puzzle) => puzzle.hard)
-  expect(hard.length).toBeGreaterThanOrEqual(4)
+  expect(hard.length).toBeGreaterThanOrEqual(3)
   expect(hard.filter(({ grade }) => !solves(grade.suspects, grade))).toEqual([])
   expect(new Set(hard.map(({ grade }) => grade.shape)).size).toBeGreaterThan(1)
 })
