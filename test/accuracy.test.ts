@@ -24,7 +24,7 @@ test.for([
       'first suspect right, attribution, all': 46,
       'first suspect right, walk, all': 41,
       'other faults called fair': 28,
-      'return and exception faults called fair': 17,
+      'return and exception faults called fair': 16,
     },
     anyFault: { most: 4, of: 3968 },
   },
