@@ -1,8 +1,6 @@
 import { type Traffic, trafficOf } from '@stumper/planning'
 import {
   type CampaignConfig,
-  type ChaosType,
-  describeLeaf,
   type Grade,
   knownSystems,
   type Leaf,
@@ -25,12 +23,9 @@ export const arms: Record<Arm, { label: string; strategy: CampaignConfig['strate
 }
 
 export interface Played {
-  fault: string
-  chaos_type: ChaosType | undefined
   fingerprint: string
   outcome: Outcome
   hard: boolean
-  predicted_hard: number | undefined
   leaves: Leaf[]
   grade: Pick<Grade, 'culprits' | 'passed_over' | 'fairness' | 'shape' | 'roles' | 'suspects' | 'panel' | 'slo'>
 }
@@ -88,17 +83,14 @@ export async function playArm(
     for (const [index, grade] of (await judge(due, proposals.slice(0, played.length))).entries()) {
       const proposal = due[index]
       if (!proposal) continue
-      const { id, leaves, prediction, fingerprint } = proposal
+      const { id, leaves, fingerprint } = proposal
       const { culprits, passed_over, fairness, shape, roles, suspects, panel, slo } = grade
       // An inconclusive grade teaches nothing, and leaves the planner otherwise the same.
       paper.grade(id, arm === 'unlearning' ? { ...grade, outcome: 'inconclusive' } : grade)
       played.push({
-        fault: leaves.map(describeLeaf).join(' + '),
-        chaos_type: leaves[0]?.chaos_type,
         fingerprint,
         outcome: grade.outcome,
         hard: grade.hard,
-        predicted_hard: prediction?.hard,
         leaves,
         grade: { culprits, passed_over, fairness, shape, roles, suspects, panel, slo },
       })

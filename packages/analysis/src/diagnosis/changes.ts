@@ -31,3 +31,9 @@ export function addedSelfMs(step: Step): number {
 export function callsPerSpan(hop: Hop, side: Side): number {
   return (hop[side]?.count ?? 0) / (hop.from[side]?.self.n || 1)
 }
+
+/** How many of the parent's newly failed spans ended with this child, though it went well. */
+export function addedFailuresAfter(hop: Hop): number {
+  const disowned = addedTo(hop.from, (side) => hop[side]?.disowned)
+  return Math.min(hop.after?.last ?? 0, disowned)
+}

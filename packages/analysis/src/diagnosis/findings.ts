@@ -1,12 +1,12 @@
 import { callsOver, type Link, type ServiceNode, serviceNamed, workOf } from '../comparison.ts'
 import { firstToBlame, isSuspect } from '../panel/suspicions.ts'
-import type { Hop, Step } from '../steps.ts'
+import type { Step } from '../steps.ts'
 import { replacedPod, restart } from '../symptoms/activity.ts'
 import { cpuOf, memoryOf } from '../symptoms/gauges.ts'
 import { calleesOf } from '../symptoms/stopped-calls.ts'
 import type { Symptoms } from '../symptoms/symptoms.ts'
 import { fact, noResult, strongest, type TestResult } from '../symptoms/test-result.ts'
-import { addedTo } from './changes.ts'
+import { addedFailuresAfter, addedTo } from './changes.ts'
 import { complaintsOf } from './sources.ts'
 
 export type FindingKind = 'slow' | 'failing' | 'stopped' | 'logged' | 'gauge'
@@ -58,13 +58,8 @@ function linkFinding(link: Link, symptoms: Symptoms): Finding {
 function lastReplyTo(step: Step, symptoms: Symptoms): string | undefined {
   const own = symptoms.ownFailures(step)
   const failures = addedTo(step, (side) => own[side].hits)
-  const endedWith = (hop: Hop): number =>
-    Math.min(
-      hop.after?.last ?? 0,
-      addedTo(step, (side) => hop[side]?.disowned),
-    )
-  const [last] = step.children.toSorted((a, b) => endedWith(b) - endedWith(a))
-  if (!last || endedWith(last) < Math.max(1, failures / 2)) return undefined
+  const [last] = step.children.toSorted((a, b) => addedFailuresAfter(b) - addedFailuresAfter(a))
+  if (!last || addedFailuresAfter(last) < Math.max(1, failures / 2)) return undefined
   return last.remote ? last.to.op.service : calleesOf(last.to).at(-1)
 }
 

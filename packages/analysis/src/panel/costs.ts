@@ -1,6 +1,13 @@
 import { hostService } from '../comparison.ts'
 import type { Alert } from '../diagnosis/alerts.ts'
-import { addedErrors, addedMeanMs, addedOwnErrors, addedSelfMs, addedTo, callsPerSpan } from '../diagnosis/changes.ts'
+import {
+  addedErrors,
+  addedFailuresAfter,
+  addedMeanMs,
+  addedOwnErrors,
+  addedSelfMs,
+  callsPerSpan,
+} from '../diagnosis/changes.ts'
 import { type Hop, isShadow, type Step, stepsBelow, sumOf } from '../steps.ts'
 import { addScore, type RcaMethod } from './scene.ts'
 
@@ -15,10 +22,11 @@ const costOf = (step: Step): number => addedMs(step) + failureMs * addedOwnError
 /** The service that answers a call. One that never answered is known only where it turned the caller away. */
 export function calleeOf(step: Step): string {
   const { op, after, children } = step
+  if (!step.isCall) return op.service
   const answered = children.find((hop) => hop.remote && (hop.after?.count ?? 0) * 2 >= (after?.self.n ?? 0))
-  if (!step.isCall || answered) return step.isCall && answered ? answered.to.op.service : op.service
+  if (answered) return answered.to.op.service
   const turnedAway = op.protocol !== 'db' && (after?.failures?.refused ?? 0) + (after?.failures?.reset ?? 0) > 0
-  return (turnedAway && (children[0]?.to.op.service ?? hostService(op.peer ?? ''))) || op.service
+  return turnedAway ? peerOf(step) : op.service
 }
 
 /** The far end of a call, whatever became of it. */
@@ -40,12 +48,8 @@ export const peer: RcaMethod = ({ symptoms }) => charged(symptoms.comparison.ste
 
 /** The call with which most of a step's newly failed spans ended, though it went well. */
 function lastGoodCall(step: Step): Step | undefined {
-  const ended = (hop: Hop): number =>
-    Math.min(
-      hop.after?.last ?? 0,
-      addedTo(step, (side) => hop[side]?.disowned),
-    )
-  const [last] = step.children.filter((hop) => hop.to.isCall && ended(hop) > 0).sort((a, b) => ended(b) - ended(a))
+  const ended = step.children.filter((hop) => hop.to.isCall && addedFailuresAfter(hop) > 0)
+  const [last] = ended.sort((a, b) => addedFailuresAfter(b) - addedFailuresAfter(a))
   return last?.to
 }
 

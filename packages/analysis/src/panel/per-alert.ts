@@ -1,6 +1,6 @@
 import type { Alert } from '../diagnosis/alerts.ts'
 import { addedOwnErrors, addedSelfMs, callsPerSpan } from '../diagnosis/changes.ts'
-import { isShadow, type Step } from '../steps.ts'
+import { isShadow, type Step, sumOf } from '../steps.ts'
 import { calleeOf } from './costs.ts'
 import { addScore, type RcaMethod } from './scene.ts'
 
@@ -27,7 +27,7 @@ function harmBy(alert: Alert): Map<string, number> {
 export const perAlert: RcaMethod = ({ alerts }) => {
   const scores = new Map<string, number>()
   for (const harm of alerts.map(harmBy)) {
-    const total = [...harm.values()].reduce((sum, part) => sum + part, 0) || 1
+    const total = sumOf([...harm.values()], (part) => part) || 1
     for (const [service, part] of harm) scores.set(service, Math.max(scores.get(service) ?? 0, part / total))
   }
   return scores

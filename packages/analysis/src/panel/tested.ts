@@ -106,7 +106,7 @@ export const pageRank: RcaMethod = ({ suspicions, symptoms: { comparison } }) =>
     const next = new Map([...restart].map(([service, weight]) => [service, (1 - damping) * weight]))
     for (const [service, rank] of ranks) {
       const onward = [service, ...(comparison.services.get(service)?.outgoing.map(({ callee }) => callee) ?? [])]
-      const total = onward.reduce((sum, name) => sum + (restart.get(name) ?? 0), 0) || 1
+      const total = sumOf(onward, (name) => restart.get(name)) || 1
       for (const name of onward) addScore(next, name, (damping * rank * (restart.get(name) ?? 0)) / total)
     }
     ranks = next

@@ -20,7 +20,6 @@ function tally<Key>(keys: readonly Key[]): Map<Key, number> {
 /** Keeps a benchmark from being answered by its own statistics. Each method gives a factor from 0 to 1 for a pick's worth. */
 export class AnswerSpread {
   readonly #traffic: Traffic
-  readonly #hard: number
   readonly #shapes: Map<PuzzleShape | undefined, number>
   readonly #answers: Map<string, number>
   readonly #hardAnswers: string[][]
@@ -33,10 +32,9 @@ export class AnswerSpread {
       ran.filter((_, index) => result?.roles?.[index] === 'cause')
     const hard = valid.filter(({ result }) => result?.hard)
     this.#traffic = traffic
-    this.#hard = hard.length
     this.#shapes = tally(hard.map(({ result }) => result?.shape))
-    this.#answers = tally(hard.flatMap(causesOf).flatMap(culpritsOf))
     this.#hardAnswers = hard.map((puzzle) => causesOf(puzzle).flatMap(culpritsOf))
+    this.#answers = tally(this.#hardAnswers.flat())
     const byAlerts = groupBy(valid.map(causesOf), (causes) =>
       this.#alertsOf(causes.map((leaf) => exposureOf(traffic, leaf))),
     )
@@ -57,13 +55,13 @@ export class AnswerSpread {
   }
 
   ofShape(shape: PuzzleShape): number {
-    const share = (this.#shapes.get(shape) ?? 0) / (this.#hard + 2)
+    const share = (this.#shapes.get(shape) ?? 0) / (this.#hardAnswers.length + 2)
     return 1 / (1 + (share / mostOfOneShape) ** 8)
   }
 
   ofCause(leaf: Leaf): number {
     const answers = Math.max(...culpritsOf(leaf).map((service) => this.#answers.get(service) ?? 0))
-    return 1 / (1 + (answers / (this.#hard + 8) / usualAnswerShare) ** 2)
+    return 1 / (1 + (answers / (this.#hardAnswers.length + 8) / usualAnswerShare) ** 2)
   }
 
   /** Less where these causes were the answer to a hard puzzle before, or are the commonest answer to their alerts. */

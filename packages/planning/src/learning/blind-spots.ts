@@ -1,6 +1,7 @@
 import { shortcutNames } from '@stumper/analysis'
 import { chaosTypes, familyOf, getOrInsert, type Leaf } from '@stumper/shared'
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
+import { chanceOf } from '../picking/candidate.ts'
 import { bearingOf, type Composition, type Part } from '../picking/composition.ts'
 import { type Trick, type TrickPrior, trickPriors } from './trick-priors.ts'
 
@@ -23,8 +24,6 @@ const puzzlesRead = 120
 const sweeps = 3
 /** A feature with less than this plays no part. */
 const negligible = 0.02
-
-const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
 
 function weightsOf(trick: Trick): Weights {
   const { mean, spread, against }: TrickPrior = trickPriors[trick]

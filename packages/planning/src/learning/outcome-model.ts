@@ -1,5 +1,5 @@
 import { getOrInsert, normalDraw, type Random } from '@stumper/shared'
-import type { Candidate, PerHurdle } from '../picking/candidate.ts'
+import { type Candidate, chanceOf, type PerHurdle } from '../picking/candidate.ts'
 import { type Feature, features } from './features.ts'
 import { type Attempts, hurdles } from './lessons.ts'
 
@@ -22,7 +22,6 @@ type Row = { tries: number; passes: number; logOdds: number }
 const sweeps = 4
 /** The priors are those of one agent. A single leaf hardly ever defeats every shortcut of the panel. */
 const againstPanel = -3
-const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
 /** Takes up what batches have in common, such as leaves that mask each other, so that their leaves are not blamed for it. */
 const batchFeature: Feature = { name: 'batch', spread: [0.3, 0.3, 2], undrawn: true, of: () => '' }
 

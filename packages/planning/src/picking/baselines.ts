@@ -100,8 +100,10 @@ function pickerOf(facts: SystemFacts, points: Points, breeds: readonly Breed[]):
       if (!first) return undefined
       const leaves = [first.leaf]
       // As the learned picker does, they pose single leaves on a cold pool.
-      for (let more = facts.traffic ? wanted - 1 : 0; more > 0; more--)
-        leaves.push(...[next(constraints, leaves)?.leaf ?? []].flat())
+      for (let more = facts.traffic ? wanted - 1 : 0; more > 0; more--) {
+        const another = next(constraints, leaves)
+        if (another) leaves.push(another.leaf)
+      }
       return { candidates: leaves.map((leaf) => candidateOf(leaf, facts)), reasons: first.reasons }
     },
   }

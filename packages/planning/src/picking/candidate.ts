@@ -34,6 +34,8 @@ export function logOdds(chance: number): number {
   return Math.log(bounded / (1 - bounded))
 }
 
+export const chanceOf = (logOdds: number): number => 1 / (1 + Math.exp(-logOdds))
+
 /** How the code around a point moves the odds. */
 function shiftsByCode(point: Point, findings: CodeFindings | undefined): PerHurdle {
   if (!findings) return { lands: 0, breaks: 0, misleads: 0 }

@@ -21,7 +21,7 @@ import { exposureOf } from '../system/exposure.ts'
 import type { Traffic } from '../system/traffic.ts'
 import { interactionOf } from './batches.ts'
 import type { Candidate, PerHurdle } from './candidate.ts'
-import { bearingOf, type Composition, type Part, shapeWithoutQueue } from './composition.ts'
+import { bearingOf, type Composition, type Part, partsOf, shapeWithoutQueue } from './composition.ts'
 import { bestComposition } from './composition-search.ts'
 import { impactOf } from './impact.ts'
 
@@ -61,8 +61,8 @@ const mostRisk = 0.15
 
 type Allows = (candidates: readonly Candidate[]) => boolean
 
-export function candidatesOf({ causes, distractors }: Composition<Member>): Candidate[] {
-  return [...causes, ...distractors].map(({ candidate }) => candidate)
+export function candidatesOf(composition: Composition<Member>): Candidate[] {
+  return partsOf(composition).map(({ candidate }) => candidate)
 }
 
 /** Builds batches that should be hard: causes that harm users, sized against distractors that do not. */
@@ -137,8 +137,8 @@ export class Composer {
   }
 
   /** Whether one more leaf, with no role in mind, should leave the others theirs. */
-  spares({ causes, distractors }: Composition<Member>, { leaf }: Candidate, { lands, breaks }: PerHurdle): boolean {
-    const [extra, parts] = [this.#partOf(leaf), [...causes, ...distractors]]
+  spares(composition: Composition<Member>, { leaf }: Candidate, { lands, breaks }: PerHurdle): boolean {
+    const [extra, parts] = [this.#partOf(leaf), partsOf(composition)]
     if (parts.some(({ impact }) => impact.culprits.some((name) => extra.impact.culprits.includes(name)))) return false
     const bearings = parts.map((part) => bearingOf(part, extra))
     const left = bearings.reduce((share, { left, frames }) => share * left * (frames ? fairWhenFramed : 1), 1)

@@ -1,5 +1,5 @@
 import type { Random } from '@stumper/shared'
-import type { Composition, Part } from './composition.ts'
+import { type Composition, type Part, partsOf } from './composition.ts'
 
 const roles = ['causes', 'distractors'] as const
 type Role = (typeof roles)[number]
@@ -44,11 +44,6 @@ function samplerOf<Item>(
     return items[low]
   }
 }
-
-const partsOf = <Member extends Part>({ causes, distractors }: Composition<Member>): Member[] => [
-  ...causes,
-  ...distractors,
-]
 
 /** The best composition of two to `leaves` leaves that three climbs find. Each adds leaves, and then replaces them in turn. */
 export function bestComposition<Member extends Part>(search: Search<Member>): Composition<Member> | undefined {

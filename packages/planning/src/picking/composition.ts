@@ -19,6 +19,10 @@ export interface Composition<Member extends Part = Part> {
   distractors: Member[]
 }
 
+export function partsOf<Member extends Part>({ causes, distractors }: Composition<Member>): Member[] {
+  return [...causes, ...distractors]
+}
+
 /** How another leaf bears on one. Each figure is from 0 to 1. */
 export interface Bearing {
   /** The chance that the other adds more time and failures in all, and to each call. */

@@ -43,19 +43,23 @@ const retransmissionMs = 200
 /** How many times longer a starved service takes, as far as can be told beforehand. */
 const starvedRatio = 4
 
+/** NaN for a fault that names no delay. */
+const namedDelayMs = ({ params }: Leaf): number =>
+  Number(params.delay_duration ?? params.latency_duration ?? params.latency)
+
 /** What a slow fault adds to a call, roughly. */
-export function delayMsOf({ params }: Leaf, { meanMs }: Exposure): number {
-  const named = params.delay_duration ?? params.latency_duration ?? params.latency
+export function delayMsOf(leaf: Leaf, { meanMs }: Exposure): number {
+  const [{ params }, named] = [leaf, namedDelayMs(leaf)]
   const lost = Number(params.loss ?? params.corrupt ?? 0) / 100
-  if (named !== undefined) return Number(named)
+  if (!Number.isNaN(named)) return named
   if (params.rate !== undefined) return (1000 * messageKilobytes) / Number(params.rate)
   if (lost > 0) return Math.min(3 * usualTimeoutMs, retransmissionMs * lost * 2 ** (1 / (1 - lost)))
   return starvedRatio * Math.min(meanMs, 20)
 }
 
 /** A delay past the caller's timeout shows as the caller's own failure, which is another puzzle than slowness. */
-export function outlastsCaller({ params }: Leaf, timeoutMs = usualTimeoutMs): boolean {
-  return Number(params.delay_duration ?? params.latency_duration ?? params.latency) > timeoutMs
+export function outlastsCaller(leaf: Leaf, timeoutMs = usualTimeoutMs): boolean {
+  return namedDelayMs(leaf) > timeoutMs
 }
 
 /** The share of the tightest endpoint's headroom that a distractor may use, and the least delay that shows in spans. */
@@ -68,9 +72,8 @@ function gentleDelayMs({ reach }: Exposure): number {
 }
 
 /** Whether it is a delay that users wait for, and that leaves every endpoint within its SLO. */
-export function isGentle({ params }: Leaf, exposure: Exposure | undefined): boolean {
-  const ms = Number(params.delay_duration ?? params.latency_duration ?? params.latency)
-  return exposure?.worst !== undefined && !exposure.detached && ms <= 1.5 * gentleDelayMs(exposure)
+export function isGentle(leaf: Leaf, exposure: Exposure | undefined): boolean {
+  return exposure?.worst !== undefined && !exposure.detached && namedDelayMs(leaf) <= 1.5 * gentleDelayMs(exposure)
 }
 
 /** `mostMs` is the most that aegisctl's own resolver takes. */
