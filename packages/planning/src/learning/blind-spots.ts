@@ -25,6 +25,9 @@ const sweeps = 3
 /** A feature with less than this plays no part. */
 const negligible = 0.02
 
+/** Shortcuts that work alike fail together, so their chances multiply as if there were fewer of them. */
+const independence = 0.7
+
 function weightsOf(trick: Trick): Weights {
   const { mean, spread, against }: TrickPrior = trickPriors[trick]
   const priors = shortcutNames.map((name) => against?.[name] ?? mean)
@@ -71,6 +74,7 @@ export class BlindSpots {
     louder: weightsOf('louder distractor'),
     belowAlert: weightsOf('louder distractor below an alert'),
     awaited: weightsOf('louder distractor that is waited for'),
+    outshared: weightsOf('shadowed beside a distractor that is waited for'),
     sharper: weightsOf('sharper distractor'),
     elsewhere: weightsOf('slow distractor elsewhere'),
   }
@@ -115,6 +119,7 @@ export class BlindSpots {
       louder: 0,
       belowAlert: 0,
       awaited: 0,
+      inAlert: 0,
       sharper: 0,
       elsewhere: 0,
     }
@@ -133,9 +138,10 @@ export class BlindSpots {
       for (const trait of this.#weightsAs(other).distractor) if (!traits.includes(trait)) traits.push(trait)
       most.louder = Math.max(most.louder, louder)
       most.sharper = Math.max(most.sharper, sharper)
-      const belowAlert = causes.some((one) => bearingOf(one, other).together) ? louder : 0
-      most.belowAlert = Math.max(most.belowAlert, belowAlert)
-      if (!other.exposure.detached) most.awaited = Math.max(most.awaited, belowAlert)
+      if (causes.some((one) => bearingOf(one, other).together)) {
+        most.belowAlert = Math.max(most.belowAlert, louder)
+        if (!other.exposure.detached) [most.awaited, most.inAlert] = [Math.max(most.awaited, louder), 1]
+      }
       if (other.impact.kind === 'slow' && apart) most.elsewhere = 1
       failures ||= other.impact.kind === 'failing'
     }
@@ -148,6 +154,7 @@ export class BlindSpots {
     if (most.louder > negligible) visit(tricks.louder, most.louder)
     if (most.belowAlert > negligible) visit(tricks.belowAlert, most.belowAlert)
     if (most.awaited > negligible) visit(tricks.awaited, most.awaited)
+    if (most.inAlert * most.shadowed > negligible) visit(tricks.outshared, most.shadowed)
     if (most.sharper > negligible) visit(tricks.sharper, most.sharper)
     if (most.elsewhere > negligible) visit(tricks.elsewhere, most.elsewhere)
   }
@@ -165,6 +172,6 @@ export class BlindSpots {
       for (let method = 0; method < solved.length; method++)
         solved[method] = (solved[method] ?? 0) * chanceOf(logOdds[method] ?? 0)
     }
-    return solved.reduce((none, chance) => none * (1 - chance), 1)
+    return solved.reduce((none, chance) => none * (1 - chance), 1) ** independence
   }
 }

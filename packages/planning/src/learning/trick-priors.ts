@@ -23,7 +23,7 @@ export const trickPriors = {
   'kind of distractor': { mean: 0, spread: 0.8 },
   'service of distractor': { mean: 0, spread: 0.6 },
   victim: { mean: -3, spread: 1.5, against: each(-0.5, 'last-reply') },
-  shadowed: { mean: -0.5, spread: 1, against: each(-5, 'critical-path') },
+  shadowed: { mean: -0.5, spread: 1, against: { 'critical-path': -5, 'per-alert': -2, awaited: -1.5 } },
   'louder cause': { mean: -0.3, spread: 0.7 },
   'slow beside failures': {
     mean: -0.3,
@@ -37,6 +37,7 @@ export const trickPriors = {
   },
   'louder distractor below an alert': { mean: -0.3, spread: 1, against: each(-5, 'alerted') },
   'louder distractor that is waited for': { mean: 0, spread: 1, against: { awaited: -5, 'per-alert': -3 } },
+  'shadowed beside a distractor that is waited for': { mean: 0, spread: 1, against: { 'per-alert': -3, awaited: -1 } },
   'sharper distractor': { mean: -0.5, spread: 1, against: each(-4, 'deviation') },
   'slow distractor elsewhere': { mean: 0, spread: 1, against: each(-2.5, 'walk') },
 } satisfies Record<string, TrickPrior>
