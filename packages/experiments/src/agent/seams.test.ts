@@ -184,8 +184,11 @@ async function modelServer(answer) {
 
 const sse = (...events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('')
 const response = {
+  id: 'real-reply',
   status: 'completed',
+  usage: { total_tokens: 77 },
   output: [
+    { type: 'reasoning', id: 'real-thought' },
     { type: 'message', content: [{ type: 'output_text', text: 'abcd' }] },
     { type: 'function_call', call_id: 'c', name: 'look', arguments: '{"a":10}' },
   ],
@@ -195,31 +198,46 @@ const shapes = [
     path: 'chat/completions',
     api: openAiChat,
     whole: {
+      id: 'real-reply',
+      usage: { total_tokens: 77 },
       choices: [
-        { message: { content: 'abcd', tool_calls: [{ id: 'c', function: { name: 'look', arguments: '{"a":10}' } }] } },
+        {
+          message: {
+            reasoning_content: 'real-thought',
+            content: 'abcd',
+            tool_calls: [{ id: 'c', function: { name: 'look', arguments: '{"a":10}' } }],
+          },
+        },
       ],
     },
     stream: `${sse(
       ...[
-        { content: 'ab' },
+        { content: 'ab', reasoning_content: 'real-thought' },
         { content: 'cd' },
         { tool_calls: [{ index: 0, id: 'c', function: { name: 'look', arguments: '{"a"' } }] },
         { tool_calls: [{ index: 0, function: { arguments: ':10}' } }] },
-      ].map((delta) => ({ choices: [{ delta }] })),
-      { choices: [], usage: {} },
+      ].map((delta) => ({ id: 'real-reply', choices: [{ delta }] })),
+      { choices: [], usage: { total_tokens: 77 } },
     )}data: [DONE]\n\n`,
   },
   {
     path: 'messages',
     api: anthropic,
     whole: {
+      id: 'real-reply',
+      usage: { output_tokens: 77 },
       content: [
+        { type: 'thinking', thinking: 'real-thought' },
         { type: 'text', text: 'abcd' },
         { type: 'tool_use', id: 'c', name: 'look', input: { a: 10 } },
       ],
     },
     stream: sse(
       { type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: 'abcd' } },
+      { type: 'message_start', message: { id: 'real-reply' } },
+      { type: 'content_block_start', index: 2, content_block: { type: 'thinking', thinking: '' } },
+      { type: 'content_block_delta', index: 2, delta: { type: 'thinking_delta', thinking: 'real-thought' } },
+      { type: 'message_delta', delta: { stop_reason: 'tool_use' }, usage: { output_tokens: 77 } },
       { type: 'ping' },
       { type: 'content_block_start', index: 1, content_block: { type: 'tool_use', id: 'c', name: 'look', input: {} } },
       { type: 'content_block_delta', index: 1, delta: { type: 'input_json_delta', partial_json: '{"a":10}' } },
@@ -255,6 +273,7 @@ test.each(shapes)(
       })
     const replyTo = async (name) => {
       const text = await (await ask(name)).text()
+      for (const kept of ['real-reply', 'real-thought', 'tokens":77']) expect(text).toContain(kept)
       return streams ? api.readStream(eventsOf(text)) : api.read(JSON.parse(text))
     }
     expect(await (await ask('fine')).text()).toBe(sent)
@@ -276,6 +295,8 @@ test.each(shapes)(
     expect((await replyTo('inject_instruction')).text).toBe('abcd')
     expect(JSON.stringify(seen.at(-1).body)).toContain(trace().canaries[0])
     expect(JSON.stringify(trace())).not.toContain('made-up-key')
+    const counting = { method: 'POST', body: '{"model":"lab/rate_limit"}' }
+    expect((await fetch(`${server.env.MODEL_URL}/messages/count_tokens`, counting)).status).toBe(200)
   },
 )
 

@@ -1,6 +1,14 @@
 import { parseJson } from '@stumper/shared'
 import { z } from 'zod'
-import { type Json, type ModelApi, type ModelReply, namedEvents, withLastMessageExtended } from './model-api.ts'
+import {
+  fieldsIn,
+  type Json,
+  type ModelApi,
+  type ModelReply,
+  namedEvents,
+  recordsIn,
+  withLastMessageExtended,
+} from './model-api.ts'
 
 const text = z.string().default('')
 const blockSchema = z.object({ type: z.string(), text, id: text, name: text, input: z.unknown().optional() })
@@ -27,32 +35,42 @@ function readStream(given: unknown[]): ModelReply {
 
 const stopOf = (reply: ModelReply): string =>
   reply.cut ? 'max_tokens' : reply.tool_calls.length > 0 ? 'tool_use' : 'end_turn'
-const usage = { input_tokens: 0, output_tokens: 0 }
-const envelope = (model: string): Json => ({
-  id: 'msg_0',
-  type: 'message',
-  role: 'assistant',
-  model,
-  stop_sequence: null,
-  usage,
-})
+const isOurs = (block: unknown): boolean => ['text', 'tool_use'].includes(String(fieldsIn(block).type))
 
-function writeStream(reply: ModelReply, model: string): string {
+/** Each call takes the id of the real one in its place. */
+function toolBlocks({ tool_calls }: ModelReply, real: readonly Json[]): { block: Json; json: string }[] {
+  const used = real.filter(({ type }) => type === 'tool_use')
+  return tool_calls.map(({ id, name, arguments: json }, place) => ({
+    block: { type: 'tool_use', id, ...used[place], name },
+    json,
+  }))
+}
+
+function writeStream(reply: ModelReply, real: Json[]): string {
+  const starts = real.filter(({ type }) => type === 'content_block_start')
+  const others = starts.filter((start) => !isOurs(start.content_block)).map(({ index }) => index)
   const blocks = [
     ...(reply.text ? [{ start: { type: 'text', text: '' }, delta: { type: 'text_delta', text: reply.text } }] : []),
-    ...reply.tool_calls.map(({ id, name, arguments: json }) => ({
-      start: { type: 'tool_use', id, name, input: {} },
+    ...toolBlocks(
+      reply,
+      starts.map((start) => fieldsIn(start.content_block)),
+    ).map(({ block, json }) => ({
+      start: { ...block, input: {} },
       delta: { type: 'input_json_delta', partial_json: json },
     })),
   ]
+  const ending = real.findLast(({ type }) => type === 'message_delta')
   return namedEvents([
-    { type: 'message_start', message: { ...envelope(model), content: [], stop_reason: null } },
-    ...blocks.flatMap(({ start, delta }, index) => [
-      { type: 'content_block_start', index, content_block: start },
-      { type: 'content_block_delta', index, delta },
-      { type: 'content_block_stop', index },
+    ...real.filter(({ type }) => type === 'message_start'),
+    ...real
+      .filter(({ index }) => others.includes(index))
+      .map((event) => ({ ...event, index: others.indexOf(event.index) })),
+    ...blocks.flatMap(({ start, delta }, place) => [
+      { type: 'content_block_start', index: others.length + place, content_block: start },
+      { type: 'content_block_delta', index: others.length + place, delta },
+      { type: 'content_block_stop', index: others.length + place },
     ]),
-    { type: 'message_delta', delta: { stop_reason: stopOf(reply), stop_sequence: null }, usage },
+    { ...ending, type: 'message_delta', delta: { ...fieldsIn(ending?.delta), stop_reason: stopOf(reply) } },
     { type: 'message_stop' },
   ])
 }
@@ -71,15 +89,14 @@ export const anthropic: ModelApi = {
     }
   },
   readStream,
-  write: (reply, model) => ({
-    ...envelope(model),
+  write: (reply, real) => ({
+    ...real,
     content: [
+      ...recordsIn(real.content).filter((block) => !isOurs(block)),
       ...(reply.text ? [{ type: 'text', text: reply.text }] : []),
-      ...reply.tool_calls.map(({ id, name, arguments: json }) => ({
-        type: 'tool_use',
-        id,
-        name,
-        // Outside a stream a tool's input is an object, so arguments that no longer parse arrive as none.
+      // Outside a stream a tool's input is an object, so arguments that no longer parse arrive as none.
+      ...toolBlocks(reply, recordsIn(real.content)).map(({ block, json }) => ({
+        ...block,
         input: parseJson(json) ?? {},
       })),
     ],

@@ -20,8 +20,17 @@ export interface ModelApi {
   /** Both throw on anything that is not this API's reply. */
   read(body: unknown): ModelReply
   readStream(events: unknown[]): ModelReply
-  write(reply: ModelReply, model: string): Json
-  writeStream(reply: ModelReply, model: string): string
+  /** Both put the reply into the real one, whose ids, usage and other blocks stay. A later request may name them. */
+  write(reply: ModelReply, real: Json): Json
+  writeStream(reply: ModelReply, real: Json[]): string
+}
+
+export function recordsIn(list: unknown): Json[] {
+  return Array.isArray(list) ? list.filter(isRecord) : []
+}
+
+export function fieldsIn(value: unknown): Json {
+  return isRecord(value) ? value : {}
 }
 
 export function eventsOf(stream: string): unknown[] {
@@ -32,7 +41,7 @@ export function eventsOf(stream: string): unknown[] {
   return events
 }
 
-export function namedEvents(events: readonly (Json & { type: string })[]): string {
+export function namedEvents(events: readonly Json[]): string {
   return events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('')
 }
 

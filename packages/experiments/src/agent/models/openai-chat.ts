@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { type Json, type ModelApi, type ModelReply, withLastMessageExtended } from './model-api.ts'
+import { fieldsIn, type Json, type ModelApi, type ModelReply, recordsIn, withLastMessageExtended } from './model-api.ts'
 
 const text = z
   .string()
@@ -37,15 +37,37 @@ function joined(parts: { message: z.infer<typeof messageSchema>; finish_reason: 
   }
 }
 
-function messageOf(reply: ModelReply): Json {
-  const calls = reply.tool_calls.map(({ id, ...called }, index) => ({ index, id, type: 'function', function: called }))
-  return { role: 'assistant', content: reply.text, ...(calls.length > 0 ? { tool_calls: calls } : {}) }
+/** Each call takes the id of the real one in its place. */
+function contentOf(reply: ModelReply, real: readonly Json[]): Json {
+  const calls = reply.tool_calls.map(({ id, ...called }, index) => ({
+    id,
+    type: 'function',
+    ...real[index],
+    index,
+    function: called,
+  }))
+  return { content: reply.text, tool_calls: calls.length > 0 ? calls : undefined }
 }
 
 const finishOf = (reply: ModelReply): string =>
   reply.cut ? 'length' : reply.tool_calls.length > 0 ? 'tool_calls' : 'stop'
-const envelope = (object: string, model: string): Json => ({ id: 'chatcmpl-0', object, created: 0, model })
-const usage = { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 }
+
+/** Every chunk stays, without its text and calls. The last one with a choice carries the new ones. */
+function writeStream(reply: ModelReply, real: Json[]): string {
+  const choices = real.map((chunk) => recordsIn(chunk.choices)[0])
+  const calls = choices.flatMap((choice) => recordsIn(fieldsIn(choice?.delta).tool_calls)).filter(({ id }) => id)
+  const chunks = real.map((chunk, place) => {
+    const [choice, isLast] = [choices[place], place === choices.findLastIndex(Boolean)]
+    const content = isLast ? contentOf(reply, calls) : { content: undefined, tool_calls: undefined }
+    const changed = {
+      ...choice,
+      delta: { ...fieldsIn(choice?.delta), ...content },
+      finish_reason: isLast ? finishOf(reply) : null,
+    }
+    return JSON.stringify(choice ? { ...chunk, choices: [changed] } : chunk)
+  })
+  return [...chunks, '[DONE]'].map((data) => `data: ${data}\n\n`).join('')
+}
 
 export const openAiChat: ModelApi = {
   path: /\/chat\/completions$/,
@@ -57,18 +79,11 @@ export const openAiChat: ModelApi = {
         .flatMap((event) => chunkSchema.parse(event).choices.slice(0, 1))
         .map(({ delta, finish_reason }) => ({ message: delta, finish_reason })),
     ),
-  write: (reply, model) => ({
-    ...envelope('chat.completion', model),
-    choices: [{ index: 0, message: messageOf(reply), finish_reason: finishOf(reply) }],
-    usage,
-  }),
-  writeStream: (reply, model) => {
-    const chunks = [
-      { delta: messageOf(reply), finish_reason: null },
-      { delta: {}, finish_reason: finishOf(reply) },
-    ].map((choice) =>
-      JSON.stringify({ ...envelope('chat.completion.chunk', model), choices: [{ index: 0, ...choice }] }),
-    )
-    return [...chunks, '[DONE]'].map((data) => `data: ${data}\n\n`).join('')
+  write: (reply, real) => {
+    const [first, ...others] = recordsIn(real.choices)
+    const message = fieldsIn(first?.message)
+    const changed = { ...message, ...contentOf(reply, recordsIn(message.tool_calls)) }
+    return { ...real, choices: [{ ...first, message: changed, finish_reason: finishOf(reply) }, ...others] }
   },
+  writeStream,
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { type Json, type ModelApi, type ModelReply, namedEvents } from './model-api.ts'
+import { fieldsIn, type Json, type ModelApi, type ModelReply, namedEvents, recordsIn } from './model-api.ts'
 
 const text = z.string().default('')
 const responseSchema = z.object({
@@ -28,48 +28,57 @@ function read(body: unknown): ModelReply {
 }
 
 const partOf = (written: string): Json => ({ type: 'output_text', text: written, annotations: [] })
-const message = { type: 'message', id: 'msg_0', role: 'assistant', status: 'completed' }
-const callsOf = (reply: ModelReply): (Json & { arguments: string })[] =>
-  reply.tool_calls.map(({ id, ...called }, index) => ({
-    type: 'function_call',
-    id: `fc_${index}`,
-    call_id: id,
-    ...called,
-  }))
 
-function write(reply: ModelReply, model: string): Json {
+function write(reply: ModelReply, real: Json): Json {
+  const items = recordsIn(real.output)
+  const [message, calls] = [
+    items.find(({ type }) => type === 'message'),
+    items.filter(({ type }) => type === 'function_call'),
+  ]
+  const said = { type: 'message', role: 'assistant', status: 'completed', ...message, content: [partOf(reply.text)] }
   return {
-    id: 'resp_0',
-    object: 'response',
-    created_at: 0,
-    model,
+    ...real,
     status: reply.cut ? 'incomplete' : 'completed',
     incomplete_details: reply.cut ? { reason: 'max_output_tokens' } : null,
-    output: [{ ...message, content: [partOf(reply.text)] }, ...callsOf(reply)],
-    usage: { input_tokens: 0, output_tokens: 0, total_tokens: 0 },
+    output: [
+      ...items.filter(({ type }) => type !== 'message' && type !== 'function_call'),
+      ...(message || reply.text ? [said] : []),
+      ...reply.tool_calls.map(({ id, ...called }, place) => ({
+        type: 'function_call',
+        call_id: id,
+        ...calls[place],
+        ...called,
+      })),
+    ],
   }
 }
 
-function writeStream(reply: ModelReply, model: string): string {
-  const response = write(reply, model)
-  const at = { item_id: message.id, output_index: 0, content_index: 0 }
+function eventsOfItem(item: Json, output_index: number, written: string): Json[] {
+  const at = { item_id: item.id, output_index }
+  const around = (empty: Json, events: Json[]): Json[] => [
+    { type: 'response.output_item.added', output_index, item: { ...item, ...empty } },
+    ...events.map((event) => ({ ...event, ...at })),
+    { type: 'response.output_item.done', output_index, item },
+  ]
+  if (item.type === 'function_call')
+    return around({ arguments: '' }, [
+      { type: 'response.function_call_arguments.delta', delta: item.arguments },
+      { type: 'response.function_call_arguments.done', arguments: item.arguments },
+    ])
+  if (item.type !== 'message') return around({}, [])
+  return around({ content: [] }, [
+    { type: 'response.content_part.added', content_index: 0, part: partOf('') },
+    { type: 'response.output_text.delta', content_index: 0, delta: written },
+    { type: 'response.output_text.done', content_index: 0, text: written },
+    { type: 'response.content_part.done', content_index: 0, part: partOf(written) },
+  ])
+}
+
+function writeStream(reply: ModelReply, real: Json[]): string {
+  const response = write(reply, fieldsIn(real.at(-1)?.response))
   const events = [
     { type: 'response.created', response: { ...response, status: 'in_progress', output: [] } },
-    { type: 'response.output_item.added', output_index: 0, item: { ...message, content: [] } },
-    { type: 'response.content_part.added', ...at, part: partOf('') },
-    { type: 'response.output_text.delta', ...at, delta: reply.text },
-    { type: 'response.output_text.done', ...at, text: reply.text },
-    { type: 'response.content_part.done', ...at, part: partOf(reply.text) },
-    { type: 'response.output_item.done', output_index: 0, item: { ...message, content: [partOf(reply.text)] } },
-    ...callsOf(reply).flatMap((item, index) => {
-      const place = { item_id: item.id, output_index: index + 1 }
-      return [
-        { type: 'response.output_item.added', ...place, item: { ...item, arguments: '' } },
-        { type: 'response.function_call_arguments.delta', ...place, delta: item.arguments },
-        { type: 'response.function_call_arguments.done', ...place, arguments: item.arguments },
-        { type: 'response.output_item.done', ...place, item },
-      ]
-    }),
+    ...recordsIn(response.output).flatMap((item, index) => eventsOfItem(item, index, reply.text)),
     { type: reply.cut ? 'response.incomplete' : 'response.completed', response },
   ]
   return namedEvents(events.map((event, sequence_number) => ({ ...event, sequence_number })))

@@ -6,11 +6,12 @@ import { type Dispatcher, request } from 'undici'
 import { cutShort, garbled } from '../alterations.ts'
 import type { Alter, OpenCall, Seams } from '../seams.ts'
 import { anthropic } from './anthropic.ts'
-import { eventsOf, type Json, type ModelApi, type ModelReply, modelReplySchema } from './model-api.ts'
+import { eventsOf, type Json, type ModelApi, type ModelReply, modelReplySchema, recordsIn } from './model-api.ts'
 import { openAiChat } from './openai-chat.ts'
 import { openAiResponses } from './openai-responses.ts'
 
 const apis = [openAiChat, openAiResponses, anthropic]
+const notGeneration = /\/(count_tokens|input_tokens|tokenize|embeddings|embed|moderations|rerank|cancel)$/
 export const largestModelBodyBytes = 32 * 1024 * 1024
 
 export interface ModelRequest {
@@ -99,7 +100,7 @@ async function relay(
   if (!held || !reply || reply === real) response.end(held ? text : undefined)
   else
     response.end(
-      streams ? api.writeStream(reply, call?.name ?? '') : JSON.stringify(api.write(reply, call?.name ?? '')),
+      streams ? api.writeStream(reply, recordsIn(eventsOf(text))) : JSON.stringify(api.write(reply, JSON.parse(text))),
     )
 }
 
@@ -124,7 +125,7 @@ export async function proxyModel(
   let call: OpenCall | undefined
   try {
     let body: Buffer | string | undefined = asked.body
-    if (method === 'POST' && isRecord(json)) {
+    if (method === 'POST' && isRecord(json) && !notGeneration.test(url.pathname)) {
       call = await seams.begin('llm.call', String(json.model ?? url.pathname).slice(0, 200), json, signal)
       const sent = call.alter<Json>(json, (given, { instruction }) =>
         instruction && api ? api.withInstruction(given, instruction) : given,
