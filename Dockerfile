@@ -13,6 +13,8 @@ RUN rm -rf node_modules/@stumper
 
 FROM ${NODE}
 ENV NODE_ENV=production
+# It confines opponents.
+RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap && rm -rf /var/lib/apt/lists/*
 WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules

@@ -13,7 +13,7 @@ export default defineConfig([
     dts: false,
     deps: {
       alwaysBundle: [/^@stumper\//],
-      neverBundle: ['chdb', /^chdb\//, 'testcontainers', 'protobufjs', 'raw-body'],
+      neverBundle: ['chdb', /^chdb\//, 'testcontainers', 'raw-body'],
     },
   },
   // The lab preloads this into other people's processes, so it is one CommonJS file that needs no other.
@@ -25,6 +25,8 @@ export default defineConfig([
     dts: false,
     deps: { alwaysBundle: ['birpc'], onlyBundle: ['birpc'] },
   },
+  // It runs inside an opponent's confinement, where no other part of the bundle can be read.
+  { ...common, entry: { 'opponent-relay': 'packages/opponents/src/confinement/relay-main.ts' }, dts: false },
   // Users import this one as stumper/agent, so it comes with its types.
   { ...common, entry: { agent: 'packages/agent/src/index.ts' }, dts: { oxc: true } },
   // One file for each of market's processes. Its libraries stay outside, where their instrumentations can hook them.

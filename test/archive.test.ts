@@ -68,8 +68,8 @@ test("a run takes over the old loop's directory, and its export is solved and sc
   const [manifest] = jsonLines(exported.stdout)
   expect(manifest, exported.stderr).toMatchObject({ complete: true, simulated: true, datapacks: manifest.puzzles })
   expect(manifest.puzzles).toBeGreaterThan(0)
-  const solutions = jsonLines(read(out, 'answers/answers.jsonl'))
-  expect(solutions[0].id).toMatch(/^r9p/)
+  const solutions = jsonLines(read(out, 'answers/answers.jsonl')).filter(({ control }) => !control)
+  expect(solutions[0].puzzle).toMatch(/^r9p/)
   const giveaway = new RegExp(
     [...chaosTypeNames, 'chaos', 'ground_truth', 'culprit', ...solutions.map(({ trace_id }) => trace_id)].join('|'),
     'i',
@@ -81,8 +81,8 @@ test("a run takes over the old loop's directory, and its export is solved and sc
   const solved = await runStumper(['solve', out, '--opponent', 'example', '--save', saved, '--json'])
   expect(solved.code, solved.stderr).toBe(0)
   expect(solved.stderr).toContain('These figures are simulated')
-  const answers = jsonLines(read(saved))
-  const solutionOf = (puzzle) => solutions.find(({ id }) => id === puzzle)
+  const solutionOf = (name) => solutions.find(({ id, puzzle }) => id === name || puzzle === name)
+  const answers = jsonLines(read(saved)).filter(({ puzzle }) => solutionOf(puzzle))
   const isRight = ({ puzzle, causes }) => {
     const { culprits, passed_over } = solutionOf(puzzle)
     const first = causes.filter((name) => !passed_over.includes(name)).slice(0, culprits.length)
@@ -111,7 +111,7 @@ test("a run takes over the old loop's directory, and its export is solved and sc
   const valid = JSON.parse(read(folder, 'rounds', roundFile)).puzzles.filter(({ outcome }) => outcome === 'valid')
   expect(valid.length).toBeGreaterThan(0)
   for (const { id, ...entry } of valid) {
-    const correct = isRight(answers.find(({ puzzle }) => puzzle === id))
+    const correct = isRight(answers.find(({ puzzle }) => puzzle === solutionOf(id).id))
     expect(entry).toMatchObject({
       hard_by: 'example',
       hard: !correct && solutionOf(id).fairness === 'fair',
@@ -136,8 +136,8 @@ test('import and export work against a deployed console', async () => {
   expect(jsonLines(exported.stdout), exported.stderr).toMatchObject([
     { puzzles: 1, hard_by: { panel: 1 }, datapacks: 0 },
   ])
-  expect(await readBenchmark(join(cwd, 'shop-benchmark'))).toMatchObject([
-    { id: 'r2p1', system: 'shop', datapack: null, answer: { hard: true, key: { culprits: [['=cmd|x', 'db']] } } },
+  expect((await readBenchmark(join(cwd, 'shop-benchmark'))).entries).toMatchObject([
+    { system: 'shop', datapack: null, answer: { hard: true, key: { culprits: [['=cmd|x', 'db']] } } },
   ])
   expect(await stumper(deployed.url, 'export', '--out', '.')).toMatchObject({
     code: 2,

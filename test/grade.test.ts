@@ -169,7 +169,6 @@ test('a broken pack gets a line that names the file and the cause, and the rest 
     [join(root, 'nowhere'), /no such folder or file/],
     [join(root, 'notes.zip'), /neither a folder nor a whole zip/],
     [pack('a', 'raw', { 'normal_traces.parquet': null }), /no normal_traces\.parquet/],
-    [pack('b', 'raw', { 'injection.json': null }), /no injection\.json/],
     [
       pack('c', 'raw', { 'abnormal_traces.parquet': whole.subarray(0, 500) }),
       /abnormal_traces\.parquet is not a whole parquet/,

@@ -97,7 +97,7 @@ test('the example opponent solves a datapack of real traces, and a broken one is
   expect(jsonLines(readFileSync(saved, 'utf8'))).toMatchObject([{ puzzle: pack, status: 'answered' }])
 })
 
-test("an opponent finds no way to a datapack's name or fault, and does not outlive a killed stumper", async (context) => {
+test("even an unconfined opponent is not led to a datapack's name or fault, and does not outlive a killed stumper", async (context) => {
   needs(context, 'shared', 'ps')
   const [own, temporary] = [scratchFolder(), scratchFolder()]
   const pack = join(own, 'ob0-cartservice-delay')
@@ -105,7 +105,9 @@ test("an opponent finds no way to a datapack's name or fault, and does not outli
   const seen = join(own, 'seen')
   const script = `{ echo $$; env; pwd; cat; ls -lR ..; ps -o args= -p $$,$PPID; } > ${seen}.new; mv ${seen}.new ${seen}; exec sleep 600`
   writeFileSync(join(own, 'curious.sh'), script)
-  const solving = startStumper(['solve', pack, '--opponent', `sh ${own}/curious.sh`], { env: { TMPDIR: temporary } })
+  const solving = startStumper(['solve', pack, '--unconfined', '--opponent', `sh ${own}/curious.sh`], {
+    env: { TMPDIR: temporary },
+  })
   await vi.waitUntil(() => existsSync(seen), patiently)
   const text = readFileSync(seen, 'utf8')
   expect(text).toMatch(/STUMPER_MCP_URL.*"windows".*opponent-.*stumper solve/s)

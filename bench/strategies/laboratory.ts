@@ -74,10 +74,8 @@ export class Laboratory {
     const model = await loadSystem(source)
     const telemetry = collectorTelemetry(await openEmbedded(), source.system.replaceAll('-', '_'))
     // The tables hold two windows at a time, so they need neither indexes nor a disk.
-    for (const table of collectorTables(telemetry.database))
-      await telemetry.query(
-        table.replace(/,\s*INDEX [\s\S]*GRANULARITY 1/, '').replace(/ENGINE = MergeTree[\s\S]*/, 'ENGINE = Memory'),
-      )
+    for (const table of collectorTables(telemetry.database, { indexes: false }))
+      await telemetry.query(table.replace(/ENGINE = MergeTree[\s\S]*/, 'ENGINE = Memory'))
     return new Laboratory(model, telemetry, shelf)
   }
 

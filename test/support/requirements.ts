@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
+import { confinementProblem } from '@stumper/opponents/confinement'
 import type { TestContext } from 'vitest'
 
 export const projectRoot = resolve(import.meta.dirname, '../..')
@@ -38,4 +39,11 @@ export function needs(context: TestContext, ...names: string[]): void {
   const reason = `needs ${missing.map((name) => (name === 'shared' ? '../shared' : name)).join(', ')}`
   console.warn(`skipped "${context.task.name}": ${reason}`)
   context.skip(reason)
+}
+
+/** CI installs bubblewrap, but a kernel or a container may still forbid its namespaces. */
+export function needsConfinement(context: TestContext): void {
+  needs(context, 'bwrap')
+  const problem = confinementProblem()
+  if (problem) context.skip(problem)
 }

@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { confinementProblem } from '@stumper/opponents/confinement'
 import { onTestFinished } from 'vitest'
 import { stumperScript } from '../../bench/rig/bundle.ts'
 import { projectRoot } from './requirements.ts'
@@ -46,7 +47,7 @@ export function startStumper(args: string[], options: Options = {}): Running {
   const [program, ...before] = [...(options.through ?? []), process.env.STUMPER_TEST_NODE ?? process.execPath]
   const child = spawn(program, [...before, stumperScript, ...args], {
     cwd: options.cwd ?? projectRoot,
-    env: { ...cleanEnvironment(), ...options.env },
+    env: { ...cleanEnvironment(), ...(confinementProblem() && { STUMPER_OPPONENT_UNCONFINED: '1' }), ...options.env },
   })
   const output = { stdout: '', stderr: '' }
   const listeners = new Set<() => void>()

@@ -54,20 +54,22 @@ const spanFigures = (ownName: string) => (parts: readonly Spans[]) => {
 }
 type SpanFigures = ReturnType<ReturnType<typeof spanFigures>>
 
-function isShown(op: Operation): boolean {
-  return !namesTooling([op.service, op.name, op.route, op.peer].join(' '))
-}
+const shownBy =
+  (normal: Profile) =>
+  (op: Operation): boolean =>
+    !namesTooling([op.service, op.name, op.route, op.peer].join(' '), normal)
 
 /** Those that make spans, and the stores that they call. Any other workload may be part of the tooling. */
 export function applicationServices({ normal, abnormal }: Profiles): Set<string> {
-  const operations = [...normal.operations, ...abnormal.operations].filter(isShown)
+  const operations = [...normal.operations, ...abnormal.operations].filter(shownBy(normal))
   return new Set(operations.flatMap((op) => [op.service, op.peer?.split('.')[0] ?? op.service]))
 }
 
 type Pair = { caller: string; callee: string }
 
 /** A client span that names its peer stands for the call, since it is there even when the callee never answers. */
-function callsOf({ operations, edges }: Profile, traced: ReadonlySet<string>): Named<Pair, Spans>[] {
+function callsOf({ operations, edges }: Profile, traced: ReadonlySet<string>, normal: Profile): Named<Pair, Spans>[] {
+  const isShown = shownBy(normal)
   const calleeOf = new Map<Operation, string>()
   const transits = new Map<Operation, Histogram[]>()
   const direct = edges.flatMap(({ from, to, count, errors, transit }): Named<Pair, Spans>[] => {
@@ -99,7 +101,11 @@ export function callRows(profiles: Profiles, service?: string): EvidenceRow<Pair
   const traced = new Set([...profiles.normal.services, ...profiles.abnormal.services].map((one) => one.service))
   const isWanted = ([{ caller, callee }]: Named<Pair, Spans>): boolean =>
     service === undefined || caller === service || callee === service
-  return sideBySide(profiles, (profile) => callsOf(profile, traced).filter(isWanted), spanFigures('transit_ms'))
+  return sideBySide(
+    profiles,
+    (profile) => callsOf(profile, traced, profiles.normal).filter(isWanted),
+    spanFigures('transit_ms'),
+  )
 }
 
 function ofService<Item extends { service: string }>(items: readonly Item[], service: string | undefined): Item[] {
@@ -115,7 +121,7 @@ export function endpointNameOf(op: Operation): EndpointName {
 export function endpointRows(profiles: Profiles, service?: string): EvidenceRow<EndpointName, SpanFigures>[] {
   const endpointsOf = ({ operations }: Profile): Named<EndpointName, Spans>[] =>
     ofService(operations, service)
-      .filter(isShown)
+      .filter(shownBy(profiles.normal))
       .map((op) => [endpointNameOf(op), { count: op.count, errors: op.errors, duration: op.duration, own: op.self }])
   return sideBySide(profiles, endpointsOf, spanFigures('self_ms'))
 }
@@ -126,7 +132,7 @@ type TemplateName = { service: string; severity: string; text: string; line?: nu
 export function logRows(profiles: Profiles, service?: string): EvidenceRow<TemplateName, number>[] {
   const templatesOf = ({ logs }: Profile): Named<TemplateName, number>[] =>
     ofService(logs?.templates ?? [], service)
-      .filter((template) => !namesTooling(`${template.service} ${template.text}`))
+      .filter((template) => !namesTooling(`${template.service} ${template.text}`, profiles.normal))
       .map(({ service, severity, text, line, peer, count }) => [{ service, severity, text, line, peer }, count])
   return sideBySide(profiles, templatesOf, (counts) => sumOf(counts, (count) => count))
 }
@@ -148,10 +154,10 @@ export function gaugeRows(
   )
 }
 
-function withoutToolingLines(profile: Profile): Profile {
+function withoutToolingLines(profile: Profile, normal: Profile): Profile {
   const { logs } = profile
-  if (!logs?.templates.some(({ text }) => namesTooling(text))) return profile
-  const kept = logs.templates.flatMap(({ text }, index) => (namesTooling(text) ? [] : [index]))
+  if (!logs?.templates.some(({ text }) => namesTooling(text, normal))) return profile
+  const kept = logs.templates.flatMap(({ text }, index) => (namesTooling(text, normal) ? [] : [index]))
   const templates = logs.templates
     .filter((_, index) => kept.includes(index))
     .map((template) => ({
@@ -165,5 +171,5 @@ function withoutToolingLines(profile: Profile): Profile {
 
 /** A log line that names the fault tooling may prove that a fault landed, but no opponent sees it. */
 export function shownToOpponents(profiles: Profiles): Profiles {
-  return { ...profiles, normal: withoutToolingLines(profiles.normal), abnormal: withoutToolingLines(profiles.abnormal) }
+  return { ...profiles, abnormal: withoutToolingLines(profiles.abnormal, profiles.normal) }
 }

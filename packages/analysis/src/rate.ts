@@ -1,9 +1,9 @@
-import { gammaln } from 'simple-statistics'
+import { gammaln, sum } from 'simple-statistics'
 import { z } from 'zod'
 
 export const rateSchema = z
   .object({
-    passed: z.int().min(0),
+    passed: z.number().min(0),
     of: z.int().min(0).max(10_000_000),
     /** Null, like the bounds of its 95% Wilson interval, when nothing was counted. */
     rate: z.number().nullable(),
@@ -17,8 +17,13 @@ const z95 = 1.959964
 
 /** Wilson's interval stays honest at none and at all of a few runs, where the usual one has no width. */
 export function rateWithInterval(outcomes: readonly boolean[]): Rate {
-  const passed = outcomes.filter(Boolean).length
-  const of = outcomes.length
+  return rateOfShares(outcomes.map(Number))
+}
+
+/** Each trial counts once, with the share of its repeats that passed. So repeats never narrow the interval. */
+export function rateOfShares(shares: readonly number[]): Rate {
+  const passed = Number(sum([...shares]).toFixed(6))
+  const of = shares.length
   if (of === 0) return { passed, of, rate: null, low: null, high: null }
   const centre = (passed + z95 ** 2 / 2) / (of + z95 ** 2)
   const reach = (z95 * Math.sqrt((passed * (of - passed)) / of + z95 ** 2 / 4)) / (of + z95 ** 2)
@@ -34,7 +39,7 @@ export function rateWithInterval(outcomes: readonly boolean[]): Rate {
 const percent = (share: number | null): number => Math.round((share ?? 0) * 100)
 
 export function rateText({ passed, of, rate, low, high }: Rate): string {
-  return of === 0 ? '-' : `${passed}/${of} ${percent(rate)}% (${percent(low)}-${percent(high)})`
+  return of === 0 ? '-' : `${Number(passed.toFixed(1))}/${of} ${percent(rate)}% (${percent(low)}-${percent(high)})`
 }
 
 const logChoose = (n: number, k: number): number => gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)

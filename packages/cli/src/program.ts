@@ -1,3 +1,4 @@
+import { stumperVersion } from '@stumper/shared'
 import { Command } from 'commander'
 import { addArchiveCommands } from './commands/archive.ts'
 import { addCheckCommands } from './commands/checks.ts'
@@ -6,18 +7,20 @@ import { addExperimentCommands } from './commands/experiments.ts'
 import { addOperationCommands } from './commands/operations.ts'
 import { addReplayCommands } from './commands/replay.ts'
 import { addRunCommands } from './commands/run.ts'
+import { addScoringCommands } from './commands/scoring.ts'
 
 /** Each command loads what it needs only when it runs, so that every process starts quickly. */
 export function createProgram(): Command {
   const program = new Command('stumper')
     .description('Sets fault-injection puzzles for RCA agents, proves that they landed, and grades them.')
-    .version('0.1.0')
+    .version(stumperVersion)
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(`${text.trim().replace(/\s*\n\s*/g, ' ')}\n`) })
   for (const add of [
     addRunCommands,
     addCheckCommands,
     addReplayCommands,
+    addScoringCommands,
     addConsoleCommands,
     addArchiveCommands,
     addExperimentCommands,

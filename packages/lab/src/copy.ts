@@ -1,7 +1,7 @@
 import { freePorts } from '@stumper/runtime'
 import { durationMs, seededRandom } from '@stumper/shared'
+import type { Origin } from '@stumper/telemetry/otlp'
 import { Load } from './load/load.ts'
-import type { Origin } from './otlp/rows.ts'
 import { launchOf } from './processes/launch.ts'
 import { Pod } from './processes/pod.ts'
 import { LinkProxy } from './proxies/link.ts'

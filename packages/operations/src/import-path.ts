@@ -3,7 +3,7 @@ import { realpath, stat } from 'node:fs/promises'
 import { basename } from 'node:path'
 import { decodeText } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
-import { readAnswers } from './answers/answer-file.ts'
+import { maxAnswersMiB, readAnswersFile } from './answers/answer-file.ts'
 import type { AnswerDefaults } from './answers/answer-row.ts'
 import { cannotRead, readSmallFile } from './files/lenient-json.ts'
 import type { ImportLine } from './files/schemas.ts'
@@ -22,12 +22,13 @@ import { operations } from './table.ts'
 export interface ImportOptions extends AnswerDefaults {
   system: string
   dryRun: boolean
+  undo?: boolean | undefined
+  sameLog?: boolean | undefined
   /** The system's state directory, when that is on this machine. */
   folder?: string
 }
 
 export type SourceKind = 'playbook' | 'round' | 'log' | 'answers'
-const maxAnswersMiB = 20
 
 export async function importKindOf(path: string): Promise<SourceKind> {
   try {
@@ -74,14 +75,22 @@ async function* importFile(
     if (files.own > 0) yield ownRoundsRefusal(path, files.own)
     else yield* takeIn(call, files, undefined, options)
   } else {
-    const answers = readAnswers(decodeText(await readSmallFile(path, maxAnswersMiB)), options)
-    yield* call(operations.importAnswers, { file: basename(path), answers, dry_run: dryRun })
+    const answers = await readAnswersFile(path, options)
+    yield* call(operations.importAnswers, {
+      file: basename(path),
+      answers,
+      dry_run: dryRun,
+      undo: options.undo,
+      same_log: options.sameLog,
+    })
   }
 }
 
 /** Imports a directory or a round file of the playbook's loop, a file of answers, or a saved log. */
 export async function* importPath(call: Caller, path: string, options: ImportOptions): AsyncGenerator<ImportLine> {
   const kind = await importKindOf(path)
+  if (options.undo && kind !== 'answers')
+    throw new BadInput(`${path} holds no answers, and only those can be taken back.`)
   if (kind === 'playbook') return yield* importFolder(call, path, options)
   try {
     yield* importFile(call, path, kind, options)

@@ -8,6 +8,8 @@ import { changeSchema, reasonSchema, startSchema, statusSchema, whichCampaignSch
 import { importLineSchema } from './files/schemas.ts'
 import {
   agreementSchema,
+  compareSchema,
+  comparisonSchema,
   excludeSchema,
   regradeSchema,
   reportLineSchema,
@@ -244,6 +246,14 @@ export const operations = {
     reply: 'lines',
     run: async (context) => (await import('./grading/calibration.ts')).calibration(context),
   }),
+  compare: operation({
+    summary: 'Whether one opponent or version solves more of the valid puzzles than another, by a paired test.',
+    doors: { command: 'compare', route: 'GET compare', tool: 'compare_opponents' },
+    access: 'reads',
+    input: compareSchema,
+    output: comparisonSchema,
+    run: async (context, input) => (await import('./grading/compare.ts')).compareOpponents(context, input),
+  }),
   experiment: operation({
     summary: 'A puzzle as an experiment file that expects the same result.',
     doors: { command: 'experiment export', route: 'GET puzzles/:puzzle/experiment', tool: 'export_experiment' },
@@ -282,7 +292,7 @@ export const operations = {
   }),
   importAnswers: operation({
     ...stepOf('import', 'import-answers'),
-    summary: "Record opponents' answers.",
+    summary: "Record opponents' answers, or take them back.",
     input: importAnswersSchema,
     output: importLineSchema,
     run: async (context, input) => (await import('./answers/import-answers.ts')).importAnswers(context, input),

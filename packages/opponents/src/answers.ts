@@ -5,15 +5,18 @@ import { caseOfPuzzle } from './open-case.ts'
 import type { Opponent } from './opponent.ts'
 import { type OpponentRun, runOpponent } from './runner.ts'
 
-export function answersBy(puzzle: Puzzle, opponent: string): Answer[] {
-  return puzzle.answers.filter((answer) => answer.opponent === opponent)
+/** With no version, those of every version. */
+export function answersBy(puzzle: Puzzle, opponent: string, version = ''): Answer[] {
+  return puzzle.answers.filter((answer) => answer.opponent === opponent && (!version || answer.version === version))
 }
 
 /** Appends the answer, unless that opponent has given another since `puzzle` was loaded. */
 export function recordAnswer(log: EventLog, puzzle: Puzzle, answer: Answer): Promise<boolean> {
-  const known = answersBy(puzzle, answer.opponent).length
+  const known = answersBy(puzzle, answer.opponent, answer.version).length
   return log.updatePuzzle(puzzle, (now) =>
-    now && answersBy(now, answer.opponent).length === known ? { type: 'puzzle.answered', data: answer } : undefined,
+    now && answersBy(now, answer.opponent, answer.version).length === known
+      ? { type: 'puzzle.answered', data: answer }
+      : undefined,
   )
 }
 

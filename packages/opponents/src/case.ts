@@ -1,5 +1,5 @@
 import type { AnswerKey } from '@stumper/analysis'
-import { namesTooling, type Slo, type Windows } from '@stumper/shared'
+import { namesTooling, type Profile, type Slo, type Windows } from '@stumper/shared'
 import type { z } from 'zod'
 
 /** What an on-call engineer would be paged with. All of it is measured without sight of the fault. */
@@ -10,11 +10,11 @@ export interface Symptom {
   windows: Windows
 }
 
-export function symptomOf(slo: Slo, windows: Windows): Symptom {
+export function symptomOf(slo: Slo, windows: Windows, normal?: Profile): Symptom {
   const what = slo.impact === 'violated' ? 'The SLO broke at the entrance' : 'Something may have gone wrong'
   return {
     summary: `${what} during the abnormal window. Name the service that is the root cause, or each of them if there are several.`,
-    alerts: slo.breaches.filter((breach) => !namesTooling(JSON.stringify(breach))),
+    alerts: slo.breaches.filter((breach) => !normal || !namesTooling(JSON.stringify(breach), normal)),
     windows,
   }
 }

@@ -99,7 +99,9 @@ test('nothing that an opponent can reach names the fault, or lies outside its na
   onTestFinished(() => vi.unstubAllEnvs())
   const script = join(scratchFolder(), 'collector.mjs')
   writeFileSync(script, collector)
-  const run = await runOpponent(parseOpponent(`node ${script}`), incident, { timeoutMs: 120_000 })
+  const run = await runOpponent({ ...parseOpponent(`node ${script}`), unconfined: true }, incident, {
+    timeoutMs: 120_000,
+  })
 
   expect([run.error, run.evidenceFailure, run.stderr]).toEqual([null, null, ''])
   for (const evidence of [

@@ -1,6 +1,14 @@
 import { answerKeyOf, grade, type Rules, verify } from '@stumper/analysis'
 import { type Environment, type EventLog, loadProfiles, loadSettings } from '@stumper/runtime'
-import { BadInput, currentGrade, leavesThatRan, type Profiles, type Puzzle, type Slo } from '@stumper/shared'
+import {
+  applicationWords,
+  BadInput,
+  currentGrade,
+  leavesThatRan,
+  type Profiles,
+  type Puzzle,
+  type Slo,
+} from '@stumper/shared'
 import {
   buildProfiles,
   checkSchema,
@@ -11,14 +19,15 @@ import {
   sourceSettings,
   TelemetrySources,
 } from '@stumper/telemetry'
-import { type Case, type OpenCase, symptomOf } from './case.ts'
+import { type Case, type OpenCase, type Symptom, symptomOf } from './case.ts'
 import { logTool } from './log-tool.ts'
 import { profileTools } from './profile-tools.ts'
 import { metricsTool, spanTools } from './span-tools.ts'
 import { toolOf } from './tool.ts'
 
-export function caseOf(scope: EvidenceScope, profiles: Profiles, slo: Slo): Case {
-  const symptom = symptomOf(slo, scope.windows)
+export function caseOf(place: Omit<EvidenceScope, 'ownWords'>, profiles: Profiles, slo: Slo, given?: Symptom): Case {
+  const scope = { ...place, ownWords: applicationWords(profiles.normal) }
+  const symptom = given ?? symptomOf(slo, scope.windows, profiles.normal)
   const tools = [
     toolOf(
       'symptom',
@@ -27,7 +36,7 @@ export function caseOf(scope: EvidenceScope, profiles: Profiles, slo: Slo): Case
       () => symptom,
     ),
     ...profileTools(profiles),
-    ...spanTools(scope),
+    ...spanTools(scope, profiles.normal),
     metricsTool(scope, profiles),
     logTool(scope, profiles),
   ]
@@ -37,7 +46,7 @@ export function caseOf(scope: EvidenceScope, profiles: Profiles, slo: Slo): Case
 /** A folder or a zip. Without its `injection.json` it can still be solved, and has no culprits. */
 export async function openDatapackCase(
   path: string,
-  options: { system?: string; entrance?: string; rules?: Rules; signal?: AbortSignal } = {},
+  options: { system?: string; entrance?: string; rules?: Rules; symptom?: Symptom; signal?: AbortSignal } = {},
 ): Promise<OpenCase & { simulated: boolean }> {
   const engine = await openEmbedded()
   let close = (): Promise<void> => engine.close()
@@ -50,7 +59,12 @@ export async function openDatapackCase(
     const input = { system, leaves: pack.leaves, profiles, entrance }
     const graded = grade({ ...input, verification: verify(input, rules) }, rules)
     const key = answerKeyOf(graded, pack.leaves)
-    return { ...caseOf({ ...pack, telemetry }, profiles, graded.slo), key, simulated: pack.simulated, close }
+    return {
+      ...caseOf({ ...pack, telemetry }, profiles, graded.slo, options.symptom),
+      key,
+      simulated: pack.simulated,
+      close,
+    }
   } catch (error) {
     await close()
     throw error

@@ -1,10 +1,11 @@
-import { existsSync, statSync } from 'node:fs'
-import { basename, dirname, extname, join, resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { statSync } from 'node:fs'
+import { basename, extname, resolve } from 'node:path'
 import { refusePanelName } from '@stumper/analysis'
-import { splitCommand } from '@stumper/runtime'
+import { packageFile, splitCommand } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
 import which from 'which'
+import { confinementProblem } from './confinement/support.ts'
+import { endpointOf, type ModelSpec, modelPrefix, parseModel } from './model/model-spec.ts'
 
 export interface Opponent {
   name: string
@@ -13,20 +14,19 @@ export interface Opponent {
   command: string[]
   /** Names of the variables that it is handed from our own environment, such as a model's key. */
   env: string[]
+  /** A language model that stumper drives itself, in place of a command. */
+  model?: ModelSpec | undefined
+  /** It ships with stumper, and so needs no confinement. */
+  builtIn?: boolean
+  unconfined?: boolean
+  /** Files and folders that it may read besides its own program. */
+  paths?: readonly string[]
 }
 
 /** Each of these opens the log, the platform or the cluster, where the fault is on record. */
 const leadsToTheFault = /^(AEGIS_|NATS_|CLICKHOUSE_|KUBE|STUMPER_)/
 const named = /^([\w.-]{1,100})(?:@([\w.+-]{1,100}))?\s*=(.*)$/s
 const exampleName = 'example'
-
-function exampleCommand(): string[] {
-  for (let folder = dirname(fileURLToPath(import.meta.url)); folder !== dirname(folder); folder = dirname(folder)) {
-    const script = join(folder, 'examples', 'opponent.mjs')
-    if (existsSync(script)) return [process.execPath, script]
-  }
-  throw new BadInput('This installation has no examples/opponent.mjs.')
-}
 
 function isFile(path: string): boolean {
   try {
@@ -44,30 +44,43 @@ function anchored(words: readonly string[], folder: string): string[] {
   })
 }
 
-/** Reads `name=command`, `name@version=command`, a bare command, or `example` for the one that ships. */
+/** Reads `name=command`, `name@version=command`, a bare command, `model:NAME`, or `example` for the one that ships. */
 export function parseOpponent(text: string, env: readonly string[] = [], folder: string = process.cwd()): Opponent {
   const [, given, version = '', rest = text] = named.exec(text.trim()) ?? []
   const words = splitCommand(rest)
   const [program] = words
   if (!program) throw new BadInput('An opponent needs a command, as in "mine=node agent.mjs".')
   const script = words.find((word) => extname(word) && !word.startsWith('-')) ?? program
-  const name = given ?? basename(script, extname(script)).slice(0, 100)
+  const model = program.startsWith(modelPrefix) ? parseModel(words) : undefined
+  const name = given ?? (model?.name.replace(/[^\w.-]/g, '-') ?? basename(script, extname(script))).slice(0, 100)
   refusePanelName(name)
   const forbidden = env.find((variable) => leadsToTheFault.test(variable))
   if (forbidden) throw new BadInput(`An opponent may not be given ${forbidden}: it could look the fault up with it.`)
-  const command = rest.trim() === exampleName ? exampleCommand() : anchored(words, folder)
-  return { name, version, command, env: [...env] }
+  const isExample = rest.trim() === exampleName
+  const command = isExample ? [process.execPath, packageFile('examples/opponent.mjs')] : anchored(words, folder)
+  return { name, version, command, env: [...env], model, builtIn: isExample || model !== undefined }
 }
 
 export function parseOpponents(texts: readonly string[], env: readonly string[] = []): Opponent[] {
   const opponents = texts.map((text) => parseOpponent(text, env))
-  const twice = opponents.find(({ name }, index) => opponents.findIndex((other) => other.name === name) !== index)
-  if (twice) throw new BadInput(`Two opponents are called ${twice.name}. Name each, as in "second=node agent.mjs".`)
+  const clash = (one: Opponent, other: Opponent): boolean =>
+    one !== other && one.name === other.name && (!one.version || one.version === other.version)
+  const twice = opponents.find((one) => opponents.some((other) => clash(one, other)))
+  if (twice)
+    throw new BadInput(
+      `Two opponents are called ${twice.name}. Give each a name or a version, as in "mine@2=node agent.mjs".`,
+    )
   return opponents
 }
 
 /** A misspelt program would otherwise show only as a crash on every puzzle. */
-export function requireProgram({ name, command: [program = ''] }: Opponent): void {
+export function requireProgram({ name, command: [program = ''], model, builtIn, unconfined }: Opponent): void {
+  if (model) return void endpointOf(model, process.env)
   if (!which.sync(program, { nothrow: true }))
     throw new BadInput(`The opponent ${name} cannot start: ${program} is not a program that can be run here.`)
+  const problem = builtIn || unconfined ? undefined : confinementProblem()
+  if (problem)
+    throw new BadInput(
+      `The opponent ${name} cannot be confined here, so it could read the answers. ${problem} Or pass --unconfined, which marks its scores.`,
+    )
 }

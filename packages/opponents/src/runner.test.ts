@@ -8,6 +8,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { z } from 'zod'
 import { scratchFolder } from '../../../test/support/stumper.ts'
 import { ToolError } from './case.ts'
+import { confinementProblem } from './confinement/support.ts'
 import { parseOpponent, parseOpponents, requireProgram } from './opponent.ts'
 import { printedAnswer } from './printed-answer.ts'
 import { runOpponent } from './runner.ts'
@@ -20,9 +21,9 @@ const incident = {
   tools: [tool('echo', async (args) => args), tool('broken', () => Promise.reject(new Error('/packs/cart-delay')))],
 }
 
-function run(script, options = {}, env = []) {
+function run(script, options = {}, env = [], unconfined = confinementProblem() !== undefined) {
   const command = [process.execPath, '--input-type=module', '-e', script]
-  return runOpponent({ name: 'a', version: '', command, env }, incident, { timeoutMs: 60_000, ...options })
+  return runOpponent({ name: 'a', version: '', command, env, unconfined }, incident, { timeoutMs: 60_000, ...options })
 }
 
 test('a command gets the symptom and the tools, and its last JSON object is the answer', async () => {
@@ -57,6 +58,8 @@ test('a stop ends the command and its children, and records no answer', async ()
     `import { spawn } from 'node:child_process'
     spawn('sh', ['-c', 'echo $$ > ${pidFile}.new; mv ${pidFile}.new ${pidFile}; exec sleep 600'])`,
     { signal: stop.signal },
+    [],
+    true,
   )
   await vi.waitUntil(() => existsSync(pidFile), { timeout: 60_000 })
   stop.abort(new Error('stopped'))
@@ -102,7 +105,7 @@ test('HTTP and MCP pass the same interceptor, and a failure of ours is kept from
 test('an opponent is read from one line, and its script is found from any folder', () => {
   const folder = scratchFolder()
   writeFileSync(join(folder, 'my agent.mjs'), '')
-  expect(parseOpponent('mine@1.2=node "my agent.mjs" --depth=3', [], folder)).toEqual({
+  expect(parseOpponent('mine@1.2=node "my agent.mjs" --depth=3', [], folder)).toMatchObject({
     name: 'mine',
     version: '1.2',
     command: ['node', join(folder, 'my agent.mjs'), '--depth=3'],
@@ -118,6 +121,7 @@ test.each([
   [() => parseOpponent('panel=node x'), /built-in judge/],
   [() => parseOpponent('a=node x', ['AEGIS_TOKEN']), /AEGIS_TOKEN/],
   [() => parseOpponents(['a=node x', 'a=node y']), /Two opponents/],
+  [() => parseOpponents(['a@1=node x', 'a=node y']), /Two opponents/],
   [() => requireProgram(parseOpponent('a=no-such-program')), /no-such-program/],
 ])('a bad opponent is refused with the cause (%#)', (parse, message) => {
   expect(parse).toThrow(message)

@@ -1,12 +1,14 @@
 import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { type Exit, runCommand } from '@stumper/runtime'
+import { type Defer, type Exit, runCommand, withCleanups } from '@stumper/runtime'
 import type { Answer } from '@stumper/shared'
-import type { Case } from './case.ts'
+import type { Case, Symptom } from './case.ts'
+import { confined } from './confinement/confine.ts'
+import { driveModel, type ModelExit } from './model/drive-model.ts'
 import type { Opponent } from './opponent.ts'
 import { printedAnswer } from './printed-answer.ts'
-import { type Interceptor, serveTools } from './tool-server.ts'
+import { type Interceptor, serveTools, type ToolServer } from './tool-server.ts'
 
 export interface OpponentRunOptions {
   timeoutMs: number
@@ -22,6 +24,8 @@ export interface OpponentRun {
   /** The end of its standard output and of its standard error. */
   output: string
   stderr: string
+  /** A model's conversation. */
+  transcript?: readonly unknown[] | undefined
   /** Why there is no answer. */
   error: string | null
   /** Why our own tools failed it. An answer given without its evidence says nothing about the opponent. */
@@ -57,34 +61,58 @@ function answerOf(opponent: Opponent, exit: Exit): Pick<OpponentRun, 'answer' | 
   return { answer: { ...who, version: opponent.version, causes: [], status, details }, error }
 }
 
-/** Runs the command on one case, in an empty folder that is also its home, with none of our settings. */
-export async function runOpponent(
+/** Runs the command in an empty folder that is also its home, with none of our settings. */
+async function runProgram(
   opponent: Opponent,
-  incident: Case,
+  symptom: Symptom,
+  tools: ToolServer,
   options: OpponentRunOptions,
-): Promise<OpponentRun> {
-  const tools = await serveTools(incident.tools, options.intercept)
-  let folder: string | undefined
-  try {
-    folder = await mkdtemp(join(tmpdir(), 'opponent-'))
-    const env = {
+  defer: Defer,
+): Promise<Exit> {
+  const folder = await mkdtemp(join(tmpdir(), 'opponent-'))
+  defer(() => rm(folder, { recursive: true, force: true, maxRetries: 3 }))
+  const plain = {
+    command: opponent.command,
+    env: {
       HOME: folder,
       TMPDIR: folder,
       ...inherited(['PATH', 'LANG', ...opponent.env]),
       ...options.env,
       STUMPER_TOOLS_URL: tools.toolsUrl,
       STUMPER_MCP_URL: tools.mcpUrl,
-    }
-    options.signal?.throwIfAborted()
-    const started = performance.now()
-    const input = `${JSON.stringify(incident.symptom)}\n`
-    const exit = withoutSecrets(await runCommand(opponent.command, { cwd: folder, env }, input, options), opponent)
-    options.signal?.throwIfAborted()
-    const durationMs = Math.round(performance.now() - started)
-    const { output, stderr } = exit
-    return { ...answerOf(opponent, exit), output, stderr, evidenceFailure: tools.failure(), durationMs }
-  } finally {
-    await tools.close()
-    if (folder) await rm(folder, { recursive: true, force: true, maxRetries: 3 })
+    },
   }
+  const isConfined = !opponent.builtIn && !opponent.unconfined
+  const { command, env } = isConfined ? await confined(plain, folder, opponent.paths ?? [], defer) : plain
+  options.signal?.throwIfAborted()
+  return withoutSecrets(
+    await runCommand(command, { cwd: folder, env }, `${JSON.stringify(symptom)}\n`, options),
+    opponent,
+  )
+}
+
+export function runOpponent(opponent: Opponent, incident: Case, options: OpponentRunOptions): Promise<OpponentRun> {
+  return withCleanups(async (defer) => {
+    const tools = await serveTools(incident.tools, options.intercept)
+    defer(() => tools.close())
+    const started = performance.now()
+    const { usage, transcript, ...exit }: Exit & Partial<ModelExit> = opponent.model
+      ? await driveModel(opponent.model, incident.symptom, tools, {
+          ...options,
+          env: { ...process.env, ...options.env },
+        })
+      : await runProgram(opponent, incident.symptom, tools, options, defer)
+    options.signal?.throwIfAborted()
+    const { answer, error } = answerOf(opponent, exit)
+    const unconfined = opponent.unconfined && !opponent.builtIn
+    return {
+      answer: { ...answer, calls: [...tools.calls], ...(usage && { usage }), ...(unconfined && { unconfined }) },
+      error,
+      output: exit.output,
+      stderr: exit.stderr,
+      transcript,
+      evidenceFailure: tools.failure(),
+      durationMs: Math.round(performance.now() - started),
+    }
+  })
 }

@@ -1,6 +1,12 @@
 import { applicationServices, gaugeRows, rounded } from '@stumper/analysis'
-import { namesTooling, type Profiles, type Window } from '@stumper/shared'
-import { type EvidenceScope, readResourceGauges, type SpanSearch, searchSpans } from '@stumper/telemetry'
+import { namesTooling, type Profile, type Profiles, type Window } from '@stumper/shared'
+import {
+  type EvidenceScope,
+  readResourceGauges,
+  readSpanSeries,
+  type SpanSearch,
+  searchSpans,
+} from '@stumper/telemetry'
 import { z } from 'zod'
 import type { EvidenceTool } from './case.ts'
 import { disclosedAttributes, disclosedMessage } from './disclosure.ts'
@@ -9,7 +15,13 @@ import { serviceArgument, toolOf } from './tool.ts'
 const mostSpansFound = 200
 const mostSpansInTrace = 1000
 
-async function shownSpans(scope: EvidenceScope, window: Window, search: SpanSearch, signal: AbortSignal) {
+async function shownSpans(
+  scope: EvidenceScope,
+  normal: Profile,
+  window: Window,
+  search: SpanSearch,
+  signal: AbortSignal,
+) {
   return (await searchSpans(scope, window, search, signal)).map((row) => ({
     trace_id: row.trace_id,
     span_id: row.span_id,
@@ -20,12 +32,12 @@ async function shownSpans(scope: EvidenceScope, window: Window, search: SpanSear
     start_ms: row.start_us / 1000,
     duration_ms: row.duration_us / 1000,
     error: row.failed,
-    message: disclosedMessage(row.message),
-    attributes: disclosedAttributes(row.attributes),
+    message: disclosedMessage(row.message, normal),
+    attributes: disclosedAttributes(row.attributes, normal),
   }))
 }
 
-export function spanTools(scope: EvidenceScope): EvidenceTool[] {
+export function spanTools(scope: EvidenceScope, normal: Profile): EvidenceTool[] {
   const { windows } = scope
   return [
     toolOf(
@@ -39,7 +51,9 @@ export function spanTools(scope: EvidenceScope): EvidenceTool[] {
         min_duration_ms: z.number().min(0).max(1e9).default(0),
         limit: z.number().int().min(1).max(mostSpansFound).default(20),
       },
-      async ({ window, ...search }, signal) => ({ spans: await shownSpans(scope, windows[window], search, signal) }),
+      async ({ window, ...search }, signal) => ({
+        spans: await shownSpans(scope, normal, windows[window], search, signal),
+      }),
     ),
     toolOf(
       'get_trace',
@@ -47,8 +61,8 @@ export function spanTools(scope: EvidenceScope): EvidenceTool[] {
       { trace_id: z.string().min(1).max(200) },
       async ({ trace_id }, signal) => {
         const search = { trace_id, limit: mostSpansInTrace }
-        const normal = await shownSpans(scope, windows.normal, search, signal)
-        return { spans: [...normal, ...(await shownSpans(scope, windows.abnormal, search, signal))] }
+        const early = await shownSpans(scope, normal, windows.normal, search, signal)
+        return { spans: [...early, ...(await shownSpans(scope, normal, windows.abnormal, search, signal))] }
       },
     ),
   ]
@@ -59,7 +73,7 @@ export function metricsTool(scope: EvidenceScope, profiles: Profiles): EvidenceT
   const services = applicationServices(profiles)
   return toolOf(
     'metrics',
-    'CPU, memory and restart gauges of each service, as [epoch ms, value] points in both windows, and their means and peaks.',
+    "Each service's CPU, memory and restart gauges, and its spans' count, errors and p90 latency, as [epoch ms, value] points in both windows. summary has the gauges' means and peaks.",
     {
       service: serviceArgument,
       metric: z.string().max(200).default('').describe('Only metrics whose name holds this text.'),
@@ -67,13 +81,12 @@ export function metricsTool(scope: EvidenceScope, profiles: Profiles): EvidenceT
     async (wanted, signal) => {
       const series = new Map<string, { service: string; metric: string; normal: number[][]; abnormal: number[][] }>()
       for (const window of ['normal', 'abnormal'] as const)
-        for (const { service, metric, time_ms, mean } of await readResourceGauges(
-          scope,
-          scope.windows[window],
-          signal,
-        )) {
+        for (const { service, metric, time_ms, mean } of [
+          ...(await readResourceGauges(scope, scope.windows[window], signal)),
+          ...(await readSpanSeries(scope, scope.windows[window], signal)),
+        ]) {
           const isWanted = service === (wanted.service ?? service) && metric.includes(wanted.metric)
-          if (!isWanted || !services.has(service) || namesTooling(metric)) continue
+          if (!isWanted || !services.has(service) || namesTooling(metric, profiles.normal)) continue
           const key = `${service}\0${metric}`
           const line = series.get(key) ?? { service, metric, normal: [], abnormal: [] }
           line[window].push([time_ms, rounded(mean)])

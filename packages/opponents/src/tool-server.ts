@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { hangUpOf } from '@stumper/runtime'
-import { messageOf } from '@stumper/shared'
+import { messageOf, mostCallsKept, type RecordedCall } from '@stumper/shared'
 import { type FastifyReply, type FastifyRequest, fastify } from 'fastify'
 import { z } from 'zod'
 import { type EvidenceTool, ToolError } from './case.ts'
@@ -10,12 +10,26 @@ export interface ToolCall {
   args: unknown
   /** Aborts when the caller hangs up or the run ends. */
   signal: AbortSignal
+  /** What a model wrote before it. */
+  says?: string
 }
 
 /** Wraps every tool call, over HTTP and MCP alike. It may throw a `ToolError`. */
 export type Interceptor = (call: ToolCall, next: () => Promise<unknown>) => Promise<unknown>
 
+export interface ToolListing {
+  name: string
+  description: string
+  inputSchema: { type: 'object' } & Record<string, unknown>
+  annotations?: object
+}
+
 export interface ToolServer {
+  listing: ToolListing[]
+  /** The first calls, over any protocol. */
+  calls: readonly RecordedCall[]
+  /** For a caller in this process. Gives the result or the error, as JSON. */
+  call(call: ToolCall): Promise<string>
   toolsUrl: string
   mcpUrl: string
   /** Why a tool could not read its evidence, if one could not. */
@@ -27,7 +41,7 @@ type Answering = (call: ToolCall) => Promise<{ status: number; body: unknown; re
 
 const largestRequestBytes = 64 * 1024
 
-function listingOf(tools: readonly EvidenceTool[]) {
+function listingOf(tools: readonly EvidenceTool[]): ToolListing[] {
   return tools.map(({ name, description, input }) => ({
     name,
     description,
@@ -70,7 +84,13 @@ function textOf(body: unknown): string {
 /** Serves one case's tools on loopback, under a path that only its opponent is told. */
 export async function serveTools(tools: readonly EvidenceTool[], intercept?: Interceptor): Promise<ToolServer> {
   let failure: string | null = null
+  const calls: RecordedCall[] = []
   const answer: Answering = async (call) => {
+    // Printable ASCII, so that the most calls fit in an event whatever they hold.
+    const kept = (text: string, most: number): string => text.slice(0, most).replace(/[^ -~]/g, ' ')
+    const says = call.says ? { says: kept(call.says, 200) } : {}
+    if (calls.length < mostCallsKept)
+      calls.push({ tool: kept(call.name, 60), args: kept(JSON.stringify(call.args), 200), ...says })
     const next = async (): Promise<unknown> => {
       const tool = tools.find(({ name }) => name === call.name)
       if (tool) return tool.call(call.args, call.signal)
@@ -114,5 +134,13 @@ export async function serveTools(tools: readonly EvidenceTool[], intercept?: Int
     handler: (_request, reply) => reply.code(405).header('allow', 'POST').send(),
   })
   const url = `${await http.listen({ host: '127.0.0.1', port: 0 })}${root}`
-  return { toolsUrl: `${url}/tools`, mcpUrl: `${url}/mcp`, failure: () => failure, close: () => http.close() }
+  return {
+    listing: listingOf(tools),
+    calls,
+    call: async (call) => textOf((await answer(call)).body),
+    toolsUrl: `${url}/tools`,
+    mcpUrl: `${url}/mcp`,
+    failure: () => failure,
+    close: () => http.close(),
+  }
 }

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 
-/** This module runs from packages/lab/src in tests and benchmarks, and otherwise from the bundle in dist. */
+/** This module runs from packages/runtime/src in tests and benchmarks, and otherwise from the bundle in dist. */
 const root = resolve(import.meta.dirname, import.meta.filename.endsWith('.ts') ? '../../..' : '..')
 
 export function packageFile(path: string): string {

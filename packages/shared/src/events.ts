@@ -95,6 +95,8 @@ export const puzzleEventSchema = z.discriminatedUnion('type', [
   ),
   event('puzzle.graded', z.object({ revision: z.number().int().min(1), grade: gradeSchema })),
   event('puzzle.answered', answerSchema),
+  /** Takes back an imported answer, as if it had never been given. */
+  event('puzzle.retracted', answerSchema),
   /** Takes the puzzle out of learning and exports, or puts it back. */
   event('puzzle.excluded', z.object({ excluded: z.boolean(), reason: z.string() })),
 ])

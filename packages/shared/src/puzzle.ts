@@ -74,6 +74,10 @@ function changeOf(state: Puzzle, event: RecordedPuzzleEvent): Partial<Puzzle> {
       }
     case 'puzzle.answered':
       return { answers: [...state.answers, event.data], stale: true }
+    case 'puzzle.retracted': {
+      const place = state.answers.findLastIndex((answer) => JSON.stringify(answer) === JSON.stringify(event.data))
+      return { answers: state.answers.filter((_, index) => index !== place), stale: true }
+    }
     case 'puzzle.excluded':
       return { excluded: event.data.excluded }
   }

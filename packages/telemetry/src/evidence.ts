@@ -1,15 +1,18 @@
-import { severities, toolingPattern, type Window, type Windows } from '@stumper/shared'
+import { severities, type Window, type Windows } from '@stumper/shared'
 import { z } from 'zod'
 import { sqlArrayOf } from './failure-ways.ts'
 import { logLinesOf } from './log-lines.ts'
 import { gaugesOf, spansOf } from './spans.ts'
-import type { Telemetry } from './sql-source.ts'
+import type { Sql, Telemetry } from './sql-source.ts'
+import { namesToolingIn, toolingParams } from './tooling-sql.ts'
 
 /** Every query is built from this and from bound parameters, so no argument can widen it. */
 export interface EvidenceScope {
   telemetry: Telemetry
   namespace: string
   windows: Windows
+  /** The application's words that read like the tooling's. */
+  ownWords: readonly string[]
 }
 
 const pointsPerWindow = 12
@@ -48,7 +51,7 @@ export interface SpanSearch {
 
 /** Leaves out the spans of the fault tooling itself. */
 export async function searchSpans(
-  { telemetry, namespace }: EvidenceScope,
+  { telemetry, namespace, ownWords }: EvidenceScope,
   window: Window,
   { trace_id = '', service = '', name = '', errors_only, min_duration_ms = 0, limit }: SpanSearch,
   signal: AbortSignal,
@@ -60,13 +63,19 @@ export async function searchSpans(
       AND positionCaseInsensitive(name, {in_name:String}) > 0 AND duration_us >= {least_us:Float64}`
   const sql = `SELECT trace_id, span_id, parent_id, service, name, kind, start_us, duration_us, failed, message, attributes
     FROM (${spans.sql})
-    WHERE ${where} AND NOT match(lower(concat(service, ' ', name)), {tooling:String})
+    WHERE ${where} AND NOT ${namesToolingIn("concat(service, ' ', name)")}
     ORDER BY ${trace_id ? 'start_us' : 'duration_us DESC'}, trace_id, span_id
     LIMIT 1 BY trace_id, span_id LIMIT {most:UInt32}`
   const params = { trace: trace_id, of_service: service, in_name: name, least_us: min_duration_ms * 1000, most: limit }
   return spanRowsSchema.parse(
-    await telemetry.query(sql, { ...params, tooling: toolingPattern, ...spans.params }, signal),
+    await telemetry.query(sql, { ...params, ...toolingParams(ownWords), ...spans.params }, signal),
   )
+}
+
+async function seriesOf(telemetry: Telemetry, { sql, params }: Sql, window: Window, signal: AbortSignal) {
+  const step_ms = (window.end_ms - window.start_ms) / pointsPerWindow
+  const rows = sampleRowsSchema.parse(await telemetry.query(sql, { ...params, step_ms }, signal))
+  return rows.map((row) => ({ ...row, time_ms: Math.round(window.start_ms + row.step * step_ms) }))
 }
 
 export async function readResourceGauges({ telemetry, namespace }: EvidenceScope, window: Window, signal: AbortSignal) {
@@ -75,11 +84,19 @@ export async function readResourceGauges({ telemetry, namespace }: EvidenceScope
   const sql = `SELECT service, metric, toUInt32((time_ms - {start_ms:Int64}) / {step_ms:Float64}) AS step, avg(value) AS mean
     FROM (${gauges.sql}) WHERE match(metric, {wanted:String})
     GROUP BY service, metric, step ORDER BY service, metric, step LIMIT 200000`
-  const step_ms = (window.end_ms - window.start_ms) / pointsPerWindow
-  const rows = await telemetry.query(sql, { ...gauges.params, step_ms, wanted: resourceMetric }, signal)
-  return sampleRowsSchema
-    .parse(rows)
-    .map((row) => ({ ...row, time_ms: Math.round(window.start_ms + row.step * step_ms) }))
+  return seriesOf(telemetry, { sql, params: { ...gauges.params, wanted: resourceMetric } }, window, signal)
+}
+
+/** Each service's spans over time, under the same columns as its gauges. */
+export async function readSpanSeries({ telemetry, namespace }: EvidenceScope, window: Window, signal: AbortSignal) {
+  const spans = spansOf(telemetry, { namespace, window })
+  const sql = `SELECT service, figure.1 AS metric, step, figure.2 AS mean FROM (
+      SELECT service, toUInt32((start_us / 1000 - {start_ms:Int64}) / {step_ms:Float64}) AS step,
+        [('spans.count', toFloat64(count())), ('spans.errors', toFloat64(countIf(failed))),
+          ('spans.p90_ms', quantileExact(0.9)(duration_us) / 1000)] AS figures
+      FROM (${spans.sql}) GROUP BY service, step)
+    ARRAY JOIN figures AS figure ORDER BY service, metric, step LIMIT 200000`
+  return seriesOf(telemetry, { sql, params: spans.params }, window, signal)
 }
 
 export interface LogSearch {
@@ -106,7 +123,7 @@ const lineRowsSchema = z.array(
 
 /** Leaves out every line that names the fault tooling, before the search, so that no search can tell of one. */
 export async function searchLogs(
-  { telemetry, namespace }: EvidenceScope,
+  { telemetry, namespace, ownWords }: EvidenceScope,
   window: Window,
   { services, leastLevel, contains, trace_id, limit }: LogSearch,
   signal: AbortSignal,
@@ -117,11 +134,11 @@ export async function searchLogs(
       toValidUTF8(substring(trim(concat(body, ' ', exception)), 1, ${longestLine})) AS message, trace_id, span_id
     FROM (${lines.sql})
     WHERE has(JSONExtract({services:String}, 'Array(String)'), service) AND level >= {least:UInt8}
-      AND NOT match(lower(concat(body, ' ', exception)), {tooling:String})
+      AND NOT ${namesToolingIn("concat(body, ' ', exception)")}
       AND positionCaseInsensitive(message, {text:String}) > 0 AND ({trace:String} = '' OR trace_id = {trace:String})
     ORDER BY time_us, service, message LIMIT {most:UInt32}`
   const params = { services: JSON.stringify(services), least: leastLevel, text: contains, trace: trace_id, most: limit }
   return lineRowsSchema.parse(
-    await telemetry.query(sql, { ...params, tooling: toolingPattern, ...lines.params }, signal),
+    await telemetry.query(sql, { ...params, ...toolingParams(ownWords), ...lines.params }, signal),
   )
 }

@@ -55,10 +55,13 @@ const definitions: Record<ExporterTable, string> = {
 }
 
 /** The statements that make the tables of the OpenTelemetry Collector's ClickHouse exporter. Nothing in them expires. */
-export function collectorTables(database = 'otel'): string[] {
+export function collectorTables(database = 'otel', { indexes = true } = {}): string[] {
   const db = quoted(database, '`')
   return [
     `CREATE DATABASE IF NOT EXISTS ${db}`,
-    ...Object.entries(definitions).map(([table, body]) => `CREATE TABLE IF NOT EXISTS ${db}.${table} ${body}`),
+    ...Object.entries(definitions).map(
+      ([table, body]) =>
+        `CREATE TABLE IF NOT EXISTS ${db}.${table} ${indexes ? body : body.replace(/,\s*INDEX [\s\S]*GRANULARITY 1/, '')}`,
+    ),
   ]
 }

@@ -1,6 +1,8 @@
 export * from './clickhouse.ts'
 export * from './datapack/blind.ts'
+export * from './datapack/checksums.ts'
 export type { Claim } from './datapack/claim.ts'
+export * from './datapack/control.ts'
 export * from './datapack/datapack.ts'
 export * from './datapack/detached.ts'
 export * from './datapack/grade.ts'

@@ -26,7 +26,7 @@ async function record({ log, metrics }: Asker, puzzle: Puzzle, answer: Answer, l
 }
 
 async function askCommands(asker: Asker, puzzle: Puzzle, logger: Logger): Promise<'done'> {
-  const unasked = asker.opponents.filter(({ name }) => answersBy(puzzle, name).length === 0)
+  const unasked = asker.opponents.filter(({ name, version }) => answersBy(puzzle, name, version).length === 0)
   const timeoutMs = asker.settings.STUMPER_OPPONENT_TIMEOUT_S * 1000
   for await (const { answer, durationMs } of commandAnswers({ ...asker, timeoutMs }, puzzle, unasked)) {
     asker.metrics.opponentSeconds.observe({ opponent: answer.opponent }, durationMs / 1000)

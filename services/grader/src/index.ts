@@ -23,7 +23,7 @@ export const graderService: Service<GraderSettings> = {
     const grader: Grader = { ...context, calibration, metrics: graderMetrics(context.metrics), startedMs: Date.now() }
     const grading = runWorker(context, {
       name: workerNames.grader,
-      types: ['puzzle.finished', 'puzzle.verified', 'puzzle.answered'],
+      types: ['puzzle.finished', 'puzzle.verified', 'puzzle.answered', 'puzzle.retracted'],
       async handle(event, puzzleLogger) {
         if (event.type === 'puzzle.finished' && event.data.windows) return undefined
         await Promise.all([calibration.caughtUp(event.seq), systems.view.caughtUp(event.seq)])

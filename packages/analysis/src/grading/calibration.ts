@@ -5,6 +5,8 @@ import {
   type Family,
   familyOf,
   type Grade,
+  groupBy,
+  opponentLabel,
   type RecordedEvent,
   type Tally,
 } from '@stumper/shared'
@@ -98,8 +100,10 @@ export function basisOf(
 ): CalibrationBasis | undefined {
   const samples = samplesOf(state).filter((sample) => sample.family === family)
   const opponents = samples.map(({ score }) => score.opponent)
-  for (const opponent of inJudgeOrder(opponents, preferredJudges)) {
-    const own = samples.filter(({ score }) => score.opponent === opponent)
+  const names = preferredJudges.map((judge) => judge.replace(/@.*/, ''))
+  for (const opponent of inJudgeOrder(opponents, names)) {
+    // Of several versions, the one that would judge comes first in a puzzle's scores.
+    const own = samples.filter(({ score, scores }) => score === scores.find((one) => one.opponent === opponent))
     if (own.length >= fewestAnswers) return { opponent, ...talliesOf(own) }
   }
   return undefined
@@ -120,6 +124,7 @@ export function corrected(
 
 export interface Agreement extends ScoreSummary {
   opponent: string
+  version: string
   family: PuzzleFamily | 'all'
   answered: number
   stumped: number
@@ -131,11 +136,12 @@ export interface Agreement extends ScoreSummary {
   by_difficulty: Record<Difficulty, Tally>
 }
 
-function rowOf(opponent: string, family: Agreement['family'], samples: readonly Sample[]): Agreement {
+function rowOf({ opponent, version }: AnswerScore, family: Agreement['family'], samples: readonly Sample[]): Agreement {
   const agreeing = (saysHard: (sample: Sample) => boolean | null): number | null =>
     meanOf(samples.map((sample) => (saysHard(sample) === null ? null : saysHard(sample) !== isSolved(sample.score))))
   return {
     opponent,
+    version,
     family,
     answered: samples.length,
     stumped: samples.filter(({ score }) => !isSolved(score)).length,
@@ -147,13 +153,15 @@ function rowOf(opponent: string, family: Agreement['family'], samples: readonly 
   }
 }
 
-/** For each opponent, a row per family and then one for `all`. */
+/** For each version of each opponent, a row per family and then one for `all`. */
 export function agreementOf(state: Calibration): Agreement[] {
-  const samples = samplesOf(state)
-  return [...new Set(samples.map(({ score }) => score.opponent))].sort().flatMap((opponent) => {
-    const own = samples.filter(({ score }) => score.opponent === opponent)
-    const ofFamily = (family: PuzzleFamily): Sample[] => own.filter((sample) => sample.family === family)
-    const families = [...new Set(own.map((sample) => sample.family))].sort()
-    return [...families.map((family) => rowOf(opponent, family, ofFamily(family))), rowOf(opponent, 'all', own)]
-  })
+  const versions = [...groupBy(samplesOf(state), ({ score }) => opponentLabel(score))]
+  return versions
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .flatMap(([, own]) => {
+      const [{ score: opponent }] = own
+      const ofFamily = (family: PuzzleFamily): Sample[] => own.filter((sample) => sample.family === family)
+      const families = [...new Set(own.map((sample) => sample.family))].sort()
+      return [...families.map((family) => rowOf(opponent, family, ofFamily(family))), rowOf(opponent, 'all', own)]
+    })
 }

@@ -58,13 +58,14 @@ function traced(landed: readonly { leaf: Leaf; index: number }[], diagnosis: Dia
 }
 
 /** A cause is fair when the finding that weighs most points at it, and at it alone. */
-function asCause(one: TracedLeaf, suspects: readonly string[]): Cause {
+function asCause(one: TracedLeaf, { suspects, symptoms }: Diagnosis): Cause {
   const { leaf, origins } = one
   const rivalsIn = ({ suspects }: Finding): string[] => suspects.filter((service) => !blames(leaf, service))
   const singlesOut = (finding: Finding): boolean => !finding.doubtful && blames(leaf, finding.suspects[0])
   const findings = origins.length > 0 ? origins.map(({ finding }) => finding) : one.findings
   const [first] = findings
-  if (culpritsOf(leaf).every(namesTooling)) return { ...one, fairness: 'hidden', rivals: [] }
+  if (culpritsOf(leaf).every((service) => namesTooling(service, symptoms.comparison.normal)))
+    return { ...one, fairness: 'hidden', rivals: [] }
   if (origins.length > 0 ? first && singlesOut(first) : findings.some(singlesOut))
     return { ...one, fairness: 'fair', rivals: [] }
   if (first) return { ...one, fairness: 'ambiguous', rivals: rivalsIn(first) }
@@ -113,7 +114,7 @@ export function causesAmong(
       !isAmong(passedOver, origin.finding.suspects[0] ?? ''),
   )
   const causes = withUnexplained(
-    asked.map((one) => asCause(one, diagnosis.suspects)),
+    asked.map((one) => asCause(one, diagnosis)),
     unexplained,
   )
   // A lesser harm that no leaf accounts for is still real, so naming its service is not wrong.

@@ -1,5 +1,5 @@
 import type { Answer, AnswerScore, Grade, OfflineRca } from '@stumper/shared'
-import { BadInput } from '@stumper/shared'
+import { BadInput, opponentLabel } from '@stumper/shared'
 import { type AnswerKey, isSolved, scoreAnswer } from './scoring.ts'
 
 /** The judge where no opponent has answered. */
@@ -16,10 +16,24 @@ export function inJudgeOrder(names: Iterable<string>, preferred: readonly string
   return [...new Set([...preferred.filter((name) => known.has(name)), ...[...known].sort()])]
 }
 
-/** Each opponent's latest real answer. A crash or a time-out is no answer, and does not take back an earlier one. */
+/** The latest real answer of each version of each opponent. A crash or a time-out does not take back an earlier one. */
 export function standingAnswers(answers: readonly Answer[]): Map<string, Answer> {
   const real = answers.filter((answer) => answer.status === 'answered' && answer.opponent !== panelName)
-  return new Map(real.map((answer) => [answer.opponent, answer]))
+  return new Map(real.map((answer) => [opponentLabel(answer), answer]))
+}
+
+/** A judge is a name or `name@version`. A name alone stands for its highest version. */
+function inOrderOfJudges(answers: readonly Answer[], preferred: readonly string[]): Answer[] {
+  const order = [
+    ...preferred,
+    ...inJudgeOrder(
+      answers.map(({ opponent }) => opponent),
+      [],
+    ),
+  ]
+  const place = (answer: Answer): number =>
+    order.findIndex((judge) => judge === answer.opponent || judge === opponentLabel(answer))
+  return answers.toSorted((a, b) => place(a) - place(b) || b.version.localeCompare(a.version, 'en', { numeric: true }))
 }
 
 function offlineRcaOf(answer: Answer, score: AnswerScore): OfflineRca {
@@ -42,11 +56,9 @@ export function judged(
   preferredJudges: readonly string[],
 ): Grade {
   const standing = standingAnswers(key.culprits.length > 0 ? answers : [])
-  const scored = inJudgeOrder(standing.keys(), preferredJudges).flatMap((name) => {
-    const answer = standing.get(name)
-    if (!answer) return []
+  const scored = inOrderOfJudges([...standing.values()], preferredJudges).map((answer) => {
     const score = scoreAnswer(answer, key)
-    return [{ answer, score: grade.meaning > 1 ? score : { ...score, solved: score.top1 } }]
+    return { answer, score: grade.meaning > 1 ? score : { ...score, solved: score.top1 } }
   })
   const [judge] = scored
   const isValid = grade.outcome === 'valid'

@@ -73,6 +73,7 @@ export function scoreAnswer(answer: Answer, key: AnswerKey): AnswerScore {
     opponent: answer.opponent,
     version: answer.version,
     solved: found.length === culprits.length && right.length === named.length,
+    ...(answer.unconfined && { unconfined: true }),
     top1: rank === 1,
     top3: rank >= 1 && rank <= 3,
     reciprocal_rank: rank === 0 ? 0 : 1 / rank,

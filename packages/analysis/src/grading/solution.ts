@@ -1,12 +1,12 @@
 import { culpritsOf, type Grade, namesTooling, type Profiles, type Slo, type SolutionStep } from '@stumper/shared'
 import { hostService } from '../comparison.ts'
-import type { Diagnosis } from '../diagnosis/diagnose.ts'
+import type { Diagnosis, Origin } from '../diagnosis/diagnose.ts'
 import type { Finding } from '../diagnosis/findings.ts'
 import type { Trail, TrailStop } from '../diagnosis/trails.ts'
 import { callRows, endpointNameOf, endpointRows, gaugeRows, logRows } from '../evidence.ts'
 import { operationLabel } from '../operation.ts'
 import type { Step } from '../steps.ts'
-import type { Cause, CauseAnalysis } from './causes.ts'
+import type { CauseAnalysis } from './causes.ts'
 import { isAmong } from './scoring.ts'
 
 /** A call to an evidence tool, and one row of what it returns. Undefined where the tool would not show that row. */
@@ -55,7 +55,7 @@ function atFinding(profiles: Profiles, { kind, service, link, result }: Finding)
 }
 
 function stepOf(about: SolutionStep['about'], service: string, says: string, seen: Look): SolutionStep[] {
-  return seen && !namesTooling(says) ? [{ about, service, says: `${says.replace(/\.$/, '')}.`, ...seen }] : []
+  return seen ? [{ about, service, says: `${says.replace(/\.$/, '')}.`, ...seen }] : []
 }
 
 function passing({ step: { op }, kind, queued }: TrailStop): string {
@@ -79,12 +79,12 @@ function conclusionOf({ suspects: [first, second], doubtful, link, toldBy }: Fin
     : `It begins in ${first}`
 }
 
-function toCause(profiles: Profiles, { leaf, origins: [origin], findings }: Cause): SolutionStep[] {
+function toCause(profiles: Profiles, origin: Origin | undefined, findings: readonly Finding[]): SolutionStep[] {
   const finding = origin?.finding ?? findings.find(({ doubtful }) => !doubtful) ?? findings[0]
   if (!finding) return []
   const {
     toldBy,
-    suspects: [blamed = leaf.app],
+    suspects: [blamed = finding.service],
   } = finding
   const gauge = findings.find((other) => other !== finding && other.kind === 'gauge' && other.service === blamed)
   const told = toldBy === blamed ? `The log of ${blamed} changed too` : `The log of ${toldBy} names ${blamed}`
@@ -112,6 +112,14 @@ function pastDecoy(profiles: Profiles, service: string, { findings, origins }: D
   return stepOf('decoy', service, `${finding.result.describe()}, but ${reason}`, atFinding(profiles, finding))
 }
 
+/** Puts the alert first, and leaves out repeats and what no opponent is shown. */
+function fromAlert({ normal }: Profiles, slo: Slo, rest: readonly SolutionStep[]): SolutionStep[] {
+  const [worst] = slo.breaches
+  const alert = worst ? stepOf('alert', worst.service, slo.evidence, { tool: 'symptom', args: {}, figures: worst }) : []
+  const steps = [...alert, ...rest].filter(({ says }) => !namesTooling(says, normal))
+  return steps.filter(({ says }, place) => steps.findIndex((other) => other.says === says) === place)
+}
+
 /** From the alert to each cause, and past the distractors and the other decoys. */
 export function solutionOf(
   profiles: Profiles,
@@ -120,17 +128,32 @@ export function solutionOf(
   { causes, distractors }: CauseAnalysis,
   decoys: Grade['decoys'],
 ): SolutionStep[] {
-  const [worst] = slo.breaches
-  const alert = worst ? stepOf('alert', worst.service, slo.evidence, { tool: 'symptom', args: {}, figures: worst }) : []
   const loud = distractors.map(({ leaf, findings }) => findings[0]?.suspects[0] ?? leaf.app)
   const accepted = causes.flatMap(({ leaf, rivals }) => [...culpritsOf(leaf), ...rivals])
   const misleading = [...new Set([...loud, ...decoys.map(({ service }) => service)])].filter(
     (name) => !isAmong(accepted, name),
   )
-  const steps = [
-    ...alert,
-    ...causes.flatMap((cause) => toCause(profiles, cause)),
+  return fromAlert(profiles, slo, [
+    ...causes.flatMap(({ origins, findings }) => toCause(profiles, origins[0], findings)),
     ...misleading.slice(0, decoysExplained).flatMap((service) => pastDecoy(profiles, service, diagnosis)),
-  ]
-  return steps.filter(({ says }, place) => steps.findIndex((other) => other.says === says) === place)
+  ])
+}
+
+/** The same steps with no fault to go by: to the service of each major origin, or else to the first suspect. */
+export function reasoningOf(profiles: Profiles, slo: Slo, diagnosis: Diagnosis): SolutionStep[] {
+  const { origins, findings, suspects } = diagnosis
+  const against = (service: string | undefined): Finding[] => findings.filter((one) => one.suspects[0] === service)
+  const major = origins.filter((origin) => origin.major)
+  const blamed = major.length > 0 ? [...new Set(major.map(({ finding }) => finding.suspects[0]))] : suspects.slice(0, 1)
+  const others = suspects.filter((service) => !blamed.includes(service)).slice(0, decoysExplained)
+  return fromAlert(profiles, slo, [
+    ...blamed.flatMap((service) =>
+      toCause(
+        profiles,
+        major.find(({ finding }) => finding.suspects[0] === service),
+        against(service),
+      ),
+    ),
+    ...others.flatMap((service) => pastDecoy(profiles, service, diagnosis)),
+  ])
 }

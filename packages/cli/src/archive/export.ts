@@ -14,6 +14,8 @@ export interface ExportFlags extends ServerOptions {
   difficulty?: Difficulty[]
   hard?: boolean
   datapacks?: boolean
+  license?: string
+  replace?: boolean
   log?: string
   json?: boolean
 }
@@ -21,10 +23,13 @@ export interface ExportFlags extends ServerOptions {
 function describe(manifest: Manifest, folder: string, wantsDatapacks: boolean): void {
   const { puzzles, hard, datapacks, simulated, problems, filter } = manifest
   for (const { puzzle, problem } of problems) say(`Not exported whole: ${puzzle}: ${problem}`)
-  const packs = wantsDatapacks || datapacks > 0 ? `, with ${counted(datapacks, 'datapack')},` : ''
+  const packs =
+    wantsDatapacks || datapacks > 0
+      ? `, with ${counted(datapacks, 'datapack')} and ${counted(manifest.controls, 'control')},`
+      : ''
   say(`Wrote ${counted(puzzles, simulated ? 'simulated puzzle' : 'puzzle')} (${hard} hard)${packs} to ${folder}.`)
   if (puzzles === 0) say(`No puzzle passes the filter (outcome ${filter.outcomes.join(', ')}). Try --outcome all.`)
-  else say(`Give an opponent only ${join(folder, 'questions')}.`)
+  else say(`${join(folder, 'README.md')} is its data card. Give an opponent only ${join(folder, 'questions')}.`)
 }
 
 export function exportSystem(system: string, flags: ExportFlags): Promise<ExitCode> {
@@ -44,6 +49,8 @@ export function exportSystem(system: string, flags: ExportFlags): Promise<ExitCo
       system,
       folder,
       format,
+      license: flags.license,
+      replace: flags.replace,
       filter: { outcomes: outcome, difficulties: difficulty, hard_only: hard },
       withAddresses: flags.datapacks ? lendAddresses : undefined,
       progress: say,

@@ -11,6 +11,8 @@ export interface ImportFlags extends ServerOptions {
   opponent?: string
   opponentVersion?: string
   dryRun?: boolean
+  undo?: boolean
+  sameLog?: boolean
   json?: boolean
 }
 
@@ -24,7 +26,15 @@ export async function importPaths(system: string, given: string[], flags: Import
   const counts: Record<ImportLine['result'], number> = { imported: 0, known: 0, refused: 0 }
   const create = kinds.some((kind) => kind !== 'answers')
   await withCaller(system, { ...flags, create, anySystem: create, writes: !dryRun }, async (call, { folder }) => {
-    const options = { system, dryRun, folder, opponent: flags.opponent, version: flags.opponentVersion }
+    const options = {
+      system,
+      dryRun,
+      folder,
+      opponent: flags.opponent,
+      version: flags.opponentVersion,
+      undo: flags.undo,
+      sameLog: flags.sameLog,
+    }
     for (const path of paths)
       for await (const line of importPath(call, path, options)) {
         counts[line.result]++
@@ -34,6 +44,7 @@ export async function importPaths(system: string, given: string[], flags: Import
       }
   })
   if (json) printJson({ ...counts, dry_run: dryRun })
+  else if (flags.undo) say(`${dryRun ? 'Would take' : 'Took'} back ${counted(counts.imported, 'answer')}.`)
   else
     say(
       `${dryRun ? 'Would import' : 'Imported'} ${counted(counts.imported, 'item')}; ${counts.known} known already, ${counts.refused} left out.`,

@@ -28,12 +28,14 @@ export function addArchiveCommands(program: Command): void {
     )
     .option('--opponent <name>', 'whose answers these are, where a row does not say')
     .option('--opponent-version <version>', "that opponent's version, where a row does not say")
+    .option('--undo', 'take back the answers that importing these files added')
+    .option('--same-log', "vouch that answers by ids such as r1p1 are this log's, though they do not fit its puzzles")
     .option('--dry-run', 'print what would be imported, and write nothing')
     .action(async (system: string, paths: string[], flags: ImportFlags) => {
       process.exitCode = await (await import('../archive/import.ts')).importPaths(system, paths, flags)
     })
 
-  const ofBenchmark = ['out', 'format', 'outcome', 'difficulty', 'hard', 'datapacks']
+  const ofBenchmark = ['out', 'format', 'outcome', 'difficulty', 'hard', 'datapacks', 'license']
   serverOptions(systemCommand(program, 'export', 'write the puzzles as a benchmark, or save the whole log'))
     .option('--out <dir>', 'an empty folder, or an earlier export (default: ./<system>-benchmark)')
     .addOption(
@@ -47,6 +49,8 @@ export function addArchiveCommands(program: Command): void {
     .option('--difficulty <levels>', 'only these of low, medium and high', someOf(difficultySchema.options))
     .option('--hard', 'only puzzles that stumped their judge')
     .option('--datapacks', "add each puzzle's datapack, from aegis or else from ClickHouse; run it again to resume")
+    .option('--license <name>', 'the licence for the data card, such as CC-BY-4.0')
+    .option('--replace', 'let it delete or overwrite what an earlier export holds and this one lacks')
     .addOption(
       new Option('--log <file>', 'save the whole log with its profiles instead; .gz compresses it').conflicts(
         ofBenchmark,

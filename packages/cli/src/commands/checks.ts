@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { backendOption, capOptions, platformOptions, stateOptions, systemFileOption } from '../session/options.ts'
-import { systemCommand } from './flags.ts'
+import { faultSpecs, systemCommand, timeWindow } from './flags.ts'
 
 export function addCheckCommands(program: Command): void {
   program
@@ -13,6 +13,21 @@ export function addCheckCommands(program: Command): void {
     .option('--entrance <service>', 'the service that users reach first, where it is not known or inferred')
     .option('--json', 'write one JSON line for each datapack')
     .action(async (paths, options) => (await import('../grade/grade-datapacks.ts')).gradeDatapacks(paths, options))
+
+  program
+    .command('pack')
+    .description('make a datapack from your own telemetry, for grade and solve')
+    .argument(
+      '<files...>',
+      "OTLP as JSON, JSON Lines or protobuf, or Jaeger's JSON, gzipped or not; or an RCAEval case",
+    )
+    .option('--normal <start..end>', 'the healthy window, in epoch seconds or ISO times', timeWindow)
+    .option('--abnormal <start..end>', 'the window of the incident', timeWindow)
+    .option('--fault <fault>', 'what was injected, such as "PodKill app=cart"; may be repeated', faultSpecs)
+    .option('--namespace <name>', 'take only this namespace')
+    .requiredOption('--out <dir>', 'a new or empty folder')
+    .option('--json', 'write a JSON line')
+    .action(async (paths, options) => (await import('../grade/pack.ts')).pack(paths, options))
 
   program
     .command('faults')

@@ -9,6 +9,7 @@ import {
   systemFileOption,
   wholeNumber,
 } from '../session/options.ts'
+import { allowPathOption, unconfinedOption } from './flags.ts'
 
 export function addExperimentCommands(program: Command): void {
   program
@@ -37,6 +38,8 @@ export function addExperimentCommands(program: Command): void {
       repeated,
     )
     .option('--pass-env <name>', 'one more variable for the opponents to inherit; may be repeated', repeated)
+    .addOption(allowPathOption())
+    .addOption(unconfinedOption())
     .option(
       '--parallel <n>',
       'runs at once (default: 4, or 1 with an opponent or a live probe)',
@@ -56,19 +59,4 @@ export function addExperimentCommands(program: Command): void {
     .action(async (system, puzzle, options) =>
       (await import('../experiments/export.ts')).exportPuzzle(system, puzzle, options),
     )
-
-  program
-    .command('compare')
-    .description('compare two experiment reports; exits with 1 if a pass rate dropped')
-    .argument('<old>', 'the earlier JSON report')
-    .argument('<new>', 'the later one')
-    .option(
-      '--tolerance <points>',
-      'let a drop of up to this many percentage points pass (default: 0)',
-      wholeNumber(0, 100),
-    )
-    .option('--json', 'a JSON line for each rate')
-    .action(async (old, now, options) => {
-      process.exitCode = await (await import('../experiments/compare.ts')).compareCommand(old, now, options)
-    })
 }

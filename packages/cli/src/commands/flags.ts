@@ -1,5 +1,5 @@
-import { BadInput, parseSystemName } from '@stumper/shared'
-import { type Command, InvalidArgumentError } from 'commander'
+import { BadInput, parseSystemName, type Window } from '@stumper/shared'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import { repeated, type ServerOptions, seconds, wholeNumber } from '../session/options.ts'
 
 export interface ReplayFlags extends ServerOptions {
@@ -11,10 +11,15 @@ export interface ReplayFlags extends ServerOptions {
   json?: boolean
 }
 
-export interface OpponentFlags {
+export interface OpponentChoice {
   opponent?: string[]
   passEnv?: string[]
+  allowPath?: string[]
+  unconfined?: boolean
   timeout?: number
+}
+
+export interface OpponentFlags extends OpponentChoice {
   jobs: number
   json?: boolean
 }
@@ -41,23 +46,57 @@ export function instant(text: string): string {
   return at.toISOString()
 }
 
+/** `START..END`, each in epoch seconds or milliseconds, or as `instant` reads it. */
+export function timeWindow(text: string): Window {
+  const [start_ms = 0, end_ms = 0, extra] = text.split('..').map((time) => {
+    if (!/^\s*\d+(\.\d+)?\s*$/.test(time)) return Date.parse(instant(time))
+    return Math.round(Number(time) * (Number(time) < 1e11 ? 1000 : 1))
+  })
+  if (extra === undefined && start_ms < end_ms && end_ms < 9e12) return { start_ms, end_ms }
+  throw new InvalidArgumentError(
+    'Give a start and a later end, such as 1700000000..1700000060 or 2026-07-09T22:00Z..2026-07-09T22:05Z.',
+  )
+}
+
+export const passEnvOption = (): Option =>
+  new Option(
+    '--pass-env <name>',
+    "hand this variable to the opponents, such as a model's key or address; may be repeated",
+  ).argParser(repeated)
+export const allowPathOption = (): Option =>
+  new Option('--allow-path <path>', 'let the opponents read this file or folder too; may be repeated').argParser(
+    repeated,
+  )
+export const unconfinedOption = (): Option =>
+  new Option('--unconfined', 'let the opponents reach all that you can, and mark their scores')
+
 export function opponentOptions(command: Command): Command {
   return command
-    .option('--opponent <name=command>', 'a command that solves a puzzle, or "example"; may be repeated', repeated)
     .option(
-      '--pass-env <name>',
-      "hand this variable to the opponents, such as a model's key; may be repeated",
+      '--opponent <name=command>',
+      'a command that solves a puzzle, "model:NAME" or "example"; may be repeated',
       repeated,
     )
+    .addOption(passEnvOption())
+    .addOption(allowPathOption())
+    .addOption(unconfinedOption())
     .option('--timeout <seconds>', 'how long a command may take over one puzzle (default: 600)', seconds)
     .option('--jobs <n>', 'puzzles worked on at once', wholeNumber(1, 64), 1)
 }
 
 /** The settings that these flags stand for. A flag wins over its variable. */
-export function opponentEnv({ opponent, passEnv, timeout }: OpponentFlags): Record<string, string> {
+export function opponentEnv({
+  opponent,
+  passEnv,
+  allowPath,
+  unconfined,
+  timeout,
+}: OpponentChoice): Record<string, string> {
   return {
     ...(opponent && { STUMPER_OPPONENTS: opponent.join('\n') }),
     ...(passEnv && { STUMPER_OPPONENT_ENV: passEnv.join(',') }),
+    ...(allowPath && { STUMPER_OPPONENT_PATHS: allowPath.join(',') }),
+    ...(unconfined && { STUMPER_OPPONENT_UNCONFINED: '1' }),
     ...(timeout !== undefined && { STUMPER_OPPONENT_TIMEOUT_S: String(timeout) }),
   }
 }

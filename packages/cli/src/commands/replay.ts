@@ -44,18 +44,6 @@ export function addReplayCommands(program: Command): void {
     .option('--reason <text>', 'kept in the log')
     .option('--undo', 'put them back')
 
-  opponentOptions(program.command('solve'))
-    .description('run opponents on datapacks or an export, and score them; needs no server')
-    .argument('<paths...>', 'datapacks, as folders or zips, or folders that stumper export --datapacks wrote')
-    .option('--save <file>', 'also write the answers as JSON lines, for stumper import')
-    .option('--json', 'write JSON lines')
-    .action(async (paths, flags) => (await import('../replay/solve.ts')).solve(paths, flags))
-  program
-    .command('audit')
-    .description("count an export's puzzles that fall to a shortcut or a guess; needs no server")
-    .argument('<export>', 'a folder that stumper export --datapacks wrote')
-    .option('--json', 'write JSON lines')
-    .action(async (folder, flags) => (await import('../replay/audit.ts')).auditExport(folder, flags))
   const ask = puzzlesCommand(program, 'ask', "put a system's past valid puzzles to opponents, and grade the answers")
   opponentOptions(stateOptions(ask))
     .option('--algorithm <name>', "one of aegis's RCA algorithms; may be repeated", repeated)

@@ -10,6 +10,7 @@ import {
   wholeNumber,
 } from '../session/options.ts'
 import { type ServiceName, serviceNames } from '../session/services.ts'
+import { allowPathOption, passEnvOption, unconfinedOption } from './flags.ts'
 
 function addRun(program: Command): void {
   const run = program
@@ -24,6 +25,9 @@ function addRun(program: Command): void {
     .option('--model <name>', "the engine's model")
     .option('--extra-instruction <text>', "added to the engine's brief")
     .option('--opponent <name=command>', 'an RCA agent that gets each valid puzzle; may be repeated', repeated)
+    .addOption(passEnvOption())
+    .addOption(allowPathOption())
+    .addOption(unconfinedOption())
     .option('--judge <name>', 'the opponent whose answer decides what is hard')
     .option('--heartbeat-dir <dir>', 'where the heartbeat and unhealthy files go')
     .option('--escalate-after <n>', 'failures in a row before the unhealthy file is written', wholeNumber(0))

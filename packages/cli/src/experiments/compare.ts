@@ -1,12 +1,5 @@
-import {
-  type Change,
-  compareReports,
-  isRegression,
-  type Report,
-  rateText,
-  readReport,
-  titleOf,
-} from '@stumper/experiments'
+import { rateText } from '@stumper/analysis'
+import { type Change, compareReports, isRegression, type Report, readReport, titleOf } from '@stumper/experiments'
 import { BadInput, counted, type ExitCode, exitCodes } from '@stumper/shared'
 import { printJson, printTable, say } from '../session/terminal.ts'
 

@@ -1,6 +1,7 @@
 import { access, constants, mkdir, stat } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import { type ExperimentResult, junitOf, type Report, rateText, titleOf } from '@stumper/experiments'
+import { rateText } from '@stumper/analysis'
+import { type ExperimentResult, junitOf, type Report, titleOf } from '@stumper/experiments'
 import { BadInput, messageOf } from '@stumper/shared'
 import writeFileAtomic from 'write-file-atomic'
 import { printLine, printTable, say } from '../session/terminal.ts'

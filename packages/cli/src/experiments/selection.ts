@@ -1,7 +1,8 @@
 import { type Contender, type Experiment, errorsOf, modelsOf, problemText, readFiles } from '@stumper/experiments'
-import { opponentSettings, parseOpponent, requireProgram } from '@stumper/opponents'
+import { confinementOf, opponentSettings, parseOpponent, requireProgram } from '@stumper/opponents'
 import { loadSettings } from '@stumper/runtime'
 import { type BackendName, BadInput, counted, suggestion } from '@stumper/shared'
+import { type OpponentChoice, opponentEnv } from '../commands/flags.ts'
 import { say } from '../session/terminal.ts'
 
 const nameIn = (asked: string): string => asked.replace(/\s*[=@].*/s, '')
@@ -55,7 +56,7 @@ function requirePassable(names: readonly string[]): void {
 /** Nothing runs unless every file is fit to. */
 export async function selectExperiments(
   paths: string[],
-  options: { backend?: BackendName; opponent?: string[]; passEnv?: string[] },
+  options: { backend?: BackendName } & OpponentChoice,
 ): Promise<Experiment[]> {
   const reading = await readFiles(paths, options.backend)
   for (const problem of reading.problems) say(problemText(problem))
@@ -65,10 +66,15 @@ export async function selectExperiments(
   if (experiments.length === 0) throw new BadInput('These files hold only guards. Give them to "stumper run --guards".')
   const twin = experiments.find(({ name }, index) => experiments.findIndex((other) => other.name === name) < index)
   if (twin) throw new BadInput(`Nothing was run: two experiments are called ${twin.name}.`)
-  const passed = options.passEnv ?? loadSettings(opponentSettings, process.env).STUMPER_OPPONENT_ENV
+  const settings = loadSettings(opponentSettings, { ...process.env, ...opponentEnv(options) })
+  const passed = settings.STUMPER_OPPONENT_ENV
   requirePassable(passed)
   return (options.opponent ? withOpponents(experiments, options.opponent) : experiments).map((experiment) => ({
     ...experiment,
-    opponents: experiment.opponents.map((opponent) => ({ ...opponent, env: [...opponent.env, ...passed] })),
+    opponents: experiment.opponents.map((opponent) => ({
+      ...opponent,
+      ...confinementOf(settings),
+      env: [...opponent.env, ...passed],
+    })),
   }))
 }

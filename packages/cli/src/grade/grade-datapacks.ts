@@ -43,10 +43,12 @@ export async function* gradeEach(
       signal.throwIfAborted()
       yield await gradeDatapack(reader, path, { rules: settings.STUMPER_RULES, entranceOf, signal }).then(
         (pack) => ({ path, pack: { ...pack, entrance: entranceOf(pack.system) } }),
-        (error) => {
+        async (error) => {
           signal.throwIfAborted()
           if (!(error instanceof BadInput)) throw error
-          return { path, error: error.message }
+          const { isRawTelemetry } = await import('@stumper/telemetry/packing')
+          const advice = `It is raw telemetry. Make a datapack of it first: stumper pack ${path} --normal START..END --abnormal START..END --out DIR`
+          return { path, error: (await isRawTelemetry(path)) ? advice : error.message }
         },
       )
     }
@@ -73,11 +75,12 @@ export function gradeDatapacks(paths: readonly string[], options: GradeOptions):
     }
     for await (const { path: datapack, pack, error } of gradeEach(paths, options, watchInterruption(defer).signal)) {
       if (pack) {
-        const { system, simulated, leaves, grade } = pack
-        if (!options.json) rows.push({ datapack, simulated, leaves, grade })
+        const { system, simulated, leaves, investigation } = pack
+        const grade = investigation ? { ...pack.grade, ...investigation } : pack.grade
+        if (!options.json) rows.push({ datapack, simulated, leaves, grade, reasoning: investigation?.reasoning })
         else
           print(process.stdout, () =>
-            printJson({ datapack, system, simulated, slo_impact: grade.slo.impact, ...grade }),
+            printJson({ datapack, system, simulated, slo_impact: grade.slo.impact, ...(investigation ?? grade) }),
           )
       } else {
         process.exitCode = exitCodes.badInput

@@ -1,36 +1,43 @@
 import { type Agreement, isSolved, summariseScores } from '@stumper/analysis'
 import type { ScoredAnswer } from '@stumper/operations'
 import type { Skipped } from '@stumper/operations/table'
-import { type AnswerScore, exitCodes, type Tally } from '@stumper/shared'
+import { type Answer, type AnswerScore, exitCodes, opponentLabel, type Tally } from '@stumper/shared'
 import { printJson, printLine, printTable } from '../session/terminal.ts'
 
 const percent = (share: number | null): string => (share === null ? '-' : `${Math.round(share * 100)}%`)
 const decimal = (value: number | null): string => value?.toFixed(2) ?? '-'
 
+const shownName = (answer: Pick<Answer, 'opponent' | 'version' | 'unconfined'>): string =>
+  `${opponentLabel(answer)}${answer.unconfined ? ' (unconfined)' : ''}`
+
 function textOf(line: ScoredAnswer | Skipped): string {
   if ('skipped' in line) return `${line.puzzle}  skipped: ${line.skipped}`
   const { puzzle, answer, score } = line
-  if (answer.status !== 'answered') return `${puzzle}  ${answer.opponent}: ${answer.status} (${answer.details})`
-  const verdict = score ? (isSolved(score) ? 'right' : 'wrong') : 'not scored, as no true cause is at hand'
-  return `${puzzle}  ${answer.opponent}: ${answer.causes.slice(0, 3).join(', ') || 'no suspect'} (${verdict})`
+  if (answer.status !== 'answered') return `${puzzle}  ${shownName(answer)}: ${answer.status} (${answer.details})`
+  const alarm = (answer.root_causes ?? answer.causes).length > 0 ? 'a false alarm' : 'right'
+  const unscored = line.control ? `${alarm}: nothing was injected` : 'not scored, as no true cause is at hand'
+  const verdict = score ? (isSolved(score) ? 'right' : 'wrong') : unscored
+  return `${puzzle}  ${shownName(answer)}: ${answer.causes.slice(0, 3).join(', ') || 'no suspect'} (${verdict})`
 }
 
 /** Prints each attempt as it comes, and then each opponent's means. Gives the number of attempts. */
 export async function printAttempts(lines: AsyncIterable<ScoredAnswer | Skipped>, json = false): Promise<number> {
-  const records = new Map<string, { asked: number; failed: number; scores: AnswerScore[] }>()
+  const records = new Map<string, { answer: Answer; asked: number; failed: number; scores: AnswerScore[] }>()
   for await (const line of lines) {
     if (!json) printLine(textOf(line))
     else printJson('skipped' in line ? line : { puzzle: line.puzzle, ...line.answer, score: line.score })
     if ('skipped' in line || line.answer.status !== 'answered') process.exitCode = exitCodes.checkFailed
     if ('skipped' in line) continue
-    const record = records.get(line.answer.opponent) ?? { asked: 0, failed: 0, scores: [] }
+    const record = records.get(opponentLabel(line.answer)) ?? { answer: line.answer, asked: 0, failed: 0, scores: [] }
     record.asked++
     if (line.answer.status !== 'answered') record.failed++
     if (line.score) record.scores.push(line.score)
-    records.set(line.answer.opponent, record)
+    records.set(opponentLabel(line.answer), record)
   }
-  const opponents = [...records].map(([opponent, { scores, ...counts }]) => ({
+  const opponents = [...records.values()].map(({ answer: { opponent, version, unconfined }, scores, ...counts }) => ({
     opponent,
+    version,
+    unconfined,
     ...counts,
     scored: scores.length,
     ...summariseScores(scores),
@@ -51,7 +58,7 @@ export async function printAttempts(lines: AsyncIterable<ScoredAnswer | Skipped>
         'batch recall',
       ],
       opponents.map((row) => [
-        row.opponent,
+        shownName(row),
         row.asked,
         row.failed,
         row.scored,
@@ -84,7 +91,7 @@ export function printAgreement(rows: readonly Agreement[]): void {
       'corrected',
     ],
     rows.map((row) => [
-      row.opponent,
+      opponentLabel(row),
       row.family,
       percent(row.top1),
       percent(row.top3),

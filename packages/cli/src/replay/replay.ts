@@ -2,7 +2,7 @@ import type { Agreement } from '@stumper/analysis'
 import { ask } from '@stumper/operations'
 import { askedCriteria } from '@stumper/operations/grading'
 import { type LogOperation, operations, type ReportLine } from '@stumper/operations/table'
-import { BadInput, type Criteria } from '@stumper/shared'
+import { BadInput, type Criteria, opponentLabel } from '@stumper/shared'
 import type { z } from 'zod'
 import { type OpponentFlags, opponentEnv, type ReplayFlags } from '../commands/flags.ts'
 import { perform, withLog } from '../console/perform.ts'
@@ -25,7 +25,7 @@ async function criteriaToSend(system: string, flags: ReplayFlags): Promise<Parti
   const asked = { ...askedCriteria(env, system), ...(entrance !== undefined && { entrance }) }
   if (!judge) return asked
   // A misspelt judge would quietly hand every puzzle to whoever comes first by name.
-  const known = new Set((await agreements(system, flags)).map(({ opponent }) => opponent))
+  const known = new Set((await agreements(system, flags)).flatMap((row) => [row.opponent, opponentLabel(row)]))
   if (asked.judges?.some((name) => known.has(name))) return asked
   throw new BadInput(
     `${judge} has answered no recent valid puzzle of ${system}. Those who have: ${[...known].join(', ') || 'nobody'}.`,

@@ -3,11 +3,12 @@ import { resolve } from 'node:path'
 import { gradingSettings } from '@stumper/operations/grading'
 import { opponentSettings, opponentsOf } from '@stumper/opponents'
 import { type Environment, loadSettings, systemSettings } from '@stumper/runtime'
-import { BadInput, type CampaignConfig } from '@stumper/shared'
+import { BadInput, type CampaignConfig, opponentLabel } from '@stumper/shared'
+import { type OpponentChoice, opponentEnv } from '../commands/flags.ts'
 import type { StackOptions } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
 
-export interface RunOptions extends StackOptions {
+export interface RunOptions extends StackOptions, OpponentChoice {
   rounds?: number
   kOuter?: number
   sleep?: number
@@ -20,7 +21,6 @@ export interface RunOptions extends StackOptions {
   engine?: string
   model?: string
   extraInstruction?: string
-  opponent?: string[]
   judge?: string
   heartbeatDir?: string
   escalateAfter?: number
@@ -65,7 +65,7 @@ export function serviceEnvironment(system: string, options: RunOptions): Environ
     STUMPER_ENGINE: options.engine,
     STUMPER_MODEL: options.model,
     STUMPER_EXTRA_INSTRUCTION: options.extraInstruction,
-    STUMPER_OPPONENTS: options.opponent?.join('\n'),
+    ...opponentEnv(options),
     STUMPER_JUDGE: options.judge,
     STUMPER_PORT: options.port?.toString(),
     STUMPER_HEARTBEAT_DIR: options.heartbeatDir && resolve(options.heartbeatDir),
@@ -86,7 +86,9 @@ export function ignoredFlags(options: RunOptions): string[] {
 /** Refuses a command that cannot run. A judge who is no opponent is only pointed out, as its answers may be imported. */
 export function checkOpponents(env: Environment): void {
   const settings = loadSettings(opponentSettings, env)
-  const commands = opponentsOf(settings).map(({ name }) => name)
+  const commands = opponentsOf(settings).flatMap(({ name, version }) => [
+    ...new Set([name, opponentLabel({ opponent: name, version })]),
+  ])
   const names = [...commands, ...settings.STUMPER_SUBMIT_ALGORITHMS, ...settings.STUMPER_LATER_ALGORITHMS]
   for (const judge of loadSettings(gradingSettings, env).STUMPER_JUDGE.filter((name) => !names.includes(name)))
     say(

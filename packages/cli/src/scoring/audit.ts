@@ -1,5 +1,5 @@
 import { type AuditedPuzzle, audit, failedAudit, mostSolvedShare, rankSuspects, type Solved } from '@stumper/analysis'
-import { readBenchmark } from '@stumper/operations'
+import { checkDatapack, readBenchmark } from '@stumper/operations'
 import { gradingSettings } from '@stumper/operations/grading'
 import { loadSettings, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf } from '@stumper/shared'
@@ -9,7 +9,7 @@ import { printJson, printTable, say } from '../session/terminal.ts'
 
 async function puzzlesIn(folder: string): Promise<{ puzzles: AuditedPuzzle[]; simulated: boolean }> {
   const { STUMPER_ENTRANCE: entrance, STUMPER_RULES: rules } = loadSettings(gradingSettings, process.env)
-  const entries = await readBenchmark(folder)
+  const { entries } = await readBenchmark(folder)
   if (!entries.some(({ answer }) => answer))
     throw new BadInput(`${folder} has no answers. Name the folder that holds both questions and answers.`)
   return withCleanups(async (defer) => {
@@ -18,13 +18,16 @@ async function puzzlesIn(folder: string): Promise<{ puzzles: AuditedPuzzle[]; si
     defer(() => reader.close())
     const puzzles: AuditedPuzzle[] = []
     let simulated = false
-    for (const { id, system, datapack, alerts, answer } of entries) {
-      if (!answer) continue
-      const pack = await (datapack ? reader.read(datapack, signal) : undefined)?.catch((error: unknown) => {
-        signal.throwIfAborted()
-        throw new BadInput(`The datapack of ${id}: ${messageOf(error)}`, { cause: error })
-      })
+    for (const { id, system, datapack, symptom, answer } of entries) {
+      if (!answer || answer.control) continue
+      const pack = await (datapack ? reader.read(await checkDatapack({ datapack }), signal) : undefined)?.catch(
+        (error: unknown) => {
+          signal.throwIfAborted()
+          throw new BadInput(`The datapack of ${id}: ${messageOf(error)}`, { cause: error })
+        },
+      )
       simulated ||= pack?.simulated === true
+      const alerts = symptom?.alerts.map(({ endpoint }) => endpoint) ?? []
       puzzles.push({ ...answer, alerts, ranking: pack && rankSuspects(pack.profiles, { system, entrance }, rules) })
     }
     return { puzzles, simulated }

@@ -1,76 +1,76 @@
-import { type FileHandle, open } from 'node:fs/promises'
-import { type BenchmarkEntry, isBenchmark, readBenchmark, type ScoredAnswer, scoredAnswer } from '@stumper/operations'
-import { gradingSettings } from '@stumper/operations/grading'
+import { type ScoredAnswer, scoredAnswer } from '@stumper/operations'
 import type { Skipped } from '@stumper/operations/table'
-import { fairAnswer, openDatapackCase, opponentSettings, opponentsOf, runOpponent } from '@stumper/opponents'
+import { fairAnswer, opponentSettings, opponentsOf, runOpponent } from '@stumper/opponents'
 import { loadSettings, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, StumperError } from '@stumper/shared'
 import { openEmbedded } from '@stumper/telemetry'
 import pLimit from 'p-limit'
 import { type OpponentFlags, opponentEnv } from '../commands/flags.ts'
+import { printAttempts } from '../replay/print-scores.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import { say } from '../session/terminal.ts'
-import { printAttempts } from './print-scores.ts'
-
-/** An export has its own answers, and a datapack carries its answer inside. */
-type Question = Pick<BenchmarkEntry, 'id' | 'datapack'> & Partial<BenchmarkEntry>
-
-async function questionsAt(path: string): Promise<Question[]> {
-  return isBenchmark(path) ? readBenchmark(path) : [{ id: path, datapack: path }]
-}
+import { inSplit, openQuestion, type Question, questionsAt } from './questions.ts'
+import { SavedAnswers } from './saved-answers.ts'
 
 export interface SolveFlags extends OpponentFlags {
   save?: string
-}
-
-function createFile(path: string): Promise<FileHandle> {
-  return open(path, 'wx').catch((error) => {
-    throw new BadInput(`Cannot save the answers as a new file ${path} (${messageOf(error)}).`)
-  })
+  resume?: boolean
+  runs: number
+  split?: string
 }
 
 /** Runs opponents on datapacks and exports, with no server of any kind. */
 export function solve(paths: readonly string[], flags: SolveFlags): Promise<void> {
-  const settings = loadSettings(opponentSettings.extend(gradingSettings.shape), {
-    ...process.env,
-    ...opponentEnv(flags),
-  })
+  const settings = loadSettings(opponentSettings, { ...process.env, ...opponentEnv(flags) })
   const opponents = opponentsOf(settings)
   if (opponents.length === 0)
     throw new BadInput('Name an opponent, as in --opponent example or --opponent "mine=node agent.mjs".')
-  // Published datapacks are named after their fault, and `ps` would show the names to an opponent.
+  if (flags.resume && !flags.save) throw new BadInput('--resume goes on with the file that --save names. Give both.')
+  // Published datapacks are named after their fault, and `ps` would show the names to an unconfined opponent.
   process.title = 'stumper solve'
+  const runs = Array.from({ length: flags.runs }, (_, index) => index + 1)
 
   return withCleanups(async (defer) => {
     const stop = watchInterruption(defer)
     const { signal } = stop
-    const questions = (await Promise.all(paths.map(questionsAt))).flat()
+    const questions = inSplit((await Promise.all(paths.map(questionsAt))).flat(), flags.split)
     const engine = await openEmbedded()
     defer(() => engine.close())
-    const saved = flags.save ? await createFile(flags.save) : undefined
-    defer(() => saved?.close())
+    const saved = flags.save
+      ? await SavedAnswers.open(
+          flags.save,
+          flags.resume === true,
+          (row) =>
+            (row.run ?? 1) <= flags.runs &&
+            questions.some(({ id }) => id === row.puzzle) &&
+            opponents.some(({ name, version }) => name === row.opponent && (!version || version === row.version)),
+        )
+      : undefined
 
     let simulated = false
-    async function attemptsAt({ id, datapack, system, answer }: Question): Promise<ScoredAnswer[]> {
-      signal.throwIfAborted()
-      if (!datapack) throw new BadInput('The export holds no datapack for it.')
-      const known = { system, entrance: settings.STUMPER_ENTRANCE, rules: settings.STUMPER_RULES }
-      const incident = await openDatapackCase(datapack, { ...known, signal })
-      simulated ||= incident.simulated
-      const attempts: ScoredAnswer[] = []
-      try {
-        for (const opponent of opponents) {
-          const run = await runOpponent(opponent, incident, {
-            timeoutMs: settings.STUMPER_OPPONENT_TIMEOUT_S * 1000,
-            signal,
-          })
-          attempts.push(scoredAnswer(id, fairAnswer(run), answer?.key ?? incident.key))
-        }
+    const attemptsAt = (question: Question): Promise<ScoredAnswer[]> =>
+      withCleanups(async (close) => {
+        let incident: Awaited<ReturnType<typeof openQuestion>> | undefined
+        close(() => incident?.close())
+        const attempts: ScoredAnswer[] = []
+        for (const run of runs)
+          for (const opponent of opponents) {
+            signal.throwIfAborted()
+            let answer = saved?.find(question, opponent, run)
+            // A lone datapack has its key inside, so it is opened even for an answer that is known.
+            if (!answer || question.system === undefined) incident ??= await openQuestion(question, signal)
+            if (!answer && incident) {
+              const timeoutMs = settings.STUMPER_OPPONENT_TIMEOUT_S * 1000
+              const ran = await runOpponent(opponent, incident, { timeoutMs, signal })
+              answer = { ...fairAnswer(ran), ...(flags.runs > 1 && { run }) }
+              await saved?.add(question, incident.symptom.windows.abnormal.start_ms, answer, ran.transcript)
+            }
+            simulated ||= incident?.simulated === true
+            const key = question.answer?.key ?? incident?.key ?? { culprits: [], passed_over: [] }
+            if (answer) attempts.push({ ...scoredAnswer(question.id, answer, key), control: question.answer?.control })
+          }
         return attempts
-      } finally {
-        await incident.close()
-      }
-    }
+      })
 
     const limit = pLimit(flags.jobs)
     const results = questions.map((question) =>
@@ -83,8 +83,8 @@ export function solve(paths: readonly string[], flags: SolveFlags): Promise<void
     async function* lines(): AsyncGenerator<ScoredAnswer | Skipped> {
       for (const result of results)
         for (const line of await result) {
-          if ('answer' in line) await saved?.write(`${JSON.stringify({ puzzle: line.puzzle, ...line.answer })}\n`)
-          else if (signal.aborted) throw new StumperError('Interrupted.', exitCodes.checkFailed)
+          if ('skipped' in line && signal.aborted)
+            throw new StumperError(`Interrupted.${saved ? ' Add --resume to go on.' : ''}`, exitCodes.checkFailed)
           yield line
         }
     }

@@ -1,4 +1,5 @@
 import { createServer } from 'node:http'
+import { confinementProblem } from '@stumper/opponents/confinement'
 import { expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { readExperiment } from '../files/experiment-document.ts'
@@ -21,6 +22,7 @@ async function trial(script, spec, env = {}) {
   const [contender] = experiment.opponents
   const program = `let causes = []; ${script}; console.log(JSON.stringify({ causes }))`
   contender.command = [process.execPath, '--input-type=module', '-e', program]
+  contender.unconfined = confinementProblem() !== undefined
   const { signal } = new AbortController()
   const tally = new RunTally(experiment)
   tally.add(

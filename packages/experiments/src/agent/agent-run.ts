@@ -96,7 +96,7 @@ async function attempt(trial: Trial, faults: readonly AgentFault[]): Promise<Att
     const evidenceFailure = run.evidenceFailure && `the evidence could not be read: ${run.evidenceFailure}`
     return {
       trace: seams.recorder.finish(run),
-      version: run.answer.version,
+      version: run.answer.unconfined ? `${run.answer.version} (unconfined)`.trim() : run.answer.version,
       fired: seams.fired,
       broken: evidenceFailure || server.trouble.unreachable,
       overloaded: server.trouble.overloaded,

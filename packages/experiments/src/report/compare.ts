@@ -1,8 +1,8 @@
 import { readFile, stat } from 'node:fs/promises'
+import { chanceOfDrop, type Rate } from '@stumper/analysis'
 import { decodeText } from '@stumper/runtime'
 import { fieldOf } from '@stumper/runtime/documents'
 import { BadInput, messageOf } from '@stumper/shared'
-import { chanceOfDrop, type Rate } from './rate.ts'
 import { type ExperimentResult, type Report, reportFormat, reportSchema, reportVersion, titleOf } from './report.ts'
 
 const largestReportBytes = 256 * 1024 * 1024

@@ -1,6 +1,6 @@
+import { rateWithInterval } from '@stumper/analysis'
 import type { ProbePhase, ProbeResult } from '@stumper/shared'
 import type { Experiment } from '../experiment.ts'
-import { rateWithInterval } from './rate.ts'
 import type { ExperimentResult, ExperimentRun } from './report.ts'
 
 const words = { passed: 'passed', failed: 'failed', error: 'could not run', unfinished: 'did not finish' }

@@ -1,4 +1,4 @@
-import { rateText } from './rate.ts'
+import { rateText } from '@stumper/analysis'
 import { type ExperimentResult, type Report, titleOf } from './report.ts'
 
 /** XML 1.0 cannot hold most control characters even as references. */

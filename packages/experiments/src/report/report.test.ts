@@ -1,9 +1,9 @@
+import { chanceOfDrop, rateWithInterval } from '@stumper/analysis'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { compareReports } from './compare.ts'
 import { judgeRun, summarise } from './judge.ts'
 import { junitOf } from './junit.ts'
-import { chanceOfDrop, rateWithInterval } from './rate.ts'
 import { exitCodeOf } from './report.ts'
 
 const rate = (passed, of) => rateWithInterval(Array.from({ length: of }, (_, index) => index < passed))

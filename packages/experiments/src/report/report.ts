@@ -1,6 +1,6 @@
+import { rateSchema } from '@stumper/analysis'
 import { backendSchema, type ExitCode, exitCodes, outcomeSchema, probeResultSchema } from '@stumper/shared'
 import { z } from 'zod'
-import { rateSchema } from './rate.ts'
 
 export const reportFormat = 'stumper-report'
 /** Goes up when an older release could no longer read a report. A new field leaves it alone. */

@@ -3,11 +3,11 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { gunzipSync } from 'node:zlib'
 import { listen, stopListening } from '@stumper/runtime'
 import { messageOf } from '@stumper/shared'
+import { decodeProtobuf, type Origin, rowsOf } from '@stumper/telemetry/otlp'
 import getRawBody from 'raw-body'
 import { z } from 'zod'
-import { decodeProtobuf } from './protobuf.ts'
+import { gaugeRow, outputRow } from './process-rows.ts'
 import { type Destination, type Loss, RowWriter } from './row-writer.ts'
-import { gaugeRow, type Origin, outputRow, rowsOf } from './rows.ts'
 
 export const mostRequestBytes = 16 * 2 ** 20
 const flushEveryMs = 4000

@@ -2,8 +2,8 @@ import { type ClickHouseClient, ClickHouseLogLevel, createClient } from '@clickh
 import { withoutCredentials } from '@stumper/runtime'
 import { messageOf, Unreachable } from '@stumper/shared'
 import { collectorTables, type ExporterTable, quoted } from '@stumper/telemetry'
+import { rowText, type TelemetryRow } from '@stumper/telemetry/otlp'
 import pLimit from 'p-limit'
-import type { TelemetryRow } from './rows.ts'
 
 /** While ClickHouse is slow, rows wait up to this many characters. Later ones are lost, and the loss is recorded. */
 const mostWaiting = 64 * 2 ** 20
@@ -50,8 +50,7 @@ export class RowWriter {
     else
       for (const { table, columns } of rows) {
         const lines = this.#waiting.get(table) ?? []
-        // A lone surrogate, which JSON may carry, would make ClickHouse refuse the whole insert.
-        const line = JSON.stringify(columns).replace(/(?<!\\)((?:\\\\)*)\\ud[89a-f][0-9a-f]{2}/g, '$1\ufffd')
+        const line = rowText(columns)
         this.#waiting.set(table, lines)
         lines.push(line)
         this.#size += line.length

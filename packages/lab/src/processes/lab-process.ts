@@ -1,5 +1,4 @@
-import { spawnGroup } from '@stumper/runtime'
-import { packageFile } from '../package-files.ts'
+import { packageFile, spawnGroup } from '@stumper/runtime'
 import { type Remote, rpcOver } from '../rpc.ts'
 
 export interface LabProcess<Functions extends object> {

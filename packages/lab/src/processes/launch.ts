@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import type { Environment } from '@stumper/runtime'
-import { packageFile } from '../package-files.ts'
+import { packageFile } from '@stumper/runtime'
 import { runsOnNode, type ServiceSpec } from '../system/format.ts'
 import { fill, type Wiring, wiringValues } from '../system/placeholders.ts'
 

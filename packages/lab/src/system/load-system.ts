@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs'
 import { dirname, join, parse } from 'node:path'
+import { packageFile } from '@stumper/runtime'
 import { openDocumentFile, problemText, type Remark } from '@stumper/runtime/documents'
 import { BadInput } from '@stumper/shared'
 import { z } from 'zod'
-import { packageFile } from '../package-files.ts'
 import { readSystem } from './check.ts'
 import { type System, systemSchema } from './format.ts'
 

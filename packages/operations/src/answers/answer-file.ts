@@ -1,11 +1,21 @@
 import { isDeepStrictEqual } from 'node:util'
+import { decodeText } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
-import { fieldsOf, isObject, keyOf, parseLenientJson, pick, withoutFences } from '../files/lenient-json.ts'
+import {
+  fieldsOf,
+  isObject,
+  keyOf,
+  parseLenientJson,
+  pick,
+  readSmallFile,
+  withoutFences,
+} from '../files/lenient-json.ts'
 import { readTable, type TableRow } from '../files/spreadsheet.ts'
 import { type AnswerDefaults, answerOfRow, columns, isAnswerHeader, type RankedAnswer } from './answer-row.ts'
 import type { AnswerEntry } from './schemas.ts'
 
 const mostRows = 100_000
+export const maxAnswersMiB = 20
 
 function rowsOfDocument(document: unknown): TableRow[] {
   const listed = Array.isArray(document)
@@ -104,8 +114,13 @@ export function readAnswers(text: string, defaults: AnswerDefaults): AnswerEntry
       keyOf(read.puzzle),
       read.answer?.opponent ?? row.place,
       read.answer?.version,
+      read.answer?.run,
     ])
     if (!groups.get(key)?.push(read)) groups.set(key, [read])
   }
   return [...groups.values()].map(joined)
+}
+
+export async function readAnswersFile(path: string, defaults: AnswerDefaults): Promise<AnswerEntry[]> {
+  return readAnswers(decodeText(await readSmallFile(path, maxAnswersMiB)), defaults)
 }

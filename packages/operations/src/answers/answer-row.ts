@@ -1,9 +1,11 @@
 import { stripVTControlCharacters } from 'node:util'
 import { encodingProblem } from '@stumper/runtime'
 import { type Answer, answerSchema, BadInput } from '@stumper/shared'
+import { isExportId } from '../benchmark/identity.ts'
 import {
   type Fields,
   fieldsOf,
+  flagOf,
   isObject,
   keyOf,
   listOf,
@@ -104,6 +106,18 @@ function causesOf(fields: Fields): string[] | undefined {
   return causes.length > 0 || Array.isArray(listed) || listed === '[]' ? causes : undefined
 }
 
+/** What `stumper solve` saves beside an answer. Another program's columns of these names are passed over. */
+function ofRun(fields: Fields): Partial<Answer> {
+  const { run, calls, usage } = answerSchema.shape
+  const read = {
+    run: run.safeParse(Number(pick(fields, 'run'))).data,
+    calls: calls.safeParse(fields.get('calls')).data,
+    usage: usage.safeParse(fields.get('usage')).data,
+    unconfined: flagOf(fields.get('unconfined')) || undefined,
+  }
+  return Object.fromEntries(Object.entries(read).filter(([, value]) => value !== undefined))
+}
+
 function answerOf(fields: Fields, defaults: AnswerDefaults): Answer | null {
   if (![...fields.keys()].some((key) => holdsCauses(key) || key === 'status')) throw new BadInput('it has no "causes"')
   const opponent = textOf(pick(fields, ...columns.opponent)).normalize('NFKC') || defaults.opponent?.trim()
@@ -119,10 +133,11 @@ function answerOf(fields: Fields, defaults: AnswerDefaults): Answer | null {
     opponent,
     version: textOf(pick(fields, ...columns.version)) || defaults.version,
     causes: causes?.slice(0, 100) ?? [],
-    ...(roots.length > 0 && { root_causes: roots }),
+    ...((roots.length > 0 || Array.isArray(pick(fields, 'root_causes'))) && { root_causes: roots }),
     status,
     source: 'import',
     details: textOf(pick(fields, ...columns.details)).slice(0, 2000),
+    ...ofRun(fields),
   })
   // A letter lost from the details changes no score.
   const unreadable = encodingProblem([opponent, ...(causes ?? []), ...roots].join('\n'))
@@ -135,12 +150,23 @@ export function answerOfRow({ place, fields }: TableRow, defaults: AnswerDefault
   try {
     // A datapack may be given by its path, which ends in the puzzle's id or the datapack's name.
     const names = columns.puzzle.flatMap((name) => textOf(pick(fields, name)).split(/[\\/]/).findLast(Boolean) ?? [])
-    const puzzle = (names.find((name) => /^r\d+p\d+$/i.test(name)) ?? names[0])?.slice(0, 200)
+    const puzzle = (names.find(isExportId) ?? names.find((name) => /^r\d+p\d+$/i.test(name)) ?? names[0])?.slice(0, 200)
     if (!puzzle) throw new BadInput('it names no puzzle in "id"')
     const rank = textOf(pick(fields, 'rank')).replace(/^#|[.,]0*$/g, '')
     if (!/^\d*$/.test(rank)) throw new BadInput(`the rank ${JSON.stringify(rank.slice(0, 40))} must be a whole number`)
     const system = textOf(pick(fields, 'system')).toLowerCase() || undefined
-    return { place, puzzle, system, answer: answerOf(fields, defaults), rank: rank ? Number(rank) : undefined }
+    const binding = {
+      injection: textOf(pick(fields, 'injection')) || undefined,
+      fault_start_ms: Number(pick(fields, 'fault_start_ms')) || undefined,
+    }
+    return {
+      place,
+      puzzle,
+      system,
+      ...binding,
+      answer: answerOf(fields, defaults),
+      rank: rank ? Number(rank) : undefined,
+    }
   } catch (error) {
     throw error instanceof BadInput ? new BadInput(`${place}: ${error.message}.`) : error
   }

@@ -1,28 +1,13 @@
 import { answerKeyOf, applicationServices, isAmong, scoreAnswer } from '@stumper/analysis'
-import { decodeEntry, type EventLog, loadProfiles } from '@stumper/runtime'
-import { type Answer, BadInput, currentGrade, leavesThatRan, type Puzzle, type PuzzleRef } from '@stumper/shared'
+import { type EventLog, loadProfiles } from '@stumper/runtime'
+import { type Answer, BadInput, currentGrade, leavesThatRan, type Puzzle } from '@stumper/shared'
 import type { z } from 'zod'
+import { isExportId } from '../benchmark/identity.ts'
 import type { ImportLine } from '../files/schemas.ts'
 import type { OperationContext } from '../operation.ts'
-import { answerRecorder } from './record-answer.ts'
-import type { importAnswersSchema } from './schemas.ts'
-
-async function puzzlesNamed(
-  { log, system, signal }: OperationContext,
-  names: Set<string>,
-): Promise<Map<string, PuzzleRef>> {
-  const found = new Map<string, PuzzleRef>()
-  for await (const entry of log.entries({ system, signal })) {
-    const event = /^puzzle\.(proposed|submitted|finished)$/.test(entry.type) ? decodeEntry(entry).event : undefined
-    if (event?.puzzle === undefined) continue
-    const traceId = event.type === 'puzzle.submitted' ? event.data.trace_id : undefined
-    const datapack = event.type === 'puzzle.finished' ? event.data.datapack?.name : undefined
-    for (const name of [event.puzzle, traceId, datapack])
-      if (name && names.has(name.toLowerCase()))
-        found.set(name.toLowerCase(), { system, campaign: event.campaign, puzzle: event.puzzle })
-  }
-  return found
-}
+import { isOfAnotherLog, isUnbound, type Named, puzzlesNamed, seemForeign } from './binding.ts'
+import { answerRecorder, answerRetractor } from './record-answer.ts'
+import type { AnswerEntry, importAnswersSchema } from './schemas.ts'
 
 /** A pod's name or another spelling is scored as wrong, and would make every puzzle look hard unnoticed. */
 async function isUnknownService(log: EventLog, puzzle: Puzzle, name: string): Promise<boolean> {
@@ -45,25 +30,62 @@ async function describe(log: EventLog, puzzle: Puzzle, answer: Answer): Promise<
   return `${who}: wrong${place}${doubt}`
 }
 
+const rowsSampled = 200
+
+async function refuseForeign(
+  { log, system }: OperationContext,
+  answers: readonly AnswerEntry[],
+  refs: Map<string, Named>,
+): Promise<void> {
+  const rows = []
+  for (const { puzzle, answer } of answers.filter(isUnbound).slice(0, rowsSampled)) {
+    const ref = refs.get(puzzle.toLowerCase())
+    if (answer) rows.push({ answer, puzzle: typeof ref === 'object' ? await log.loadPuzzle(ref) : undefined })
+  }
+  if (seemForeign(rows))
+    throw new BadInput(
+      `Nothing was imported: these seem to be answers to another log's puzzles. They go by ids such as r1p1, which every log has, and seldom name a service that changed in that puzzle of ${system}. If they are this log's, pass --same-log.`,
+    )
+}
+
 export async function* importAnswers(
   context: OperationContext,
-  { file, answers, dry_run }: z.infer<typeof importAnswersSchema>,
+  { file, answers, dry_run, undo, same_log }: z.infer<typeof importAnswersSchema>,
 ): AsyncGenerator<ImportLine> {
   const { log, system, signal } = context
-  const record = answerRecorder(context, dry_run)
+  const [record, retract] = [answerRecorder(context, dry_run), answerRetractor(context, dry_run)]
   const refs = await puzzlesNamed(context, new Set(answers.map(({ puzzle }) => puzzle.toLowerCase())))
-  for (const { place, puzzle: name, system: stated = system, answer: given } of answers) {
-    signal?.throwIfAborted()
-    const line = { kind: 'answer', source: `${file}, ${place}` } as const
+  if (!undo && !same_log) await refuseForeign(context, answers, refs)
+
+  async function take(entry: AnswerEntry): Promise<Pick<ImportLine, 'result' | 'detail'>> {
+    const { puzzle: name, system: stated = system, answer: given } = entry
     const ref = refs.get(name.toLowerCase())
-    try {
-      if (stated !== system) throw new BadInput(`It answers a puzzle of ${stated}, not of ${system}.`)
-      if (!ref) throw new BadInput(`${system} has no puzzle ${JSON.stringify(name)}. An id reads like r3p1.`)
-      const { puzzle, answer, recorded } = await record(ref, given)
-      yield { ...line, result: recorded ? 'imported' : 'known', detail: await describe(log, puzzle, answer) }
-    } catch (error) {
-      if (!(error instanceof BadInput)) throw error
-      yield { ...line, result: 'refused', detail: error.message }
+    const ofAnotherLog = new BadInput(`It answers ${name} of another log, and not a puzzle of this one.`)
+    if (stated !== system) throw new BadInput(`It answers a puzzle of ${stated}, not of ${system}.`)
+    if (!ref)
+      throw isExportId(name)
+        ? ofAnotherLog
+        : new BadInput(`${system} has no puzzle ${JSON.stringify(name)}. An id reads like r3p1.`)
+    if (ref === 'control') return { result: 'known', detail: `${name} is a control, which only stumper score counts.` }
+    if (undo) {
+      const isTaken = given !== null && (await retract(ref, given))
+      return {
+        result: isTaken ? 'imported' : 'known',
+        detail: `${given?.opponent} on ${ref.puzzle}: ${isTaken ? 'taken back' : 'not in the log'}`,
+      }
     }
+    const known = await log.loadPuzzle(ref)
+    if (known && isOfAnotherLog(entry, known)) throw ofAnotherLog
+    const { puzzle, answer, recorded } = await record(ref, given)
+    return { result: recorded ? 'imported' : 'known', detail: await describe(log, puzzle, answer) }
+  }
+
+  for (const entry of answers) {
+    signal?.throwIfAborted()
+    const outcome = await take(entry).catch((error: unknown) => {
+      if (!(error instanceof BadInput)) throw error
+      return { result: 'refused', detail: error.message } as const
+    })
+    yield { kind: 'answer', source: `${file}, ${entry.place}`, ...outcome }
   }
 }

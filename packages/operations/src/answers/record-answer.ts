@@ -1,6 +1,6 @@
 import { refusePanelName } from '@stumper/analysis'
 import type { EventLog } from '@stumper/runtime'
-import { type Answer, answerSchema, BadInput, type Puzzle, type PuzzleRef } from '@stumper/shared'
+import { type Answer, answerSchema, BadInput, opponentLabel, type Puzzle, type PuzzleRef } from '@stumper/shared'
 import type { z } from 'zod'
 import { answerGrading, isStoredAs } from '../grading/revisions.ts'
 import type { OperationContext } from '../operation.ts'
@@ -13,7 +13,7 @@ type Recorder = (
 
 /** A repeat of the last answer by the same version of the opponent, however either arrived. */
 function isRepeat(log: EventLog, { answers }: Puzzle, answer: Answer): boolean {
-  const last = answers.findLast(({ opponent, version }) => opponent === answer.opponent && version === answer.version)
+  const last = answers.findLast((one) => opponentLabel(one) === opponentLabel(answer) && one.run === answer.run)
   return isStoredAs(log, answerSchema, answer, last && { ...last, source: answer.source })
 }
 
@@ -32,6 +32,25 @@ export function answerRecorder({ log, env }: OperationContext, dryRun = false): 
     )
     await score(ref)
     return { puzzle, answer, recorded }
+  }
+}
+
+/** Takes back an answer that an import added. False when the puzzle has no such one. */
+export function answerRetractor(
+  { log, env }: OperationContext,
+  dryRun: boolean,
+): (ref: PuzzleRef, answer: Answer) => Promise<boolean> {
+  const score = answerGrading(log, env)
+  return async (ref, answer) => {
+    const storedIn = (puzzle: Puzzle | undefined): Answer | undefined =>
+      puzzle?.answers.findLast((one) => isStoredAs(log, answerSchema, answer, one))
+    if (dryRun) return storedIn(await log.loadPuzzle(ref)) !== undefined
+    const retracted = await log.updatePuzzle(ref, (now) => {
+      const data = storedIn(now)
+      return data && { type: 'puzzle.retracted', data }
+    })
+    await score(ref)
+    return retracted
   }
 }
 

@@ -1,18 +1,22 @@
 import { answerKeyOf } from '@stumper/analysis'
 import { backends } from '@stumper/backends'
 import { symptomOf } from '@stumper/opponents'
+import { type EventLog, loadProfiles } from '@stumper/runtime'
 import {
   currentGrade,
   familyOf,
   type Grade,
   guidedSpecOf,
+  type Leaf,
   leavesThatRan,
   namespaceOf,
   type Puzzle,
+  toolingPattern,
 } from '@stumper/shared'
 import type { Skipped } from '../grading/schemas.ts'
 import { eachPuzzle } from '../grading/selection.ts'
 import type { OperationContext } from '../operation.ts'
+import { exportIdsOf } from './identity.ts'
 import type { BenchmarkCase, Filter } from './schemas.ts'
 
 function isWanted({ outcomes, difficulties, hard_only }: Filter, grade: Grade): boolean {
@@ -29,50 +33,66 @@ function recordingOf(puzzle: Puzzle): BenchmarkCase['recording'] {
   return { namespace, windows, leaves: leavesThatRan(puzzle), resources, disturbance, optional }
 }
 
-function benchmarkCaseOf(puzzle: Puzzle, grade: Grade, simulated: boolean): BenchmarkCase {
-  const { puzzle: id, system, ending } = puzzle
-  const leaves = leavesThatRan(puzzle)
-  const namespace = namespaceOf(puzzle)
+type Solution = BenchmarkCase['solution']
+type Labels = Omit<
+  Solution,
+  'id' | 'puzzle' | 'faults' | 'families' | 'control' | 'campaign' | 'round' | 'revision' | 'trace_id'
+>
+
+/** The part of a solution that comes from the grade. */
+export function labelsOf(grade: Grade, leaves: readonly Leaf[]): Labels {
+  const { outcome, hard, hard_by, path, meaning, roles, fairness, also_accepted, shape, solution } = grade
   return {
-    question: { id, system, namespace, symptom: ending?.windows ? symptomOf(grade.slo, ending.windows) : null },
+    ...answerKeyOf(grade, leaves),
+    ...{ outcome, hard, hard_by, path, meaning, roles, fairness, also_accepted, shape, solution },
+    verdicts: grade.leaves.map(({ verdict }) => verdict),
+    difficulty: grade.simulated_rca?.estimated_difficulty ?? null,
+    whole_pod: grade.control,
+    hops: grade.simulated_rca?.inference_chain_length ?? null,
+    decoys: grade.decoys.map(({ service }) => service),
+    evidence: grade.leaves.map(({ evidence }) => evidence).join(' '),
+  }
+}
+
+async function benchmarkCaseOf(log: EventLog, puzzle: Puzzle, grade: Grade): Promise<Omit<BenchmarkCase, 'simulated'>> {
+  const { system, ending } = puzzle
+  const [leaves, namespace, trace_id] = [leavesThatRan(puzzle), namespaceOf(puzzle), puzzle.submission?.trace_id]
+  const { id, control } = exportIdsOf({ ...puzzle, proposed_at: puzzle.reached.proposed, trace_id })
+  const isDoubtful = new RegExp(toolingPattern, 'i').test(JSON.stringify(grade.slo.breaches))
+  const normal = isDoubtful ? (await loadProfiles(log, puzzle))?.normal : undefined
+  return {
+    question: { id, system, namespace, symptom: ending?.windows ? symptomOf(grade.slo, ending.windows, normal) : null },
     solution: {
       id,
-      ...answerKeyOf(grade, leaves),
+      puzzle: puzzle.puzzle,
+      control: false,
+      ...labelsOf(grade, leaves),
       faults: leaves.map((leaf) => guidedSpecOf(leaf, system, namespace)),
-      verdicts: grade.leaves.map(({ verdict }) => verdict),
       families: leaves.map(familyOf),
-      outcome: grade.outcome,
-      difficulty: grade.simulated_rca?.estimated_difficulty ?? null,
-      hard: grade.hard,
-      hard_by: grade.hard_by,
-      control: grade.control,
-      hops: grade.simulated_rca?.inference_chain_length ?? null,
-      path: grade.path,
-      decoys: grade.decoys.map(({ service }) => service),
-      evidence: grade.leaves.map(({ evidence }) => evidence).join(' '),
       campaign: puzzle.campaign,
       round: puzzle.proposal.round,
       revision: puzzle.grades.at(-1)?.revision ?? 0,
-      trace_id: puzzle.submission?.trace_id ?? null,
-      meaning: grade.meaning,
-      roles: grade.roles,
-      fairness: grade.fairness,
-      also_accepted: grade.also_accepted,
-      shape: grade.shape,
-      solution: grade.solution,
+      trace_id: trace_id ?? null,
     },
     injection_id: ending?.datapack?.built ? ending.datapack.id : null,
     recording: recordingOf(puzzle),
-    simulated,
+    control_id: control,
+    leaves,
+    verdicts: grade.leaves,
+    panel: grade.panel,
+    criteria: puzzle.criteria,
   }
 }
 
 export async function* readCases(context: OperationContext, filter: Filter): AsyncGenerator<BenchmarkCase | Skipped> {
   await context.systems.view.caughtUp()
+  const { campaigns } = context.systems.get(context.system)
   // Real and simulated campaigns never share a log.
-  const simulated = context.systems.get(context.system).campaigns.some(({ config }) => config.simulated)
+  const simulated = campaigns.some(({ config }) => config.simulated)
   yield* eachPuzzle(context, { puzzles: [] }, async (puzzle) => {
     const grade = currentGrade(puzzle)
-    return grade && !puzzle.excluded && isWanted(filter, grade) ? benchmarkCaseOf(puzzle, grade, simulated) : undefined
+    if (!grade || puzzle.excluded || !isWanted(filter, grade)) return undefined
+    const config = campaigns.find(({ id }) => id === puzzle.campaign)?.config
+    return { ...(await benchmarkCaseOf(context.log, puzzle, grade)), simulated, config }
   })
 }

@@ -1,9 +1,12 @@
 import {
+  campaignConfigSchema,
+  criteriaSchema,
   difficultySchema,
   endingSchema,
   gradeSchema,
   guidedSpecSchema,
   leafSchema,
+  leafVerdictSchema,
   outcomeSchema,
   windowsSchema,
 } from '@stumper/shared'
@@ -23,18 +26,26 @@ export const benchmarkQuestionSchema = z.object({
     .nullable(),
 })
 
+export const splitSchema = z.enum(['dev', 'test', 'spare'])
+export type Split = z.infer<typeof splitSchema>
+
 export const solutionSchema = z.object({
   id: z.string(),
+  /** Its id in the log. */
+  puzzle: z.string().nullable(),
   /** For each cause, the services that count as naming it. */
   culprits: z.array(z.array(z.string())),
   faults: z.array(guidedSpecSchema),
   verdicts: z.array(z.string()),
   families: z.array(z.string()),
-  outcome: outcomeSchema,
+  outcome: outcomeSchema.nullable(),
   difficulty: difficultySchema.nullable(),
   hard: z.boolean(),
   hard_by: z.string().nullable(),
+  /** Nothing was injected. */
   control: z.boolean(),
+  /** Each fault strikes a whole pod or container. */
+  whole_pod: z.boolean(),
   hops: z.number().nullable(),
   path: z.array(z.string()),
   decoys: z.array(z.string()),
@@ -70,6 +81,13 @@ export const caseSchema = z.object({
   injection_id: z.number().nullable(),
   recording: recordingSchema.nullable().default(null),
   simulated: z.boolean(),
+  /** The id of a control that is made from its normal window. */
+  control_id: z.string(),
+  leaves: z.array(leafSchema),
+  verdicts: z.array(leafVerdictSchema),
+  panel: gradeSchema.shape.panel,
+  criteria: criteriaSchema.optional(),
+  config: campaignConfigSchema.pick({ seed: true, strategy: true, backend: true }).optional(),
 })
 export type BenchmarkCase = z.infer<typeof caseSchema>
 

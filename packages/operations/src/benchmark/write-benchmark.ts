@@ -1,73 +1,37 @@
 import { existsSync } from 'node:fs'
-import { readdir, readFile, rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import { sha256Of } from '@stumper/aegis'
-import { BadInput } from '@stumper/shared'
+import { checksumsFile, sha256Of } from '@stumper/aegis'
+import { pointKey, type Windows } from '@stumper/shared'
+import { writeChecksums } from '@stumper/telemetry'
 import { csvText } from '../files/spreadsheet.ts'
 import { cannotWrite, writeWholeFile } from '../files/whole-file.ts'
 import type { Caller } from '../operation.ts'
 import { operations } from '../table.ts'
-import { type DatapackRequest, gatherDatapacks } from './gather-datapacks.ts'
-import { datapackOf, type Format, formats, manifestName, readTraceIds, tableOf } from './layout.ts'
-import { type BenchmarkCase, benchmarkQuestionSchema, type Filter, solutionSchema } from './schemas.ts'
+import { blindDatapacks } from './blinding.ts'
+import { croissantText } from './croissant.ts'
+import { type CardFacts, cardFacts, readmeText, tally } from './data-card.ts'
+import { claimFolder } from './earlier-export.ts'
+import { type Addresses, gatherDatapacks } from './gather-datapacks.ts'
+import { datapackOf, packOf, sides, tableOf } from './layout.ts'
+import { benchmarkVersion, type Format, type Manifest, manifestName } from './manifest.ts'
+import { type BenchmarkCase, benchmarkQuestionSchema, type Filter, type Split, solutionSchema } from './schemas.ts'
+import { shownWindows } from './shown-windows.ts'
+import { splitsOf } from './splits.ts'
 
 export interface BenchmarkOptions {
   system: string
   folder: string
   format: Format
   filter: Filter
+  license?: string | undefined
+  replace?: boolean
   /** Without it no datapack is fetched. */
-  withAddresses?: DatapackRequest['withAddresses']
+  withAddresses?: Addresses['withAddresses']
   progress?: (line: string) => void
   signal?: AbortSignal
 }
 
-export interface Manifest {
-  stumper_benchmark: 1
-  system: string
-  /** False until the export has ended with nothing missing. The same command then goes on with it. */
-  complete: boolean
-  simulated: boolean
-  created_at: string
-  format: Format
-  filter: Filter
-  puzzles: number
-  hard: number
-  datapacks: number
-  outcomes: Record<string, number>
-  difficulties: Record<string, number>
-  hard_by: Record<string, number>
-  /** SHA-256 by path. Each datapack has its own `sha256sum.txt`. */
-  files: Record<string, string>
-  problems: { puzzle: string; problem: string }[]
-}
-
-const sides = ['questions', 'answers'] as const
-
-/** An export clears out what it no longer holds, so it takes no folder that has anything else in it. */
-async function claimFolder({ folder, system }: BenchmarkOptions): Promise<void> {
-  const manifest = join(folder, manifestName)
-  const head = JSON.stringify({ stumper_benchmark: 1, system, complete: false }, null, 2)
-  const isEmpty = !existsSync(folder) || (await readdir(folder)).every((name) => name.startsWith('.'))
-  const isOurs =
-    existsSync(manifest) && (await readFile(manifest, 'utf8')).startsWith(head.split('"complete"')[0] ?? '')
-  if (!isEmpty && !isOurs)
-    throw new BadInput(`${folder} is neither empty nor an export of ${system}. Choose another --out.`)
-  await writeWholeFile(manifest, [`${head}\n`])
-}
-
-/** Another log has puzzles of the same ids, so a datapack stays only while its id stands for the same trace. */
-async function clearStale(folder: string, format: Format, cases: readonly BenchmarkCase[]): Promise<void> {
-  const earlier = await readTraceIds(folder)
-  const isSame = ({ id, trace_id }: BenchmarkCase['solution']): boolean => (earlier.get(id) ?? trace_id) === trace_id
-  const ids = new Set(cases.flatMap(({ solution }) => (isSame(solution) ? solution.id : [])))
-  for (const side of sides) {
-    const packs = join(folder, side, datapackOf(''))
-    for (const name of existsSync(packs) ? await readdir(packs) : [])
-      if (!ids.has(name)) await rm(join(packs, name), { recursive: true })
-    for (const other of formats) if (other !== format) await rm(join(folder, tableOf(side, other)), { force: true })
-  }
-}
+const mayBeFalse = 'An alert may be false. If the telemetry shows no fault, name no service.'
 
 function tableText(format: Format, keys: string[], rows: Record<string, unknown>[]): string[] {
   if (format === 'jsonl') return rows.map((row) => `${JSON.stringify(row)}\n`)
@@ -75,60 +39,130 @@ function tableText(format: Format, keys: string[], rows: Record<string, unknown>
   return ['\ufeff', csvText([keys, ...rows.map((row) => keys.map((key) => row[key]))])]
 }
 
-function tally(values: readonly (string | null)[]): Record<string, number> {
-  const counts = new Map<string, number>()
-  for (const value of values.filter((one) => one !== null).sort()) counts.set(value, (counts.get(value) ?? 0) + 1)
-  return Object.fromEntries(counts)
+interface Published {
+  cases: BenchmarkCase[]
+  packed: ReadonlySet<string>
+  splits: ReadonlyMap<string, Split>
+  windows: Windows
 }
 
-async function write(call: Caller, options: BenchmarkOptions): Promise<Manifest> {
-  const { system, folder, format, filter } = options
-  const cases: BenchmarkCase[] = []
-  const problems: Manifest['problems'] = []
-  for await (const line of call(operations.readCases, filter))
-    if ('skipped' in line) problems.push({ puzzle: line.puzzle, problem: line.skipped })
-    else cases.push(line)
-  cases.sort((a, b) => a.question.id.localeCompare(b.question.id, 'en', { numeric: true }))
-  await claimFolder(options)
-  await clearStale(folder, format, cases)
-  const isThere = (id: string): boolean => existsSync(join(folder, 'questions', datapackOf(id)))
-  const { withAddresses } = options
-  const fetched = withAddresses ? await gatherDatapacks({ ...options, withAddresses, problems }, cases) : new Set()
-  const packed = new Set(cases.map(({ question }) => question.id).filter((id) => fetched.has(id) || isThere(id)))
-  const solutions = cases.map(({ solution }) => solution)
+/** Gives the checksums of what it wrote. */
+async function writeTables(
+  { folder, format }: BenchmarkOptions,
+  { cases, packed, splits, windows }: Published,
+): Promise<Manifest['files']> {
+  const questions = cases.map(({ question: { symptom, ...question } }) => ({
+    ...question,
+    symptom: symptom && { ...symptom, summary: `${symptom.summary} ${mayBeFalse}`, windows },
+  }))
   const tables = {
-    questions: { keys: Object.keys(benchmarkQuestionSchema.shape), rows: cases.map(({ question }) => question) },
-    answers: { keys: Object.keys(solutionSchema.shape), rows: solutions },
+    questions: { schema: benchmarkQuestionSchema, rows: questions },
+    answers: { schema: solutionSchema, rows: cases.map(({ solution }) => solution) },
   }
   const files: Manifest['files'] = {}
   for (const side of sides) {
-    const path = tableOf(side, format)
-    const rows = tables[side].rows.map((row) => ({ ...row, datapack: packed.has(row.id) ? datapackOf(row.id) : null }))
-    await writeWholeFile(join(folder, path), tableText(format, [...tables[side].keys, 'datapack'], rows))
-    files[path] = await sha256Of(join(folder, path))
+    const { schema, rows } = tables[side]
+    const whole = rows.map((row) => ({
+      ...row,
+      split: splits.get(row.id),
+      datapack: packed.has(row.id) ? datapackOf(row.id) : null,
+    }))
+    await writeWholeFile(
+      join(folder, tableOf(side, format)),
+      tableText(format, [...Object.keys(schema.shape), 'split', 'datapack'], whole),
+    )
+    const lists = [...packed]
+      .map((id) => `${datapackOf(id)}/${checksumsFile}`)
+      .filter((list) => existsSync(join(folder, side, list)))
+    await writeChecksums(join(folder, side), [`${side}.${format}`, ...lists])
+    for (const path of [tableOf(side, format), `${side}/${checksumsFile}`])
+      files[path] = await sha256Of(join(folder, path))
   }
-  const manifest: Manifest = {
-    stumper_benchmark: 1,
+  return files
+}
+
+/** A file that its publisher has edited is left alone, and the new text goes beside it. */
+async function writeCard(
+  { folder, progress }: BenchmarkOptions,
+  facts: CardFacts,
+  earlier: Manifest['card'],
+): Promise<Manifest['card']> {
+  // Git would otherwise change line ends on Windows, and with them the checksums.
+  const texts = {
+    'README.md': readmeText(facts),
+    'croissant.json': croissantText(facts),
+    '.gitattributes': '* -text\n',
+  }
+  const card = { ...earlier }
+  for (const [wanted, text] of Object.entries(texts)) {
+    let name = wanted
+    while (existsSync(join(folder, name)) && (await sha256Of(join(folder, name))) !== earlier[name])
+      name = `new-${name}`
+    if (name !== wanted) progress?.(`${wanted} has your own changes, so the new one is ${name}.`)
+    await writeWholeFile(join(folder, name), [text])
+    card[name] = await sha256Of(join(folder, name))
+  }
+  return card
+}
+
+async function write(call: Caller, options: BenchmarkOptions): Promise<Manifest> {
+  const { system, folder, format, filter, withAddresses } = options
+  const read: BenchmarkCase[] = []
+  const problems: Manifest['problems'] = []
+  for await (const line of call(operations.readCases, filter))
+    if ('skipped' in line) problems.push({ puzzle: line.puzzle, problem: line.skipped })
+    else read.push(line)
+  const byId = (a: BenchmarkCase, b: BenchmarkCase): number => a.question.id.localeCompare(b.question.id)
+  const earlier = await claimFolder(options, read.sort(byId))
+  const request = { ...options, problems }
+  if (withAddresses) await gatherDatapacks({ ...request, withAddresses }, read)
+  const whole = read.filter(({ question }) => existsSync(join(packOf(folder, 'answers', question.id), 'env.json')))
+  const failed = new Set(problems.map(({ puzzle }) => puzzle))
+  const blind =
+    whole.length > 0
+      ? await blindDatapacks(
+          request,
+          whole.filter(({ solution }) => !failed.has(solution.puzzle ?? '')),
+        )
+      : undefined
+  const packed = new Set(blind?.cases.map(({ question }) => question.id))
+  const cases = [...read.filter(({ question }) => !packed.has(question.id)), ...(blind?.cases ?? [])].sort(byId)
+  const toSplit = (controls: boolean) =>
+    cases
+      .filter(({ solution }) => solution.control === controls)
+      .map(({ question: { id }, leaves }) => ({ id, faults: leaves.map(pointKey), fixed: earlier.splits.get(id) }))
+  const splits = new Map([...splitsOf(toSplit(false)), ...splitsOf(toSplit(true))])
+  const windows = blind?.shown ?? shownWindows(cases.flatMap(({ question }) => question.symptom?.windows ?? []))
+  const solutions = cases.map(({ solution }) => solution).filter(({ control }) => !control)
+  const summary: CardFacts['manifest'] = {
+    stumper_benchmark: benchmarkVersion,
     system,
     complete: problems.length === 0,
     simulated: cases.some(({ simulated }) => simulated),
     created_at: new Date().toISOString(),
     format,
     filter,
-    puzzles: cases.length,
+    license: options.license ?? earlier.manifest?.license ?? null,
+    puzzles: solutions.length,
     hard: solutions.filter(({ hard }) => hard).length,
-    datapacks: packed.size,
+    datapacks: solutions.filter(({ id }) => packed.has(id)).length,
+    controls: cases.length - solutions.length,
+    splits: tally(solutions.map(({ id }) => splits.get(id) ?? null)),
     outcomes: tally(solutions.map(({ outcome }) => outcome)),
     difficulties: tally(solutions.map(({ difficulty }) => difficulty)),
     hard_by: tally(solutions.map(({ hard_by }) => hard_by)),
-    files,
+    files: await writeTables(options, { cases, packed, splits, windows }),
     problems,
+  }
+  const manifest = {
+    ...summary,
+    card: await writeCard(options, cardFacts(summary, cases), earlier.manifest?.card ?? {}),
   }
   await writeWholeFile(join(folder, manifestName), [`${JSON.stringify(manifest, null, 2)}\n`])
   return manifest
 }
 
-/** Writes the questions, the answers and a manifest into a folder that is empty or holds an earlier export. */
+/** Writes the questions, the answers, a data card and a manifest into a folder that is empty or holds an earlier export. */
 export function writeBenchmark(call: Caller, options: BenchmarkOptions): Promise<Manifest> {
   return write(call, options).catch(cannotWrite)
 }

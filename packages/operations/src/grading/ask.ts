@@ -17,7 +17,7 @@ import type { PuzzleSelection, Skipped } from './schemas.ts'
 import { eachPuzzle } from './selection.ts'
 
 export interface AskOptions extends PuzzleSelection {
-  /** Also asks the commands that have answered before, such as a new version of one. */
+  /** Also asks the commands that have answered before. */
   again: boolean
   atOnce: number
 }
@@ -27,6 +27,8 @@ export interface ScoredAnswer {
   answer: Answer
   /** Null without an answer, or without a known cause. */
   score: AnswerScore | null
+  /** Nothing was injected, so any name is a false alarm. */
+  control?: boolean | undefined
 }
 
 export function scoredAnswer(puzzle: string, answer: Answer, key: AnswerKey): ScoredAnswer {
@@ -62,7 +64,7 @@ export async function* ask(
 
   async function* answersTo(puzzle: Puzzle): AsyncGenerator<Answer> {
     const unanswered = opponents.filter(
-      ({ name }) => again || answersBy(puzzle, name).every(({ status }) => status !== 'answered'),
+      ({ name, version }) => again || answersBy(puzzle, name, version).every(({ status }) => status !== 'answered'),
     )
     const timeoutMs = settings.STUMPER_OPPONENT_TIMEOUT_S * 1000
     for await (const { answer } of commandAnswers({ log, sources, timeoutMs, signal }, puzzle, unanswered)) yield answer

@@ -68,6 +68,7 @@ const share = z.number().nullable()
 
 export const agreementSchema: z.ZodType<Agreement & { simulated: boolean }> = tallySchema.extend({
   opponent: z.string(),
+  version: z.string(),
   family: z.enum([...families, 'batch', 'all']),
   agreement: share,
   panel_agreement: share,
@@ -81,3 +82,26 @@ export const agreementSchema: z.ZodType<Agreement & { simulated: boolean }> = ta
   by_difficulty: z.record(difficultySchema, tallySchema),
   simulated: z.boolean(),
 })
+
+export const compareSchema = z.object({
+  old: z.string().max(201).describe('An opponent, such as mine@1.'),
+  new: z.string().max(201).describe('Another, such as mine@2.'),
+})
+
+const rate = z.object({ passed: z.number(), of: z.number(), rate: share, low: share, high: share })
+const flips = z.array(z.object({ puzzle: z.string(), old: z.number(), new: z.number() }))
+export const comparisonSchema = z.object({
+  old_name: z.string(),
+  new_name: z.string(),
+  verdict: z.enum(['better', 'worse', 'not proved']),
+  p_value: z.number(),
+  old: rate,
+  new: rate,
+  gained: flips,
+  lost: flips,
+  more_puzzles: z.number().nullable(),
+  unpaired: z.number(),
+  unconfined: z.boolean(),
+  simulated: z.boolean(),
+})
+export type Comparison = z.infer<typeof comparisonSchema>

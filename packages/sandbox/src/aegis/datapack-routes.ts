@@ -22,7 +22,13 @@ export function datapackRoutes(app: FastifyInstance, platform: SandboxPlatform):
     const folder = join(stateDir, 'datapacks', row.name)
     // Written when first asked for, since most campaigns ask for none.
     if (!writing.has(folder) && !existsSync(folder)) {
-      const scope = { namespace, windows, simulated: true, injection: injectionDetail({ trace, row }) }
+      const scope = {
+        system: namespace.replace(/\d+$/, ''),
+        namespace,
+        windows,
+        simulated: true,
+        injection: injectionDetail({ trace, row }),
+      }
       writing.set(
         folder,
         writeDatapackFiles(store.reader, scope, folder).finally(() => writing.delete(folder)),

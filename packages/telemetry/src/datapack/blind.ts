@@ -1,106 +1,147 @@
-import { copyFile, link, mkdir, mkdtemp, readdir, readFile, rename, rm, symlink, writeFile } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
-import { join, resolve } from 'node:path'
-import { checksumsFile, sha256Of } from '@stumper/aegis'
-import { toolingPattern } from '@stumper/shared'
+import { createHash } from 'node:crypto'
+import { mkdir, open, stat, writeFile } from 'node:fs/promises'
+import { basename, join } from 'node:path'
+import { exceptionClassPattern, type Windows } from '@stumper/shared'
 import { z } from 'zod'
 import type { SqlSource } from '../sql-source.ts'
-import { parseJsonFile } from './json-file.ts'
+import { namesToolingIn, suspectWordsIn, toolingParams } from '../tooling-sql.ts'
+import { writeChecksums } from './checksums.ts'
+import { collectedWindow } from './datapack.ts'
+import {
+  attributesOf,
+  type Column,
+  cellOf,
+  isAttributes,
+  isTime,
+  scopeOfPack,
+  shifted,
+  tablesIn,
+  withTable,
+} from './rewriting.ts'
+import { envText } from './write.ts'
 
-/** Any other file stays on the answers' side: aegis's own results, resources and labels can all name the fault. */
-const telemetryFile = /^(ab)?normal_(traces|trace_id_ts|logs|metrics(_sum|_histogram)?)\.parquet$/
-const windowKeys = /^(NAMESPACE|SIMULATED|DB_TIMEZONE|TIMEZONE|(AB)?NORMAL_(START|END))$/
-
-/** A pod failure swaps a container's image for a pause image. */
-const imageAttribute = 'container\\.image\\.'
 /** The attributes by which the collector's receivers mark a Kubernetes event among the logs. */
 const kubernetesEvent = '"k8s\\.event\\.|"event\\.domain": ?"k8s"'
 
-const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }))
-const source = "file({source:String}, 'Parquet')"
-const quotedName = (name: string): string => `\`${name.replace(/[\\`]/g, '\\$&')}\``
-const matches = (expression: string, pattern: string): string =>
-  `match(ifNull(toString(${expression}), ''), {${pattern}:String})`
-const namesTooling = (expression: string): string => matches(expression, 'tooling')
+const textOf = (column: Column): string => `ifNull(toString(${cellOf(column)}), '')`
+const isText = ({ type }: Column): boolean => /String|JSON/.test(type)
+
+/** A span keeps its row, since its failure is evidence, and loses only the words. */
+function scrubbed(column: Column): string {
+  if (isTime(column)) return shifted(column)
+  if (column.name === 'StatusMessage') {
+    const thrown = `extract(${textOf(column)}, {exception:String})`
+    return `multiIf(NOT ${namesToolingIn(textOf(column))}, ${cellOf(column)}, ${namesToolingIn(thrown)}, '', ${thrown})`
+  }
+  if (!isAttributes(column)) return cellOf(column)
+  // A pod failure swaps a container's image for a pause image.
+  const hidden = `startsWith(key, 'container.image.') OR ${namesToolingIn("concat(key, ' ', value)")}`
+  return `toJSONString(mapFilter((key, value) -> NOT (${hidden}), ${attributesOf(column)}))`
+}
+
+/** Any other row that names the tooling, such as a log line or a helper pod's metric, goes. So does a Kubernetes event. */
+function dropsRow(column: Column): string[] {
+  if (!isText(column) || column.name === 'StatusMessage') return []
+  if (!isAttributes(column)) return [namesToolingIn(textOf(column))]
+  const names = ['k8s.pod.name', 'k8s.container.name'].map((key) => `JSONExtractString(${textOf(column)}, '${key}')`)
+  return [`match(${textOf(column)}, {event:String})`, namesToolingIn(`concat(${names.join(", ' ', ")})`)]
+}
+
+/** The words like the tooling's that the spans and logs of the normal window have. */
+async function applicationWordsIn(engine: SqlSource, pack: string, tables: readonly string[]): Promise<string[]> {
+  const words: string[] = []
+  for (const name of tables.filter((table) => /^normal_(traces|logs)\./.test(table)))
+    await withTable(engine, join(pack, name), async ({ columns, select }) => {
+      const text = `concat('', '', ${columns.filter(isText).map(textOf).join(", ' ', ")})`
+      const rest = `WHERE match(lower(${text}), {tooling:String}) AND NOT match(${text}, {event:String}) LIMIT 1000`
+      const params = { ...toolingParams([]), event: kubernetesEvent }
+      const rows = await select(`DISTINCT arrayJoin(${suspectWordsIn(text)}) AS found`, rest, params)
+      words.push(
+        ...z
+          .array(z.object({ found: z.string() }))
+          .parse(rows)
+          .map(({ found }) => found),
+      )
+    })
+  return words
+}
+
+/** A datapack's windows, as far as it holds them. */
+export async function heldWindows(engine: SqlSource, pack: string): Promise<Windows> {
+  const { windows } = await scopeOfPack(pack)
+  const rows = await withTable(engine, join(pack, 'abnormal_traces.parquet'), ({ select }) =>
+    select('toUnixTimestamp64Milli(toDateTime64(max(Timestamp), 3)) AS last_ms'),
+  )
+  const [row] = z.array(z.object({ last_ms: z.coerce.number() })).parse(rows)
+  return { ...windows, abnormal: collectedWindow(windows.abnormal, row?.last_ms ?? 0) ?? windows.abnormal }
+}
 
 /**
- * How to copy a table without the tooling's traces. A span keeps its row, since its failure is evidence, and loses
- * only the words. Any other row that names the tooling, such as a log line or a helper pod's metric, goes, and so
- * does a Kubernetes event.
+ * Writes the questions' side of a datapack into a new folder. Each window is moved to where `shown` has it, and keeps
+ * the part that is nearest to the fault's start. Every table is written anew, so that none stands out by its encoding.
  */
-function scrubbing(columns: z.infer<typeof columnsSchema>): { select: string; dirty: string; dropped: string } {
-  const texts = columns.filter(({ type }) => /String|JSON/.test(type))
-  const dropped = ['0']
-  const select = columns.map((column) => {
-    const cell = `rows.${quotedName(column.name)}`
-    const isPlainText = /^(Nullable\()?String/.test(column.type)
-    const attributes = `JSONExtract(ifNull(${cell}, '{}'), 'Map(String, String)')`
-    let value = cell
-    if (column.name === 'StatusMessage') value = `if(${namesTooling(cell)}, 'error', ${cell})`
-    else if (column.name.endsWith('Attributes') && isPlainText) {
-      // Every row is written anew, or the cleaned ones would stand out by their spelling.
-      value = `toJSONString(mapFilter((key, value) -> NOT ${namesTooling("key || ' ' || value")}, ${attributes}))`
-      dropped.push(
-        matches(cell, 'event'),
-        `(${namesTooling(cell)} AND ${namesTooling(`${attributes}['k8s.pod.name'] || ${attributes}['k8s.container.name']`)})`,
+export async function writeBlindTables(engine: SqlSource, whole: string, blind: string, shown: Windows): Promise<void> {
+  const scope = await scopeOfPack(whole)
+  const tables = await tablesIn(whole)
+  const words = toolingParams(await applicationWordsIn(engine, whole, tables))
+  await mkdir(blind, { recursive: true })
+  await writeFile(join(blind, 'env.json'), envText({ ...scope, windows: shown }))
+  for (const name of tables) {
+    const [side, edge] = name.startsWith('normal')
+      ? (['normal', 'end_ms'] as const)
+      : (['abnormal', 'start_ms'] as const)
+    const shift_ms = shown[side][edge] - scope.windows[side][edge]
+    const bounds = { from_ms: shown[side].start_ms - shift_ms, to_ms: shown[side].end_ms - shift_ms }
+    const params = { ...words, ...bounds, shift_ms, event: kubernetesEvent, exception: exceptionClassPattern }
+    await withTable(engine, join(whole, name), ({ columns, copyTo }) => {
+      const outside = columns
+        .filter(isTime)
+        .slice(0, 1)
+        .map(
+          (time) =>
+            `toUnixTimestamp64Milli(toDateTime64(${cellOf(time)}, 3)) NOT BETWEEN {from_ms:Int64} AND {to_ms:Int64} - 1`,
+        )
+      return copyTo(
+        join(blind, name),
+        scrubbed,
+        `NOT (${['0', ...outside, ...columns.flatMap(dropsRow)].join(' OR ')})`,
+        params,
       )
-    } else if (texts.includes(column)) dropped.push(namesTooling(cell))
-    return `${value} AS ${quotedName(column.name)}`
-  })
-  const dirty = ['0', ...texts.map(({ name }) => matches(quotedName(name), 'either'))].join(' OR ')
-  return { select: select.join(', '), dirty, dropped: dropped.join(' OR ') }
+    })
+  }
 }
 
-/** True when the table had to be rewritten. */
-async function copyTable(engine: SqlSource, from: string, to: string, scratch: string): Promise<boolean> {
-  // ClickHouse would read `*` or `{` in a user's path as a pattern.
-  const folder = await mkdtemp(join(scratch, 'table-'))
-  const params = {
-    source: join(folder, 'in.parquet'),
-    target: join(folder, 'out.parquet'),
-    tooling: `(?i)${toolingPattern}|${imageAttribute}`,
-    event: kubernetesEvent,
-    either: `(?i)${toolingPattern}|${imageAttribute}|${kubernetesEvent}`,
-  }
-  await symlink(resolve(from), params.source)
-  const { select, dirty, dropped } = scrubbing(columnsSchema.parse(await engine.query(`DESCRIBE ${source}`, params)))
-  if ((await engine.query(`SELECT 1 FROM ${source} WHERE ${dirty} LIMIT 1`, params)).length === 0) {
-    await link(from, to).catch(() => copyFile(from, to))
-    return false
-  }
-  await engine.query(
-    `INSERT INTO FUNCTION file({target:String}, 'Parquet') SELECT ${select} FROM ${source} AS rows WHERE NOT (${dropped})
-      SETTINGS prefer_column_name_to_alias = 1, output_format_json_escape_forward_slashes = 0`,
-    params,
-  )
-  await copyFile(params.target, to)
-  return true
-}
+const saltBytes = 32
 
-/** Writes the questions' side of a datapack, and gives the names of the tables that it had to scrub. */
-export async function writeBlindDatapack(engine: SqlSource, whole: string, blind: string): Promise<string[]> {
-  const draft = `${blind}.part`
-  const scratch = await mkdtemp(join(tmpdir(), 'stumper-scrub-'))
-  await rm(draft, { recursive: true, force: true })
-  await mkdir(draft, { recursive: true })
+/** Parquet finds its rows by the offsets in its footer, so bytes in front of the footer change nothing but the size. */
+async function padParquet(path: string, bytes: number, salt: string): Promise<void> {
+  const file = await open(path, 'r+')
   try {
-    const env = z
-      .record(z.string(), z.unknown())
-      .parse(parseJsonFile(await readFile(join(whole, 'env.json'), 'utf8'), 'env.json'))
-    const windows = Object.fromEntries(Object.entries(env).filter(([key]) => windowKeys.test(key)))
-    await writeFile(join(draft, 'env.json'), `${JSON.stringify(windows, null, 2)}\n`)
-    const tables = (await readdir(whole)).filter((name) => telemetryFile.test(name)).sort()
-    const scrubbed: string[] = []
-    for (const name of tables)
-      if (await copyTable(engine, join(whole, name), join(draft, name), scratch)) scrubbed.push(name)
-    const checksums = await Promise.all(
-      ['env.json', ...tables].map(async (name) => `${await sha256Of(join(draft, name))}  ${name}\n`),
-    )
-    await writeFile(join(draft, checksumsFile), checksums.join(''))
-    await rm(blind, { recursive: true, force: true })
-    await rename(draft, blind)
-    return scrubbed
+    const { size } = await file.stat()
+    const { buffer: end } = await file.read(Buffer.alloc(8), 0, 8, size - 8)
+    const footer = Buffer.alloc(end.readUInt32LE() + 8)
+    const rowsEnd = size - footer.length
+    await file.read(footer, 0, footer.length, rowsEnd)
+    await file.truncate(rowsEnd)
+    await file.write(createHash('sha256').update(salt).digest(), 0, saltBytes, rowsEnd)
+    await file.write(footer, 0, footer.length, bytes - footer.length)
   } finally {
-    await Promise.all([scratch, draft].map((folder) => rm(folder, { recursive: true, force: true })))
+    await file.close()
+  }
+}
+
+/**
+ * Gives the tables of one name the same size in all these blind datapacks, and each its own checksum though two may hold
+ * the same rows. Then lists the checksums.
+ */
+export async function sealBlindDatapacks(packs: readonly string[]): Promise<void> {
+  const largest = new Map<string, number>()
+  for (const pack of packs)
+    for (const name of await tablesIn(pack))
+      largest.set(name, Math.max(largest.get(name) ?? 0, (await stat(join(pack, name))).size))
+  for (const pack of packs) {
+    const tables = await tablesIn(pack)
+    for (const name of tables) await padParquet(join(pack, name), (largest.get(name) ?? 0) + saltBytes, basename(pack))
+    await writeChecksums(pack, ['env.json', ...tables])
   }
 }

@@ -18,7 +18,7 @@ const epochMs = z
   .transform((seconds) => Math.round(Number(seconds) * 1000))
   .refine((ms) => ms >= 0 && ms < 9e12, notEpoch)
 
-const envSchema = z
+export const envSchema = z
   .object({
     NAMESPACE: z.string('must be the name of a namespace').trim().min(1, 'must not be empty'),
     NORMAL_START: epochMs,
@@ -29,6 +29,13 @@ const envSchema = z
   })
   .refine((env) => env.NORMAL_START < env.NORMAL_END, 'NORMAL_END must come after NORMAL_START')
   .refine((env) => env.ABNORMAL_START < env.ABNORMAL_END, 'ABNORMAL_END must come after ABNORMAL_START')
+
+export function windowsOfEnv(env: z.infer<typeof envSchema>): Windows {
+  return {
+    normal: { start_ms: env.NORMAL_START, end_ms: env.NORMAL_END },
+    abnormal: { start_ms: env.ABNORMAL_START, end_ms: env.ABNORMAL_END },
+  }
+}
 
 const fieldsSchema = z.record(z.string(), z.unknown())
 const specsSchema = z.array(z.looseObject({ chaos_type: z.string() })).min(1)
@@ -119,10 +126,7 @@ export async function readClaim({ folder, identities }: PackFiles): Promise<Clai
   return {
     system: (typeof named === 'string' && named ? named : env.NAMESPACE).trim().toLowerCase().replace(/\d+$/, ''),
     namespace: env.NAMESPACE,
-    windows: {
-      normal: { start_ms: env.NORMAL_START, end_ms: env.NORMAL_END },
-      abnormal: { start_ms: env.ABNORMAL_START, end_ms: env.ABNORMAL_END },
-    },
+    windows: windowsOfEnv(env),
     leaves: specs.map(leafOf),
     resources: injection?.resources ?? [],
     disturbance: injection?.disturbance ?? null,

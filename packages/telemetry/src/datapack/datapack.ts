@@ -41,12 +41,15 @@ const earlyBuildMs = 30_000
 const leastCutMs = 5000
 
 /** The part of the window that the pack holds, if it was built early. A longer silence is left for the verdict to name. */
-function collectedWindow({ window, bucket_ms, services }: Profile): Window | undefined {
-  const buckets = Math.max(0, ...services.map(({ spans }) => spans.findLastIndex((count) => count > 0) + 1))
-  const end_ms = window.start_ms + buckets * bucket_ms
+export function collectedWindow(window: Window, end_ms: number): Window | undefined {
   const cutMs = window.end_ms - end_ms
   const isEarly = cutMs >= leastCutMs && cutMs <= earlyBuildMs && end_ms - window.start_ms >= earlyBuildMs
   return isEarly ? { ...window, end_ms } : undefined
+}
+
+function endOfSpans({ window, bucket_ms, services }: Profile): number {
+  const buckets = Math.max(0, ...services.map(({ spans }) => spans.findLastIndex((count) => count > 0) + 1))
+  return window.start_ms + buckets * bucket_ms
 }
 
 const profilesKept = 16
@@ -75,7 +78,7 @@ export class DatapackReader {
     this.#engine ??= openEmbedded()
     const telemetry = await telemetryOf(await this.#engine, files)
     const profiles = await buildProfiles(telemetry, claim, signal)
-    const abnormal = collectedWindow(profiles.abnormal)
+    const abnormal = collectedWindow(profiles.abnormal.window, endOfSpans(profiles.abnormal))
     return abnormal ? buildProfiles(telemetry, { ...claim, windows: { ...claim.windows, abnormal } }, signal) : profiles
   }
 

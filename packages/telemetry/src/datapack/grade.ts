@@ -1,11 +1,21 @@
-import { defaultRules, grade, type Rules, type VerifyInput, verify } from '@stumper/analysis'
-import { BadInput, chaosTypes, type Grade, type Leaf, type LeafVerdict, type Profiles } from '@stumper/shared'
+import {
+  defaultRules,
+  grade,
+  type Investigation,
+  investigate,
+  type Rules,
+  type VerifyInput,
+  verify,
+} from '@stumper/analysis'
+import { chaosTypes, type Grade, type Leaf, type LeafVerdict, type Profiles } from '@stumper/shared'
 import type { Claim } from './claim.ts'
 import type { DatapackReader } from './datapack.ts'
 
 export interface GradedDatapack extends Claim {
   profiles: Profiles
   grade: Grade
+  /** For a pack that names no fault. */
+  investigation?: Investigation
 }
 
 export interface DatapackOptions {
@@ -30,12 +40,12 @@ export async function gradeDatapack(
   { rules = defaultRules, entranceOf, signal }: DatapackOptions = {},
 ): Promise<GradedDatapack> {
   const pack = await reader.read(path, signal)
-  if (pack.leaves.length === 0) throw new BadInput('It has no injection.json.')
   const input = { ...pack, entrance: entranceOf?.(pack.system) }
   const { leaves, slo } = verify(input, rules)
   const verification = {
     slo,
     leaves: leaves.map((verdict, index) => withOtherTargets(verdict, pack.leaves[index], input, rules)),
   }
-  return { ...pack, grade: grade({ ...input, verification }, rules) }
+  const investigation = pack.leaves.length === 0 ? investigate(pack.profiles, input, rules) : undefined
+  return { ...pack, grade: grade({ ...input, verification }, rules), investigation }
 }

@@ -15,8 +15,10 @@ import {
   type Windows,
 } from '@stumper/shared'
 import type { ClickHouse } from '../clickhouse.ts'
+import { buildProfiles } from '../profiles.ts'
 import { checkSchema } from '../schema.ts'
 import { spansOf } from '../spans.ts'
+import { conclusionText } from './conclusion.ts'
 import { parquetQueries } from './write-queries.ts'
 
 export interface DatapackScope {
@@ -38,8 +40,10 @@ export interface DatapackSubject extends DatapackScope, Partial<Pick<Ending, 're
  */
 const epochSeconds = (ms: number): string | number => (ms % 1000 === 0 ? String(ms / 1000) : ms / 1000)
 
-function envFile({ namespace, windows: { normal, abnormal }, simulated }: DatapackScope): object {
-  return {
+const jsonText = (document: object): string => `${JSON.stringify(document, null, 2)}\n`
+
+export function envText({ namespace, windows: { normal, abnormal }, simulated }: DatapackScope): string {
+  return jsonText({
     NAMESPACE: namespace,
     DB_TIMEZONE: 'UTC',
     ...(simulated ? { SIMULATED: 'true' } : {}),
@@ -47,7 +51,7 @@ function envFile({ namespace, windows: { normal, abnormal }, simulated }: Datapa
     NORMAL_END: epochSeconds(normal.end_ms),
     ABNORMAL_START: epochSeconds(abnormal.start_ms),
     ABNORMAL_END: epochSeconds(abnormal.end_ms),
-  }
+  })
 }
 
 function injectionFile(
@@ -93,10 +97,10 @@ async function saveParquet(bytes: AsyncIterable<Buffer>, path: string, signal?: 
   return hash.digest('hex')
 }
 
-/** Writes whatever the windows hold, with `injection` as injection.json. The folder gets its name once it is whole. */
+/** Writes whatever the windows hold, with the documents that it is given. The folder gets its name once it is whole. */
 export async function writeDatapackFiles(
   clickHouse: ClickHouse,
-  scope: DatapackScope & { injection: object },
+  scope: DatapackScope & { injection: object | undefined; system: string },
   folder: string,
   signal?: AbortSignal,
 ): Promise<void> {
@@ -105,9 +109,14 @@ export async function writeDatapackFiles(
   await mkdir(draft, { recursive: true })
   try {
     const checksums: string[] = []
-    const documents = { 'env.json': envFile(scope), 'injection.json': scope.injection, 'k8s.json': {} }
-    for (const [name, document] of Object.entries(documents)) {
-      const text = `${JSON.stringify(document, null, 2)}\n`
+    const documents = {
+      'env.json': envText(scope),
+      'injection.json': scope.injection && jsonText(scope.injection),
+      'k8s.json': jsonText({}),
+      'conclusion.csv': conclusionText(await buildProfiles(clickHouse, scope, signal), scope.system),
+    }
+    for (const [name, text] of Object.entries(documents)) {
+      if (text === undefined) continue
       await writeFile(join(draft, name), text)
       checksums.push(`${createHash('sha256').update(text).digest('hex')}  ${name}\n`)
     }
@@ -132,7 +141,7 @@ export async function writeDatapackFiles(
 }
 
 /**
- * Writes one injection's datapack, in aegis's layout and with its fault named, into a folder that is new or empty.
+ * Writes one injection's datapack, in aegis's layout and with its fault named if it has one, into a folder that is new or empty.
  * Throws BadInput when the telemetry is gone.
  */
 export async function writeDatapack(
@@ -149,6 +158,6 @@ export async function writeDatapack(
     throw new BadInput(
       `ClickHouse has no spans of ${namespace} in the normal window that began at ${new Date(windows.normal.start_ms).toISOString()}. They have expired, or CLICKHOUSE_URL and CLICKHOUSE_DATABASE name another store than the campaign's.`,
     )
-  const injection = injectionFile(subject, basename(resolve(folder)))
+  const injection = subject.leaves.length > 0 ? injectionFile(subject, basename(resolve(folder))) : undefined
   await writeDatapackFiles(clickHouse, { ...subject, injection }, folder, signal)
 }

@@ -3,6 +3,9 @@ import { z } from 'zod'
 
 const text = z.string().default('')
 const whole = z.int32().default(0).catch(0)
+/** OTLP asks for an enum's number, and protobuf's own JSON, which Tempo gives, has its name. */
+const named = (prefix: string, names: readonly string[]) =>
+  z.preprocess((given) => (typeof given === 'string' ? names.indexOf(given.replace(prefix, '')) : given), whole)
 const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([])
 /** JSON spells a 64-bit integer, NaN and the infinities as text. */
 const double = z.union([z.number(), z.string(), z.nan(), z.literal([Infinity, -Infinity])]).transform(Number)
@@ -13,6 +16,8 @@ const measure = double.transform(String)
 const latestNanos = 9_000_000_000_000_000_000n
 const id = z
   .union([z.instanceof(Buffer), z.string()])
+  // Protobuf's own JSON has an id in base64, which always ends in a sign at these lengths.
+  .transform((given) => (typeof given === 'string' && given.endsWith('=') ? Buffer.from(given, 'base64') : given))
   .transform((given) => given.toString('hex').toLowerCase())
   .default('')
 const nanos = z
@@ -51,13 +56,13 @@ const span = z.object({
   parentSpanId: id,
   traceState: text,
   name: text,
-  kind: whole,
+  kind: named('SPAN_KIND_', ['UNSPECIFIED', 'INTERNAL', 'SERVER', 'CLIENT', 'PRODUCER', 'CONSUMER']),
   startTimeUnixNano: nanos,
   endTimeUnixNano: nanos,
   attributes,
   events: listOf(z.object({ timeUnixNano: nanos, name: text, attributes })),
   links: listOf(z.object({ traceId: id, spanId: id, traceState: text, attributes })),
-  status: z.object({ code: whole, message: text }).prefault({}),
+  status: z.object({ code: named('STATUS_CODE_', ['UNSET', 'OK', 'ERROR']), message: text }).prefault({}),
 })
 
 const logRecord = z.object({

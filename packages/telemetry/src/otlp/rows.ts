@@ -1,4 +1,4 @@
-import type { ExporterTable } from '@stumper/telemetry'
+import type { ExporterTable } from '../exporter-tables.ts'
 import { logsRequestSchema, metricsSchema, tracesSchema } from './messages.ts'
 import type { OtlpSignal } from './protobuf.ts'
 
@@ -13,22 +13,27 @@ export interface TelemetryRow {
   table: ExporterTable
   /** The span's end, or the time of a log line or a sample, in epoch milliseconds. */
   atMs: number
-  columns: { ServiceName: string } & Record<string, unknown>
+  columns: { ServiceName: string; ResourceAttributes: Readonly<Record<string, string>> } & Record<string, unknown>
 }
 
-const spanKinds = ['Unspecified', 'Internal', 'Server', 'Client', 'Producer', 'Consumer']
+export const spanKinds = ['Unspecified', 'Internal', 'Server', 'Client', 'Producer', 'Consumer']
 const statusCodes = ['Unset', 'Ok', 'Error']
 
 /** Epoch seconds, which no time zone can misread. ClickHouse takes them for a date unless they have ten digits. */
-function timestamp(nanos: bigint): string {
+export function timestamp(nanos: bigint): string {
   const digits = String(nanos).padStart(19, '0')
   return `${digits.slice(0, -9)}.${digits.slice(-9)}`
 }
 
 const millis = (nanos: bigint): number => Number(nanos / 1_000_000n)
 
-/** Adds the attributes that a collector in Kubernetes adds. */
-function resourceColumns({ namespace, service, pod }: Origin, own: Readonly<Record<string, string>> = {}) {
+/** With an origin, adds the attributes that a collector in Kubernetes adds. */
+export function resourceColumns(
+  origin: Origin | undefined,
+  own: Readonly<Record<string, string>> = {},
+): TelemetryRow['columns'] {
+  if (!origin) return { ServiceName: own['service.name'] ?? '', ResourceAttributes: own }
+  const { namespace, service, pod } = origin
   const ResourceAttributes = {
     'service.name': service,
     ...own,
@@ -40,7 +45,7 @@ function resourceColumns({ namespace, service, pod }: Origin, own: Readonly<Reco
   return { ServiceName: ResourceAttributes['service.name'], ResourceAttributes }
 }
 
-function* spanRows(request: unknown, origin: Origin): Generator<TelemetryRow> {
+function* spanRows(request: unknown, origin?: Origin): Generator<TelemetryRow> {
   for (const { resource, scopeSpans } of tracesSchema.parse(request).resourceSpans) {
     const shared = resourceColumns(origin, resource.attributes)
     for (const { scope, spans } of scopeSpans)
@@ -73,7 +78,7 @@ function* spanRows(request: unknown, origin: Origin): Generator<TelemetryRow> {
   }
 }
 
-function* logRows(request: unknown, origin: Origin): Generator<TelemetryRow> {
+function* logRows(request: unknown, origin?: Origin): Generator<TelemetryRow> {
   for (const { resource, scopeLogs } of logsRequestSchema.parse(request).resourceLogs) {
     const shared = resourceColumns(origin, resource.attributes)
     for (const { scope, logRecords } of scopeLogs)
@@ -104,7 +109,7 @@ interface Sample {
 }
 
 /** Summaries and exponential histograms are left out, as they are from aegis's datapacks. */
-function* metricRows(request: unknown, origin: Origin): Generator<TelemetryRow> {
+function* metricRows(request: unknown, origin?: Origin): Generator<TelemetryRow> {
   for (const { resource, scopeMetrics } of metricsSchema.parse(request).resourceMetrics) {
     const shared = resourceColumns(origin, resource.attributes)
     for (const { scope, metrics } of scopeMetrics)
@@ -149,43 +154,18 @@ function* metricRows(request: unknown, origin: Origin): Generator<TelemetryRow> 
   }
 }
 
-const readers: Record<OtlpSignal, (request: unknown, origin: Origin) => Iterable<TelemetryRow>> = {
+const readers: Record<OtlpSignal, (request: unknown, origin?: Origin) => Iterable<TelemetryRow>> = {
   traces: spanRows,
   logs: logRows,
   metrics: metricRows,
 }
 
 /** The exporter's rows for one export request. Throws when it is not OTLP. */
-export function rowsOf(signal: OtlpSignal, request: unknown, origin: Origin): TelemetryRow[] {
+export function rowsOf(signal: OtlpSignal, request: unknown, origin?: Origin): TelemetryRow[] {
   return [...readers[signal](request, origin)]
 }
 
-/** A sample that the lab takes of a process, as the kubelet would. */
-export function gaugeRow(origin: Origin, atMs: number, metric: string, value: number): TelemetryRow {
-  const TimeUnix = timestamp(BigInt(atMs) * 1_000_000n)
-  const columns = { ...resourceColumns(origin), MetricName: metric, StartTimeUnix: TimeUnix, TimeUnix, Value: value }
-  return { table: 'otel_metrics_gauge', atMs, columns }
-}
-
-const severities: Readonly<Record<string, number>> = { TRACE: 1, DEBUG: 5, INFO: 9, WARN: 13, ERROR: 17, FATAL: 21 }
-
-/** The first word that names a level, or the number that pino and bunyan write for one. */
-function severityOf(line: string): string {
-  const [, tens, word] = /"level":\s*([1-6])0\b|\b(debug|info|warn|error|fatal)(?:ing)?\b/i.exec(line) ?? []
-  return (tens ? Object.keys(severities)[Number(tens) - 1] : word?.toUpperCase()) ?? ''
-}
-
-/** A line that a process printed. */
-export function outputRow(origin: Origin, atMs: number, line: string): TelemetryRow {
-  const SeverityText = severityOf(line)
-  const columns = {
-    ...resourceColumns(origin),
-    Timestamp: timestamp(BigInt(atMs) * 1_000_000n),
-    TraceId: /trace_?id\W{1,4}([0-9a-f]{32})\b/i.exec(line)?.[1] ?? '',
-    SpanId: /span_?id\W{1,4}([0-9a-f]{16})\b/i.exec(line)?.[1] ?? '',
-    SeverityText,
-    SeverityNumber: severities[SeverityText] ?? 0,
-    Body: line,
-  }
-  return { table: 'otel_logs', atMs, columns }
+/** A row as a line of JSON. A lone surrogate, which JSON may carry, would make ClickHouse refuse the whole insert. */
+export function rowText(columns: TelemetryRow['columns']): string {
+  return JSON.stringify(columns).replace(/(?<!\\)((?:\\\\)*)\\ud[89a-f][0-9a-f]{2}/g, '$1\ufffd')
 }

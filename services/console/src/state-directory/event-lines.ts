@@ -64,6 +64,8 @@ function sentenceOf({ type, data }: RecordedEvent): string {
       return `graded${data.revision > 1 ? ` again (revision ${data.revision})` : ''}: ${describeGrade(data.grade)}`
     case 'puzzle.answered':
       return `${data.opponent} ${data.status}${data.causes.length > 0 ? `: ${data.causes.slice(0, 3).join(', ')}` : ''}`
+    case 'puzzle.retracted':
+      return `an answer of ${data.opponent} is taken back`
     case 'puzzle.excluded':
       return `${data.excluded ? 'excluded' : 'included again'}: ${data.reason}`
   }

@@ -1,5 +1,13 @@
 import { type AnswerKey, answerKeyOf, bestShortcutOf, rankingOf, standingAnswers } from '@stumper/analysis'
-import { type Answer, culpritsOf, type Grade, type Leaf, type Profiles, type Puzzle } from '@stumper/shared'
+import {
+  type Answer,
+  culpritsOf,
+  type Grade,
+  type Leaf,
+  opponentLabel,
+  type Profiles,
+  type Puzzle,
+} from '@stumper/shared'
 
 /** All that a puzzle's page is drawn from. A datapack has no `puzzle`, and a puzzle that is still open has no `grade`. */
 export interface CaseFile {
@@ -34,7 +42,8 @@ export function causesOf({ leaves, grade }: CaseFile): Causes {
 /** The ranking that decided whether the puzzle is hard: a real opponent's, or else the panel's best. */
 export function judgeOf(file: CaseFile): { name: string; answer?: Answer; ranking: string[] } {
   const { grade, puzzle } = file
-  const answer = standingAnswers(puzzle?.answers ?? []).get(grade?.hard_by ?? '')
+  const [score] = grade?.outcome === 'valid' ? grade.scores : []
+  const answer = score && standingAnswers(puzzle?.answers ?? []).get(opponentLabel(score))
   if (answer) return { name: `the opponent ${answer.opponent}`, answer, ranking: rankingOf(answer) }
   const best = grade && bestShortcutOf(grade)
   if (best) return { name: `the panel's best shortcut (${best.name})`, ranking: best.ranking }

@@ -1,5 +1,5 @@
 import { isAmong, placeOfCause, rankingOf, solves, standingAnswers } from '@stumper/analysis'
-import { type Axes, describeLeaf, type Grade, type Puzzle, stages } from '@stumper/shared'
+import { type Axes, describeLeaf, type Grade, opponentLabel, type Puzzle, stages } from '@stumper/shared'
 import { describeGrade } from '../../state-directory/event-lines.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
 import { bar, card, moment, percentOrDash, prose, table } from '../parts.ts'
@@ -25,9 +25,9 @@ export function rankingsCard(file: CaseFile, grade: Grade): Content {
       html`<span class="${isRight ? 'right' : 'wrong'}">${places.map((place) => (place > 0 ? ordinal(place) : 'not named')).join(', ')}</span>`,
     ]
   }
-  const latest = new Map(file.puzzle?.answers.map((answer) => [answer.opponent, answer]))
+  const latest = new Map(file.puzzle?.answers.map((answer) => [opponentLabel(answer), answer]))
   const opponents = [...latest.values()].map((last) => {
-    const answer = standingAnswers(file.puzzle?.answers ?? []).get(last.opponent) ?? last
+    const answer = standingAnswers(file.puzzle?.answers ?? []).get(opponentLabel(last)) ?? last
     const { opponent, version, status } = answer
     const who = html`<b>${opponent}</b> <span class="soft">${version}</span>`
     return status === 'answered'

@@ -1,0 +1,1 @@
+export const stumperVersion = '0.1.0'
