@@ -26,6 +26,7 @@ function oldLoopDirectory() {
   const repeated = `\ufeff// again\r\n{"round": 7, "picked_faults": [{"app": "cart", "chaos_type": "PodFailure"},],\r\n"submit": {"trace_ids": ["0b9c1c1e-7a31-4c57-9a40-000000000002"]},}`
   writeFileSync(join(folder, 'rounds/round-7-1777339900.json'), repeated)
   writeFileSync(join(folder, 'rounds/round-8-1777340000.json'), '{"round": 8, "picked_faults": [')
+  writeFileSync(join(folder, 'candidates.json'), '[]')
   writeFileSync(join(folder, 'PAUSED.md'), '# Paused\nThe detector is at its noise floor.\n')
   return { stateDir, folder }
 }
@@ -37,6 +38,7 @@ test("a run takes over the old loop's directory, and its export is solved and sc
   const dry = await runStumper(['import', ...where, '--dry-run', '--json'])
   expect(jsonLines(dry.stdout)).toMatchObject([
     { result: 'refused', source: expect.stringContaining('round-8-'), detail: expect.stringContaining('line 1') },
+    { result: 'unread', source: expect.stringContaining('candidates.json') },
     { result: 'imported', detail: 'round 7, 2 puzzles, 2 faults, valid' },
     { result: 'imported', detail: expect.stringContaining('1 trace counted from another file') },
     { kind: 'pause' },
@@ -153,6 +155,7 @@ test('import and export work against a deployed console', async () => {
       .slice(0, -1),
   ).toEqual([
     'file refused',
+    'file unread',
     ...['round', 'round', 'memory', 'gap', 'pause', 'answer'].map((kind) => `${kind} imported`),
     ...Array(2).fill('answer refused'),
   ])

@@ -131,7 +131,16 @@ test('a guard that fails keeps the fault out and pauses the campaign', async () 
   expect(run.stderr).not.toContain('submitted')
 })
 
-test('the seat experiment runs on the real catalog, and says which point aegis hits', async (context) => {
+test('an experiment whose point aegis cannot reach is refused before anything is injected', async (context) => {
+  needs(context, 'shared')
+  const file = sharedPath('data/inputs/unreachable-point.yaml')
+  const run = await runStumper(['experiment', 'run', file, '--sandbox'], { cwd: scratchFolder() })
+  expect(run.code, run.stderr).toBe(2)
+  expect(run.stderr).toMatch(/cannot reach NetworkDelay payments -> ledger.*--backend chaos-mesh reaches/s)
+  expect(run.stderr).not.toContain('submitted')
+})
+
+test('the seat experiment runs on the real catalog, at the point that it names', async (context) => {
   needs(context, 'shared')
   const real = [
     '--catalog',
@@ -143,10 +152,9 @@ test('the seat experiment runs on the real catalog, and says which point aegis h
     ['experiment', 'run', example('experiments/slow-seats.yaml'), '--sandbox', ...real, '--json'],
     { cwd: scratchFolder() },
   )
-  const [{ under_fault, notes, runs, verdict }] = jsonLines(run.stdout)
+  const [{ under_fault, runs, verdict }] = jsonLines(run.stdout)
   expect([under_fault.of, run.code], run.stderr).toEqual([1, verdict === 'held' ? 0 : 1])
-  const hit = /will hit (.*) and not NetworkDelay ts-travel-service -> ts-seat-service/.exec(notes.join(' '))?.[1]
-  expect(runs[0].faults).toEqual([`${hit} latency=800`])
+  expect(runs[0].faults).toEqual(['NetworkDelay ts-travel-service -> ts-seat-service latency=800'])
 })
 
 test('the naive agent fails the three experiments that the careful one passes', async () => {

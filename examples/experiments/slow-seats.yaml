@@ -4,6 +4,8 @@ kind: Experiment
 metadata: { name: slow-seats }
 spec:
   system: ts
+  # aegis injects a service's first link whichever is asked for, and Chaos Mesh reaches the exact one.
+  backend: chaos-mesh
   hypothesis: A slow link to the seat service breaks search.
   faults:
     - type: NetworkDelay

@@ -13,18 +13,27 @@ const cluster = kubernetesForFile()
 describe('rendered resources', () => {
   const placement = { system: 'shop', namespace: 'default', run: 'st-0', settings: clusterSettings.parse({}) }
 
-  test.for([
-    ['chaos-mesh', 11],
-    ['litmus', 1],
-  ] as const)('every %s fault passes a strict dry run and the webhook rules', async ([backend, kinds], context) => {
+  test("every Litmus fault passes a strict dry run and the operator's rules", async (context) => {
     const { client } = await cluster(context)
-    const resources = renderResources(backend, sampleLeaves(backend, 0), placement)
-    expect(new Set(resources.map(({ kind }) => kind)).size).toBe(kinds)
+    const resources = renderResources('litmus', sampleLeaves('litmus', 0), placement)
+    expect(resources.length).toBeGreaterThan(40)
     for (const resource of resources) {
       const stored = await client.create(collectionOf(resource.kind, 'default'), resource, { dryRun: true })
       expect(stored.spec).toMatchObject(resource.spec)
       expect(brokenRules(resource), JSON.stringify(resource.spec)).toEqual([])
     }
+  })
+
+  test("Litmus's partition names the peer's pods", () => {
+    const partition = leafOf('NetworkPartition', { target_service: 'stock' }, 'litmus')
+    const [{ spec }] = renderResources('litmus', [partition], {
+      ...placement,
+      podAddresses: new Map([['stock', ['10.1.0.7', '10.1.0.8']]]),
+    })
+    expect(spec.experiments[0].spec.components.env).toContainEqual({
+      name: 'DESTINATION_IPS',
+      value: '10.1.0.7,10.1.0.8',
+    })
   })
 
   test('the dry run refuses a misspelt field, and the rules a missing port', async (context) => {

@@ -108,7 +108,7 @@ test("a Chaos Mesh campaign's exported datapacks are blind, and grade as the cam
   const exportAll = ['export', ...where, '--out', out, '--outcome', 'all', '--datapacks', '--json']
   const exported = await runStumper(exportAll)
   expect(jsonLines(exported.stdout), exported.stderr).toMatchObject([{ complete: true, puzzles: 2, datapacks: 2 }])
-  const answers = jsonLines(readFileSync(join(out, 'answers/answers.jsonl'), 'utf8'))
+  const answers = jsonLines(readFileSync(join(out, 'answers/answers.jsonl'), 'utf8')).filter(({ control }) => !control)
   expect(answers.flatMap(({ verdicts }) => verdicts)).toContain('landed')
   const graded = await runStumper(['grade', '--json', ...answers.map(({ datapack }) => join(out, 'answers', datapack))])
   expect(jsonLines(graded.stdout), graded.stderr).toMatchObject(
@@ -128,7 +128,7 @@ test("a Chaos Mesh campaign's exported datapacks are blind, and grade as the cam
   const expired = await runStumper(exportAll)
   expect([expired.code, ...jsonLines(expired.stdout)[0].problems]).toEqual([
     1,
-    { puzzle: answers[0].id, problem: expect.stringContaining('They have expired') },
+    { puzzle: answers[0].puzzle, problem: expect.stringContaining('They have expired') },
   ])
 })
 

@@ -17,7 +17,7 @@ const rules = {
       (key) => !spec[key] || percent(spec[key][key]),
     ),
     'correlation is a bare string': percent(spec[spec.action]?.correlation ?? '0'),
-    'the rate counts bits': !spec.bandwidth || /^\d+[kmg]?bit$/.test(spec.bandwidth.rate),
+    'the rate counts kilobytes': !spec.bandwidth || /^\d+kbps$/.test(spec.bandwidth.rate),
   }),
   DNSChaos: (spec) => ({
     'patterns are full names with * only last':
@@ -66,7 +66,16 @@ const rules = {
     'the action has its block': spec[spec.action],
     'machines are selected one way': !spec.address && spec.selector.physicalMachines,
   }),
-  ChaosEngine: ({ components, experiments: [{ name, spec }], appinfo, chaosServiceAccount }) => ({
+  ChaosEngine: ({
+    components,
+    experiments: [{ name, spec }],
+    appinfo,
+    chaosServiceAccount,
+    terminationGracePeriodSeconds,
+  }) => ({
+    'its pods and its helper have time to revert':
+      terminationGracePeriodSeconds > 0 &&
+      spec.components.env.some((one) => one.name === 'TERMINATION_GRACE_PERIOD_SECONDS' && one.value > 0),
     'the runner has resources':
       amounts(components.runner.resources.requests) && amounts(components.runner.resources.limits),
     'the experiment has requests': amounts(spec.components.resources.requests),

@@ -34,6 +34,7 @@
 - {apiGroups: [chaos-mesh.org], resources: {{ toJson $kinds }}, verbs: [get, list, create, delete]}
 {{- end }}
 {{- if has "litmus" $backends }}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
 - {apiGroups: [litmuschaos.io], resources: [chaosengines], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [litmuschaos.io], resources: [chaosresults], verbs: [get, delete]}
 - {apiGroups: [litmuschaos.io], resources: [chaosexperiments], verbs: [get]}

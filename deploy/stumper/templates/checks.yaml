@@ -3,8 +3,8 @@
 {{- $_ := required "Set clickhouse.url to the HTTP address of the ClickHouse that holds the traces." .Values.clickhouse.url -}}
 {{- $_ := required "Set console.token to {name, key} of a Secret. The console listens beyond loopback only with a token." (.Values.console.token).name -}}
 {{- if .Values.aegis.server -}}
-  {{- if not (or (and .Values.aegis.keyId .Values.aegis.keySecret) .Values.secretEnv.AEGIS_TOKEN) -}}
-    {{- fail "Set aegis.keyId and aegis.keySecret, each to {name, key} of a Secret." -}}
+  {{- if not (or (and .Values.aegis.keyId .Values.aegis.keySecret) .Values.secretEnv.AEGIS_PASSWORD .Values.secretEnv.AEGIS_TOKEN .Values.env.AEGIS_TOKEN_FILE .Values.env.AEGIS_TOKEN_COMMAND) -}}
+    {{- fail "Give a way to sign in to aegis: env.AEGIS_USERNAME with secretEnv.AEGIS_PASSWORD, or aegis.keyId and aegis.keySecret. A secret is {name, key} of a Secret." -}}
   {{- end -}}
 {{- else if not (without .Values.kubernetes.backends "aegis") -}}
   {{- fail "Nothing could inject a fault. Set aegis.server, or add chaos-mesh or litmus to kubernetes.backends." -}}

@@ -117,7 +117,7 @@ export async function confirmedHittablePoints(
   catalog: readonly CatalogPoint[],
   signal?: AbortSignal,
 ): Promise<CatalogPoint[]> {
-  // Few enough at once to leave room in the gateway's 200 requests a second, which all callers share.
+  // The edge proxy limits nothing, but aegis's Go gateway allows all callers together 200 requests a second.
   const limit = pLimit(4)
   const confirm = async (points: [CatalogPoint, ...CatalogPoint[]]): Promise<CatalogPoint[]> =>
     hittableInSlot(points, await firstRow(aegis, system, points[0], signal))

@@ -3,7 +3,9 @@ import { BadInput, messageOf, nullableList } from '@stumper/shared'
 import { z } from 'zod'
 import { AegisAnswered, isTransient, NoReply, ProxyAnswered } from './errors.ts'
 import type { AegisSettings } from './settings.ts'
-import { SignIn } from './sign-in.ts'
+import { SignIn } from './sign-in/index.ts'
+import { adviceOnRefusal } from './sign-in/refusal.ts'
+import type { TokenSource } from './sign-in/token-source.ts'
 import { type Outgoing, Transport } from './transport.ts'
 import { dataOf, errorOf, type Reply } from './wire.ts'
 
@@ -32,9 +34,18 @@ export class Aegis {
     this.#server = settings.AEGIS_SERVER.replace(/(\/api\/v2)?\/*$/, '')
     this.#chaosServer = settings.AEGIS_CHAOS_SERVER?.replace(/\/*$/, '') ?? `${this.#server}/v1beta/chaos`
     this.#transport = new Transport(settings)
-    this.#signIn = new SignIn(settings, this.#server, this.#transport)
+    this.#signIn = new SignIn({ settings, server: this.#server, transport: this.#transport })
     if (settings.AEGIS_INSECURE_SKIP_VERIFY)
       warn("AEGIS_INSECURE_SKIP_VERIFY is set: aegis's certificate is not checked. Prefer AEGIS_CA_CERT.")
+  }
+
+  /** aegis's own time, as its latest reply gave it. */
+  nowMs(): number {
+    return this.#transport.clock.nowMs()
+  }
+
+  get tokenSource(): Pick<TokenSource, 'name' | 'renews'> {
+    return this.#signIn.source
   }
 
   async signIn(signal?: AbortSignal): Promise<void> {
@@ -120,9 +131,7 @@ export class Aegis {
       const reply = await this.#transport.send({ ...outgoing, method, url, headers })
       if (reply.status !== 401 && reply.status !== 403) return reply
       if (reply.status === 401 && !renewed && this.#signIn.forget(token)) continue
-      const advice = this.settings.AEGIS_KEY_SECRET
-        ? 'The key needs the scope * and an owner with the role admin'
-        : "AEGIS_TOKEN must be an admin's and not have expired; with AEGIS_KEY_ID and AEGIS_KEY_SECRET it is renewed"
+      const advice = adviceOnRefusal(reply.status, token, this.#signIn.source)
       const call = callOf(method, path)
       throw new BadInput(`aegis refused ${call} (${reply.status} ${errorOf(call, reply).reason}). ${advice}.`)
     }

@@ -82,6 +82,12 @@ export async function traceDatapacks(aegis: Aegis, trace: AegisTrace, signal?: A
   return datapacks
 }
 
+/** When the fault's window ends, on aegis's clock. aegis begins a kill's build seconds into the window. */
+export async function windowEndMs(aegis: Aegis, trace: AegisTrace, signal?: AbortSignal): Promise<number | undefined> {
+  const build = tasksOfType(trace, 'BuildDatapack').at(-1)
+  return build && (await taskPayload(aegis, build.id, signal)).datapack?.end_time
+}
+
 export type RecentInjection = Pick<Injection, 'trace_id' | 'at_ms' | 'leaves' | 'windows' | 'namespace'> & {
   injection_id: number
 }
@@ -97,16 +103,31 @@ export async function recentInjections(
   signal?: AbortSignal,
 ): Promise<RecentInjection[]> {
   const path = `/api/v2/projects/${await aegis.projectId(signal)}/injections`
-  const byTrace = new Map<string, RecentInjection>()
-  let leafTotal = 0
-  let rowsRead = 0
-  for await (const { id } of aegis.items(path, {}, z.object({ id: z.number() }), signal)) {
-    if (leafTotal >= leafCount || ++rowsRead > mostRowsRead) break
-    const row = await readInjection(aegis, id, signal).catch(undefinedIfMissing)
-    if (!row || ![row.system, row.system?.replace(/\d+$/, '')].includes(system) || byTrace.has(row.trace_id)) continue
-    const { trace_id, at_ms, leaves, windows, namespace } = row
-    byTrace.set(trace_id, { trace_id, injection_id: id, at_ms, leaves, windows, namespace })
-    leafTotal += leaves.length
+  const found: RecentInjection[] = []
+  /** The newest first, as many as hold the leaves. */
+  const enough = (): RecentInjection[] | undefined => {
+    let leaves = 0
+    const last = found.findIndex((row) => {
+      leaves += row.leaves.length
+      return leaves >= leafCount
+    })
+    return last < 0 ? undefined : found.slice(0, last + 1)
   }
-  return [...byTrace.values()].sort((a, b) => a.at_ms - b.at_ms || a.injection_id - b.injection_id)
+  let rowsRead = 0
+  for await (const { id, updated_at } of aegis.items(
+    path,
+    {},
+    z.object({ id: z.number(), updated_at: epochMs }),
+    signal,
+  )) {
+    // The list goes by the last change, so an old row with a new label comes early. No row is newer than its last change.
+    if (updated_at < (enough()?.at(-1)?.at_ms ?? 0) || ++rowsRead > mostRowsRead) break
+    const row = await readInjection(aegis, id, signal).catch(undefinedIfMissing)
+    if (!row || ![row.system, row.system?.replace(/\d+$/, '')].includes(system)) continue
+    const { trace_id, at_ms, leaves, windows, namespace } = row
+    if (found.every((other) => other.trace_id !== trace_id))
+      found.push({ trace_id, injection_id: id, at_ms, leaves, windows, namespace })
+    found.sort((a, b) => b.at_ms - a.at_ms || b.injection_id - a.injection_id)
+  }
+  return (enough() ?? found).reverse()
 }

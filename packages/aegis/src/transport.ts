@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import type { Readable } from 'node:stream'
 import { rootCertificates } from 'node:tls'
-import { waitMs, withoutCredentials, withTimeout } from '@stumper/runtime'
+import { ServerClock, waitMs, withoutCredentials, withTimeout } from '@stumper/runtime'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import { Agent, buildConnector, request } from 'undici'
 import { NoReply } from './errors.ts'
@@ -44,6 +44,7 @@ function noReply(url: string, error: unknown): NoReply {
 
 /** One HTTP exchange at a time, within the time-out, and never repeated. */
 export class Transport {
+  readonly clock = new ServerClock()
   readonly #timeoutMs: number
   readonly #reads: Agent
   readonly #writes: Agent
@@ -72,7 +73,9 @@ export class Transport {
     try {
       return await withTimeout(limit, async (limited, stopClock) => {
         const dispatcher = method === 'GET' ? this.#reads : this.#writes
+        const askedMs = performance.now()
         const reply = await request(url, { method, headers, body, dispatcher, signal: limited })
+        this.clock.note(reply.headers.date?.toString(), askedMs)
         const status = reply.statusCode
         if (!sink || status >= 300)
           return { status, retryAfter: reply.headers['retry-after']?.toString(), text: await textOf(reply.body) }

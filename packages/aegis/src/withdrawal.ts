@@ -38,10 +38,10 @@ export async function cancelTrace(aegis: Aegis, id: string, signal?: AbortSignal
 export async function outlastRestart(
   aegis: Aegis,
   id: string,
-  { pollMs, signal, untilMs, onWait }: Polling & { untilMs: number; onWait(): void },
+  { pollMs, signal, withinMs, onWait }: Polling & { withinMs: number; onWait(): void },
 ): Promise<void> {
   let looks = 0
-  await poll({ everyMs: pollMs, untilMs, signal }, async () => {
+  await poll({ everyMs: pollMs, withinMs, signal }, async () => {
     const trace = await readTrace(aegis, id, signal)
     if (!trace || !isRestarting(trace)) return true
     if (looks++ === 0) onWait()

@@ -54,8 +54,8 @@ ${table(
 
 const mostNeeded = [
   'AEGIS_SERVER',
-  'AEGIS_KEY_ID',
-  'AEGIS_KEY_SECRET',
+  'AEGIS_USERNAME',
+  'AEGIS_PASSWORD',
   'AEGIS_PROJECT',
   'CLICKHOUSE_URL',
   'CLICKHOUSE_USER',
@@ -102,7 +102,7 @@ test('docs/settings.md lists every setting', async () => {
       const readers = [...(settings.get(key)?.readers ?? []), name]
       settings.set(key, { fallback: defaultOf(schema), meaning: schema.description, readers })
     }
-  expect(settings.size).toBeLessThanOrEqual(82)
+  expect(settings.size).toBeLessThanOrEqual(87)
   const section = (heading, keys) => {
     const rows = keys.map((key) => {
       const { fallback = '', meaning, readers } = settings.get(key)

@@ -11,6 +11,7 @@ export {
   parameterNamed,
   readValue,
 } from './faults/parameters.ts'
+export { type Recipe, type RecipeSite, valueAt } from './faults/recipe.ts'
 export * from './faults/table.ts'
 export * from './faults/written-fault.ts'
 export * from './namespace-lease.ts'

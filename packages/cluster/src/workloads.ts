@@ -113,6 +113,18 @@ export async function readWorkloads(
   return []
 }
 
+const addressesSchema = z.object({ podIPs: z.array(z.object({ ip: z.string() })).default([]) }).prefault({})
+
+export async function readPodAddresses(
+  kubernetes: Kubernetes,
+  namespace: string,
+  labelSelector: string,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const pods = await kubernetes.list({ group: '', version: 'v1', plural: 'pods', namespace }, { labelSelector, signal })
+  return pods.flatMap(({ status }) => addressesSchema.parse(status).podIPs.map(({ ip }) => ip))
+}
+
 /** Cores by app. Empty when Kubernetes is off. */
 export async function readCpuLimits(
   settings: KubernetesSettings,

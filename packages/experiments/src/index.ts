@@ -1,6 +1,7 @@
 export { type Problem, problemText } from '@stumper/runtime/documents'
 export { describeAgentFault } from './agent/agent-faults.ts'
 export { modelsOf } from './agent/agent-run.ts'
+export * from './engine-files/import.ts'
 export * from './experiment.ts'
 export * from './export.ts'
 export * from './files/read-files.ts'

@@ -104,12 +104,11 @@ export async function awaitLock(
   role: LockHolder['role'],
   stays: (holder: LockHolder) => boolean,
 ): Promise<FolderLock | LockHolder> {
-  const untilMs = Date.now() + patienceMs
   const attempt = async (): Promise<FolderLock | LockHolder | undefined> => {
     const claim = await tryLock(folder, name, role)
     return 'release' in claim || stays(claim) ? claim : undefined
   }
-  const claim = (await poll({ everyMs: 100, untilMs }, attempt)) ?? (await tryLock(folder, name, role))
+  const claim = (await poll({ everyMs: 100, withinMs: patienceMs }, attempt)) ?? (await tryLock(folder, name, role))
   if ('release' in claim || stays(claim)) return claim
   throw inUse(folder, name, claim)
 }

@@ -10,7 +10,7 @@ test('a poll ends with the first thing that it finds, even a falsy one', async (
 
 test('a poll whose time is up still looks once, and an aborted one stops waiting', async () => {
   let looks = 0
-  expect(await poll({ everyMs: 1e9, untilMs: 0 }, () => void looks++)).toBeUndefined()
+  expect(await poll({ everyMs: 1e9, withinMs: 0 }, () => void looks++)).toBeUndefined()
   expect(looks).toBe(1)
   const stop = new AbortController()
   expect(await poll({ everyMs: 1e9, signal: stop.signal }, () => stop.abort())).toBeUndefined()

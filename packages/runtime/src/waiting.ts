@@ -7,21 +7,22 @@ export function pause(ms: number, signal?: AbortSignal): Promise<void> {
 
 export interface Polling {
   everyMs: number
-  /** A time since the epoch. The last look is taken then. */
-  untilMs?: number
+  /** By the monotonic clock. The last look is taken then. */
+  withinMs?: number
   signal?: AbortSignal
 }
 
 /** Calls `look` until it returns something. The result is undefined when the time is up or the signal aborts. */
 export async function poll<Found>(
-  { everyMs, untilMs = Number.POSITIVE_INFINITY, signal }: Polling,
+  { everyMs, withinMs = Number.POSITIVE_INFINITY, signal }: Polling,
   look: () => Found | undefined | Promise<Found | undefined>,
 ): Promise<Found | undefined> {
+  const untilMs = performance.now() + withinMs
   while (!signal?.aborted) {
-    const isLast = Date.now() >= untilMs
+    const isLast = performance.now() >= untilMs
     const found = await look()
     if (found !== undefined || isLast) return found
-    await pause(Math.min(everyMs, untilMs - Date.now()), signal)
+    await pause(Math.min(everyMs, untilMs - performance.now()), signal)
   }
   return undefined
 }

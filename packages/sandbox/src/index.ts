@@ -42,6 +42,10 @@ function addressesOf(aegisUrl: string, clickHouseUrl: string, database: string):
     AEGIS_KEY_SECRET: sandboxKey.secret,
     AEGIS_PROJECT: projects[0].name,
     AEGIS_CHAOS_SERVER: '',
+    AEGIS_USERNAME: '',
+    AEGIS_PASSWORD: '',
+    AEGIS_TOKEN_COMMAND: '',
+    AEGIS_TOKEN_FILE: '',
     AEGIS_TOKEN: '',
     AEGIS_CA_CERT: '',
     AEGIS_INSECURE_SKIP_VERIFY: '',
@@ -74,7 +78,10 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     started.push(clickHouse, { stop: () => store.close() })
     await store.createTables()
     const usedUntilMs = named ? await store.newestSpanMs() : 0
-    const aegis = await startAegis({ models, seed, stateDir, settings, tuning, store, usedUntilMs }, options)
+    const aegis = await startAegis(
+      { models, seed, stateDir, settings, tuning, store, usedUntilMs, secret: sandboxKey.secret },
+      options,
+    )
     started.push(aegis)
     const pace = unlessSet(sandboxPace(settings), env)
     const addresses = addressesOf(aegis.url, clickHouse.url, store.database)

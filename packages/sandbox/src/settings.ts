@@ -40,6 +40,12 @@ export type SandboxSettings = z.infer<typeof sandboxSettings>
 
 /** The API key that the stand-in aegis accepts. It guards nothing real. */
 export const sandboxKey = { id: 'pk_sandbox', secret: 'ks_sandbox_only' }
+/** Casdoor's users, as their tokens describe them. The password of each is the key's secret. */
+export const sandboxUsers = {
+  admin: { isAdmin: true, properties: { aegis_user_id: '1' } },
+  viewer: { isAdmin: false, properties: { aegis_user_id: '2' } },
+  unlinked: { isAdmin: true, properties: { aegis_user_id: '' } },
+}
 /** Faults live at once in a system. aegis ships with 5. */
 export const maxInjections = 50
 
@@ -53,6 +59,10 @@ export interface AegisTuning {
   spread?: number
   /** aegis's `max_count` of namespaces. */
   maxCount?: number
+  /** It serves no API keys, like an aegis from July 2026 on. */
+  withoutKeys?: boolean
+  /** Windows of this length pass on the wall clock, so a kill's build begins while its window is open, as in aegis. */
+  liveWindowS?: number
 }
 
 export interface StageSeconds {
@@ -66,10 +76,10 @@ export interface StageSeconds {
 }
 
 export function stageSeconds({ STUMPER_SANDBOX_PUZZLE_S: puzzle }: SandboxSettings, tuning: AegisTuning): StageSeconds {
-  const { restart = 0.35 * puzzle, fault = 0.35 * puzzle, build = 0.15 * puzzle } = tuning
+  const { restart = 0.35 * puzzle, fault = tuning.liveWindowS ?? 0.35 * puzzle, build = 0.15 * puzzle } = tuning
   // As in aegis, a restart outlasts its 2-minute lock, and the fault and its build outlast the 5 minutes of theirs.
   const lockMinute = Math.min(restart / 3, (fault + build) / 5)
-  return { restart: 0.7 * restart, normal: 0.3 * restart, fault, build, lockMinute }
+  return { restart: 0.7 * restart, normal: tuning.liveWindowS ?? 0.3 * restart, fault, build, lockMinute }
 }
 
 /** The services' pace on the sandbox. The time scale grows with a puzzle, so that no deadline cuts one short. */

@@ -24,6 +24,8 @@ export const campaignConfigSchema = z.object({
   caps: z.enum(['share', 'strict']).default('share'),
   cap: capOverridesSchema.default({}),
   batches: z.boolean().default(true),
+  /** Tries batches even if the backend refused them in an earlier campaign. */
+  retry_batches: z.boolean().optional(),
   backend: backendSchema.default('aegis'),
   /** Guards that every puzzle carries. */
   probes: z.array(probeSchema).default([]),

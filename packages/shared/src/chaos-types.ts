@@ -112,7 +112,7 @@ const definitions = {
   }),
   NetworkCorrupt: network(20, 'network_corrupt', 'aegis-netcorrupt', { corrupt: percent('corrupt_pct'), correlation }),
   NetworkBandwidth: network(21, 'network_bandwidth', 'aegis-netbw', {
-    rate: integer('rate_kbps', 1, 1_000_000, 'kbps'),
+    rate: integer('rate_kbps', 1, 1_000_000, 'kB/s'),
     limit: bytes('limit'),
     buffer: bytes('buffer'),
   }),

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { leafSchema } from './leaf.ts'
+import { type Leaf, leafSchema } from './leaf.ts'
 import { probeResultSchema } from './probes.ts'
 
 /** Epoch milliseconds. A span belongs to the window in which it starts: `start_ms` is in it, `end_ms` is not. */
@@ -72,6 +72,8 @@ export const endingSchema = z.object({
   /** The leaves as they really ran, in the proposal's order. Null when nothing says that they differ. */
   leaves: z.array(leafSchema).nullable().default(null),
   resources: z.array(resourceSightingSchema).default([]),
+  /** Of a bandwidth leaf on a direct backend. Release 0.1.0 recorded none, and limited to that many kilobits. */
+  rate_unit: z.literal('kB/s').optional(),
   /** Why the windows cannot be trusted, such as a restart of the namespace under the puzzle. */
   disturbance: z.string().nullable().default(null),
   detector: detectorSchema.nullable().default(null),
@@ -80,3 +82,15 @@ export const endingSchema = z.object({
   probes: z.array(probeResultSchema).default([]),
 })
 export type Ending = z.infer<typeof endingSchema>
+
+/** The leaves that really ran, with a bandwidth in today's unit. */
+export function leavesOfEnding(proposed: Leaf[], ending: Ending | null): Leaf[] {
+  const leaves = ending?.leaves ?? proposed
+  // Only a direct backend's resources have such names.
+  if (!ending || ending.rate_unit || !ending.resources.some(({ name }) => name.startsWith('st-'))) return leaves
+  const inKilobytes = ({ params }: Leaf): Leaf['params'] => ({
+    ...params,
+    rate: Math.max(1, Math.round(Number(params.rate) / 8)),
+  })
+  return leaves.map((leaf) => (leaf.chaos_type === 'NetworkBandwidth' ? { ...leaf, params: inKilobytes(leaf) } : leaf))
+}

@@ -1,7 +1,7 @@
 import type { Answer } from './answer.ts'
 import type { EventData, PuzzleEvent, PuzzleRef, RecordedPuzzleEvent } from './events.ts'
 import type { Criteria, Grade } from './grade.ts'
-import type { Ending, Submission } from './injection.ts'
+import { type Ending, leavesOfEnding, type Submission } from './injection.ts'
 import type { Leaf } from './leaf.ts'
 import type { Proposal } from './proposal.ts'
 
@@ -119,7 +119,7 @@ export function currentGrade(puzzle: Puzzle): Grade | undefined {
 
 /** The leaves to verify and grade: those that really ran, as far as anyone knows. */
 export function leavesThatRan(puzzle: Puzzle): Leaf[] {
-  return puzzle.ending?.leaves ?? puzzle.proposal.leaves
+  return leavesOfEnding(puzzle.proposal.leaves, puzzle.ending)
 }
 
 /** An ending may name no namespace, and then it is the one that the puzzle was submitted to. */

@@ -1,3 +1,4 @@
+import { signInSettings } from '@stumper/aegis/settings'
 import { catalogParameters, recipeOf } from '@stumper/cluster'
 import { loadSettings } from '@stumper/runtime'
 import { chaosTypes } from '@stumper/shared'
@@ -13,8 +14,8 @@ export const aegisBackend: Backend = {
     return { reason, nearest: `${fault.name} on ${recipeOf(fault, 'chaos-mesh') ? 'chaos-mesh' : 'litmus'}` }
   },
   canAsk(env) {
-    const { AEGIS_SERVER, AEGIS_TOKEN, AEGIS_KEY_ID } = loadSettings(ownAegisSettings, env)
-    return Boolean(AEGIS_SERVER && (AEGIS_TOKEN || AEGIS_KEY_ID))
+    const settings = loadSettings(ownAegisSettings, env)
+    return Boolean(settings.AEGIS_SERVER) && signInSettings.some((name) => settings[name])
   },
   platform: async (context) => (await import('./platform.ts')).createAegisPlatform(context),
   injector: async (context) => (await import('./injector.ts')).createAegisInjector(context),

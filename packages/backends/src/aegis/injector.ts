@@ -10,7 +10,7 @@ import { OtherTraces } from './other-traces.ts'
 import { awaitRestart, endTrace } from './removal.ts'
 import { send } from './sending.ts'
 import { aegisBackendSettings } from './settings.ts'
-import { faultPhase, ranItsCourse } from './trace-reading.ts'
+import { faultPhase, isWindowOpen, ranItsCourse } from './trace-reading.ts'
 import { Tracker } from './tracking.ts'
 import { createResourceWatcher } from './watcher.ts'
 
@@ -56,7 +56,8 @@ export function createAegisInjector(given: InjectorContext): Injector {
       const trace = await endTrace(context, puzzle.system, trace_id, signal)
       if (!trace) return {}
       const ending = await readEnding(context, otherTraces, puzzle, trace, signal)
-      return ranItsCourse(trace, puzzle.proposal.leaves.length > 1)
+      return ranItsCourse(trace, puzzle.proposal.leaves.length > 1) &&
+        !(await isWindowOpen(context.aegis, trace, signal))
         ? { ...ending, ranItsCourse: true }
         : { ...ending, failure: null }
     },

@@ -7,6 +7,7 @@ import {
   taskPayload,
   tasksOfType,
   traceNamespace,
+  windowEndMs,
 } from '@stumper/aegis'
 import { waitMs } from '@stumper/runtime'
 import { windowsOverlap } from '@stumper/shared'
@@ -63,9 +64,11 @@ export class OtherTraces {
 
   /** A trace that has not moved for a whole deadline is stuck, and would otherwise keep its namespace for ever. */
   async freeNamespaces(system: string, signal: AbortSignal): Promise<string[]> {
-    const { settings } = this.#context
-    const stuckBeforeMs = Date.now() - waitMs(settings, 'traceDeadline')
-    const uses = await this.active((trace) => trace.updated_ms > stuckBeforeMs, signal)
+    const { aegis, settings } = this.#context
+    const uses = await this.active(
+      (trace) => aegis.nowMs() - trace.updated_ms < waitMs(settings, 'traceDeadline'),
+      signal,
+    )
     return poolOf(settings, system).filter((name) => uses.every(({ namespace }) => namespace !== name))
   }
 
@@ -73,7 +76,7 @@ export class OtherTraces {
   async overlappingTrace(ours: AegisTrace, namespace: string, signal: AbortSignal): Promise<string | undefined> {
     const { aegis, settings } = this.#context
     const faultDeadlineMs = waitMs(settings, 'faultDeadline')
-    const occupancy = occupancyOf(ours, faultDeadlineMs)
+    const occupancy = occupancyOf(ours, faultDeadlineMs, await windowEndMs(aegis, ours, signal))
     if (!occupancy || faultPhase(ours) === 'before') return undefined
     let older = -1
     for await (const row of aegis.items('/api/v2/traces', {}, listedSchema, signal)) {
@@ -84,7 +87,7 @@ export class OtherTraces {
       if (row.id === ours.id || endedEarlier) continue
       if ((await this.#useOf(row.id, signal)).namespace !== namespace) continue
       const other = await readTrace(aegis, row.id, signal)
-      const theirs = other && occupancyOf(other, faultDeadlineMs)
+      const theirs = other && occupancyOf(other, faultDeadlineMs, await windowEndMs(aegis, other, signal))
       const stuck =
         other && isActive(other) && other.updated_ms < occupancy.start_ms - waitMs(settings, 'traceDeadline')
       if (theirs && !stuck && windowsOverlap(theirs, occupancy)) return row.id

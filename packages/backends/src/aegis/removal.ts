@@ -5,14 +5,14 @@ import type { AegisContext } from './context.ts'
 
 export function awaitRestart(
   { aegis, settings, logger }: AegisContext,
-  { puzzle, sinceMs }: Attempt,
+  { puzzle }: Attempt,
   id: string,
   signal: AbortSignal,
 ): Promise<void> {
   return outlastRestart(aegis, id, {
     pollMs: waitMs(settings, 'poll'),
     signal,
-    untilMs: sinceMs + waitMs(settings, 'traceDeadline'),
+    withinMs: waitMs(settings, 'traceDeadline'),
     onWait: () =>
       puzzleLogger(logger, puzzle).warn('aegis cannot interrupt a restart, so the trace is cancelled when that ends'),
   })

@@ -10,7 +10,7 @@ export type WatchResources = (trace: { traceId: string; namespace: string; leave
 export type WatchedTrace = Parameters<WatchResources>[0]
 
 export const aegisSelector = 'app.kubernetes.io/managed-by=aegis-chaos'
-/** Our clock and the API server's may differ. The last puzzle's resources are older than this by their whole window. */
+/** aegis's clock and the API server's may differ. The last puzzle's resources are older than this by their whole window. */
 const clockSlackMs = 20_000
 
 export function resourceKindOf({ chaos_type }: Leaf): string {

@@ -34,9 +34,9 @@ async function confirmed(
   answer: SubmitResult,
   signal: AbortSignal,
 ): Promise<SubmitResult> {
-  const untilMs = Date.now() + waitMs(context.settings, 'adoptDeadline')
+  const withinMs = waitMs(context.settings, 'adoptDeadline')
   let detail = ''
-  const result = await poll<SubmitResult>({ everyMs: waitMs(context.settings, 'poll'), untilMs, signal }, async () => {
+  const result = await poll<SubmitResult>({ everyMs: waitMs(context.settings, 'poll'), withinMs, signal }, async () => {
     try {
       const found = await findSubmission(context.aegis, attempt, signal)
       return found ? { result: 'accepted', submission: { ...found, adopted: true } } : answer

@@ -1,4 +1,4 @@
-import { type AegisTrace, isActive, type Task, tasksOfType } from '@stumper/aegis'
+import { type Aegis, type AegisTrace, isActive, type Task, tasksOfType, windowEndMs } from '@stumper/aegis'
 import type { Failure, Window } from '@stumper/shared'
 
 const isWaiting = (task: Task): boolean => task.state === 'Pending' || task.state === 'Rescheduled'
@@ -9,9 +9,14 @@ export function isSettled(trace: AegisTrace): boolean {
   return !isActive(trace) && (trace.state !== 'Completed' || trace.tasks.every(hasEnded))
 }
 
+/** By its tasks. A kill's window goes on after its build has begun, which `isWindowOpen` tells. */
 export function faultPhase(trace: AegisTrace): 'before' | 'live' | 'after' {
   if (tasksOfType(trace, 'BuildDatapack').length > 0) return 'after'
   return tasksOfType(trace, 'FaultInjection').some((task) => !isWaiting(task)) ? 'live' : 'before'
+}
+
+export async function isWindowOpen(aegis: Aegis, trace: AegisTrace, signal: AbortSignal): Promise<boolean> {
+  return ((await windowEndMs(aegis, trace, signal)) ?? 0) > aegis.nowMs()
 }
 
 /** A batch starts one build when its first leaf ends, and another when all have. */
@@ -41,12 +46,12 @@ export function failureOf(
 }
 
 /** From the start of its restart to the end of its fault, on aegis's clock. Undefined if it never touched a namespace. */
-export function occupancyOf(trace: AegisTrace, faultDeadlineMs: number): Window | undefined {
+export function occupancyOf(trace: AegisTrace, faultDeadlineMs: number, windowEndMs = 0): Window | undefined {
   const [restart] = tasksOfType(trace, 'RestartPedestal')
   if (!restart || isWaiting(restart) || (restart.state === 'Cancelled' && trace.tasks.length === 1)) return undefined
   const start_ms = Math.max(restart.created_ms, restart.execute_time * 1000)
   const build = tasksOfType(trace, 'BuildDatapack').at(-1)
-  if (build) return { start_ms, end_ms: build.created_ms }
+  if (build) return { start_ms, end_ms: Math.max(build.created_ms, windowEndMs) }
   if (!isActive(trace)) return { start_ms, end_ms: trace.updated_ms }
   return {
     start_ms,

@@ -7,7 +7,7 @@ import { differingLeaves, readEnding } from './ending.ts'
 import type { OtherTraces } from './other-traces.ts'
 import { endTrace } from './removal.ts'
 import type { WatchResources } from './resources.ts'
-import { faultPhase, isSettled, wasNeverEnqueued } from './trace-reading.ts'
+import { faultPhase, isSettled, isWindowOpen, wasNeverEnqueued } from './trace-reading.ts'
 
 /** Polls one trace to its end. aegis's event stream is no help, as several failures never end it. */
 export class Tracker {
@@ -15,10 +15,10 @@ export class Tracker {
   readonly #otherTraces: OtherTraces
   readonly #attempt: Attempt
   readonly #traceId: string
-  readonly #startedMs = Date.now()
+  readonly #startedMs = performance.now()
   #namespace: string | null
   #watch: ReturnType<WatchResources> | undefined
-  #phase = { name: '', sinceMs: Date.now() }
+  #phase = { name: '', sinceMs: performance.now() }
   #settledTasks = 0
 
   constructor(context: AegisContext, otherTraces: OtherTraces, attempt: Attempt, submission: Submission) {
@@ -31,16 +31,16 @@ export class Tracker {
 
   async follow(progress: Progress, signal: AbortSignal): Promise<Ending> {
     const { settings, logger } = this.#context
-    let [answeredMs, warned] = [Date.now(), false]
+    let [answeredMs, warned] = [performance.now(), false]
     const ending = await poll({ everyMs: waitMs(settings, 'poll'), signal }, async () => {
       try {
         const seen = await this.#look(progress, signal)
-        answeredMs = Date.now()
+        answeredMs = performance.now()
         warned = false
         return seen && (await this.#withResources(seen))
       } catch (error) {
         signal.throwIfAborted()
-        if (Date.now() - answeredMs > waitMs(settings, 'traceDeadline'))
+        if (performance.now() - answeredMs > waitMs(settings, 'traceDeadline'))
           return this.#failed({ cause: 'platform-unreachable', detail: messageOf(error) })
         if (!warned) puzzleLogger(logger, this.#attempt.puzzle).warn(messageOf(error))
         warned = true
@@ -56,22 +56,25 @@ export class Tracker {
 
   async #look(progress: Progress, signal: AbortSignal): Promise<Ending | undefined> {
     const context = this.#context
-    const { puzzle, sinceMs } = this.#attempt
+    const { puzzle } = this.#attempt
     const trace = await readTrace(context.aegis, this.#traceId, signal)
     if (!trace)
       return this.#failed({ cause: 'trace-lost', detail: `aegis no longer knows the trace ${this.#traceId}.` })
     const namespace = this.#namespace ?? (await traceNamespace(context.aegis, trace, signal))
     this.#namespace = namespace
+    const phase = (await isWindowOpen(context.aegis, trace, signal)) ? 'live' : faultPhase(trace)
     if (namespace) {
       this.#watch ??= context.watchResources?.({
         traceId: trace.id,
         namespace,
         leaves: puzzle.proposal.leaves,
-        sinceMs,
+        sinceMs: trace.created_ms,
       })
-      if (faultPhase(trace) === 'live') progress.faultStarted(namespace)
+      if (phase === 'live') progress.faultStarted(namespace)
     }
-    if (faultPhase(trace) === 'after') progress.faultEnded()
+    if (phase === 'after') progress.faultEnded()
+    // The namespace stays ours until the window ends, even if the trace has.
+    if (phase !== faultPhase(trace)) return undefined
 
     if (this.#hasSettled(trace)) {
       // Someone else's cancel leaves the fault running.
@@ -97,7 +100,7 @@ export class Tracker {
   #overdue(trace: AegisTrace): string | undefined {
     const { settings } = this.#context
     const [faultS, traceS] = [waitMs(settings, 'faultDeadline') / 1000, waitMs(settings, 'traceDeadline') / 1000]
-    const nowMs = Date.now()
+    const nowMs = performance.now()
     const name = wasNeverEnqueued(trace) ? 'unqueued' : faultPhase(trace)
     if (name !== this.#phase.name) this.#phase = { name, sinceMs: nowMs }
     const lingers = nowMs - this.#phase.sinceMs > faultS * 1000
@@ -105,7 +108,7 @@ export class Tracker {
     if (lingers && name === 'unqueued') return `aegis had not begun the trace after ${faultS} s.`
     // After we were away ourselves, a trace gets some time to show that it moves.
     const watchedLongEnough = nowMs - this.#startedMs > Math.min(faultS, traceS) * 1000
-    if (!watchedLongEnough || nowMs - this.#attempt.sinceMs <= traceS * 1000) return undefined
+    if (!watchedLongEnough || this.#context.aegis.nowMs() - trace.created_ms <= traceS * 1000) return undefined
     return `The trace had not ended after ${traceS} s; its last event was ${trace.last_event || 'none'}.`
   }
 

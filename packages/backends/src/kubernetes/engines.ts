@@ -54,7 +54,10 @@ export async function pollUntil(
   done: () => Promise<boolean>,
 ): Promise<boolean> {
   const everyMs = waitMs(settings, 'kubePoll')
-  const found = await poll({ everyMs, untilMs: deadlineMs, signal }, async () => (await done()) || undefined)
+  const found = await poll(
+    { everyMs, withinMs: deadlineMs - Date.now(), signal },
+    async () => (await done()) || undefined,
+  )
   signal.throwIfAborted()
   return found ?? false
 }

@@ -100,7 +100,7 @@ export class DirectInjection {
       const seen = this.#seen[leaf]
       return seen ? [{ leaf, ...ref, injected: seen.injected, recovered: false, detail: seen.detail }] : []
     })
-    return endingSchema.parse({ namespace: this.#site.namespace, resources, ...known })
+    return endingSchema.parse({ namespace: this.#site.namespace, resources, rate_unit: 'kB/s', ...known })
   }
 
   async #runFault(state: LeaseState, progress: Progress): Promise<Ending> {

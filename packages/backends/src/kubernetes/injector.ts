@@ -10,11 +10,12 @@ import {
   kubernetesIsOn,
   liftQuarantine,
   NamespaceLease,
+  type Placement,
   type Resource,
+  readPodAddresses,
   readWorkloads,
   renderResources,
   runNameOf,
-  type Workload,
 } from '@stumper/cluster'
 import { type Logger, waitMs } from '@stumper/runtime'
 import { BadInput, type FailureCause, messageOf, type Submission, Unreachable } from '@stumper/shared'
@@ -49,14 +50,26 @@ class DirectInjector implements Injector {
     return { kubernetes: await this.#connect(), backend: this.#name, namespace, settings: this.#settings, signal }
   }
 
-  #render({ puzzle, label }: Attempt, namespace: string, workloads?: readonly Workload[]): Resource[] {
-    const placement = { system: puzzle.system, namespace, run: runNameOf(label), settings: this.#settings, workloads }
+  #render(
+    { puzzle, label }: Attempt,
+    namespace: string,
+    found?: Pick<Placement, 'workloads' | 'podAddresses'>,
+  ): Resource[] {
+    const placement = { system: puzzle.system, namespace, run: runNameOf(label), settings: this.#settings, ...found }
     return renderResources(this.#name, puzzle.proposal.leaves, placement)
   }
 
   async #renderToCreate(attempt: Attempt, { kubernetes, namespace, signal }: EngineSite): Promise<Resource[]> {
     const appLabel = appLabelOf(this.#settings, attempt.puzzle.system)
-    return this.#render(attempt, namespace, await readWorkloads(kubernetes, appLabel, [namespace], signal))
+    const podAddresses = new Map<string, string[]>()
+    for (const {
+      chaos_type,
+      target: { target_service: peer },
+    } of attempt.puzzle.proposal.leaves)
+      if (this.#name === 'litmus' && chaos_type === 'NetworkPartition' && peer)
+        podAddresses.set(peer, await readPodAddresses(kubernetes, namespace, `${appLabel}=${peer}`, signal))
+    const workloads = await readWorkloads(kubernetes, appLabel, [namespace], signal)
+    return this.#render(attempt, namespace, { workloads, podAddresses })
   }
 
   #problemWith({ puzzle }: Attempt, namespace: string): string | undefined {

@@ -23,7 +23,7 @@ export async function importPaths(system: string, given: string[], flags: Import
     throw new BadInput(`${own} does not exist. Name what to import, or check --state-dir.`)
   const paths = given.length > 0 ? given : [own]
   const kinds = await Promise.all(paths.map(importKindOf))
-  const counts: Record<ImportLine['result'], number> = { imported: 0, known: 0, refused: 0 }
+  const counts: Record<ImportLine['result'], number> = { imported: 0, known: 0, refused: 0, unread: 0 }
   const create = kinds.some((kind) => kind !== 'answers')
   await withCaller(system, { ...flags, create, anySystem: create, writes: !dryRun }, async (call, { folder }) => {
     const options = {
@@ -40,6 +40,7 @@ export async function importPaths(system: string, given: string[], flags: Import
         counts[line.result]++
         if (json) printJson(line)
         else if (line.result === 'refused') say(`Not imported: ${line.source}: ${line.detail}`)
+        else if (line.result === 'unread') say(`Left unread: ${line.source}: ${line.detail}`)
         else if (line.result === 'imported') printLine(`${line.source}: ${line.detail}`)
       }
   })

@@ -39,7 +39,7 @@ export function addCheckCommands(program: Command): void {
 
   const about = 'Check aegis, ClickHouse, NATS and Kubernetes for a system, and say how to fix each finding'
   capOptions(platformOptions(stateOptions(systemCommand(program, 'doctor', about))))
-    .option('--canary', 'also inject a real single-leaf puzzle and a batch, to test our assumptions about aegis')
+    .option('--canary', 'also inject a real network delay, a batch and a pod kill, to test our assumptions about aegis')
     .addOption(backendOption('the backend to check for (default: aegis)'))
     .addOption(systemFileOption())
     .action(async (system, options) => {

@@ -22,7 +22,9 @@ export function addExperimentCommands(program: Command): void {
       process.exitCode = await (await import('../experiments/validate.ts')).validateCommand(paths, options)
     })
 
-  const experiment = program.command('experiment').description('run experiment files, or write one from a puzzle')
+  const experiment = program
+    .command('experiment')
+    .description('run experiment files, or write one from a puzzle or a manifest')
   platformOptions(stateOptions(experiment.command('run')))
     .description('run experiments; exits with 0 if all held, 1 for a weakness, 2 if inconclusive')
     .argument('<paths...>', 'files or folders')
@@ -49,6 +51,18 @@ export function addExperimentCommands(program: Command): void {
     .option('--json', 'a JSON line for each result')
     .action(async (paths, options) => {
       process.exitCode = await (await import('../experiments/run.ts')).runExperiments(paths, options)
+    })
+
+  experiment
+    .command('import')
+    .description(
+      'write a Litmus ChaosEngine or a Chaos Mesh manifest as an experiment; exits with 1 if that needs more',
+    )
+    .argument('<file>')
+    .option('--system <name>', "the system to fault (default: the manifest's namespace without its number)")
+    .option('--out <file>', 'a new .yaml file (default: standard output)')
+    .action(async (file, options) => {
+      process.exitCode = await (await import('../experiments/import.ts')).importExperiments(file, options)
     })
 
   serverOptions(experiment.command('export'))

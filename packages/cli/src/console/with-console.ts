@@ -27,7 +27,7 @@ export async function runningConsole(system: string, options: ServerOptions): Pr
   const deployed = deployedConsole(options)
   if (deployed) return deployed
   const folder = stateFolder(system, options)
-  const started = await poll({ everyMs: 200, untilMs: Date.now() + startPatienceMs }, async () => {
+  const started = await poll({ everyMs: 200, withinMs: startPatienceMs }, async () => {
     const run = await lockHolderOf(folder, 'run')
     return run && !run.addresses ? undefined : { url: run?.addresses?.STUMPER_CONSOLE_URL }
   })

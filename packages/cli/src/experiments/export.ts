@@ -5,6 +5,16 @@ import { perform } from '../console/perform.ts'
 import type { ServerOptions } from '../session/options.ts'
 import { say } from '../session/terminal.ts'
 
+export async function writeNewFile(out: string, text: string): Promise<void> {
+  await writeFile(out, text, { flag: 'wx' }).catch((error) => {
+    throw new BadInput(
+      codeOf(error) === 'EEXIST'
+        ? `${out} exists. Choose another --out.`
+        : `Cannot write ${out} (${messageOf(error)}).`,
+    )
+  })
+}
+
 export async function exportPuzzle(
   system: string,
   puzzle: string,
@@ -14,12 +24,6 @@ export async function exportPuzzle(
   const format = out?.toLowerCase().endsWith('.json') ? 'json' : 'yaml'
   const text = await perform(operations.experiment, system, { puzzle, format }, options, only)
   if (!out) return void process.stdout.write(text)
-  await writeFile(out, text, { flag: 'wx' }).catch((error) => {
-    throw new BadInput(
-      codeOf(error) === 'EEXIST'
-        ? `${out} exists. Choose another --out.`
-        : `Cannot write ${out} (${messageOf(error)}).`,
-    )
-  })
+  await writeNewFile(out, text)
   say(`Wrote ${out}. To repeat the puzzle: stumper experiment run ${out}${options.sandbox ? ' --sandbox' : ''}`)
 }

@@ -49,7 +49,8 @@ export function askedConfig(options: RunOptions): Partial<CampaignConfig> {
     strategy: options.strategy,
     caps: options.caps,
     cap: options.cap,
-    batches: options.batches === false ? false : undefined,
+    batches: options.batches,
+    retry_batches: options.batches || undefined,
     backend: options.backend,
   })
 }

@@ -54,6 +54,7 @@ export function campaignOptions(command: Command): Command {
   const strategies = campaignConfigSchema.shape.strategy.unwrap().options
   return capOptions(paceOptions(command))
     .addOption(new Option('--strategy <name>', 'how faults are picked (default: learned)').choices(strategies))
+    .option('--batches', 'try batches again on a platform that has refused them')
     .option('--no-batches', 'give every puzzle one leaf')
     .addOption(backendOption())
 }

@@ -154,7 +154,7 @@ export const chaosMeshRecipes = {
     { action: 'bandwidth' },
     // tc reads `kbps` as kilobytes.
     {
-      'bandwidth.rate': withUnit('rate', 'kbit'),
+      'bandwidth.rate': withUnit('rate', 'kbps'),
       'bandwidth.limit': plain('limit'),
       'bandwidth.buffer': plain('buffer'),
     },

@@ -119,7 +119,7 @@ export const litmusRecipes = {
     ...correlation,
   }),
   NetworkBandwidth: network('pod-network-rate-limit', {
-    NETWORK_BANDWIDTH: text('rate', 'kbit'),
+    NETWORK_BANDWIDTH: text('rate', 'kbps'),
     LIMIT: text('limit'),
     BURST: text('buffer'),
   }),

@@ -25,6 +25,8 @@ export interface Placement {
   settings: ClusterSettings
   /** What runs in the namespace. A preview goes without. */
   workloads?: readonly Workload[]
+  /** By app. Litmus's partition is a NetworkPolicy, and most network plugins apply one only to pods' own addresses. */
+  podAddresses?: ReadonlyMap<string, readonly string[]>
 }
 
 /** Says nothing of the fault, since an RCA agent may see it in an event or in the name of a pod. */
@@ -74,6 +76,7 @@ interface Parts {
   site: RecipeSite
   placement: Placement
   workload: Workload | undefined
+  peerAddresses: readonly string[] | undefined
 }
 
 /**
@@ -95,7 +98,17 @@ function chaosMeshBody({ name, recipe, entries, site, placement }: Parts): Pick<
 /** A helper pod inherits the experiment's resources. Where the stress runs inside it, a limit would cap the fault. */
 const stressesFromHelper = /^node-(cpu-hog|memory-hog|io-stress)$/
 
-function litmusBody({ recipe, entries, site, placement, workload }: Parts): Pick<Resource, 'kind' | 'spec'> {
+/** A stop deletes Litmus's pods, and by default gives the helper no time to take its fault out. */
+const revertS = 30
+
+function litmusBody({
+  recipe,
+  entries,
+  site,
+  placement,
+  workload,
+  peerAddresses,
+}: Parts): Pick<Resource, 'kind' | 'spec'> {
   const { settings } = placement
   const amounts = { cpu: '250m', memory: '256Mi' }
   const { runtime, socket } = litmusRuntimeOf(settings)
@@ -111,12 +124,17 @@ function litmusBody({ recipe, entries, site, placement, workload }: Parts): Pick
     ['SEQUENCE', 'parallel'],
     ['CONTAINER_RUNTIME', runtime],
     ['SOCKET_PATH', socket],
+    ['TERMINATION_GRACE_PERIOD_SECONDS', revertS],
+    ...(recipe.kind === 'pod-network-partition' && peerAddresses?.length
+      ? Object.entries({ DESTINATION_IPS: peerAddresses })
+      : []),
     ...entries,
   ]
   const env = variables.map(([name, value]) => ({ name, value: String(value) }))
   const spec = {
     engineState: 'active',
     chaosServiceAccount: settings.STUMPER_LITMUS_ACCOUNT,
+    terminationGracePeriodSeconds: revertS,
     jobCleanUpPolicy: 'delete',
     appinfo: {
       appns: site.namespace,
@@ -148,7 +166,8 @@ export function renderResources(backend: DirectBackendName, leaves: readonly Lea
     const workload = placement.workloads?.find(({ app }) => app === leaf.app)
     const values = { container: usualContainer(fault, leaf.app, workload), ...faultOfLeaf(read.leaf).params }
     const entries = entriesOf(fault, recipe, values, backend, site)
-    const { kind, spec } = engines[backend].body({ name, recipe, entries, site, placement, workload })
+    const peerAddresses = placement.podAddresses?.get(leaf.target.target_service ?? '')
+    const { kind, spec } = engines[backend].body({ name, recipe, entries, site, placement, workload, peerAddresses })
     const metadata = { name, namespace, labels: { [managedByLabel]: 'stumper', [runLabel]: run } }
     return { apiVersion: `${apiGroups[backend]}/v1alpha1`, kind, metadata, spec }
   })

@@ -17,6 +17,7 @@ export interface FaultStatus {
 }
 
 const recordSchema = z.object({
+  selectorKey: z.string().default('.'),
   phase: z.string(),
   injectedCount: z.number().default(0),
   events: nullableList(z.object({ type: z.string(), message: z.string().default('') })),
@@ -25,10 +26,17 @@ const meshStatusSchema = z.object({
   experiment: z.object({ desiredPhase: z.string().optional(), containerRecords: nullableList(recordSchema) }),
 })
 
+/** A network fault has records of both ends. Under tc, the end that gets no rule says Injected at once. */
+function idleEndOf(resource: KubeObject): string | undefined {
+  const { kind, at } = contentsOf(resource)
+  if (kind !== 'NetworkChaos' || at('action') === 'partition' || at('direction') === 'both') return undefined
+  return at('direction') === 'from' ? '.' : '.Target'
+}
+
 /** Reads the records, not the conditions: `AllRecovered` is also true of a fault that never went in. */
 export function chaosMeshStatus(resource: KubeObject): FaultStatus {
   const experiment = meshStatusSchema.safeParse(resource.status).data?.experiment
-  const records = experiment?.containerRecords ?? []
+  const records = (experiment?.containerRecords ?? []).filter(({ selectorKey }) => selectorKey !== idleEndOf(resource))
   const hit = records.filter(({ phase, injectedCount }) => injectedCount > 0 || phase === 'Injected')
   const live = records.some(({ phase }) => phase.startsWith('Injected'))
   const failure = records.flatMap(({ events }) => events).findLast(({ type }) => type === 'Failed')

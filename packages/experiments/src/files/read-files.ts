@@ -5,6 +5,7 @@ import { fieldOf, openDocumentFile, validate, wordOf } from '@stumper/runtime/do
 import { type BackendName, BadInput, folded, nearest } from '@stumper/shared'
 import { glob } from 'tinyglobby'
 import { z } from 'zod'
+import { engineFileKind } from '../engine-files/manifests.ts'
 import type { Experiment } from '../experiment.ts'
 import { isGlob } from '../glob.ts'
 import { readExperiment } from './experiment-document.ts'
@@ -58,7 +59,13 @@ async function readFile(file: string, named: boolean, reading: Reading, backend?
     const { value, locate } = document
     const remarks: Remark[] = []
     const kind = nearest(folded(wordOf(fieldOf(value, 'kind'))), ['Guards', 'System'])
-    if (kind === 'Guards') reading.guards.push(...readGuards(file, value, remarks))
+    const foreign = engineFileKind(value)
+    if (foreign)
+      remarks.push({
+        path: ['kind'],
+        message: `this is ${foreign}, and no experiment. Convert it: stumper experiment import ${file}`,
+      })
+    else if (kind === 'Guards') reading.guards.push(...readGuards(file, value, remarks))
     else if (kind === 'System') (await import('@stumper/lab')).readSystem(document, dirname(file), remarks)
     else {
       const experiment = readExperiment(file, value, remarks, backend)
@@ -83,7 +90,10 @@ export async function readFiles(paths: readonly string[], backend?: BackendName)
   for (const path of paths)
     for (const { file, named } of await filesAt(path))
       if (seen.size < seen.add(resolve(file)).size) await readFile(file, named, reading, backend)
-  if (reading.files.length === 0) throw new BadInput(`No file in ${paths.join(', ')} has "apiVersion: stumper/v1".`)
+  if (reading.files.length === 0)
+    throw new BadInput(
+      `No file in ${paths.join(', ')} has "apiVersion: stumper/v1". To convert one of Litmus or Chaos Mesh: stumper experiment import FILE`,
+    )
   return reading
 }
 

@@ -1,4 +1,5 @@
-import { backends, type Platform, withPlatformOf } from '@stumper/backends'
+import { backends, backendsOf, type Platform, withPlatformOf } from '@stumper/backends'
+import { faultNamed, faultNameOf } from '@stumper/cluster'
 import { type Environment, type EventLog, loadProfiles, loadSettings } from '@stumper/runtime'
 import { BadInput, describeLeaf, type Leaf, type Point, type Profile, type PuzzleRef, pointKey } from '@stumper/shared'
 import { buildProfile, clickHouseSettings, connectClickHouse } from '@stumper/telemetry'
@@ -9,7 +10,6 @@ import { isAt, type Points, resolveRuns } from './resolve.ts'
 export interface ExperimentPlan {
   /** The leaves of each run. */
   runs: Leaf[][]
-  /** Where the platform will hit another point than the file names. */
   notes: string[]
 }
 
@@ -26,9 +26,8 @@ interface Request {
 
 const placeOf = ({ chaos_type, app, target }: Point): string => describeLeaf({ chaos_type, app, target })
 
-/** A note for each leaf in whose place the platform will hit another point. */
-async function substitutionsIn({ file, backend }: Experiment, platform: Platform, runs: Leaf[][]): Promise<string[]> {
-  const notes: string[] = []
+/** A result about another point than the file names would say nothing of its hypothesis. */
+async function requireReachable({ file, backend }: Experiment, platform: Platform, runs: Leaf[][]): Promise<void> {
   for (const leaf of new Map(runs.flat().map((one) => [pointKey(one), one])).values()) {
     const real = platform.pointThatRuns ? await platform.pointThatRuns(leaf) : leaf
     if (!real)
@@ -36,11 +35,16 @@ async function substitutionsIn({ file, backend }: Experiment, platform: Platform
         `${file}: ${backend} would pick a retired point for ${placeOf(leaf)}. Import the catalog again.`,
       )
     if (!isAt(real, leaf))
-      notes.push(
-        `${backend} injects a service's first catalog row of a type, so it will hit ${placeOf(real)} and not ${placeOf(leaf)}. --backend chaos-mesh reaches the exact point.`,
+      throw new BadInput(
+        `${file}: ${backend} cannot reach ${placeOf(leaf)}. It injects a service's first catalog row of a type, and would hit ${placeOf(real)}. Nothing was injected. ${exactBackendFor(leaf)}`,
       )
   }
-  return notes
+}
+
+function exactBackendFor(leaf: Leaf): string {
+  const fault = faultNamed(faultNameOf(leaf))
+  const [exact] = (fault ? backendsOf(fault) : []).filter((name) => !backends[name].traits.ownCatalog)
+  return exact ? `--backend ${exact} reaches the exact point.` : 'No other backend has this fault.'
 }
 
 /** The newest puzzle's normal window, from which a backend without a catalog of its own learns of links and routes. */
@@ -89,8 +93,8 @@ export function planExperiment(experiment: Experiment, request: Request): Promis
   const context = { system, env, signal, warn: (warning: string) => void warnings.push(warning) }
   return withPlatformOf(experiment.backend, context, async (platform) => {
     const runs = resolveRuns(experiment, await pointsOf(experiment, platform, request), seed, request.runs)
-    const substitutions = await substitutionsIn(experiment, platform, runs)
+    await requireReachable(experiment, platform, runs)
     if (!dryRun) for (const leaves of runs) await platform.requireAllowed?.(leaves)
-    return { runs, notes: [...warnings, ...substitutions] }
+    return { runs, notes: warnings }
   })
 }

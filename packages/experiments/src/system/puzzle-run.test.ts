@@ -17,6 +17,16 @@ test.each([
   expect(runOfPuzzle(puzzle, 1, [{ name: 'up', type: 'http' }]).status).toBe(status)
 })
 
+test('a run whose fault ran at another point than the file names is inconclusive', () => {
+  const asked = { chaos_type: 'NetworkDelay', app: 'payments', target: { target_service: 'ledger' }, params: {} }
+  const ran = { ...asked, target: { target_service: 'fraud' } }
+  const grade = { outcome: 'valid', leaves: [{ ...ran, verdict: 'landed' }], slo: { impact: 'violated' } }
+  const ending = { leaves: [ran], resources: [], probes: [] }
+  const puzzle = { proposal: { leaves: [asked] }, ending, grades: [{ grade }] }
+  const run = runOfPuzzle(puzzle, 1, [{ name: 'slo', type: 'slo', expect: 'violated' }])
+  expect([run.status, JSON.stringify(run)]).toEqual(['inconclusive', expect.stringContaining('ran elsewhere')])
+})
+
 test.each([
   ['violated', 'valid', 'passed'],
   ['intact', 'absorbed', 'inconclusive'],

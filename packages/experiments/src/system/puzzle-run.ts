@@ -2,6 +2,7 @@ import { currentGrade, describeLeaf, type Grade, leavesThatRan, type ProbeResult
 import { type GradeProbe, isGradeProbe, type WrittenProbe } from '../files/format.ts'
 import { judgeRun } from '../report/judge.ts'
 import type { ExperimentRun } from '../report/report.ts'
+import { isAt } from './resolve.ts'
 
 function checkGrade(probe: GradeProbe, grade: Grade): ProbeResult {
   const result = (status: ProbeResult['status'], detail: string): ProbeResult => ({
@@ -32,6 +33,14 @@ export function whyNotLanded({ ending }: Puzzle, grade: Grade): string | undefin
   return `${what}: ${grade.leaves.map(({ evidence }) => evidence).join(' ')}`
 }
 
+function whereElse(puzzle: Puzzle): string | undefined {
+  const asked = puzzle.proposal.leaves
+  const moved = leavesThatRan(puzzle).filter((leaf, index) => !isAt(leaf, asked[index] ?? leaf))
+  return moved.length > 0
+    ? `the fault ran elsewhere than the file names: ${moved.map(describeLeaf).join(' and ')}`
+    : undefined
+}
+
 export function runGradeOf(puzzle: Puzzle): Grade {
   const grade = currentGrade(puzzle)
   if (!grade) throw new Error(`The puzzle ${puzzle.puzzle} has no grade.`)
@@ -49,12 +58,9 @@ export function runOfPuzzle(puzzle: Puzzle, run: number, written: readonly Writt
   // A leaf that did nothing may be why the system looked well, and cannot be why it broke.
   const missed = !written.every(expectsHarm) && grade.leaves.find(({ verdict }) => verdict !== 'landed')
   const unreported = written.some(({ name }) => !probes.some((result) => result.name === name))
+  const unseen = neverIn ? 'Kubernetes never showed the fault as injected' : undefined
   const judged = judgeRun(probes, {
-    void: cutShort
-      ? neverIn
-        ? 'Kubernetes never showed the fault as injected'
-        : undefined
-      : whyNotLanded(puzzle, grade),
+    void: whereElse(puzzle) ?? (cutShort ? unseen : whyNotLanded(puzzle, grade)),
     doubt: missed
       ? `${missed.chaos_type} on ${missed.app} is not known to have landed: ${missed.evidence}`
       : unreported

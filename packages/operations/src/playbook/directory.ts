@@ -11,6 +11,9 @@ import { readRound } from './round-file.ts'
 import type { Playbook } from './schemas.ts'
 
 const maxFileMiB = 4
+const marks = ['rounds', 'memory.md', 'metadata.json', 'PAUSED.md', 'aegisctl_gaps.md']
+const loopFiles = [...marks, 'loop.log']
+const ownFiles = ['metadata.before-stumper.json', 'loop.before-stumper.log', 'heartbeat', 'unhealthy']
 /** Ends each `PAUSED.md` that stumper writes. */
 export const ownPauseMark = '<!-- written by stumper -->'
 
@@ -18,7 +21,7 @@ export interface PlaybookFiles {
   playbook: Playbook
   /** Where each round's file is, by its name. */
   paths: Map<string, string>
-  /** The files that cannot be read. */
+  /** The files that cannot be read, or that are none of the loop's. */
   refused: ImportLine[]
   /** How many round files stumper wrote itself. */
   own: number
@@ -30,7 +33,6 @@ async function namesIn(folder: string): Promise<string[]> {
 
 /** People name the system's folder, its parent or its `rounds`. */
 export function playbookFolderOf(path: string, system: string): string {
-  const marks = ['rounds', 'memory.md', 'metadata.json', 'PAUSED.md', 'aegisctl_gaps.md']
   const spellings = [system, ...(system === 'media' ? ['mm'] : []), ...(system === 'teastore' ? ['tea'] : [])]
   const candidates = [
     path,
@@ -95,6 +97,18 @@ export async function readPlaybookFolder(folder: string, system: string, inPlace
     existsSync(join(folder, name)) ? orRefused(join(folder, name), found.refused, read) : undefined
   const paused = await textOfFile('PAUSED.md', (_, text) => text)
   if (!paused?.includes(ownPauseMark)) found.playbook.paused = paused
+  const known = new Set([...files, ...[...loopFiles, ...(inPlace ? ownFiles : [])].map((name) => join(folder, name))])
+  for (const parent of [folder, rounds])
+    for (const source of (await namesIn(parent))
+      .filter((name) => !name.startsWith('.'))
+      .map((name) => join(parent, name)))
+      if (!known.has(source))
+        found.refused.push({
+          kind: 'file',
+          source,
+          result: 'unread',
+          detail: 'stumper has no use for it. It stays where it is.',
+        })
   if (inPlace) return found
   if (found.own > 0) found.refused.push(ownRoundsRefusal(rounds, found.own))
   found.playbook.memory = await textOfFile('memory.md')

@@ -1,4 +1,14 @@
-import type { Ending, EventData, Leaf, PerFamily, RecordedEvent, RecordedPuzzleEvent, Window } from '@stumper/shared'
+import {
+  type BackendName,
+  type Ending,
+  type EventData,
+  type Leaf,
+  leavesOfEnding,
+  type PerFamily,
+  type RecordedEvent,
+  type RecordedPuzzleEvent,
+  type Window,
+} from '@stumper/shared'
 import { addToTallies, type LeafTally } from '../learning/lessons.ts'
 import { puzzleKey } from '../rules/fingerprint.ts'
 import { importedResult, type PastPuzzle, resultOf } from './past-puzzle.ts'
@@ -20,11 +30,15 @@ export interface History {
   /** The sequence of the latest start or resume. The pause rules look only at what came after. */
   fresh_start_seq: number
   posed_at_fresh_start: number
+  /** The backend of the planner's latest campaign, and how many batches in a row each backend has refused. */
+  backend?: BackendName
+  batch_refusals: Partial<Record<BackendName, number>>
 }
 
 export const puzzlesKept = 1000
 export const windowsKept = 6
 const requestsKept = 200
+export const mostBatchRefusals = 3
 
 export function emptyHistory(): History {
   return {
@@ -36,6 +50,7 @@ export function emptyHistory(): History {
     requests: [],
     fresh_start_seq: 0,
     posed_at_fresh_start: 0,
+    batch_refusals: {},
   }
 }
 
@@ -79,9 +94,17 @@ function addImported(history: History, { file, round, ts, puzzles }: EventData<'
   }
 }
 
+function countBatch({ backend = 'aegis', batch_refusals }: History, cause: string | undefined): void {
+  const refusals = batch_refusals[backend] ?? 0
+  if (cause === 'batch-refused') batch_refusals[backend] = refusals + 1
+  else if (!cause && refusals < mostBatchRefusals) batch_refusals[backend] = 0
+}
+
 function addEnding(history: History, puzzle: PastPuzzle, ending: Ending, { seq, at }: RecordedPuzzleEvent): void {
   puzzle.ended = { seq, at_ms: Date.parse(at), cause: ending.failure?.cause ?? null, cancelled: ending.cancelled }
-  if (ending.leaves && puzzleKey(ending.leaves) !== puzzleKey(puzzle.leaves)) puzzle.ran = ending.leaves.map(withoutId)
+  const ran = leavesOfEnding(puzzle.leaves, ending)
+  if (ran !== puzzle.leaves && puzzleKey(ran) !== puzzleKey(puzzle.leaves)) puzzle.ran = ran.map(withoutId)
+  if (puzzle.leaves.length > 1 && !ending.cancelled) countBatch(history, ending.failure?.cause)
   if (!ending.namespace || !ending.windows || ending.disturbance) return
   const normal = { namespace: ending.namespace, window: ending.windows.normal }
   history.windows = [...history.windows, normal].slice(-windowsKept)
@@ -109,6 +132,10 @@ function addPuzzleEvent(history: History, event: RecordedPuzzleEvent): void {
 /** Changes `history` in place. */
 export function evolveHistory(history: History, event: RecordedEvent): History {
   if (event.type === 'round.planned') history.limits = event.data.family_limits ?? history.limits
+  if (event.type === 'campaign.started' && !event.data.config.authored) {
+    history.backend = event.data.config.backend
+    if (event.data.config.retry_batches) history.batch_refusals[history.backend] = 0
+  }
   if (event.puzzle !== undefined) addPuzzleEvent(history, event)
   else if (event.type === 'round.planned' || event.type === 'round.extended') addRound(history, event.data, event.at)
   else if (event.type === 'round.imported') addImported(history, event.data)
@@ -123,4 +150,4 @@ export function evolveHistory(history: History, event: RecordedEvent): History {
   return history
 }
 
-export const historyProjection = { name: 'planner', version: 2, initial: emptyHistory, evolve: evolveHistory }
+export const historyProjection = { name: 'planner', version: 3, initial: emptyHistory, evolve: evolveHistory }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { gradeFor, outage, PaperCampaign } from '../../../../test/support/shop-facts.ts'
+import { evolveHistory } from './history.ts'
 import { lostPuzzles, nextStep } from './next-step.ts'
 import { batchesRefused } from './pauses.ts'
 import { inFlightLimit } from './search-mode.ts'
@@ -121,6 +122,13 @@ test('batches turn themselves off after three refusals in a row, which are no pl
   expect(batchesRefused(paper.history, paper.campaign)?.key).toBe('batches-refused')
   expect(lostPuzzles(paper.history, paper.campaign)).toEqual([])
   expect(step().do).toBe('plan')
+
+  const inNext = (changes) => {
+    const config = { ...paper.campaign.config, ...changes }
+    evolveHistory(paper.history, { type: 'campaign.started', data: { config } })
+    return batchesRefused(paper.history, { ...paper.campaign, id: 'next', config }) !== undefined
+  }
+  expect([{}, { backend: 'chaos-mesh' }, {}, { retry_batches: true }].map(inNext)).toEqual([true, false, true, false])
 })
 
 test('the puzzles in flight ramp up from a cold pool, and back when builds fail', () => {

@@ -1,13 +1,12 @@
 import { type Campaign, describeLeaf, families, familyOf, type Gap, type Pause, percent } from '@stumper/shared'
 import { clipped } from './event-size.ts'
-import type { History } from './history.ts'
+import { type History, mostBatchRefusals } from './history.ts'
 import type { PastPuzzle, PuzzleResult } from './past-puzzle.ts'
 
 /** A planner whose picks miss three times in ten would reach this in 1 of 6,000 stretches. */
 const noops = { judged: 30, least: 19 }
 /** The playbook's noise floor is 15%. A detector that fires on 37% stays above it in all but 1 of 6,000 stretches. */
 const noiseFloor = { judged: 60, mostFired: 9 }
-const batchRefusals = 3
 
 /** What was tried, by family, and then the latest puzzles. */
 export function triedOf(puzzles: readonly PastPuzzle[]): string[] {
@@ -95,18 +94,14 @@ export function pauseForDamage(history: History, campaign: Campaign, mostFailure
   }
 }
 
-/** Batches stay off for the rest of a campaign in which the platform refused several in a row. */
+/** Batches stay off on a backend that has refused several in a row, until a campaign asks to try them again. */
 export function batchesRefused(history: History, campaign: Campaign): Gap | undefined {
-  const causes = endedInOrder(puzzlesOf(history, campaign).filter(({ leaves }) => leaves.length > 1))
-    .map(({ ended }) => ended?.cause)
-    .filter((cause) => cause === null || cause === 'batch-refused')
-  const pattern = causes.map((cause) => (cause ? 'x' : '.')).join('')
-  if (!pattern.includes('x'.repeat(batchRefusals))) return undefined
+  if ((history.batch_refusals[campaign.config.backend] ?? 0) < mostBatchRefusals) return undefined
   return {
     key: 'batches-refused',
     wanted: 'several leaves in one trace',
-    issue: `the platform refused ${batchRefusals} batches in a row`,
-    workaround: 'posed single leaves for the rest of the campaign',
+    issue: `the platform refused ${mostBatchRefusals} batches in a row. aegis does so under MySQL's strict mode, as a batch's key is longer than its column`,
+    workaround: 'posed single leaves from then on; a campaign that starts with --batches tries again',
     severity: 'high',
   }
 }

@@ -2,7 +2,7 @@ import type { Leaf, Window } from '@stumper/shared'
 import { maxInjections } from '../settings.ts'
 import { type SimulatedWindow, simulateWindow } from '../simulator/index.ts'
 import { detect } from './detector.ts'
-import { type HostedSystem, type SandboxPlatform, windowMs } from './platform.ts'
+import type { HostedSystem, SandboxPlatform } from './platform.ts'
 import { addTask, finishTrace, isoTime, moveOn, removeFaults, type StoredTrace, setOpenTasks } from './traces.ts'
 
 export interface StageContext {
@@ -13,7 +13,7 @@ export interface StageContext {
 
 const mostReschedules = 30
 /** A namespace goes on reporting after the fault, which is how a reader knows that the window is complete. */
-const aftermathMs = 10_000
+const aftermathShare = 1 / 6
 
 function reschedule(trace: StoredTrace, event: string, failure: string): void {
   setOpenTasks(trace, 'Rescheduled')
@@ -89,10 +89,11 @@ export async function finishFault(step: StageContext): Promise<void> {
   const { platform, hosted, trace } = step
   const { seed, settings, store } = platform.options
   const namespace = trace.namespace ?? ''
-  const windows = platform.takeWindows(namespace)
+  const windows = platform.takeWindows(namespace, trace.updatedMs)
+  const lengthMs = windows.normal.end_ms - windows.normal.start_ms
   const { start_ms, end_ms } = windows.abnormal
   const simulate = (window: Window, leaves: Leaf[]): SimulatedWindow => {
-    const spansPerWindow = Math.ceil((settings.STUMPER_SANDBOX_SPANS * (window.end_ms - window.start_ms)) / windowMs)
+    const spansPerWindow = Math.ceil((settings.STUMPER_SANDBOX_SPANS * (window.end_ms - window.start_ms)) / lengthMs)
     return simulateWindow({ model: hosted.model, namespace, window, seed, leaves, spansPerWindow })
   }
   const injected = trace.faults.filter(({ ran }) => ran)
@@ -101,14 +102,14 @@ export async function finishFault(step: StageContext): Promise<void> {
     ...injected.flatMap(({ ran }) => ran ?? []),
     ...outage(step, { start_ms, end_ms: start_ms + 30_000 }),
   ])
-  await store.insert([normal, abnormal, simulate({ start_ms: end_ms, end_ms: end_ms + aftermathMs }, [])])
+  await store.insert([normal, abnormal, simulate({ start_ms: end_ms, end_ms: end_ms + aftermathShare * lengthMs }, [])])
   if (trace.stage !== 'fault') return
   for (const [index, fault] of injected.entries()) Object.assign(fault, { live: false, truth: abnormal.truth[index] })
   trace.windows = windows
   trace.detection = detect(hosted.model, { normal: normal.roots, abnormal: abnormal.roots })
   setOpenTasks(trace, 'Completed')
   const name = trace.tasks.findLast(({ type }) => type === 'FaultInjection')?.id ?? trace.id
-  const times = { pre_duration: windowMs / 60_000, start_time: isoTime(start_ms), end_time: isoTime(end_ms) }
+  const times = { pre_duration: lengthMs / 60_000, start_time: isoTime(start_ms), end_time: isoTime(end_ms) }
   // A batch is built twice: once when its first leaf ends, and again when all have.
   for (let chains = Math.min(trace.faults.length, 2); chains > 0; chains--) {
     const id = platform.nextId('injections')

@@ -22,6 +22,8 @@ export interface SandboxPlatformOptions {
   stateDir: string
   settings: SandboxSettings
   tuning: AegisTuning
+  /** The API key's, and every user's password. */
+  secret: string
   store: SpanStore
   /** Telemetry up to here may exist already, from another sandbox on the same server. */
   usedUntilMs: number
@@ -83,7 +85,13 @@ export class SandboxPlatform {
   }
 
   /** Taken for good before anything is written, so spans from before a crash can never double a later puzzle's. */
-  takeWindows(namespace: string): Windows {
+  takeWindows(namespace: string, faultStartMs: number): Windows {
+    const liveMs = 1000 * (this.options.tuning.liveWindowS ?? 0)
+    if (liveMs > 0)
+      return {
+        normal: { start_ms: faultStartMs - liveMs, end_ms: faultStartMs },
+        abnormal: { start_ms: faultStartMs, end_ms: faultStartMs + liveMs },
+      }
     const unusedMs = Math.max(timelineStartMs, Math.ceil(this.options.usedUntilMs / stretchMs) * stretchMs)
     const start_ms = this.journal.timeline.get(namespace) ?? unusedMs
     this.journal.advance(namespace, start_ms + stretchMs)

@@ -110,7 +110,11 @@ export function resultRoutes(app: FastifyInstance, platform: SandboxPlatform): v
     const rows = platform.traces
       .flatMap((trace) => (trace.projectId === projectId ? trace.injections.map((row) => ({ trace, row })) : []))
       .filter((row) => hasLabels(injectionLabels(row), query.labels))
-    return paged(newestFirst(rows), query, injectionItem)
+    return paged(
+      newestFirst(rows).sort((a, b) => b.row.updatedMs - a.row.updatedMs),
+      query,
+      injectionItem,
+    )
   })
 
   app.get<RouteCall>('/api/v2/injections/:id', ({ params }) =>

@@ -103,7 +103,10 @@ export class TraceWorker {
     for (let stage = trace.stage; stage !== 'halted'; stage = trace.stage) {
       const { wait, end } = stages[stage]
       const isPutOff = trace.tasks.some(({ state }) => state === 'Rescheduled')
-      const usual = wait ? platform.seconds[wait] * trace.pace : 0
+      // aegis counts a kill as done at its next look, 5 s into the 60.
+      const isKill = stage === 'fault' && trace.faults.every(({ asked }) => asked.chaos_type.endsWith('Kill'))
+      const share = isKill && platform.options.tuning.liveWindowS ? 1 / 12 : 1
+      const usual = wait ? platform.seconds[wait] * trace.pace * share : 0
       const seconds = isPutOff ? platform.seconds.lockMinute + 0.05 : usual
       if (stage === 'restart' && trace.failedOnPurpose.includes('restarted-under') && !trace.restartedUnder)
         await this.#intrudeOn(trace, seconds / 2)

@@ -26,7 +26,7 @@ function flags(values: Record<string, string | number | boolean | undefined>): s
 /** The namespace `default` appears once the server has set itself up. */
 async function untilReady(client: Kubernetes): Promise<void> {
   let reason = ''
-  const ready = await poll({ everyMs: 200, untilMs: Date.now() + readyDeadlineMs }, async () => {
+  const ready = await poll({ everyMs: 200, withinMs: readyDeadlineMs }, async () => {
     try {
       await client.request({ method: 'GET', path: '/api/v1/namespaces/default' })
       return await client.request({

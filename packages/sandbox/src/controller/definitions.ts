@@ -26,7 +26,7 @@ export async function installDefinitions(client: Kubernetes, byKind: ReadonlyMap
   await Promise.all(
     [...byKind].map(async ([kind, definition]) => {
       await unlessRefused(client.create(definitions, definition), 409)
-      const served = await poll({ everyMs: 100, untilMs: Date.now() + 60_000 }, () =>
+      const served = await poll({ everyMs: 100, withinMs: 60_000 }, () =>
         unlessRefused(client.list(collectionOf(kind, 'default')), 404),
       )
       if (!served) throw new Unreachable(`Kubernetes does not serve ${kind}, although its CRD is installed.`)

@@ -36,7 +36,6 @@ function chaosMeshStatus(resource: KubeObject, phase: Phase, wasInjected: boolea
   })
   const record = {
     id: `${resource.metadata.namespace}/${podOf(resource)}`,
-    selectorKey: '.',
     phase: live ? 'Injected' : 'Not Injected',
     injectedCount: Number(wasInjected),
     recoveredCount: Number(wasInjected && !live),
@@ -46,12 +45,25 @@ function chaosMeshStatus(resource: KubeObject, phase: Phase, wasInjected: boolea
         : event('Failed', 'Apply', 'error while getting PID'),
     ],
   }
+  // A network fault has a record for the peer too. The end that needs no rule is Injected at once, whatever befalls the other.
+  const { at } = contentsOf(resource)
+  const idle = {
+    phase: phase === 'finished' || phase === 'stopped' ? 'Not Injected' : 'Injected',
+    injectedCount: 1,
+    events: [],
+  }
+  const idleKey = at('action') === 'partition' ? undefined : { to: '.Target', from: '.' }[String(at('direction'))]
+  const records = (resource.kind === 'NetworkChaos' ? ['.', '.Target'] : ['.']).map((selectorKey) => ({
+    ...record,
+    selectorKey,
+    ...(selectorKey === idleKey && idle),
+  }))
   const conditions = { Selected: phase !== 'unselected', AllInjected: live, AllRecovered: !live, Paused: false }
   return {
     conditions: Object.entries(conditions).map(([type, holds]) => ({ type, status: holds ? 'True' : 'False' })),
     experiment: {
       desiredPhase: phase === 'finished' || phase === 'stopped' ? 'Stop' : 'Run',
-      ...(phase === 'unselected' ? {} : { containerRecords: [record] }),
+      ...(phase === 'unselected' ? {} : { containerRecords: records }),
     },
   }
 }

@@ -52,8 +52,8 @@ export async function awaitSpans(
   signal: AbortSignal,
 ): Promise<void> {
   await pause(lagLeftMs(stretch.window, settings.STUMPER_TELEMETRY_LAG_S * 1000), signal)
-  const untilMs = Date.now() + settings.STUMPER_TELEMETRY_DEADLINE_S * 1000
-  const polling = { everyMs: waitMs(settings, 'telemetryPoll'), untilMs, signal }
+  const withinMs = settings.STUMPER_TELEMETRY_DEADLINE_S * 1000
+  const polling = { everyMs: waitMs(settings, 'telemetryPoll'), withinMs, signal }
   if (await poll(polling, async () => (await hasArrived(telemetry, stretch, signal)) || undefined)) return
   signal.throwIfAborted()
   throw new Error(`the spans of ${stretch.namespace} did not reach ClickHouse in time`)

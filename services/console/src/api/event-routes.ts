@@ -65,7 +65,7 @@ export function addEventRoutes(context: ConsoleContext): void {
     await model()
     const events: RecordedEvent[] = []
     let next = after ?? (await log.lastSeq())
-    await poll({ everyMs: context.models.watchMs / 4, untilMs: Date.now() + wait_s * 1000, signal }, async () => {
+    await poll({ everyMs: context.models.watchMs / 4, withinMs: wait_s * 1000, signal }, async () => {
       const end = await log.lastSeq()
       for await (const event of log.events({ system, afterSeq: next, signal })) {
         next = event.seq

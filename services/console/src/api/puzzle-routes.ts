@@ -19,7 +19,7 @@ async function proposalStatus(
     if (status) return status
     throw new NotFound(`${id} is not among the latest proposals for ${system}.`)
   }
-  const settled = await poll({ everyMs: models.watchMs / 4, untilMs: Date.now() + waitS * 1000, signal }, () =>
+  const settled = await poll({ everyMs: models.watchMs / 4, withinMs: waitS * 1000, signal }, () =>
     look().then((status) => (status.status === 'waiting' ? undefined : status)),
   )
   return settled ?? look()

@@ -24,6 +24,7 @@ export interface CanaryObservation {
 
 const upgrade = 'This aegis differs from the source that stumper follows'
 const same = (a: readonly Leaf[], b: readonly Leaf[]): boolean => a.map(pointKey).join() === b.map(pointKey).join()
+export const isKill = ([leaf]: readonly Leaf[]): boolean => leaf?.chaos_type === 'PodKill'
 const unbuilt = skipped('The puzzle has no datapack.')
 const listed = (leaves: readonly Leaf[]): string => leaves.map(describeLeaf).join(' and ')
 
@@ -48,13 +49,23 @@ export const assumptions: Readonly<Record<string, (seen: CanaryObservation) => C
   'the trace completes': ({ trace, asked }) => {
     const detail = `Trace ${trace.id} is ${trace.state} at ${trace.last_event || 'its start'}.`
     if (trace.state === 'Completed') return ok(detail)
-    const batchFailed = asked.length > 1 && trace.last_event === 'fault.injection.failed'
-    return fail(
-      detail,
-      batchFailed
-        ? 'This aegis does not dispatch batches. Run with --no-batches.'
-        : "Read that task's log in aegis, and try the canary again.",
+    if (asked.length === 1 || trace.last_event !== 'fault.injection.failed')
+      return fail(detail, "Read that task's log in aegis, and try the canary again.")
+    return warn(
+      `${detail} This aegis refuses batches, as it does under MySQL's default strict mode.`,
+      'Run with --no-batches, or stumper finds that out from three lost puzzles. Hard puzzles need batches: use --backend chaos-mesh for them.',
     )
+  },
+
+  "a kill's window outlasts the kill": ({ asked, datapacks }) => {
+    const windows = datapacks.at(-1)?.windows
+    if (!isKill(asked)) return undefined
+    if (!windows) return unbuilt
+    const [before, after] = [windows.normal, windows.abnormal].map(({ start_ms, end_ms }) => (end_ms - start_ms) / 1000)
+    const detail = `Its window lasts ${after} s, after a normal one of ${before} s.`
+    return (after ?? 0) >= 0.9 * (before ?? 0)
+      ? ok(detail)
+      : fail(detail, `${upgrade}. Probes and verdicts will miss a kill's effect.`)
   },
 
   'each puzzle builds one datapack, and a batch at most two': ({ datapacks, asked, trace }) => {
@@ -101,6 +112,7 @@ export const assumptions: Readonly<Record<string, (seen: CanaryObservation) => C
   },
 
   'the expected points take effect': ({ verdicts, asked, expected }) => {
+    if (isKill(asked)) return undefined
     if (!verdicts) return skipped('There are no spans to judge by.')
     const landed = (leaves: LeafVerdict[]): boolean => leaves.every(({ verdict }) => verdict === 'landed')
     const rule = same(asked, expected) ? '' : ` The spec named ${listed(asked)}, and aegis takes the first catalog row.`

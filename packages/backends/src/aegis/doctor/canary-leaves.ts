@@ -21,7 +21,7 @@ function leafOf({ chaos_type, app, target, point_id }: Point): Leaf {
 }
 
 /**
- * A single leaf and a batch of two on the busiest links, or near the entrance when no traffic is known yet. The single
+ * A kill, and a single leaf and a batch of two on the busiest links, or near the entrance when no traffic is known yet. The single
  * one names a link that is not its service's first row, so that its effect shows which of the two aegis injects.
  */
 export function canaryLeaves({ catalog, hittable, exact, entrance, profile }: CanaryChoice): CanaryLeaves[] {
@@ -50,8 +50,13 @@ export function canaryLeaves({ catalog, hittable, exact, entrance, profile }: Ca
   // Apart from the first leaf's link, or one fault could hide the other.
   const second = firstRows.find(({ app }) => app !== first.app && app !== first.target.target_service)
   const batch = second && [first, second].map(leafOf)
+  const kills = hittable
+    .filter(({ chaos_type, app }) => chaos_type === 'PodKill' && app === (second ?? first).app)
+    .slice(0, 1)
+    .map(leafOf)
   return [
     { asked: [named], expected: [exact ? named : leafOf(single)] },
     ...(batch ? [{ asked: batch, expected: batch }] : []),
+    ...kills.map((kill) => ({ asked: [kill], expected: [kill] })),
   ]
 }

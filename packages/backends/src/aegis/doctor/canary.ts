@@ -22,7 +22,7 @@ import { pause, poll } from '@stumper/runtime'
 import { describeLeaf, exitCodes, familyOf, type Leaf, StumperError } from '@stumper/shared'
 import { buildProfiles, hasArrived, lagLeftMs, type Telemetry } from '@stumper/telemetry'
 import type { Checkup } from '../../checkup.ts'
-import { assumptions, type CanaryObservation } from './assumptions.ts'
+import { assumptions, type CanaryObservation, isKill } from './assumptions.ts'
 import type { CanaryLeaves } from './canary-leaves.ts'
 import type { CheckSubject } from './checks.ts'
 
@@ -35,10 +35,11 @@ export interface CanaryRig extends CheckSubject {
   waits: { pollMs: number; traceMs: number; lagMs: number; telemetryMs: number }
 }
 
-async function freeNamespace({ aegis, pool }: CanaryRig, signal: AbortSignal): Promise<string> {
+async function freeNamespace({ aegis, pool }: CanaryRig, turn: number, signal: AbortSignal): Promise<string> {
   const busy = new Set<string | null>()
   for (const trace of await activeTraces(aegis, signal)) busy.add(await traceNamespace(aegis, trace, signal))
-  const free = pool.find((namespace) => !busy.has(namespace))
+  // aegis keeps a namespace locked for minutes after its fault, so each canary takes the next one.
+  const free = [...pool.slice(turn), ...pool.slice(0, turn)].find((namespace) => !busy.has(namespace))
   if (free) return free
   throw new StumperError(
     'Every namespace of the pool has an active trace. Check again when one has ended.',
@@ -46,12 +47,12 @@ async function freeNamespace({ aegis, pool }: CanaryRig, signal: AbortSignal): P
   )
 }
 
-async function withdraw({ aegis, say, waits: { pollMs } }: CanaryRig, id: string, untilMs: number): Promise<void> {
+async function withdraw({ aegis, say, waits: { pollMs } }: CanaryRig, id: string, withinMs: number): Promise<void> {
   const onWait = (): void =>
     say(
       `aegis cannot interrupt a restart, so the trace ${id} is cancelled when that ends. If you leave now, its fault goes in.`,
     )
-  await outlastRestart(aegis, id, { pollMs, untilMs, onWait })
+  await outlastRestart(aegis, id, { pollMs, withinMs, onWait })
   await withdrawTrace(aegis, id, { pollMs }).catch(async (error) => {
     // Nobody will try again, and a cancel alone still keeps out a fault that is only queued.
     await cancelTrace(aegis, id)
@@ -62,20 +63,20 @@ async function withdraw({ aegis, say, waits: { pollMs } }: CanaryRig, id: string
 /** Follows a trace to its end or the deadline. Whatever else ends the wait, no fault is left running. */
 async function follow(rig: CanaryRig, id: string, signal: AbortSignal): Promise<AegisTrace> {
   const { aegis, say, waits } = rig
-  const giveUpAt = Date.now() + waits.traceMs
+  const giveUpAt = performance.now() + waits.traceMs
   let trace: AegisTrace | undefined
   try {
     const ended = await poll({ everyMs: waits.pollMs, signal }, async () => {
       const before = trace?.last_event
       trace = await readTrace(aegis, id, signal)
       if (!trace) throw new StumperError(`aegis does not know the trace ${id} that it returned.`, exitCodes.checkFailed)
-      if (!isActive(trace) || Date.now() > giveUpAt) return trace
+      if (!isActive(trace) || performance.now() > giveUpAt) return trace
       if (trace.last_event && trace.last_event !== before) say(`  ${trace.last_event}`)
     })
     if (!ended) throw signal.reason
     return ended
   } finally {
-    if (!trace || isActive(trace)) await withdraw(rig, id, giveUpAt)
+    if (!trace || isActive(trace)) await withdraw(rig, id, giveUpAt - performance.now())
   }
 }
 
@@ -105,7 +106,7 @@ async function effectsOf(
   const windows = seen.datapacks.at(-1)?.windows
   if (!telemetry || !windows || !namespace) return {}
   await pause(lagLeftMs(windows.abnormal, waits.lagMs), signal)
-  const polling = { everyMs: waits.pollMs, untilMs: Date.now() + waits.telemetryMs, signal }
+  const polling = { everyMs: waits.pollMs, withinMs: waits.telemetryMs, signal }
   await poll(
     polling,
     async () => (await hasArrived(telemetry, { namespace, window: windows.abnormal }, signal)) || undefined,
@@ -115,10 +116,15 @@ async function effectsOf(
   return { profiles, verdicts: { asked: verdictsOf(seen.asked), expected: verdictsOf(seen.expected) } }
 }
 
-async function sight(rig: CanaryRig, leaves: CanaryLeaves, signal: AbortSignal): Promise<CanaryObservation> {
+async function sight(
+  rig: CanaryRig,
+  leaves: CanaryLeaves,
+  turn: number,
+  signal: AbortSignal,
+): Promise<CanaryObservation> {
   const { aegis, system, kubernetes, say } = rig
-  const askedNamespace = await freeNamespace(rig, signal)
-  const mark = { label: `canary-${randomUUID()}`, sinceMs: Date.now() }
+  const askedNamespace = await freeNamespace(rig, turn, signal)
+  const mark = { label: `canary-${randomUUID()}`, sinceMs: aegis.nowMs() }
   say(`Canary in ${askedNamespace}: ${leaves.asked.map(describeLeaf).join(' + ')}`)
   // Not interruptible, and looked for after a lost reply: a submit that we lost track of could not be cancelled.
   const { accepted, warnings } = await submitPuzzle(aegis, {
@@ -154,16 +160,18 @@ async function sight(rig: CanaryRig, leaves: CanaryLeaves, signal: AbortSignal):
         ? await resourcesFound(kubernetes, trace.id, namespace, leaves.expected, signal)
         : undefined,
   }
+  // The next puzzle may take the namespace, and a kill's trace can end before its window.
+  await pause((last?.windows.abnormal.end_ms ?? 0) - aegis.nowMs(), signal)
   return { ...seen, ...(await effectsOf(rig, seen, signal)) }
 }
 
 /** Injects real faults, one puzzle after the other, outside any campaign. */
 export async function runCanary(checkup: Checkup, rig: CanaryRig, puzzles: readonly CanaryLeaves[]): Promise<void> {
-  for (const leaves of puzzles) {
-    const name = leaves.asked.length > 1 ? 'canary batch' : 'canary'
+  for (const [turn, leaves] of puzzles.entries()) {
+    const name = leaves.asked.length > 1 ? 'canary batch' : isKill(leaves.asked) ? 'canary kill' : 'canary'
     const mend = "Read aegis's log for this request, and try the canary again."
     const seen = await checkup.read(`${name}: aegis takes the puzzle and answers as we expect`, mend, () =>
-      sight(rig, leaves, checkup.signal),
+      sight(rig, leaves, turn, checkup.signal),
     )
     for (const [assumption, judge] of Object.entries(assumptions)) {
       const result = seen && judge(seen)

@@ -76,7 +76,7 @@ export async function checkAegis(
   const { system } = subject
   const aegis = await checkup.read(
     'aegis sign-in',
-    'Set AEGIS_SERVER, AEGIS_KEY_ID and AEGIS_KEY_SECRET for a running aegis.',
+    'Set AEGIS_SERVER, AEGIS_USERNAME and AEGIS_PASSWORD for a running aegis.',
     async () => {
       const client = connect((message) =>
         checkup.note('aegis certificate', warn(message, 'Set AEGIS_CA_CERT instead.')),
@@ -90,14 +90,14 @@ export async function checkAegis(
   if (!aegis) return undefined
   checkup.note(
     'aegis sign-in',
-    aegis.settings.AEGIS_KEY_SECRET
-      ? ok('aegis accepts the key.')
+    aegis.tokenSource.renews
+      ? ok(`aegis accepts ${aegis.tokenSource.name}.`)
       : warn(
           'aegis accepts AEGIS_TOKEN, but a token expires within a day.',
-          'Set AEGIS_KEY_ID and AEGIS_KEY_SECRET for a long campaign.',
+          'Set AEGIS_USERNAME and AEGIS_PASSWORD for a long campaign.',
         ),
   )
-  const admin = await checkup.check('aegis role', 'Use a key with the scope * whose owner is an admin.', async () =>
+  const admin = await checkup.check('aegis role', 'Sign in as an admin.', async () =>
     ok(`It may read traces, of which ${(await activeTraces(aegis, signal)).length} are active.`),
   )
   let newest: RecentInjection | undefined

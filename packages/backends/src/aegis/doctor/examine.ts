@@ -46,7 +46,7 @@ export async function examineAegis(
         telemetryMs,
       }
       await runCanary(checkup, { aegis, system, pool, entrance, telemetry, kubernetes, waits, say }, puzzles)
-      if (puzzles.length < 2)
+      if (!puzzles.some(({ asked }) => asked.length > 1))
         checkup.note(
           puzzles[0] ? 'canary batch' : 'canary',
           skipped('Too few services have a NetworkDelay or PodFailure point.'),

@@ -37,6 +37,7 @@ export function neededRights(backend: ClusterBackend, allowed: readonly OptIn[] 
   if (backend === 'chaos-mesh') return common
   return [
     ...common,
+    right('', ['pods'], 'list'),
     right(apiGroups.litmus, ['chaosengines'], 'patch'),
     right(apiGroups.litmus, ['chaosresults'], 'get', 'delete'),
     right(apiGroups.litmus, ['chaosexperiments'], 'get'),
