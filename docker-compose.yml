@@ -14,7 +14,8 @@ x-settings: &settings
   NATS_URL: nats://nats:4222
   AEGIS_SERVER: http://sandbox:8082
   AEGIS_KEY_ID: pk_sandbox
-  AEGIS_KEY_SECRET: ks_sandbox_only
+  # The sandbox's port is not published, so only these services can show it.
+  AEGIS_KEY_SECRET: &sandbox-secret ks_sandbox_only
   CLICKHOUSE_URL: http://clickhouse:8123
   CLICKHOUSE_DATABASE: sandbox
   STUMPER_SIMULATED: "1"
@@ -39,7 +40,8 @@ x-service: &service
 services:
   nats:
     image: nats:2.10-alpine
-    command: [nats-server, --jetstream, --store_dir=/data, --http_port=8222]
+    command: [nats-server, --jetstream, --store_dir=/data, --http_port=8222, --config=/etc/stumper/nats.conf]
+    configs: [{ source: nats, target: /etc/stumper/nats.conf }]
     restart: unless-stopped
     volumes: ["log:/data"]
     healthcheck:
@@ -67,6 +69,7 @@ services:
       NATS_URL: nats://nats:4222
       STUMPER_HOST: 0.0.0.0
       STUMPER_PORT: "8082"
+      STUMPER_SANDBOX_SECRET: *sandbox-secret
       STUMPER_SANDBOX_CLICKHOUSE_URL: http://clickhouse:8123
       STUMPER_SANDBOX_PUZZLE_S: ${STUMPER_SANDBOX_PUZZLE_S:-5}
     volumes: ["sandbox:/state"]
@@ -109,3 +112,8 @@ volumes:
   telemetry:
   sandbox:
   state:
+
+configs:
+  nats:
+    # A power cut must not make the log forget that a fault was sent.
+    content: "jetstream { sync_interval: always }"

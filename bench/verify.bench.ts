@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { verify } from '@stumper/analysis'
 import { startClickHouse } from '@stumper/sandbox/clickhouse'
 import { buildProfiles, clickHouseSettings, connectClickHouse, hasArrived } from '@stumper/telemetry'
+import { runSql } from '../test/support/clickhouse.ts'
 import { inScratchFolder } from './rig/scratch.ts'
 import { reportTarget } from './targets.ts'
 import { bareJoin, leaves, loadCopies, loadLogs, loadSeed, namespace, windows } from './verify/tables.ts'
@@ -12,11 +13,7 @@ const rounds = 5
 await inScratchFolder(async (folder, defer) => {
   const server = await startClickHouse({ dataDir: join(folder, 'clickhouse') })
   defer(() => server.stop())
-  async function execute(body: string): Promise<string> {
-    const reply = await fetch(server.url, { method: 'POST', body })
-    if (!reply.ok) throw new Error(await reply.text())
-    return reply.text()
-  }
+  const execute = (body: string): Promise<string> => runSql(server.url, body)
   const settingsOf = (database: string) => ({ CLICKHOUSE_URL: server.url, CLICKHOUSE_DATABASE: database })
 
   function verifying(database: string): () => Promise<string> {

@@ -88,11 +88,11 @@ test('a JetStream with little room is a warning, and one that has gone exits 3',
   expect(await doctor({ NATS_URL: nats.url })).toMatchObject({ code: 3, failed: expect.arrayContaining(['JetStream']) })
 })
 
-test('the canary runs one leaf and one batch, and our assumptions hold on the sandbox', async () => {
+test('the canary runs a leaf, a batch and a kill, and our assumptions hold on the sandbox', async () => {
   const { sandbox } = await sandboxInTest()
   const { code, of } = await doctor(sandbox.env, '--canary')
   expect(code).toBe(0)
-  expect(sandbox.record().map(({ faults }) => faults.length)).toEqual([1, 2])
+  expect(sandbox.record().map(({ faults }) => faults.length)).toEqual([1, 2, 1])
   expect(of['canary: the expected points take effect']).toMatchObject({
     status: 'ok',
     detail: expect.stringContaining('takes the first catalog row'),
@@ -106,9 +106,12 @@ test('the canary reports the assumptions that prove false, even after a lost rep
   sandbox.failures.next('batch-refused')
   const { code, failed, of } = await doctor({ ...sandbox.env, STUMPER_EXACT_POINTS: 'true' }, '--canary')
   expect(code).toBe(1)
-  expect(failed).toEqual(['canary: the expected points take effect', 'canary batch: the trace completes'])
-  expect(of['canary batch: the trace completes'].mend).toContain('--no-batches')
-  expect(sandbox.record()).toHaveLength(2)
+  expect(failed).toEqual(['canary: the expected points take effect'])
+  expect(of['canary batch: the trace completes']).toMatchObject({
+    status: 'warn',
+    mend: expect.stringContaining('--no-batches'),
+  })
+  expect(sandbox.record()).toHaveLength(3)
 })
 
 test.for([

@@ -98,7 +98,8 @@ test('a campaign is published, answered, scored and compared, and no other log o
   expect((await away.run('score bench wrong.jsonl --wrong')).stdout).toMatch(
     /said +nobody.*cause +\w.*calls +call_graph.*solution symptom/s,
   )
-  appendFileSync(join(elsewhere, 'bench/questions', questions[0].datapack, 'abnormal_traces.parquet'), 'x')
+  for (const { datapack } of questions)
+    appendFileSync(join(elsewhere, 'bench/questions', datapack, 'abnormal_traces.parquet'), 'x')
   expect((await away.run('audit bench')).stderr).toContain('does not match its checksum')
   appendFileSync(join(elsewhere, 'bench/answers/answers.jsonl'), '\n')
   expect(await away.run('score bench v1.csv')).toMatchObject({ code: 2, stderr: expect.stringContaining('checksum') })

@@ -11,6 +11,7 @@ import {
   leafOfResource,
   renderResources,
 } from '@stumper/cluster'
+import { pause } from '@stumper/runtime'
 import { startSandbox } from '@stumper/sandbox'
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest'
 import { leafOf, sampleLeaves } from '../cluster/sample-faults.ts'
@@ -36,7 +37,7 @@ afterAll(async () => {
 async function connect(context) {
   if (kubeconfig) {
     console.warn(
-      `In ${namespace}, this kills a pod of ${app}, fails its pods, and slows its calls to ${peer}, each for seconds. It deletes every resource that it makes.`,
+      `In ${namespace}, this kills a pod of ${app}, fails its pods, and slows its calls to ${peer}, each for seconds. A third service loses its pods. It deletes every resource that it makes.`,
     )
     return connectKubernetes({ ...settings, STUMPER_KUBECONFIG: kubeconfig })
   }
@@ -70,14 +71,14 @@ async function inject(context, type, params, { on = app, ...spec } = {}) {
     await client.remove(at, name)
     await vi.waitFor(async () => expect(await client.get(at, name)).toBeUndefined(), patiently)
   }
-  onTestFinished(remove)
+  if (on !== unreachable) onTestFinished(remove)
   const reaches = (status) =>
     vi.waitFor(async () => {
       const stored = await client.get(at, name)
       expect(chaosMeshStatus(stored)).toMatchObject(status)
       return stored
     }, patiently)
-  return { reaches, remove }
+  return { reaches, remove, client, at, name }
 }
 
 test('every resource, at both ends of its ranges, is admitted and reads back as it was sent', async (context) => {
@@ -115,9 +116,9 @@ test.for(['to', 'from', 'both'])(
 )
 
 test.skipIf(!unreachable)(
-  'a delay that fails for want of a daemon never went in, though its idle peer says Injected',
+  'a delay that fails for want of a daemon never went in, though its idle peer says Injected, and will not go',
   async (context) => {
-    const { reaches } = await inject(
+    const { reaches, client, at, name } = await inject(
       context,
       'NetworkDelay',
       { target_service: peer, latency: 50 },
@@ -131,6 +132,15 @@ test.skipIf(!unreachable)(
     expect(status.experiment.containerRecords).toContainEqual(
       expect.objectContaining({ selectorKey: '.Target', phase: 'Injected' }),
     )
+    await client.remove(at, name)
+    await pause(3000)
+    expect((await client.get(at, name))?.metadata.finalizers).toEqual(['chaos-mesh/records'])
+    // The rule waits on the pod, so the pod goes first.
+    await client.removeAll(
+      { group: '', version: 'v1', plural: 'pods', namespace },
+      { labelSelector: `${settings.STUMPER_APP_LABEL ?? 'app'}=${unreachable}` },
+    )
+    await client.patch(at, name, { metadata: { finalizers: null } }).catch(String)
   },
 )
 

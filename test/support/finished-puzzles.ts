@@ -3,6 +3,7 @@ import { insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulato
 import { campaignConfigSchema, type Leaf } from '@stumper/shared'
 import { collectorTables } from '@stumper/telemetry'
 import { onTestFinished } from 'vitest'
+import { runSql } from './clickhouse.ts'
 import { freshLog } from './event-log.ts'
 import { scratchFolder } from './stumper.ts'
 import { withWaits } from './waits.ts'
@@ -14,8 +15,7 @@ export async function freshClickHouse() {
   const server = await startClickHouse({ dataDir: scratchFolder() })
   onTestFinished(() => server.stop())
   const run = async (body: string) => {
-    const reply = await fetch(server.url, { method: 'POST', body })
-    if (!reply.ok) throw new Error(await reply.text())
+    await runSql(server.url, body)
   }
   for (const statement of collectorTables()) await run(statement)
   return { url: server.url, run }

@@ -2,6 +2,13 @@
 {{- $component := dict "root" $ "name" "nats" }}
 {{- $bundled := .Values.nats.bundled }}
 apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "stumper.metadata" $component | nindent 2 }}
+data:
+  # A power cut must not make the log forget that a fault was sent.
+  nats.conf: "jetstream { sync_interval: always }"
+---
+apiVersion: v1
 kind: Service
 metadata: {{- include "stumper.metadata" $component | nindent 2 }}
 spec:
@@ -29,6 +36,7 @@ spec:
           image: {{ quote $bundled.image }}
           command: [nats-server]
           args:
+            - --config=/etc/stumper/nats.conf
             - --jetstream
             - --store_dir=/data
             - --addr=0.0.0.0
@@ -49,6 +57,9 @@ spec:
           {{- include "stumper.confined" . | nindent 10 }}
           volumeMounts:
             - {name: log, mountPath: /data}
+            - {name: config, mountPath: /etc/stumper, readOnly: true}
+      volumes:
+        - {name: config, configMap: {name: {{ include "stumper.name" . }}-nats}}
   volumeClaimTemplates:
     - metadata: {name: log}
       spec: {{- include "stumper.claim" $bundled.storage | nindent 8 }}

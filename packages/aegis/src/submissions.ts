@@ -5,8 +5,8 @@ import { isTransient, NoReply } from './errors.ts'
 import { taskPayload, taskSchema } from './tasks.ts'
 
 export const labelKey = 'stumper'
-/** aegis signs in no client whose clock is further than this from its own. */
-export const clockToleranceMs = 5 * 60_000
+/** How far aegis's hosts, such as its proxy and its database, may differ in their clocks. */
+const clockToleranceMs = 5 * 60_000
 
 export interface PuzzleSubmit {
   system: string
@@ -67,18 +67,40 @@ export async function submitPuzzle(aegis: Aegis, submit: PuzzleSubmit, signal?: 
   }
 }
 
-/** Labels never reach an injection's row, but the first task holds them from the moment that it is committed. */
+export interface LabelledTrace {
+  trace_id: string
+  namespace: string | null
+}
+
+/** Newest first. Labels never reach an injection's row, but the first task holds them from the moment that it is committed. */
+async function* submissions(
+  aegis: Aegis,
+  wanted: (createdMs: number) => boolean,
+  signal?: AbortSignal,
+): AsyncGenerator<[label: string, trace: LabelledTrace]> {
+  const restarts = { project_id: await aegis.projectId(signal), task_type: 1 }
+  for await (const task of aegis.items('/api/v2/tasks', restarts, taskSchema, signal)) {
+    if (!wanted(task.created_ms)) return
+    const payload = await taskPayload(aegis, task.id, signal)
+    const label = payload.inject_payload?.labels.find(({ key }) => key === labelKey)?.value
+    if (label) yield [label, { trace_id: task.trace_id, namespace: payload.required_namespace || null }]
+  }
+}
+
+/** `sinceMs` is a time of aegis's clock. */
 export async function findSubmission(
   aegis: Aegis,
   { label, sinceMs }: { label: string; sinceMs: number },
   signal?: AbortSignal,
-): Promise<{ trace_id: string; namespace: string | null } | undefined> {
-  const restarts = { project_id: await aegis.projectId(signal), task_type: 1 }
-  for await (const task of aegis.items('/api/v2/tasks', restarts, taskSchema, signal)) {
-    if (task.created_ms < sinceMs - clockToleranceMs) break
-    const payload = await taskPayload(aegis, task.id, signal)
-    if (payload.inject_payload?.labels.some(({ key, value }) => key === labelKey && value === label))
-      return { trace_id: task.trace_id, namespace: payload.required_namespace || null }
-  }
+): Promise<LabelledTrace | undefined> {
+  for await (const [found, trace] of submissions(aegis, (ms) => ms >= sinceMs - clockToleranceMs, signal))
+    if (found === label) return trace
   return undefined
+}
+
+export async function newestSubmissions(aegis: Aegis, count: number): Promise<Map<string, LabelledTrace>> {
+  const found = new Map<string, LabelledTrace>()
+  let left = count
+  for await (const [label, trace] of submissions(aegis, () => left-- > 0)) found.set(label, trace)
+  return found
 }

@@ -1,7 +1,7 @@
-import { isLoadGenerator, type Profile, type Protocol } from '@stumper/shared'
-import { callCount } from './comparison.ts'
+import { isLoadGenerator, type Profile, type Profiles, type Protocol } from '@stumper/shared'
+import { type Call, callCount, compare } from './comparison.ts'
 import { alone } from './entrance.ts'
-import { type Step, sumOf } from './steps.ts'
+import { type Side, type Step, sumOf } from './steps.ts'
 
 export interface ServiceCall {
   caller: string
@@ -10,6 +10,8 @@ export interface ServiceCall {
   errors: number
   protocol?: Protocol | undefined
 }
+
+type Tally = Pick<ServiceCall, 'count' | 'errors'>
 
 /** Calls between services. A store has no spans, and is known by the host that its callers name. */
 export function callGraph(profile: Profile): ServiceCall[] {
@@ -41,4 +43,20 @@ export function servicePath(starts: readonly Step[], targets: readonly Step[]): 
     level = next
   }
   return []
+}
+
+/** Both windows' calls, matched by the caller's operations, so a callee that has lost its spans is still seen to be called. */
+export function callChanges(profiles: Profiles): { caller: string; callee: string; normal: Tally; abnormal: Tally }[] {
+  const tally = (calls: readonly Call[], side: Side): Tally => ({
+    count: sumOf(calls, (call) => callCount(call, side)),
+    errors: sumOf(calls, (call) =>
+      call.shared ? sumOf(call.hops, (hop) => hop[side]?.errors) : call.step[side]?.errors,
+    ),
+  })
+  return compare(profiles).links.map(({ caller, callee, calls }) => ({
+    caller,
+    callee,
+    normal: tally(calls, 'before'),
+    abnormal: tally(calls, 'after'),
+  }))
 }

@@ -1,6 +1,6 @@
 import type { FaultIdentity, FaultSupport } from '@stumper/cluster'
 import type { CatalogEntry, Inherited } from '@stumper/planning'
-import type { Environment, Logger, Systems } from '@stumper/runtime'
+import type { Environment, EventLog, Logger, Systems } from '@stumper/runtime'
 import type { Ending, Failure, Gap, Leaf, Point, Profile, Puzzle, Submission } from '@stumper/shared'
 import type { Scope, Telemetry } from '@stumper/telemetry'
 import type { z } from 'zod'
@@ -107,6 +107,7 @@ export interface InjectorContext {
   env: Environment
   logger: Logger
   systems: Systems
+  log: EventLog
 }
 
 /** A puzzle whose intent is on record, with the label that marks whatever is sent for it. */
@@ -115,7 +116,7 @@ export interface Attempt {
   label: string
   /** Null lets the platform choose. */
   namespace: string | null
-  /** When the intent was recorded, in epoch milliseconds. */
+  /** When the intent was recorded, by the platform's clock. */
   sinceMs: number
 }
 
@@ -145,6 +146,8 @@ export interface Removal extends Partial<Ending> {
 export interface Injector {
   /** The platform picks each puzzle's namespace, so the applier claims none. */
   choosesNamespace?: boolean
+  /** The platform's time, as of its last reply. */
+  nowMs?(): number
   /** The namespaces that the system's puzzles may use, without those that someone else has or that are in quarantine. */
   usableNamespaces(system: string, signal: AbortSignal): Promise<string[]>
   /** Sends at most once. */

@@ -102,7 +102,7 @@ test('docs/settings.md lists every setting', async () => {
       const readers = [...(settings.get(key)?.readers ?? []), name]
       settings.set(key, { fallback: defaultOf(schema), meaning: schema.description, readers })
     }
-  expect(settings.size).toBeLessThanOrEqual(87)
+  expect(settings.size).toBeLessThanOrEqual(88)
   const section = (heading, keys) => {
     const rows = keys.map((key) => {
       const { fallback = '', meaning, readers } = settings.get(key)

@@ -10,7 +10,7 @@ import {
   runAlgorithm,
   traceExecutions,
 } from '@stumper/aegis'
-import { type EventLog, isConflict } from '@stumper/runtime'
+import { ageMs, type EventLog, isConflict } from '@stumper/runtime'
 import { type Answer, currentGrade, type Puzzle, Unreachable } from '@stumper/shared'
 import { answersBy } from './answers.ts'
 
@@ -52,7 +52,7 @@ function answerOf({ id, algorithm, version, state, causes }: Execution): Answer 
 }
 
 function waitingUnlessLate(context: AlgorithmContext, algorithm: string, sinceMs: number): AlgorithmStep {
-  if (Date.now() - sinceMs < context.deadlineMs) return 'waiting'
+  if (ageMs(sinceMs) < context.deadlineMs) return 'waiting'
   return unanswered(algorithm, 'timed-out', `aegis showed no result within ${context.deadlineMs / 1000} s`)
 }
 

@@ -38,6 +38,7 @@ import {
   systemOfEntry,
   systemSubject,
 } from './log-entry.ts'
+import { LogHealth } from './log-health.ts'
 import { type ReadOptions, readEntries } from './log-reader.ts'
 import { connectNats, isConflict, retryJetStream } from './nats-connection.ts'
 import { ProfileStore } from './profile-store.ts'
@@ -66,6 +67,7 @@ export class EventLog {
   /** Profiles, and anything else too large for an event. */
   readonly objects: ProfileStore
   readonly redact: Redact
+  readonly health: LogHealth = new LogHealth(this)
 
   private constructor(connection: NatsConnection, manager: JetStreamManager, settings: NatsSettings, redact: Redact) {
     this.connection = connection
@@ -197,10 +199,14 @@ export class EventLog {
     return message ? logEntryOf(message, message.header) : undefined
   }
 
+  /** Oldest first. */
+  async entriesOf(subject: string): Promise<LogEntry[]> {
+    return (await this.#messagesOf(subject, 0)).map((message) => logEntryOf(message, message.header))
+  }
+
   async #puzzleHistory(ref: PuzzleRef): Promise<{ puzzle: Puzzle | undefined; seq: number }> {
-    const messages = await this.#messagesOf(puzzleSubject(ref), 0)
-    const events = messages.flatMap((message): RecordedPuzzleEvent[] => {
-      const entry = logEntryOf(message, message.header)
+    const entries = await this.entriesOf(puzzleSubject(ref))
+    const events = entries.flatMap((entry): RecordedPuzzleEvent[] => {
       const { event, problem } = decodeEntry(entry)
       const known = puzzleEventSchema.options
         .map((option) => option.shape.type.value)
@@ -209,7 +215,7 @@ export class EventLog {
       if (entry.version > schemaVersion && movesStage) throw new NewerSchema(problem)
       return event?.puzzle === undefined ? [] : [event]
     })
-    const seq = messages.at(-1)?.seq ?? 0
+    const seq = entries.at(-1)?.seq ?? 0
     const puzzle = foldPuzzle(events)
     return { puzzle: puzzle && { ...puzzle, seq }, seq }
   }

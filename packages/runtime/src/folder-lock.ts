@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { readFileSync, statSync } from 'node:fs'
 import { access, constants, mkdir, readFile, rm } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
@@ -15,6 +15,8 @@ const holderSchema = z.object({
   pid: z.number(),
   host: z.string(),
   born: z.string(),
+  /** A copy of the folder has a copy of the lock, which must not lead to the original's servers. */
+  folder: z.string().optional(),
   role: z.enum(['run', 'sandbox', 'dashboard', 'command']),
   /** Null until the servers are up. */
   addresses: z.record(z.string(), z.string()).nullable(),
@@ -32,7 +34,7 @@ const patienceMs = 60_000
 const fileOf = (folder: string, name: LockName): string => join(folder, `.${name}.json`)
 
 /** On Linux, the process's start time, which tells it from a later one with the same id. Undefined once it has ended. */
-function birthOf(pid: number): string | undefined {
+export function birthOf(pid: number): string | undefined {
   try {
     process.kill(pid, 0)
     if (process.platform !== 'linux') return ''
@@ -45,8 +47,15 @@ function birthOf(pid: number): string | undefined {
   }
 }
 
-function isAlive(holder: LockHolder): boolean {
+/** The same through a link or after a move, and another in a copy. */
+export function identityOfFolder(folder: string): string {
+  const { dev, ino } = statSync(folder, { bigint: true })
+  return `${dev}:${ino}`
+}
+
+function holds(holder: LockHolder, folder: string): boolean {
   if (holder.host !== hostname()) return true
+  if (holder.folder !== undefined && holder.folder !== identityOfFolder(folder)) return false
   const born = birthOf(holder.pid)
   return born === '' || born === holder.born
 }
@@ -55,7 +64,7 @@ export async function lockHolderOf(folder: string, name: LockName): Promise<Lock
   const holder = await readFile(fileOf(folder, name), 'utf8')
     .then((text) => holderSchema.parse(JSON.parse(text)))
     .catch(() => undefined)
-  return holder && isAlive(holder) ? holder : undefined
+  return holder && holds(holder, folder) ? holder : undefined
 }
 
 export function inUse(folder: string, name: LockName, holder: LockHolder): BadInput {
@@ -75,8 +84,9 @@ export async function tryLock(
 ): Promise<FolderLock | LockHolder> {
   const file = fileOf(folder, name)
   const me: LockHolder = { pid: process.pid, host: hostname(), born: birthOf(process.pid) ?? '', role, addresses: null }
-  // The addresses include the sandbox's made-up key.
-  const write = (holder: LockHolder): Promise<void> => writeFileAtomic(file, JSON.stringify(holder), { mode: 0o600 })
+  // The addresses include the servers' secrets.
+  const write = (holder: LockHolder): Promise<void> =>
+    writeFileAtomic(file, JSON.stringify({ ...holder, folder: identityOfFolder(folder) }), { mode: 0o600 })
   try {
     await mkdir(folder, { recursive: true })
     await access(folder, constants.W_OK)

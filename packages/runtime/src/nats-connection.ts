@@ -34,9 +34,9 @@ function isFinal(error: unknown): boolean {
 
 /** Repeats a JetStream call through a reconnect or an election. The call must be safe to repeat. */
 export function retryJetStream<Result>(connection: NatsConnection, call: () => Promise<Result>): Promise<Result> {
-  const giveUpAt = Date.now() + 30_000
+  const giveUpAt = performance.now() + 30_000
   const when = (error: unknown): boolean =>
-    !isFull(error) && !isFinal(error) && Date.now() < giveUpAt && !connection.isClosed()
+    !isFull(error) && !isFinal(error) && performance.now() < giveUpAt && !connection.isClosed()
   return retry({ ...patience, when }, call).catch((error) => {
     if (isFull(error))
       throw new StoreFull(`JetStream is full (${messageOf(error)}). Give it more storage, then resume.`)

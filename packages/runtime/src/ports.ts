@@ -3,16 +3,19 @@ import type { Server as HttpServer, ServerResponse } from 'node:http'
 import { createServer, type Server } from 'node:net'
 import { BadInput, messageOf } from '@stumper/shared'
 
+export async function isPortFree(port: number): Promise<boolean> {
+  const server = createServer().listen(port, '127.0.0.1')
+  const [outcome] = await Promise.allSettled([once(server, 'listening')])
+  if (outcome.status === 'fulfilled') await once(server.close(), 'close')
+  return outcome.status === 'fulfilled'
+}
+
 /** Below the range that the system hands out, so that no outgoing connection takes a port while its server is down. */
 export async function freePorts(count: number): Promise<number[]> {
   const ports = new Set<number>()
   while (ports.size < count) {
     const port = 20_000 + Math.floor(Math.random() * 10_000)
-    const server = createServer().listen(port, '127.0.0.1')
-    const [outcome] = await Promise.allSettled([once(server, 'listening')])
-    if (outcome.status === 'rejected') continue
-    await once(server.close(), 'close')
-    ports.add(port)
+    if (await isPortFree(port)) ports.add(port)
   }
   return [...ports]
 }

@@ -18,14 +18,14 @@ export interface ProcessGroup {
 }
 
 /** A watcher sends the group the signal `$1` when descriptor 3 closes, which the kernel sees to even if we die by SIGKILL. */
-const tether = '(read _ <&3; kill -s "$1" 0) <&- >&- 2>&- 4>&- & shift; exec "$@" 3<&-'
+const tether = `(trap '' TERM; read _ <&3; kill -s "$1" 0; n=0; while [ $((n += 1)) -le 25 ] && kill -0 $$; do sleep 0.2; done; kill -s KILL 0) <&- >&- 2>&- 4>&- & shift; exec "$@" 3<&-`
 /** A descendant that left the group may hold the output open. */
 const drainMs = 1000
 
 /**
  * Starts a program, with no shell expansion, in a session of its own. Neither it nor its children outlive this process,
  * and Ctrl-C reaches only us. A program that cannot be found ends with code 127. If we die, a `graceful` group gets
- * SIGTERM in place of SIGKILL, so that a server can close its files.
+ * SIGTERM five seconds before SIGKILL, so that a server can close its files.
  */
 export function spawnGroup(
   argv: readonly string[],

@@ -57,11 +57,11 @@ export class ProfileStore {
       const manager = await this.#js.jetstreamManager(false)
       const subject = `$O.${bucket}.C.${info.nuid}`
       const chunks: Uint8Array[] = []
-      const giveUpAt = Date.now() + readTimeoutMs
+      const giveUpAt = performance.now() + readTimeoutMs
       for (let seq = 0; chunks.length < info.chunks; ) {
         const query = info.chunks === 1 ? { last_by_subj: subject } : { seq: seq + 1, next_by_subj: subject }
         const chunk = await manager.streams.getMessage(`OBJ_${bucket}`, query)
-        if (!chunk || Date.now() > giveUpAt) throw new Error(`the object ${name} cannot be read whole`)
+        if (!chunk || performance.now() > giveUpAt) throw new Error(`the object ${name} cannot be read whole`)
         chunks.push(chunk.data)
         seq = chunk.seq
       }

@@ -1,3 +1,4 @@
+import { createHash, timingSafeEqual } from 'node:crypto'
 import type { Environment } from './settings.ts'
 
 export type Redact = (text: string) => string
@@ -25,4 +26,9 @@ export function redactorOf(env: Environment): Redact {
 /** An address that is fit to print. */
 export function withoutCredentials(url: string): string {
   return url.replace(credentialsInUrl, '$1').replace(/\?.*/, '')
+}
+
+export function sameSecret(a: string, b: string): boolean {
+  const hash = (text: string): Buffer => createHash('sha256').update(text).digest()
+  return timingSafeEqual(hash(a), hash(b))
 }

@@ -5,10 +5,14 @@ import type { DestinationStream } from 'pino'
 import { collectDefaultMetrics, Registry } from 'prom-client'
 import type { z } from 'zod'
 import { EventLog } from './event-log.ts'
+import { streamName } from './log-entry.ts'
+import { DamagedLog } from './log-health.ts'
 import { createLogger, type Logger } from './logger.ts'
 import { announceService } from './presence.ts'
 import { type Environment, loadSettings, type ServiceSettings } from './settings.ts'
 import { Systems } from './systems.ts'
+import { waitMs } from './time-scale.ts'
+import { poll } from './waiting.ts'
 
 export interface ServiceContext<Settings> {
   settings: Settings
@@ -26,6 +30,10 @@ export interface ServiceContext<Settings> {
 export interface Service<Settings extends ServiceSettings> {
   name: string
   settings: z.ZodType<Settings>
+  /** It carries a restore, and so must run during one. */
+  restores?: boolean
+  /** The address to route a request by. */
+  rewriteUrl?(url: string): string
   /** Wires the service and returns its running loops. Each ends soon after the signal; one that throws ends the service. */
   start(context: ServiceContext<Settings>): Promise<Promise<unknown>[]>
 }
@@ -38,7 +46,22 @@ export interface RunningService {
 }
 
 /** Kubernetes kills a pod 30 s after SIGTERM. A loop that needs longer is cut off, which is as safe as a crash. */
-const stopGraceMs = 10_000
+const stopGraceMs = 6000
+
+/** Leaves a mark of how far the log has come, and ends the service if the log loses events under it. */
+async function watchLog(log: EventLog, systems: Systems, signal: AbortSignal): Promise<void> {
+  let [server, noted] = [log.connection.info?.server_id, 0]
+  const look = async (): Promise<string | undefined> => {
+    const [now, { seq }] = [log.connection.info?.server_id, systems.view]
+    if (seq > noted) await log.health.noteReached(seq)
+    const missing = now === server ? undefined : await log.health.missing(seq)
+    ;[server, noted] = [now, seq]
+    return missing
+  }
+  const everyMs = waitMs(log.settings, 'lease')
+  const missing = await poll({ everyMs, signal }, () => look().catch(() => undefined))
+  if (missing) throw new DamagedLog(missing)
+}
 
 function addHealthRoutes(http: FastifyInstance, log: EventLog, metrics: Registry, signal: AbortSignal): void {
   let connected = true
@@ -48,7 +71,12 @@ function addHealthRoutes(http: FastifyInstance, log: EventLog, metrics: Registry
   })()
   http.get('/healthz', async () => ({ status: 'ok' }))
   http.get('/readyz', async (_request, reply) => {
-    const problem = signal.aborted ? 'stopping' : connected ? undefined : 'NATS is unreachable'
+    const storeProblem = (): Promise<string | undefined> =>
+      log.manager.streams.info(streamName).then(
+        () => undefined,
+        () => 'JetStream does not answer',
+      )
+    const problem = signal.aborted ? 'stopping' : connected ? await storeProblem() : 'NATS is unreachable'
     return reply.code(problem ? 503 : 200).send({ status: problem ?? 'ready' })
   })
   http.get('/metrics', async (_request, reply) => reply.type(metrics.contentType).send(await metrics.metrics()))
@@ -65,7 +93,11 @@ export async function startService<Settings extends ServiceSettings>(
   const { signal } = stopping
   setMaxListeners(0, signal)
   const log = await EventLog.open(env, `stumper-${service.name}`)
-  const http = fastify({ forceCloseConnections: true })
+  const http = fastify({
+    forceCloseConnections: true,
+    rewriteUrl: ({ url = '/' }) => service.rewriteUrl?.(url) ?? url,
+    routerOptions: { ignoreTrailingSlash: true },
+  })
   let systems: Systems | undefined
   let loops: Promise<unknown>[] = []
   const close = async (): Promise<void> => {
@@ -81,13 +113,16 @@ export async function startService<Settings extends ServiceSettings>(
   }
   try {
     announceService(log, service.name)
+    await log.health.requireWhole()
+    if (!service.restores) await log.health.requireRestored()
     const metrics = new Registry()
     collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 200 })
     systems = await Systems.open(log, logger)
     loops = await service.start({ settings, env, logger, log, systems, metrics, http, signal })
+    const watching = watchLog(log, systems, signal)
     const ended = new Promise<void>((resolve, reject) => {
       signal.addEventListener('abort', () => resolve())
-      for (const loop of loops) loop.catch(reject)
+      for (const loop of [...loops, watching]) loop.catch(reject)
     })
     const done = ended.finally(close)
     // The caller attaches its own handler only once this function has returned.

@@ -1,12 +1,12 @@
 import { join } from 'node:path'
 import { isDirectBackend } from '@stumper/cluster'
-import { type Environment, loadSettings } from '@stumper/runtime'
+import { type Environment, folderSecret, loadSettings } from '@stumper/runtime'
 import type { BackendName } from '@stumper/shared'
 import { type AegisControls, type Serving, startAegis } from './aegis/server.ts'
 import { projects } from './aegis/traces.ts'
 import { clickHouseAddresses, startClickHouse } from './clickhouse/index.ts'
 import { startCluster } from './controller/index.ts'
-import { type AegisTuning, sandboxKey, sandboxPace, sandboxSettings, unlessSet } from './settings.ts'
+import { type AegisTuning, sandboxKeyId, sandboxPace, sandboxSettings, unlessSet } from './settings.ts'
 import { loadSystem, type SystemModel, type SystemSource } from './simulator/index.ts'
 import { SpanStore } from './span-store.ts'
 
@@ -35,11 +35,11 @@ export interface Sandbox extends AegisControls {
 }
 
 /** An empty value unsets a variable, so that nothing of a user's real platform reaches a sandbox run. */
-function addressesOf(aegisUrl: string, clickHouseUrl: string, database: string): Sandbox['env'] {
+function addressesOf(aegisUrl: string, secret: string, clickHouseUrl: string, database: string): Sandbox['env'] {
   return {
     AEGIS_SERVER: aegisUrl,
-    AEGIS_KEY_ID: sandboxKey.id,
-    AEGIS_KEY_SECRET: sandboxKey.secret,
+    AEGIS_KEY_ID: sandboxKeyId,
+    AEGIS_KEY_SECRET: secret,
     AEGIS_PROJECT: projects[0].name,
     AEGIS_CHAOS_SERVER: '',
     AEGIS_USERNAME: '',
@@ -78,13 +78,11 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     started.push(clickHouse, { stop: () => store.close() })
     await store.createTables()
     const usedUntilMs = named ? await store.newestSpanMs() : 0
-    const aegis = await startAegis(
-      { models, seed, stateDir, settings, tuning, store, usedUntilMs, secret: sandboxKey.secret },
-      options,
-    )
+    const secret = settings.STUMPER_SANDBOX_SECRET ?? `ks_${await folderSecret(stateDir, 'aegis')}`
+    const aegis = await startAegis({ models, seed, stateDir, settings, tuning, store, usedUntilMs, secret }, options)
     started.push(aegis)
     const pace = unlessSet(sandboxPace(settings), env)
-    const addresses = addressesOf(aegis.url, clickHouse.url, store.database)
+    const addresses = addressesOf(aegis.url, secret, clickHouse.url, store.database)
     const spansPerWindow = settings.STUMPER_SANDBOX_SPANS
     const cluster = isDirectBackend(options.backend)
       ? await startCluster({ models, seed, stateDir, env, spansPerWindow, insert: store.insert })

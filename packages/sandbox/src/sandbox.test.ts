@@ -110,7 +110,7 @@ test("on a server of the user's, it keeps to a database of its own and to time t
   for (const _ of ['first', 'second']) {
     const { sandbox, submit, reached } = await sandboxInTest({ STUMPER_SANDBOX_CLICKHOUSE_URL: server.url })
     await reached(await submit())
-    expect(sandbox.env).toMatchObject({ CLICKHOUSE_URL: server.url, CLICKHOUSE_DATABASE: 'sandbox' })
+    expect(sandbox.env).toMatchObject({ CLICKHOUSE_URL: new URL(server.url).origin, CLICKHOUSE_DATABASE: 'sandbox' })
     windows.push(sandbox.record()[0].windows)
   }
   expect(windows[1].normal.start_ms).toBeGreaterThan(windows[0].abnormal.end_ms)

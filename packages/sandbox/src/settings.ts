@@ -31,6 +31,10 @@ export const sandboxSettings = z.object({
     .describe(
       'A ClickHouse server for the database `sandbox`, or `lab`, in place of the embedded one. A user and password go in the address.',
     ),
+  STUMPER_SANDBOX_SECRET: setting
+    .text()
+    .optional()
+    .describe("The secret of the key `pk_sandbox`, for services on other hosts. By default the state directory's own."),
   STUMPER_SANDBOX_KUBECONFIG: setting
     .text()
     .optional()
@@ -38,8 +42,7 @@ export const sandboxSettings = z.object({
 })
 export type SandboxSettings = z.infer<typeof sandboxSettings>
 
-/** The API key that the stand-in aegis accepts. It guards nothing real. */
-export const sandboxKey = { id: 'pk_sandbox', secret: 'ks_sandbox_only' }
+export const sandboxKeyId = 'pk_sandbox'
 /** Casdoor's users, as their tokens describe them. The password of each is the key's secret. */
 export const sandboxUsers = {
   admin: { isAdmin: true, properties: { aegis_user_id: '1' } },

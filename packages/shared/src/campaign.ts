@@ -39,7 +39,7 @@ export const campaignConfigSchema = z.object({
 export type CampaignConfig = z.infer<typeof campaignConfigSchema>
 
 export const pauseSchema = z.object({
-  /** Only `platform-damage` ends by itself. `command` is a person's pause; the others are the campaign's own. */
+  /** `platform-damage` and `disk-full` end by themselves. `command` is a person's pause; the others are the campaign's own. */
   kind: z.enum([
     'command',
     'platform-damage',
@@ -49,6 +49,7 @@ export const pauseSchema = z.object({
     'caps',
     'guard',
     'store-full',
+    'disk-full',
     'state-directory',
   ]),
   reason: z.string(),

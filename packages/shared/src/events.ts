@@ -82,6 +82,8 @@ export const puzzleEventSchema = z.discriminatedUnion('type', [
       backend: backendSchema,
       namespace: z.string().nullable(),
       attempt: z.number().int(),
+      /** The platform's own time, from which to search for the label. */
+      platform_ms: z.number().optional(),
     }),
   ),
   /** The platform itself turned the last send down and holds nothing under its label, so another send is safe. */

@@ -164,11 +164,33 @@ export const profileSchema = z.object({
 })
 export type Profile = z.infer<typeof profileSchema>
 
+/** One request of the fault's window, its spans in tree order. Times are milliseconds from its start. */
+export const exampleTraceSchema = z.object({
+  trace_id: z.string(),
+  /** A long trace keeps its failed and slow spans, and those above them. */
+  left_out: z.number(),
+  spans: z.array(
+    z.object({
+      service: z.string(),
+      name: z.string(),
+      peer: z.string().optional(),
+      depth: z.number(),
+      start_ms: z.number(),
+      duration_ms: z.number(),
+      failed: z.boolean(),
+      logs: z.array(z.object({ severity: severitySchema, text: z.string() })).optional(),
+    }),
+  ),
+})
+export type ExampleTrace = z.infer<typeof exampleTraceSchema>
+
 /** What the object store keeps for a puzzle. */
 export const profilesSchema = z.object({
   version: z.literal([1, profileVersion]),
   namespace: z.string(),
   normal: profileSchema,
   abnormal: profileSchema,
+  /** For people to look at. No verdict or grade reads them. */
+  examples: z.array(exampleTraceSchema).optional(),
 })
 export type Profiles = z.infer<typeof profilesSchema>

@@ -1,3 +1,4 @@
+import { ageMs } from '@stumper/runtime'
 import { withSchemaNamed } from './schema.ts'
 import { type Scope, spansOf } from './spans.ts'
 import type { Telemetry } from './sql-source.ts'
@@ -9,7 +10,7 @@ const lookAheadMs = 10 * 60_000
 
 /** What is left of the wait for an ended window's slowest spans. The platform's clock may run ahead of ours. */
 export function lagLeftMs({ end_ms }: Scope['window'], lagMs: number): number {
-  return Math.max(0, lagMs - Math.max(0, Date.now() - end_ms))
+  return Math.max(0, lagMs - ageMs(end_ms))
 }
 
 /** Whether the namespace has reported a span from the window's last moments, or from just after. */

@@ -7,6 +7,7 @@ import { type LocalClickHouse, startClickHouse } from '@stumper/sandbox/clickhou
 import { insertsOf, loadSystem, type Span, simulateWindow } from '@stumper/sandbox/simulator'
 import { BadInput, type Profiles, profilesSchema, Unreachable } from '@stumper/shared'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { runSql } from '../../../test/support/clickhouse.ts'
 import { collectorTables } from './exporter-tables.ts'
 import { buildProfile, buildProfiles, checkSchema, clickHouseSettings, connectClickHouse, hasArrived } from './index.ts'
 
@@ -33,8 +34,7 @@ let spans: Span[]
 let clean: Profiles
 
 async function execute(sql) {
-  const reply = await fetch(server.url, { method: 'POST', body: sql })
-  if (!reply.ok) throw new Error(await reply.text())
+  await runSql(server.url, sql)
 }
 
 function connect(database, query = '', more = {}) {

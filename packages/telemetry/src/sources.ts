@@ -8,6 +8,7 @@ import { clickHouseSettings, connectClickHouse } from './clickhouse.ts'
 import { openDatapack } from './datapack/datapack.ts'
 import { filesRead } from './datapack/files.ts'
 import { type Embedded, openEmbedded } from './embedded.ts'
+import { withExamples } from './examples.ts'
 import { hasArrived } from './freshness.ts'
 import { buildProfiles } from './profiles.ts'
 import type { Telemetry } from './sql-source.ts'
@@ -62,7 +63,9 @@ export class TelemetrySources {
 
   async profiles(puzzle: Puzzle, source: SourceName | undefined, signal?: AbortSignal): Promise<Profiles> {
     const opened = await this.open(puzzle, source, signal)
-    return buildProfiles(opened.telemetry, opened, signal).finally(() => opened.close())
+    return buildProfiles(opened.telemetry, opened, signal)
+      .then((profiles) => withExamples(opened.telemetry, profiles, signal))
+      .finally(() => opened.close())
   }
 
   async #download(datapack: Ending['datapack'] | undefined, signal?: AbortSignal): Promise<PuzzleTelemetry> {

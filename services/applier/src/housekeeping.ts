@@ -1,4 +1,15 @@
-import { capacityProblem, poll, puzzleLogger, type ServiceContext, Wakeup, waitMs } from '@stumper/runtime'
+import {
+  capacityProblem,
+  diskRoom,
+  expandHome,
+  freeBytes,
+  lackOfRoom,
+  poll,
+  puzzleLogger,
+  type ServiceContext,
+  Wakeup,
+  waitMs,
+} from '@stumper/runtime'
 import { liveCampaign, messageOf } from '@stumper/shared'
 import { finish, labelOf, stoppedEnding } from './injection/context.ts'
 import type { Injectors } from './injection/injectors.ts'
@@ -41,6 +52,26 @@ export function pauseWhenFull(context: Context): Promise<void> {
       await systems.command(system, { do: 'pause', pause: { kind: 'store-full', reason, tried: [] } })
   }
   return everyLease(context, () => [check()])
+}
+
+const diskLookMs = 2000
+
+/** For an applier on the machine that has the state directory, and so the log and the telemetry of a local run. */
+export async function pauseForDisk({ systems, env, logger, signal }: Context): Promise<void> {
+  const folder = env.STUMPER_STATE_DIR && expandHome(env.STUMPER_STATE_DIR)
+  if (!folder) return
+  const look = async (): Promise<undefined> => {
+    const free = await freeBytes(folder)
+    for (const state of systems.all()) {
+      const campaign = liveCampaign(state)
+      const pause = { kind: 'disk-full' as const, reason: lackOfRoom(folder, free), tried: [] }
+      if (campaign?.status === 'running' && free < diskRoom.pauseBytes)
+        await systems.command(state.system, { do: 'pause', pause })
+      if (campaign?.pause?.kind === 'disk-full' && free >= diskRoom.resumeBytes)
+        await systems.command(state.system, { do: 'resume', reason: 'The disk has room again.' })
+    }
+  }
+  await poll({ everyMs: diskLookMs, signal }, () => look().catch((error) => logger.warn(messageOf(error))))
 }
 
 /** Has each backend remove what a crash left behind. */

@@ -2,7 +2,7 @@ import type { Injector } from '@stumper/backends'
 import { puzzleLogger, type Service } from '@stumper/runtime'
 import { BadInput, campaignOf } from '@stumper/shared'
 import { Gauge } from 'prom-client'
-import { cancelUnsent, pauseWhenFull, sweepOrphans } from './housekeeping.ts'
+import { cancelUnsent, pauseForDisk, pauseWhenFull, sweepOrphans } from './housekeeping.ts'
 import { finish } from './injection/context.ts'
 import { Injectors } from './injection/injectors.ts'
 import { runInjection } from './injection/run-injection.ts'
@@ -50,6 +50,7 @@ export const applierService: Service<ApplierSettings> = {
       dispatcher.run().finally(() => injectors.close()),
       cancelUnsent(context),
       pauseWhenFull(context),
+      pauseForDisk(context),
       sweepOrphans(context, injectors),
     ]
   },

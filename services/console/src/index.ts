@@ -6,7 +6,7 @@ import { addEventRoutes } from './api/event-routes.ts'
 import { addFileRoutes } from './api/file-routes.ts'
 import { addLogRoutes } from './api/operation-routes.ts'
 import { addPuzzleRoutes } from './api/puzzle-routes.ts'
-import { addSafety } from './api/safety.ts'
+import { addSafety, withoutSignIn } from './api/safety.ts'
 import { addDashboard } from './dashboard/routes.ts'
 import { ReadModels } from './read-model/read-models.ts'
 import { type ConsoleSettings, consoleSettings } from './settings.ts'
@@ -23,6 +23,8 @@ export function createConsole({ alarms, ...extras }: ConsoleOptions): Service<Co
   return {
     name: 'console',
     settings: consoleSettings,
+    restores: true,
+    rewriteUrl: withoutSignIn,
     async start(context) {
       addSafety(context.http, context.settings)
       const models = new ReadModels(context)

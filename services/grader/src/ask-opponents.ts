@@ -1,7 +1,7 @@
 import { isTransient } from '@stumper/aegis'
 import type { Opponent } from '@stumper/opponents'
 import { algorithmStep, answersBy, commandAnswers, recordAnswer } from '@stumper/opponents'
-import { backoffMs, type Later, type Logger, waitMs } from '@stumper/runtime'
+import { ageMs, backoffMs, type Later, type Logger, waitMs } from '@stumper/runtime'
 import {
   type Answer,
   messageOf,
@@ -73,7 +73,7 @@ export async function askOpponents(
   const sinceMs = Math.max(Date.parse(event.at), asker.startedMs)
   const failed = (error: unknown): 'done' | 'waiting' => {
     if (signal.aborted || !(error instanceof StumperError)) throw error
-    const inTime = Date.now() - sinceMs < waitMs(settings, 'algorithmDeadline')
+    const inTime = ageMs(sinceMs) < waitMs(settings, 'algorithmDeadline')
     const triesAgain = inTime && (error instanceof Unreachable || isTransient(error))
     logger.warn(
       `${messageOf(error)} ${triesAgain ? 'Trying again.' : 'Run stumper ask to put the puzzle to its opponents later.'}`,

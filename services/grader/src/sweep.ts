@@ -1,14 +1,16 @@
 import { criteriaOf, gradeOf } from '@stumper/analysis'
 import { revisionOf } from '@stumper/operations/grading'
-import { type Logger, pause, puzzleLogger, waitMs } from '@stumper/runtime'
+import { ageMs, type Logger, pause, puzzleLogger, waitMs } from '@stumper/runtime'
 import { messageOf, type Puzzle, type PuzzleRef, type SystemState, Unreachable } from '@stumper/shared'
 import { fallbackFor, type Grader, gradeDue } from './grader.ts'
 
-/** Finished puzzles that have stood at their stage since before the cut-off. */
-export function overduePuzzles(states: readonly SystemState[], cutOffMs: number): PuzzleRef[] {
+/** Finished puzzles that have stood at their stage for longer than this. */
+export function overduePuzzles(states: readonly SystemState[], limitMs: number): PuzzleRef[] {
   return states.flatMap(({ system, open }) =>
     open
-      .filter(({ stage, since }) => (stage === 'finished' || stage === 'verified') && Date.parse(since) < cutOffMs)
+      .filter(
+        ({ stage, since }) => (stage === 'finished' || stage === 'verified') && ageMs(Date.parse(since)) > limitMs,
+      )
       .map(({ campaign, puzzle }) => ({ system, campaign, puzzle })),
   )
 }
@@ -39,8 +41,9 @@ async function gradeOverdue(grader: Grader, ref: PuzzleRef, logger: Logger): Pro
 export async function sweep(grader: Grader, serviceLogger: Logger): Promise<void> {
   const { systems, settings, metrics, signal } = grader
   while (!signal.aborted) {
-    const cutOffMs = Date.now() - waitMs(settings, 'gradeDeadline')
-    for (const ref of cutOffMs > grader.startedMs ? overduePuzzles(systems.all(), cutOffMs) : []) {
+    const limitMs = waitMs(settings, 'gradeDeadline')
+    const overdue = overduePuzzles(systems.all(), limitMs)
+    for (const ref of ageMs(grader.startedMs) > limitMs ? overdue : []) {
       if (signal.aborted) return
       const logger = puzzleLogger(serviceLogger, ref)
       try {

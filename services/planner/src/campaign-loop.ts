@@ -11,7 +11,7 @@ import {
   RoundBuilder,
   triedOf,
 } from '@stumper/planning'
-import { backoffMs, type Logger, pause, type ServiceContext, type View, Wakeup, waitMs } from '@stumper/runtime'
+import { ageMs, backoffMs, type Logger, pause, type ServiceContext, type View, Wakeup, waitMs } from '@stumper/runtime'
 import {
   type Campaign,
   type CampaignCommand,
@@ -118,11 +118,11 @@ export class CampaignLoop {
     const gap = batchesRefused(history, campaign)
     if (gap && !state.gap_keys.includes(gap.key)) return systems.noteGap(this.#system, gap).then(() => 0)
     const step = nextStep(state, campaign, history, {
-      nowMs: Date.now(),
+      ageMs,
       mostFailures: settings.STUMPER_MAX_CONSECUTIVE_FAILURES,
       trialEveryMs: waitMs(settings, 'trial'),
     })
-    if (step.do === 'wait') return Math.min(idleMs, (step.untilMs ?? Number.POSITIVE_INFINITY) - Date.now())
+    if (step.do === 'wait') return Math.min(idleMs, step.forMs ?? idleMs)
     const event = await this.#eventFor(step, { state, campaign, history })
     const idleForMs = event ? await this.#append(state, event) : idleMs
     this.#failures = 0

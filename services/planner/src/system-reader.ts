@@ -156,7 +156,7 @@ export class SystemReader {
         return undefined
       }
     }
-    if (last?.version === version && Date.now() - last.atMs < waitMs(settings, 'catalogAge')) {
+    if (last?.version === version && performance.now() - last.atMs < waitMs(settings, 'catalogAge')) {
       if (last.cpuLimits?.size === 0 && profiles.length < windowsKept) last.cpuLimits = await cpuLimits()
       return last
     }
@@ -166,7 +166,7 @@ export class SystemReader {
       return last.catalog
     })
     const source = source_dir === undefined ? undefined : await readSource(source_dir, catalog, warn, signal)
-    this.#reading = { version, atMs: Date.now(), catalog, source, cpuLimits: await cpuLimits() }
+    this.#reading = { version, atMs: performance.now(), catalog, source, cpuLimits: await cpuLimits() }
     return this.#reading
   }
 }

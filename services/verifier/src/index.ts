@@ -30,7 +30,7 @@ export const verifierService: Service<VerifierSettings> = {
       throw error
     })
     const metrics = verifierMetrics(context.metrics)
-    const verifier: Verifier = { ...context, sources, metrics, startedMs: Date.now() }
+    const verifier: Verifier = { ...context, sources, metrics, startedMs: performance.now() }
     const worker = runWorker(context, {
       name: 'verifier',
       types: ['puzzle.finished'],

@@ -1,6 +1,7 @@
 import { isTransient } from '@stumper/aegis'
 import { verificationOf } from '@stumper/analysis'
 import {
+  ageMs,
   backoffMs,
   type EventLog,
   type Later,
@@ -39,10 +40,10 @@ async function read(verifier: Verifier, puzzle: Puzzle, endedMs: number, logger:
   const { settings, sources, metrics, signal } = verifier
   const [namespace, windows] = [namespaceOf(puzzle), puzzle.ending?.windows]
   try {
-    const mayStillArrive = Date.now() - endedMs < settings.STUMPER_TELEMETRY_DEADLINE_S * 1000
+    const mayStillArrive = ageMs(endedMs) < settings.STUMPER_TELEMETRY_DEADLINE_S * 1000
     if (sources.clickHouse && namespace && windows && mayStillArrive) {
-      // The platform's clock may run ahead of ours, but no window ends after its puzzle.
-      const sinceWindowMs = Date.now() - Math.min(windows.abnormal.end_ms, endedMs)
+      // A window's times are the platform's, but no window ends after its puzzle.
+      const sinceWindowMs = ageMs(endedMs)
       if (sinceWindowMs < settings.STUMPER_TELEMETRY_LAG_S * 1000) return { wait: 'late' }
       if (!(await hasArrived(sources.clickHouse, { namespace, window: windows.abnormal }, signal)))
         return { wait: 'late' }
@@ -55,7 +56,7 @@ async function read(verifier: Verifier, puzzle: Puzzle, endedMs: number, logger:
   } catch (error) {
     signal.throwIfAborted()
     // The time that the verifier itself was down does not count against ClickHouse.
-    const waitedMs = Date.now() - Math.max(endedMs, verifier.startedMs)
+    const waitedMs = Math.min(ageMs(endedMs), performance.now() - verifier.startedMs)
     const mayPass = error instanceof Unreachable || isTransient(error) || isOverloaded(error)
     const triesAgain = mayPass && waitedMs < waitMs(settings, 'verifyDeadline')
     logger.warn(`${messageOf(error)} ${triesAgain ? 'Trying again.' : 'Run stumper reverify once that is mended.'}`)

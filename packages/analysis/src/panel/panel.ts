@@ -11,7 +11,7 @@ import { attribution, deviation, pageRank, walk } from './tested.ts'
 const tested = { deviation, attribution, walk }
 
 /** The planner's snapshots know a shortcut by its place here, so a new one goes last. */
-const shortcuts: Record<string, RcaMethod> = {
+const shortcuts = {
   ...tested,
   caller,
   callee,
@@ -31,7 +31,32 @@ const shortcuts: Record<string, RcaMethod> = {
   awaited,
   'per-alert': perAlert,
   pagerank: pageRank,
-}
+} satisfies Record<string, RcaMethod>
+
+/** What each one blames. */
+export const shortcutMethods: Record<string, string> = {
+  deviation: 'the service whose figures moved furthest from their baseline',
+  attribution: 'the service in which most added time and new failures began',
+  walk: 'where a walk from the entrance along worsened calls comes to rest',
+  caller: 'whoever made the slow or failed call',
+  callee: 'whoever received the slow or failed call',
+  peer: 'the host that a slow or failed call names',
+  'last-reply': 'the sender of the last reply before a failure',
+  alerted: 'the largest cost below the alerted endpoints',
+  'critical-path': 'the end of the worst chain of calls below each alert',
+  'deepest-failure': 'the deepest service in which failures begin',
+  'earliest-change': 'the service that changed first',
+  'loudest-logs': 'the service with the most new warnings and errors in its log',
+  'named-in-logs': 'the service that other logs complain of most',
+  gauge: 'the service whose CPU, memory or restarts moved most',
+  silence: 'the service whose spans stopped',
+  spectrum: 'the service that harmed requests pass and others do not',
+  'simple-rca': 'the service with the most alerts over fixed thresholds',
+  baro: 'the series furthest from its median, by the baseline’s spread',
+  awaited: 'the largest cost that an alerted request waits for',
+  'per-alert': 'the largest share of any one alert’s harm',
+  pagerank: 'the highest PageRank over the calls that changed',
+} satisfies Record<keyof typeof shortcuts, string>
 
 export const shortcutNames = Object.keys(shortcuts)
 

@@ -49,21 +49,21 @@ export function readStatuses(site: EngineSite, refs: readonly ResourceRef[]): Pr
 
 /** False when the time ran out first. It looks at least once. */
 export async function pollUntil(
-  { settings, signal }: EngineSite,
+  { kubernetes, settings, signal }: EngineSite,
   deadlineMs: number,
   done: () => Promise<boolean>,
 ): Promise<boolean> {
   const everyMs = waitMs(settings, 'kubePoll')
   const found = await poll(
-    { everyMs, withinMs: deadlineMs - Date.now(), signal },
+    { everyMs, withinMs: deadlineMs - kubernetes.nowMs(), signal },
     async () => (await done()) || undefined,
   )
   signal.throwIfAborted()
   return found ?? false
 }
 
-export function removalDeadline({ settings }: EngineSite): number {
-  return Date.now() + waitMs(settings, 'removeDeadline')
+export function removalDeadline({ kubernetes, settings }: EngineSite): number {
+  return kubernetes.nowMs() + waitMs(settings, 'removeDeadline')
 }
 
 /** Deleting a running engine kills its helper pod, and a helper that dies leaves its qdisc behind. So stop it first. */

@@ -75,7 +75,10 @@ export class DirectInjection {
     const { normal, abnormal, ending }: Partial<LeaseState> = state?.run === this.#run ? state : {}
     await this.#look()
     const windows = normal &&
-      abnormal && { normal, abnormal: { ...abnormal, end_ms: Math.min(abnormal.end_ms, Date.now()) } }
+      abnormal && {
+        normal,
+        abnormal: { ...abnormal, end_ms: Math.min(abnormal.end_ms, this.#site.kubernetes.nowMs()) },
+      }
     return this.#close(ending ?? this.#ending({ windows, cancelled: true }))
   }
 
@@ -127,9 +130,9 @@ export class DirectInjection {
   async #keepNormalWindow({ normal, abnormal, quiet_from_ms }: LeaseState): Promise<Window> {
     if (normal && (abnormal || (await this.#look()).some(Boolean))) return normal
     const { signal, settings } = this.#site
-    await pause(Math.max(0, quiet_from_ms + this.#windowMs - Date.now()), signal)
+    await pause(Math.max(0, quiet_from_ms + this.#windowMs - this.#site.kubernetes.nowMs()), signal)
     signal.throwIfAborted()
-    const end_ms = Date.now()
+    const end_ms = this.#site.kubernetes.nowMs()
     const window = { start_ms: end_ms - this.#windowMs, end_ms }
     await this.#record({ normal: window, expires_ms: end_ms + longestFaultMs(settings) })
     return window
@@ -144,16 +147,17 @@ export class DirectInjection {
     let statuses: (FaultStatus | undefined)[] = []
     await pollUntil(this.#site, normal.end_ms + waitMs(settings, 'injectDeadline'), async () => {
       statuses = await this.#look()
-      if (statuses.some((status) => status?.injected)) firstInMs = Math.min(firstInMs, Date.now())
+      if (statuses.some((status) => status?.injected)) firstInMs = Math.min(firstInMs, this.#site.kubernetes.nowMs())
       const settled = statuses.every((status) => !status || status.injected || status.over)
-      return settled || Date.now() > firstInMs + this.#windowMs * stragglerShare
+      return settled || this.#site.kubernetes.nowMs() > firstInMs + this.#windowMs * stragglerShare
     })
     if (statuses.every((status) => !status || (status.over && !status.injected))) return undefined
     // A kill is over by the time that we see it, and a fault that never went in has had its window since its creation.
     const fromCreation = { start_ms: normal.end_ms, end_ms: normal.end_ms + this.#windowMs }
     const lasting = statuses.some((status) => status?.injected && !status.oneShot)
-    const start_ms = lasting && !statuses.some((status) => status?.oneShot) ? Date.now() : fromCreation.start_ms
-    const abnormal = lasting ? { start_ms, end_ms: Date.now() + this.#windowMs } : fromCreation
+    const start_ms =
+      lasting && !statuses.some((status) => status?.oneShot) ? this.#site.kubernetes.nowMs() : fromCreation.start_ms
+    const abnormal = lasting ? { start_ms, end_ms: this.#site.kubernetes.nowMs() + this.#windowMs } : fromCreation
     await this.#record({ abnormal })
     return abnormal
   }
@@ -164,8 +168,8 @@ export class DirectInjection {
     const endedEarly = await pollUntil(this.#site, planned.end_ms, async () => {
       const statuses = await this.#look()
       const ended = statuses.every((status) => !status || (status.injected && !status.live && !status.oneShot))
-      const endedInTime = Date.now() >= planned.end_ms && statuses.some(Boolean)
-      if (!ended) lastLiveMs = Date.now()
+      const endedInTime = this.#site.kubernetes.nowMs() >= planned.end_ms && statuses.some(Boolean)
+      if (!ended) lastLiveMs = this.#site.kubernetes.nowMs()
       return ended && !endedInTime
     })
     return endedEarly ? { ...planned, end_ms: Math.min(lastLiveMs, planned.end_ms) } : planned
@@ -178,12 +182,19 @@ export class DirectInjection {
       ...sighting,
       recovered: sighting.injected && !stuck.some(({ name }) => name === sighting.name),
     }))
-    const failure = quarantine ? { cause: 'removal-failed' as const, detail: quarantine } : ending.failure
+    // Chaos Mesh keeps a network or HTTP fault that it could not apply, and would apply it once it can. The puzzle never had it.
+    const neverIn = stuck.every(({ name }) => resources.some((one) => one.name === name && !one.injected))
+    const failure = quarantine && !neverIn ? { cause: 'removal-failed' as const, detail: quarantine } : ending.failure
     const closed = { ...ending, resources, failure }
     await this.#lease.change(
       (now) =>
         now?.run === this.#run
-          ? { ...now, ending: closed, released_ms: Date.now(), quarantine: now.quarantine ?? quarantine }
+          ? {
+              ...now,
+              ending: closed,
+              released_ms: this.#site.kubernetes.nowMs(),
+              quarantine: now.quarantine ?? quarantine,
+            }
           : undefined,
       this.#site.signal,
     )

@@ -111,7 +111,7 @@ class DirectInjector implements Injector {
   ): Promise<SubmitResult> {
     const state = await new NamespaceLease(kubernetes, namespace).change((last) => {
       if (!isFree(last)) return undefined
-      const quiet_from_ms = Math.max(Date.now(), (last?.released_ms ?? 0) + waitMs(settings, 'settle'))
+      const quiet_from_ms = Math.max(kubernetes.nowMs(), (last?.released_ms ?? 0) + waitMs(settings, 'settle'))
       const expires_ms = quiet_from_ms + settings.STUMPER_WINDOW_S * 1000 + longestFaultMs(settings)
       return { run, backend, quiet_from_ms, expires_ms }
     }, signal)
@@ -154,8 +154,8 @@ class DirectInjector implements Injector {
 
   async sweep(labelsInUse: () => Promise<ReadonlySet<string>>, signal: AbortSignal): Promise<void> {
     if (!kubernetesIsOn(this.#settings)) return
-    const thorough = Date.now() >= this.#nextThoroughSweepMs
-    if (thorough) this.#nextThoroughSweepMs = Date.now() + waitMs(this.#settings, 'orphanSweep')
+    const thorough = performance.now() >= this.#nextThoroughSweepMs
+    if (thorough) this.#nextThoroughSweepMs = performance.now() + waitMs(this.#settings, 'orphanSweep')
     const runsInUse = async (): Promise<Set<string>> => new Set([...(await labelsInUse())].map(runNameOf))
     for (const namespace of new Set(this.#settings.STUMPER_ALLOWED_NAMESPACES.map(({ name }) => name))) {
       try {

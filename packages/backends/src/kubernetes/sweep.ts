@@ -37,7 +37,7 @@ export async function sweepNamespace(
   const { backend, signal } = site
   const lease = new NamespaceLease(site.kubernetes, site.namespace)
   const expired = (state: LeaseState | undefined): state is LeaseState =>
-    isHeld(state) && state.backend === backend && state.expires_ms < Date.now()
+    isHeld(state) && state.backend === backend && state.expires_ms < site.kubernetes.nowMs()
   const before = await lease.read(signal)
   if (before?.quarantine || !(thorough || expired(before))) return { removed: [] }
 
@@ -54,7 +54,7 @@ export async function sweepNamespace(
   const quarantine = stuck.length > 0 ? stuckReason(stuck) : undefined
   await lease.change((now) => {
     const last = now ?? { run: '', backend, quiet_from_ms: 0, expires_ms: 0 }
-    const released_ms = isHeld(now) && now.run !== dead ? undefined : Date.now()
+    const released_ms = isHeld(now) && now.run !== dead ? undefined : site.kubernetes.nowMs()
     return { ...last, released_ms, quarantine: last.quarantine ?? quarantine }
   }, signal)
   return { removed: orphans.filter((orphan) => !stuck.includes(orphan)), quarantine }

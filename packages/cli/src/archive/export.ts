@@ -38,7 +38,7 @@ export function exportSystem(system: string, flags: ExportFlags): Promise<ExitCo
     const lendAddresses = (work: (env: Environment) => Promise<void>): Promise<void> =>
       withCleanups(async (defer) => work(own ? await reopenTelemetry(own, env, flags, defer) : env))
     if (flags.log !== undefined) {
-      const saved = await saveLog(call, system, flags.log)
+      const saved = await saveLog(call, system, flags.log, flags.replace)
       if (flags.json) printJson({ file: flags.log, ...saved })
       else
         say(`Saved ${counted(saved.events, 'event')} and ${counted(saved.objects, 'set')} of profiles to ${flags.log}.`)

@@ -25,25 +25,29 @@ export async function importPaths(system: string, given: string[], flags: Import
   const kinds = await Promise.all(paths.map(importKindOf))
   const counts: Record<ImportLine['result'], number> = { imported: 0, known: 0, refused: 0, unread: 0 }
   const create = kinds.some((kind) => kind !== 'answers')
-  await withCaller(system, { ...flags, create, anySystem: create, writes: !dryRun }, async (call, { folder }) => {
-    const options = {
-      system,
-      dryRun,
-      folder,
-      opponent: flags.opponent,
-      version: flags.opponentVersion,
-      undo: flags.undo,
-      sameLog: flags.sameLog,
-    }
-    for (const path of paths)
-      for await (const line of importPath(call, path, options)) {
-        counts[line.result]++
-        if (json) printJson(line)
-        else if (line.result === 'refused') say(`Not imported: ${line.source}: ${line.detail}`)
-        else if (line.result === 'unread') say(`Left unread: ${line.source}: ${line.detail}`)
-        else if (line.result === 'imported') printLine(`${line.source}: ${line.detail}`)
+  await withCaller(
+    system,
+    { ...flags, create, anySystem: create, writes: !dryRun, restores: kinds.includes('log') },
+    async (call, { folder }) => {
+      const options = {
+        system,
+        dryRun,
+        folder,
+        opponent: flags.opponent,
+        version: flags.opponentVersion,
+        undo: flags.undo,
+        sameLog: flags.sameLog,
       }
-  })
+      for (const path of paths)
+        for await (const line of importPath(call, path, options)) {
+          counts[line.result]++
+          if (json) printJson(line)
+          else if (line.result === 'refused') say(`Not imported: ${line.source}: ${line.detail}`)
+          else if (line.result === 'unread') say(`Left unread: ${line.source}: ${line.detail}`)
+          else if (line.result === 'imported') printLine(`${line.source}: ${line.detail}`)
+        }
+    },
+  )
   if (json) printJson({ ...counts, dry_run: dryRun })
   else if (flags.undo) say(`${dryRun ? 'Would take' : 'Took'} back ${counted(counts.imported, 'answer')}.`)
   else

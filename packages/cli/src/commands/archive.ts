@@ -2,7 +2,7 @@ import { difficultySchema, outcomeSchema } from '@stumper/shared'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { ExportFlags } from '../archive/export.ts'
 import type { ImportFlags } from '../archive/import.ts'
-import { serverOptions } from '../session/options.ts'
+import { type StateOptions, serverOptions, stateOptions } from '../session/options.ts'
 import { systemCommand } from './flags.ts'
 
 /** Parses a flag that takes several values, by commas or by repeating it. */
@@ -34,6 +34,12 @@ export function addArchiveCommands(program: Command): void {
     .action(async (system: string, paths: string[], flags: ImportFlags) => {
       process.exitCode = await (await import('../archive/import.ts')).importPaths(system, paths, flags)
     })
+
+  stateOptions(
+    systemCommand(program, 'recover', 'go on with what is left of a damaged log, injecting nothing again'),
+  ).action(async (system: string, flags: StateOptions) =>
+    (await import('../archive/recover.ts')).recoverLog(system, flags),
+  )
 
   const ofBenchmark = ['out', 'format', 'outcome', 'difficulty', 'hard', 'datapacks', 'license']
   serverOptions(systemCommand(program, 'export', 'write the puzzles as a benchmark, or save the whole log'))

@@ -45,7 +45,7 @@ export function addConsoleCommands(program: Command): void {
   addMemoryCommands(program)
   stateOptions(program.command('dashboard <system>'))
     .description("Serve a state directory's dashboard on loopback until stopped, and print its address.")
-    .option('--port <n>', 'the port (default: a free one)', wholeNumber(1, 65_535))
+    .option('--port <n>', "the port (default: the state directory's own)", wholeNumber(1, 65_535))
     .action(async (system, options) => (await import('../console/dashboard.ts')).serveDashboard(system, options))
   serverOptions(program.command('report'))
     .description("Write the dashboard's pages as one HTML file, for a system's campaign or for datapacks.")

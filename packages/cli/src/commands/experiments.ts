@@ -58,7 +58,7 @@ export function addExperimentCommands(program: Command): void {
     .description(
       'write a Litmus ChaosEngine or a Chaos Mesh manifest as an experiment; exits with 1 if that needs more',
     )
-    .argument('<file>')
+    .argument('<file>', 'a YAML or JSON file of the engine')
     .option('--system <name>', "the system to fault (default: the manifest's namespace without its number)")
     .option('--out <file>', 'a new .yaml file (default: standard output)')
     .action(async (file, options) => {

@@ -32,7 +32,7 @@ function addRun(program: Command): void {
     .option('--heartbeat-dir <dir>', 'where the heartbeat and unhealthy files go')
     .option('--escalate-after <n>', 'failures in a row before the unhealthy file is written', wholeNumber(0))
     .option('--max-consecutive-failures <n>', 'failures in a row before the campaign pauses', wholeNumber(1))
-    .option('--port <n>', "the dashboard's port (default: a free one)", wholeNumber(1, 65_535))
+    .option('--port <n>', "the dashboard's port (default: the state directory's own)", wholeNumber(1, 65_535))
     .option('--keep-dashboard', 'on a terminal, serve the dashboard after the campaign, until Ctrl-C')
     .option('--aegisctl-bin <path>', 'ignored: accepted for scripts that called loop.sh')
     .option('--no-codex-daemon-restart', 'ignored: accepted for scripts that called loop.sh')

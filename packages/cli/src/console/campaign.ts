@@ -13,7 +13,7 @@ export interface CampaignOptions extends ServerOptions {
   json?: boolean
 }
 
-function statusLines({ system, campaign, last_outcome_at }: SystemStatus): string[] {
+function statusLines({ system, campaign, last_outcome_at, interrupted }: SystemStatus): string[] {
   if (!campaign) return [`${system}: no campaign yet`]
   const { config, funnel, pause, in_flight } = campaign
   const stages = [...new Set(in_flight.map(({ stage }) => stage))]
@@ -22,6 +22,7 @@ function statusLines({ system, campaign, last_outcome_at }: SystemStatus): strin
     campaign.outcomes[name] ? `${campaign.outcomes[name]} ${name}` : [],
   )
   const facts = {
+    'to continue': interrupted?.continue_with,
     paused: pause && `${pause.reason} (${pause.kind}, since ${pause.at})`,
     rounds: `${campaign.rounds_planned} planned${config.rounds === null ? ', until stopped' : ` of ${config.rounds}`}`,
     K_outer: `${config.k_outer}`,
@@ -31,7 +32,7 @@ function statusLines({ system, campaign, last_outcome_at }: SystemStatus): strin
     'last outcome': last_outcome_at,
   }
   return [
-    `${system}: campaign ${campaign.id} is ${campaign.status}${config.simulated ? ' (simulated)' : ''}`,
+    `${system}: campaign ${campaign.id} is ${interrupted ? (pause ? 'paused and interrupted' : 'interrupted') : campaign.status}${config.simulated ? ' (simulated)' : ''}`,
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `  ${name.padEnd(14)}${value}` : [])),
   ]
 }
@@ -53,7 +54,7 @@ export function driveCampaign(
     const status = await only(results)
     show(status, options)
     const { campaign } = status
-    if (note && campaign && (campaign.status === 'running' || campaign.in_flight.length > 0)) say(note)
+    if (note && !status.interrupted && campaign && campaign.in_flight.length > 0) say(note)
   })
 }
 

@@ -107,9 +107,12 @@ export class ConsoleClient {
   }
 
   #lost(error: unknown): Unreachable {
-    return new Unreachable(`Cannot reach the console at ${this.url} (${codeOf(error) ?? messageOf(error)}).`, {
-      cause: error,
-    })
+    return new Unreachable(
+      `Cannot reach the console at ${new URL(this.url).origin} (${codeOf(error) ?? messageOf(error)}).`,
+      {
+        cause: error,
+      },
+    )
   }
 
   /** Reads are tried again. A write is repeated only if it surely never left. */

@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { inUse, tryLock, withCleanups, withoutCredentials } from '@stumper/runtime'
-import { joinServers, requireLog, stateFolder, withAddresses } from '../session/campaign-log.ts'
+import { joinServers, openLog, requireLog, stateFolder, withAddresses } from '../session/campaign-log.ts'
+import { consoleAddressOf } from '../session/console-address.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import type { StateOptions } from '../session/options.ts'
 import { say } from '../session/terminal.ts'
@@ -22,15 +23,19 @@ export function serveDashboard(system: string, options: StateOptions & { port?: 
     defer(lock.release)
     const addresses = process.env.NATS_URL ? {} : await joinServers(folder, 'dashboard', defer)
     const env = withAddresses(process.env, addresses, options)
-    const served = await startLocalConsole(system, options, env)
+    const address = await consoleAddressOf(folder, { ...env, STUMPER_PORT: options.port?.toString() })
+    await withCleanups((close) => openLog(env, { system, folder }, close))
+    const served = await startLocalConsole(system, options, { ...env, ...address.env })
+    const url = address.signedIn(served.url)
     defer(served.stop)
     await lock.publish({
-      ...addresses,
       NATS_URL: withoutCredentials(env.NATS_URL ?? ''),
-      STUMPER_CONSOLE_URL: served.url,
+      ...addresses,
+      STUMPER_CONSOLE_URL: url,
     })
-    process.stdout.write(`${served.url}\n`)
+    process.stdout.write(`${url}\n`)
     say('Serving the dashboard. Ctrl-C stops it.')
     if (!signal.aborted) await Promise.race([once(signal, 'abort'), served.done])
+    say('The dashboard has stopped.')
   })
 }

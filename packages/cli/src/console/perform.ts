@@ -7,8 +7,9 @@ import { awaitLock, type Defer, withCleanups } from '@stumper/runtime'
 import { BadInput, exitCodes, StumperError } from '@stumper/shared'
 import type { z } from 'zod'
 import { showProgress } from '../replay/print-changes.ts'
-import { natsStoreOf, stateFolder, withCampaignLog } from '../session/campaign-log.ts'
+import { stateFolder, withCampaignLog } from '../session/campaign-log.ts'
 import { hasEndedSandbox, offlineCatalogOf, reopenTelemetry } from '../session/ended-platform.ts'
+import { natsStoreOf } from '../session/folder-nats.ts'
 import { watchInterruption } from '../session/interruption.ts'
 import type { ServerOptions } from '../session/options.ts'
 import { deployedConsole } from './client.ts'
@@ -19,6 +20,7 @@ export interface LogUse extends ServerOptions {
   anySystem?: boolean
   create?: boolean
   writes?: boolean
+  restores?: boolean
   needs?: 'telemetry' | 'aegis'
   /** Ends the work, as Ctrl-C does. */
   signal?: AbortSignal
@@ -27,7 +29,7 @@ export interface LogUse extends ServerOptions {
 /** The folder has one writer at a time. A run or a dashboard that holds it writes the files itself. */
 async function updateFiles({ log, systems, system, folder }: OperationContext): Promise<void> {
   await systems.view.caughtUp()
-  if (systems.get(system).seq === 0) return
+  if (systems.get(system).seq === 0 || (await log.health.restoring()).length > 0) return
   const { syncStateFolder } = await import('@stumper/console')
   const claim = await awaitLock(folder, 'run', 'command', ({ role, host }) => role !== 'command' || host !== hostname())
   if ('release' in claim) await syncStateFolder(log, system, folder).finally(claim.release)

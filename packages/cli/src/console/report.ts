@@ -2,9 +2,8 @@ import { existsSync } from 'node:fs'
 import { access, constants } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
 import { only, operations } from '@stumper/operations/table'
-import { withCleanups } from '@stumper/runtime'
+import { withCleanups, writeKeepingMore } from '@stumper/runtime'
 import { BadInput, exitCodes, messageOf, parseSystemName } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import { watchInterruption } from '../session/interruption.ts'
 import type { ServerOptions } from '../session/options.ts'
 import { printLine, say } from '../session/terminal.ts'
@@ -55,6 +54,7 @@ export async function writeReport(targets: readonly string[], options: ReportOpt
     ? await perform(operations.report, system, { campaign: options.campaign, limit: options.limit }, options, only)
     : await reportOnDatapacks([...new Set(targets)], options)
   if (options.out === '-') return void process.stdout.write(report)
-  await writeFileAtomic(file, report).catch(refuse)
+  const kept = await writeKeepingMore(file, report, /data-case="[^"]*"/g).catch(refuse)
+  if (kept) say(`What that file held is now in ${kept}.`)
   printLine(file)
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { dirname } from 'node:path'
 import { type Environment, lockHolderOf, poll, startService } from '@stumper/runtime'
 import { BadInput, parseSystemName } from '@stumper/shared'
@@ -9,7 +10,7 @@ import { ConsoleClient, deployedConsole } from './client.ts'
 const startPatienceMs = 60_000
 
 /** A console for one folder, on loopback. It only passes through, so it raises no alarm of its own. */
-export async function startLocalConsole(system: string, options: StateOptions & { port?: number }, env: Environment) {
+export async function startLocalConsole(system: string, options: StateOptions, env: Environment) {
   const { createConsole } = await import('@stumper/console')
   return startService(createConsole({ alarms: false, offlineCatalog: offlineCatalogOf(system, options) }), {
     STUMPER_LOG_LEVEL: 'error',
@@ -18,7 +19,6 @@ export async function startLocalConsole(system: string, options: StateOptions & 
     STUMPER_CONSOLE_SYSTEMS: parseSystemName(system),
     STUMPER_SIMULATED: String(usesSandbox(options)),
     STUMPER_HOST: '127.0.0.1',
-    STUMPER_PORT: String(options.port ?? 0),
   })
 }
 
@@ -45,8 +45,9 @@ export async function withConsole<Result>(
   const holder = deployedConsole(options) ? undefined : await lockHolderOf(stateFolder(system, options), 'run')
   if (running) return work(running, holder?.role === 'dashboard' && !process.env.NATS_URL)
   return withCampaignLog(system, options, async ({ env }, defer) => {
-    const own = await startLocalConsole(system, options, env)
+    const token = randomUUID()
+    const own = await startLocalConsole(system, options, { ...env, STUMPER_CONSOLE_TOKEN: token, STUMPER_PORT: '0' })
     defer(own.stop)
-    return work(new ConsoleClient(own.url), !process.env.NATS_URL)
+    return work(new ConsoleClient(own.url, token), !process.env.NATS_URL)
   })
 }

@@ -2,8 +2,8 @@ import { access, constants, mkdir, stat } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { rateText } from '@stumper/analysis'
 import { type ExperimentResult, junitOf, type Report, titleOf } from '@stumper/experiments'
+import { writeKeepingMore } from '@stumper/runtime'
 import { BadInput, messageOf } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import { printLine, printTable, say } from '../session/terminal.ts'
 
 export function printResults(results: readonly ExperimentResult[]): void {
@@ -58,7 +58,8 @@ export async function writeReports(report: Report, options: ReportFiles): Promis
   for (const file of [options.report, options.junit]) {
     if (!file) continue
     const asJunit = file === options.junit || /\.xml$/i.test(file)
-    await writeFileAtomic(file, asJunit ? junitOf(report) : `${JSON.stringify(report, null, 2)}\n`)
-    say(`Wrote ${file}.`)
+    const text = asJunit ? junitOf(report) : `${JSON.stringify(report, null, 2)}\n`
+    const kept = await writeKeepingMore(file, text, /<testsuite name="[^"]*"|^ {6}"name": ".*"/gm)
+    say(`Wrote ${file}.${kept ? ` What it held is now in ${kept}.` : ''}`)
   }
 }

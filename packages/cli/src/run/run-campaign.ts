@@ -1,7 +1,8 @@
 import { once } from 'node:events'
 import { PlaybookPaused, prepareCampaign, resumeCampaign, startCampaign } from '@stumper/operations'
-import { newCampaignId } from '@stumper/runtime'
+import { type Environment, newCampaignId } from '@stumper/runtime'
 import {
+  BadInput,
   type Campaign,
   type CampaignConfig,
   campaignConfigSchema,
@@ -16,6 +17,7 @@ import {
 import { Interrupted, interruptedCode } from '../session/interruption.ts'
 import { type Stack, type StackRequest, withStack } from '../session/stack.ts'
 import { say } from '../session/terminal.ts'
+import { keepChoices, withKeptChoices } from './kept-choices.ts'
 import { printCampaign, readResults } from './results.ts'
 import { askedConfig, checkOpponents, ignoredFlags, type RunOptions, serviceEnvironment } from './run-options.ts'
 import { pausedItself, type Watched, watch } from './watch.ts'
@@ -50,12 +52,21 @@ function closingWords(stack: Stack, system: string, campaign: Campaign, options:
   return campaign.config.rounds === null ? exitCodes.done : interruptedCode
 }
 
-export async function runCampaign(name: string, options: RunOptions): Promise<ExitCode | number> {
+/** Nothing in a log may say what this machine runs or calls, so a guard without its allowance could only fail. */
+function requireAllowance({ config }: Campaign, env: Environment): void {
+  const reaches = config.probes.some(({ type }) => ['http', 'prometheus', 'command', 'custom'].includes(type))
+  if (reaches && !Object.keys(env).some((name) => name.startsWith('STUMPER_PROBE_')))
+    throw new BadInput('This campaign has guards that call out. Give their file again with --guards.')
+}
+
+export async function runCampaign(name: string, given: RunOptions): Promise<ExitCode | number> {
   const system = parseSystemName(name)
+  const { options, ...kept } = await withKeptChoices(system, given)
   const json = options.json === true
   const guards = options.guards ? await (await import('@stumper/experiments')).loadGuards(options.guards) : undefined
   const asked: Partial<CampaignConfig> = { ...askedConfig(options), ...(guards && { probes: guards.probes }) }
-  const env = { ...serviceEnvironment(system, options), ...guards?.env }
+  const allowance = kept.allowance ?? guards?.env
+  const env = { ...serviceEnvironment(system, options), ...allowance }
   checkOpponents({ ...process.env, ...env })
   for (const notice of ignoredFlags(options)) say(notice)
 
@@ -67,6 +78,8 @@ export async function runCampaign(name: string, options: RunOptions): Promise<Ex
     if (options.dryRun) return
     // An edit to memory.md between two runs must be in the log before the planner starts.
     await (await import('@stumper/console')).syncStateFolder(stack.log, system, stack.folder)
+    if (live && !allowance) requireAllowance(live, stack.env)
+    await keepChoices(stack.folder, live?.id ?? id, options, allowance)
     if (!live) return
     // The services go on with it the moment they start, and may even finish it before the last of them is ready.
     await resumeCampaign(stack, live, asked)

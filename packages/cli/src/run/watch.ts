@@ -9,9 +9,9 @@ import { puzzleLine } from './results.ts'
 /** Resolves, with the campaign's last state, once it is over or we are interrupted. */
 export type Watched = () => Promise<Campaign>
 
-/** A run stays up through a person's pause, and through one for platform damage, which ends by itself. */
+/** A run stays up through a person's pause, and through those that end by themselves. */
 export function pausedItself({ pause }: Campaign): boolean {
-  return pause !== null && pause.kind !== 'command' && pause.kind !== 'platform-damage'
+  return pause !== null && !['command', 'platform-damage', 'disk-full'].includes(pause.kind)
 }
 
 function isOver(state: SystemState, campaign: Campaign): boolean {

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs'
-import { join } from 'node:path'
 import type { OperationContext } from '@stumper/operations/table'
 import {
   awaitLock,
@@ -10,12 +9,13 @@ import {
   isSimulated,
   type LockHolder,
   lockHolderOf,
+  requireLogOfFolder,
   Systems,
   stateFolderOf,
   withCleanups,
 } from '@stumper/runtime'
-import { startNats } from '@stumper/sandbox/servers'
-import { BadInput, parseSystemName, Unreachable } from '@stumper/shared'
+import { BadInput, parseSystemName } from '@stumper/shared'
+import { natsStoreOf, startFolderNats } from './folder-nats.ts'
 import type { StateOptions } from './options.ts'
 import { say } from './terminal.ts'
 
@@ -27,25 +27,24 @@ export function stateFolder(system: string, options: StateOptions): string {
   return stateFolderOf(options.stateDir ?? process.env.STUMPER_STATE_DIR, parseSystemName(system), usesSandbox(options))
 }
 
-export const natsStoreOf = (folder: string): string => join(folder, '.nats')
-
 /** The lock on the folder's servers, or a lasting holder whose servers are up. */
 export function claimServers(folder: string, role: LockHolder['role']): Promise<FolderLock | LockHolder> {
   return awaitLock(folder, 'servers', role, (holder) => holder.addresses !== null && holder.role !== 'command')
 }
 
-export async function startFolderNats(folder: string, defer: Defer, lost?: AbortController): Promise<string> {
-  const nats = await startNats({ storeDir: natsStoreOf(folder), say })
-  defer(() => nats.stop())
-  // Clients would otherwise wait for ever for a server that nobody starts again.
-  const giveUp = (): void => lost?.abort(new Unreachable('The local NATS server has ended. The same command resumes.'))
-  nats.exited?.then(giveUp, giveUp)
-  return nats.url
-}
-
-export async function openLog(env: Environment, defer: Defer): Promise<{ log: EventLog; systems: Systems }> {
+/** Refuses a log that has lost events, or whose restore has not ended, unless the caller is to restore it. */
+export async function openLog(
+  env: Environment,
+  { system, folder, restores }: { system: string; folder: string; restores?: boolean },
+  defer: Defer,
+): Promise<{ log: EventLog; systems: Systems }> {
   const log = await EventLog.open(env)
   defer(() => log.close())
+  await log.health.requireWhole(system)
+  if (!restores) {
+    await log.health.requireRestored()
+    await requireLogOfFolder(log, folder, system)
+  }
   const systems = await Systems.open(log)
   defer(() => systems.close())
   return { log, systems }
@@ -90,7 +89,7 @@ export async function joinServers(
  */
 export function withCampaignLog<Result>(
   system: string,
-  options: StateOptions & { create?: boolean },
+  options: StateOptions & { create?: boolean; restores?: boolean },
   work: (context: OperationContext, defer: Defer) => Promise<Result>,
 ): Promise<Result> {
   return withCleanups(async (defer) => {
@@ -100,6 +99,15 @@ export function withCampaignLog<Result>(
       if (!options.create) requireLog(folder)
       env = withAddresses(env, await joinServers(folder, 'command', defer))
     }
-    return work({ ...(await openLog(env, defer)), system: parseSystemName(system), env, folder, say }, defer)
+    return work(
+      {
+        ...(await openLog(env, { ...options, system, folder }, defer)),
+        system: parseSystemName(system),
+        env,
+        folder,
+        say,
+      },
+      defer,
+    )
   })
 }

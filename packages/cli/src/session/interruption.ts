@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import type { Defer } from '@stumper/runtime'
+import { say } from './terminal.ts'
 
 export class Interrupted extends Error {}
 
@@ -15,13 +16,33 @@ export function watchInterruption(defer: Defer): AbortController {
   setMaxListeners(0, controller.signal)
   let firstAt: number | undefined
   const interrupt = (name: NodeJS.Signals): void => {
-    firstAt ??= Date.now()
+    firstAt ??= performance.now()
     controller.abort(new Interrupted(`stopped by ${name}`))
-    if (Date.now() - firstAt > sameKeystrokeMs) process.kill(process.pid, 'SIGKILL')
+    if (performance.now() - firstAt > sameKeystrokeMs) process.kill(process.pid, 'SIGKILL')
   }
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(name, interrupt)
     defer(() => process.off(name, interrupt))
   }
   return controller
+}
+
+/** The servers that are left then take up to five seconds more to go. */
+const longestStopMs = 24_000
+
+/** A stop that hangs, as on a log that cannot be written, is cut off. That is as safe as a crash. */
+export function endSoonAfter(signal: AbortSignal, defer: Defer): void {
+  let timer: NodeJS.Timeout | undefined
+  const giveUp = (): void => {
+    say('The stop could not be recorded in time. The same command goes on from what the log holds.')
+    process.kill(process.pid, 'SIGKILL')
+  }
+  const start = (): void => {
+    timer = setTimeout(giveUp, longestStopMs)
+  }
+  signal.addEventListener('abort', start)
+  defer(() => {
+    signal.removeEventListener('abort', start)
+    clearTimeout(timer)
+  })
 }

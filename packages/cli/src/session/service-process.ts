@@ -23,13 +23,23 @@ export interface ServiceProcess {
 /** A service that dies this often, each time soon after its start, will not be mended by another start. */
 const restartsInARow = 3
 const healthyAfterMs = 60_000
-const killAfterMs = 15_000
+const killAfterMs = 7000
+/** During an outage each try says the same. */
+const repeatAfterMs = 300_000
+const saidAt = new Map<string, number>()
+
+function sayOnce(line: string): void {
+  for (const [said, atMs] of saidAt) if (performance.now() - atMs > repeatAfterMs) saidAt.delete(said)
+  if (saidAt.has(line)) return
+  saidAt.set(line, performance.now())
+  say(line)
+}
 
 function relay(name: ServiceName, line: string): void {
   if (process.env.STUMPER_LOG_LEVEL || !line.startsWith('{"level"')) return void process.stderr.write(`${line}\n`)
   try {
     const { level, msg, puzzle } = logLineSchema.parse(JSON.parse(line))
-    say(`${level}: ${[name, puzzle].filter(Boolean).join(' ')}: ${msg}`)
+    sayOnce(`${level}: ${[name, puzzle].filter(Boolean).join(' ')}: ${msg}`)
   } catch {
     say(line)
   }
@@ -75,10 +85,10 @@ export async function startServiceProcess(
   const stopping = new AbortController()
   const supervise = async (): Promise<void> => {
     for (let restarts = 0; ; restarts++) {
-      const startedAt = Date.now()
+      const startedAt = performance.now()
       const error = await current.ended
       if (stopping.signal.aborted) return
-      if (Date.now() - startedAt > healthyAfterMs) restarts = 0
+      if (performance.now() - startedAt > healthyAfterMs) restarts = 0
       if (restarts >= restartsInARow) return onLost(error)
       say(`warn: ${error.message} Starting it again.`)
       await pause(backoffMs(restarts, 500, 5000), stopping.signal)

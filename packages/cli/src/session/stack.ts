@@ -1,11 +1,22 @@
+import { hostname } from 'node:os'
 import { dirname, join } from 'node:path'
 import { backends } from '@stumper/backends'
 import type { StartContext } from '@stumper/operations'
-import { awaitLock, type Defer, type Environment, inUse, withCleanups, withoutCredentials } from '@stumper/runtime'
+import {
+  awaitLock,
+  type Defer,
+  type Environment,
+  inUse,
+  lockHolderOf,
+  withCleanups,
+  withoutCredentials,
+} from '@stumper/runtime'
 import { type BackendName, BadInput, parseSystemName, type SystemState } from '@stumper/shared'
 import { withdrawFaults } from '../faults/withdraw.ts'
-import { claimServers, openLog, startFolderNats, stateFolder, withAddresses } from './campaign-log.ts'
-import { watchInterruption } from './interruption.ts'
+import { claimServers, openLog, stateFolder, withAddresses } from './campaign-log.ts'
+import { consoleAddressOf } from './console-address.ts'
+import { startFolderNats } from './folder-nats.ts'
+import { endSoonAfter, watchInterruption } from './interruption.ts'
 import { startLabServers } from './lab.ts'
 import type { PlatformOptions, StateOptions } from './options.ts'
 import { startServiceProcess } from './service-process.ts'
@@ -104,14 +115,16 @@ async function serversFor(
 
 async function startServices(
   names: readonly ServiceName[],
-  env: Environment,
+  stack: Stack,
   lost: AbortController,
   defer: Defer,
 ): Promise<Addresses> {
+  const address = await consoleAddressOf(stack.folder, stack.env)
   const start = async (name: ServiceName) => {
-    const port = name === 'console' ? env.STUMPER_PORT : '0'
-    const host = name === 'console' ? env.STUMPER_HOST : '127.0.0.1'
-    const own = { ...env, STUMPER_HOST: host, STUMPER_PORT: port }
+    const own = {
+      ...stack.env,
+      ...(name === 'console' ? address.env : { STUMPER_HOST: '127.0.0.1', STUMPER_PORT: '0' }),
+    }
     return { name, ...(await startServiceProcess(name, own, (error) => lost.abort(error))) }
   }
   const outcomes = await Promise.allSettled(names.map(start))
@@ -119,9 +132,10 @@ async function startServices(
   const console = started.find(({ name }) => name === 'console')
   // The console stops last, so that the files show all that the others appended.
   defer(() => console?.stop())
+  defer(() => withdrawFaults(stack))
   defer(() => Promise.all(started.filter((service) => service !== console).map((service) => service.stop())))
   for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason
-  return console ? { STUMPER_CONSOLE_URL: console.url } : {}
+  return console ? { STUMPER_CONSOLE_URL: address.signedIn(console.url) } : {}
 }
 
 /** Holds the system's folder and runs the servers and services on this machine for as long as `work` takes. */
@@ -133,12 +147,19 @@ export function withStack<Result>(request: StackRequest, work: (stack: Stack) =>
     const folder = stateFolder(system, options)
     const interruption = watchInterruption(defer)
     const { signal } = interruption
-    const lock = await awaitLock(folder, 'run', 'run', ({ role }) => role !== 'command')
+    endSoonAfter(signal, defer)
+    const holder = await lockHolderOf(folder, 'run')
+    const dashboard = holder?.role === 'dashboard' && holder.host === hostname() ? holder.pid : undefined
+    if (dashboard) {
+      say('Taking over from the dashboard that serves this state directory.')
+      process.kill(dashboard, 'SIGTERM')
+    }
+    const lock = await awaitLock(folder, 'run', 'run', ({ role, pid }) => role !== 'command' && pid !== dashboard)
     if (!('release' in lock)) throw inUse(folder, 'run', lock)
     defer(lock.release)
 
     const addresses = await serversFor(system, options, folder, interruption, defer)
-    const opened = await openLog(withAddresses(process.env, addresses), defer)
+    const opened = await openLog(withAddresses(process.env, addresses), { system, folder }, defer)
     const { backend, atOnce } = request.injecting?.(opened.systems.get(system)) ?? { ...options, atOnce: 1 }
     if (runsOnLab(backend))
       Object.assign(
@@ -155,10 +176,8 @@ export function withStack<Result>(request: StackRequest, work: (stack: Stack) =>
     const stack: Stack = { ...opened, system, env, folder, signal, say, hosted: { logPlace } }
     await request.prepare?.(stack)
     signal.throwIfAborted()
-    defer(() => withdrawFaults(stack))
-    const served = await startServices(request.services ?? serviceNames, env, interruption, defer)
-    const nats = withoutCredentials(stack.env.NATS_URL ?? '')
-    await lock.publish({ ...addresses, NATS_URL: nats, ...served })
+    const served = await startServices(request.services ?? serviceNames, stack, interruption, defer)
+    await lock.publish({ NATS_URL: withoutCredentials(stack.env.NATS_URL ?? ''), ...addresses, ...served })
     return work({ ...stack, env: { ...env, ...served } })
   })
 }

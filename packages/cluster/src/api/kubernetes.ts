@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
-import { retry, waitMs, withTimeout } from '@stumper/runtime'
+import { retry, ServerClock, waitMs, withTimeout } from '@stumper/runtime'
 import { exitCodes, messageOf, parseJson, StumperError, Unreachable } from '@stumper/shared'
 import { z } from 'zod'
 import type { KubernetesSettings } from '../settings.ts'
@@ -54,6 +54,7 @@ const statusSchema = z.object({ message: z.string() })
 export class Kubernetes {
   readonly #connection: Connection
   readonly #timeoutMs: number
+  readonly #clock = new ServerClock()
 
   constructor(connection: Connection, timeoutMs: number) {
     this.#connection = connection
@@ -64,8 +65,15 @@ export class Kubernetes {
     return this.#connection.server
   }
 
+  /** The cluster's time, which its telemetry and other replicas share. */
+  nowMs(): number {
+    return this.#clock.nowMs()
+  }
+
   async #open(call: KubeRequest, signal?: AbortSignal): Promise<IncomingMessage> {
+    const askedMs = performance.now()
     const response = await this.#connection.open(call, signal)
+    this.#clock.note(response.headers.date, askedMs)
     const status = response.statusCode ?? 0
     if (status < 300) return response
     const body = await text(response)

@@ -23,7 +23,8 @@ function millisecondsOf(text: string): number | undefined {
 const units: Record<string, [read: (text: string) => number | undefined, size: number]> = {
   ms: [millisecondsOf, 1],
   s: [millisecondsOf, 1000],
-  MiB: [bytesOf, 2 ** 20],
+  // chaosd reads a bare `M` as MiB.
+  MiB: [(text) => bytesOf(text.replace(/[kmgt]$/i, '$&i')), 2 ** 20],
   bytes: [bytesOf, 1],
   'kB/s': [bytesPerSecondOf, 1000],
 }

@@ -61,11 +61,11 @@ test('every problem is reported at once, with its line, path and suggestion', as
   expect(
     (await read(text.replaceAll('\n', '\r\n'))).problems.map(({ line, path, message }) => [line, path, message]),
   ).toEqual([
-    [7, 'spec.hypotesis', "unknown field; did you mean 'hypothesis'?"],
-    [11, 'spec.faults[0].params.latancy', expect.stringContaining("did you mean 'latency'?")],
-    [12, 'spec.faults[1]', expect.stringContaining('trap entrance-pod')],
-    [13, 'spec.faults[2].type', expect.stringContaining("did you mean 'NetworkDelay'?")],
-    [15, 'spec.probes[0].mode', expect.stringContaining("did you mean 'Continuous'?")],
+    [9, 'spec.hypotesis', "unknown field; did you mean 'hypothesis'?"],
+    [13, 'spec.faults[0].params.latancy', expect.stringContaining("did you mean 'latency'?")],
+    [14, 'spec.faults[1]', expect.stringContaining('trap entrance-pod')],
+    [15, 'spec.faults[2].type', expect.stringContaining("did you mean 'NetworkDelay'?")],
+    [17, 'spec.probes[0].mode', expect.stringContaining("did you mean 'Continuous'?")],
   ])
 })
 

@@ -5,8 +5,8 @@ const leaf = { chaos_type: 'PodKill', app: 'tax', target: {}, params: {} }
 
 test.each([
   [[], 'failed'],
-  [[{ injected: true }], 'failed'],
-  [[{ injected: false }], 'inconclusive'],
+  [[{ name: 'st-1', injected: true }], 'failed'],
+  [[{ name: 'st-1', injected: false }], 'inconclusive'],
 ])('a fault that stopOnFailure removed, seen in Kubernetes as %j, gives a run that is %s', (resources, status) => {
   const probes = [{ name: 'up', phase: 'fault', status: 'failed', detail: '' }]
   const puzzle = {

@@ -16,6 +16,7 @@ import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node'
 import { type LocalClickHouse, startClickHouse } from '@stumper/sandbox/clickhouse'
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { runSql } from '../../../../test/support/clickhouse.ts'
 import { mostRequestBytes, Receiver } from './receiver.ts'
 
 const dataDir = mkdtempSync(join(tmpdir(), 'stumper-test-'))
@@ -41,7 +42,7 @@ const asJson = { 'content-type': 'application/json' }
 async function stored(table, namespace, columns) {
   await receiver.flush()
   const sql = `SELECT ${columns} FROM lab.${table} WHERE ResourceAttributes['k8s.namespace.name'] = '${namespace}' FORMAT JSON`
-  return (await (await fetch(clickHouse.url, { method: 'POST', body: sql })).json()).data
+  return JSON.parse(await runSql(clickHouse.url, sql)).data
 }
 
 const resource = resourceFromAttributes({ 'service.name': 'cart' })

@@ -5,16 +5,18 @@ import {
   fieldsOf,
   isObject,
   keyOf,
+  linesOf,
   parseLenientJson,
   pick,
   readSmallFile,
+  requireFewRows,
+  requireFewValues,
   withoutFences,
 } from '../files/lenient-json.ts'
 import { readTable, type TableRow } from '../files/spreadsheet.ts'
 import { type AnswerDefaults, answerOfRow, columns, isAnswerHeader, type RankedAnswer } from './answer-row.ts'
 import type { AnswerEntry } from './schemas.ts'
 
-const mostRows = 100_000
 export const maxAnswersMiB = 20
 
 function rowsOfDocument(document: unknown): TableRow[] {
@@ -26,12 +28,13 @@ function rowsOfDocument(document: unknown): TableRow[] {
   // What stands beside the list, such as the opponent's name, holds for all of it.
   const shared =
     typeof listed === 'object' ? [...fieldsOf(document)].filter(([, value]) => typeof value !== 'object') : []
+  const byPuzzle = isObject(listed) ? listed : document
+  requireFewRows(Array.isArray(listed) ? listed.length : Object.keys(isObject(byPuzzle) ? byPuzzle : {}).length)
   if (Array.isArray(listed))
     return listed.map((entry, index) => ({
       place: `entry ${index + 1}`,
       fields: new Map([...shared, ...fieldsOf(entry)]),
     }))
-  const byPuzzle = isObject(listed) ? listed : document
   return Object.entries(isObject(byPuzzle) ? byPuzzle : {}).map(([id, value]) => ({
     place: `entry ${JSON.stringify(id.slice(0, 64))}`,
     fields: new Map([...shared, ...(isObject(value) ? fieldsOf(value) : [['causes', value] as const]), ['id', id]]),
@@ -40,11 +43,12 @@ function rowsOfDocument(document: unknown): TableRow[] {
 
 /** JSON Lines is told from JSON by its lines, not by the file's name. */
 export function rowsOfJson(text: string): TableRow[] {
-  const lines = text
-    .split(/\r*\n|\r/)
-    .map((line, index) => ({ text: line.trim().replace(/,$/, ''), number: index + 1 }))
-  const filled = lines.filter((line) => line.text && !/^(\/\/|#)/.test(line.text))
+  requireFewValues(text, ',')
+  const filled = linesOf(text).flatMap((line, index) =>
+    /^(,?$|\/\/|#)/.test(line.trim()) ? [] : { text: line.trim().replace(/,$/, ''), number: index + 1 },
+  )
   if (filled.length < 2 || !/^\{.*\}$/s.test(filled[0]?.text ?? '')) return rowsOfDocument(parseLenientJson(text))
+  requireFewRows(filled.length)
   return filled.map(({ text: line, number }) => {
     try {
       return { place: `line ${number}`, fields: fieldsOf(parseLenientJson(line, `Line ${number}`)) }
@@ -97,7 +101,6 @@ function joined([first, ...others]: [RankedAnswer, ...RankedAnswer[]]): AnswerEn
 /** Reads CSV, JSON or JSON Lines. One row that cannot be understood refuses the whole file. */
 export function readAnswers(text: string, defaults: AnswerDefaults): AnswerEntry[] {
   const rows = rowsOf(withoutFences(text))
-  if (rows.length > mostRows) throw new BadInput(`It has over ${mostRows} rows. Split it.`)
   if (rows.length === 0) throw new BadInput('It holds no answers.')
   const groups = new Map<string, [RankedAnswer, ...RankedAnswer[]]>()
   // Two spellings of a name would make two opponents, each with a part of the answers.

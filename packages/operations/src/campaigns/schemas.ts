@@ -25,6 +25,11 @@ export const statusSchema = z.object({
   campaign: campaignSchema.nullable().describe('The one that was asked for, else the unfinished one, else the latest.'),
   campaigns: z.array(campaignSchema.pick({ id: true, status: true })).describe('The latest ones, oldest first.'),
   last_outcome_at: z.string().nullable(),
+  interrupted: z
+    .object({ continue_with: z.string() })
+    .nullable()
+    .default(null)
+    .describe('The campaign is unfinished and no applier runs, so nothing moves until this command.'),
 })
 export type SystemStatus = z.infer<typeof statusSchema>
 

@@ -63,10 +63,14 @@ export async function resumeCampaign(
   { id, config, rounds_planned }: Campaign,
   asked: Partial<CampaignConfig>,
 ): Promise<void> {
-  const { rounds = null, k_outer = config.k_outer, sleep_s = config.sleep_s, ...fixed } = asked
+  const { rounds = config.rounds, k_outer = config.k_outer, sleep_s = config.sleep_s, ...fixed } = asked
   const criteria = { ...(config.criteria ?? criteriaOfSettings(env, system)), ...askedCriteria(env, system) }
   const changes = { rounds, k_outer, sleep_s, ...(!isDeepStrictEqual(criteria, config.criteria) && { criteria }) }
-  say(`Resuming campaign ${id} after ${counted(rounds_planned, 'planned round')}.`)
+  const limit = rounds === null ? '' : ` of ${rounds}`
+  say(`Resuming campaign ${id} after ${counted(rounds_planned, 'planned round')}${limit}.`)
+  for (const name of ['rounds', 'k_outer', 'sleep_s', 'criteria'] as const)
+    if (name in changes && !isDeepStrictEqual(changes[name], config[name]))
+      say(`Changing ${name} from ${JSON.stringify(config[name] ?? null)} to ${JSON.stringify(changes[name])}.`)
   if (!isDeepStrictEqual({ ...config, ...fixed }, config))
     say(
       `It keeps the seed, strategy, caps, batches, backend and guards that it began with. For others, first: stumper campaign stop ${system}`,

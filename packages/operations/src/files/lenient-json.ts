@@ -4,6 +4,26 @@ import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import { parseJsonFile } from '@stumper/telemetry'
 
 const deepestNesting = 64
+export const mostRows = 100_000
+const mostLines = 1_000_000
+const mostValues = 1_500_000
+
+export function requireFewRows(count: number): void {
+  if (count > mostRows) throw new BadInput(`It has over ${mostRows} rows. Split it.`)
+}
+
+export function requireFewValues(text: string, separator: string): void {
+  for (let count = 0, at = -1; count === 0 || at >= 0; count++) {
+    if (count > mostValues) throw new BadInput(`It has over ${mostValues} values. Split it.`)
+    at = text.indexOf(separator, at + 1)
+  }
+}
+
+export function linesOf(text: string): string[] {
+  const lines = text.split(/\r{0,2}\n|\r/, mostLines + 1)
+  if (lines.length > mostLines) throw new BadInput(`It has over ${mostLines} lines. Split it.`)
+  return lines
+}
 
 export function cannotRead(error: unknown): BadInput {
   if (error instanceof BadInput) return error
@@ -29,9 +49,11 @@ export function withoutFences(text: string): string {
 
 /** JSON as people and models write it: with comments, trailing commas, or Python's bare `NaN` and `Infinity`. */
 export function parseLenientJson(text: string, name = 'It'): unknown {
-  let depth = 0
+  requireFewValues(text, ',')
+  let [depth, opened] = [0, 0]
   for (const [token] of text.matchAll(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[[\]{}]/g)) {
-    if (token === '[' || token === '{') depth++
+    if (token === '[' || token === '{') [depth, opened] = [depth + 1, opened + 1]
+    if (opened > mostLines) throw new BadInput(`${name} has over ${mostLines} lists and objects. Split it.`)
     if (token === ']' || token === '}') depth--
     if (depth > deepestNesting) throw new BadInput(`${name} is nested over ${deepestNesting} levels deep.`)
   }

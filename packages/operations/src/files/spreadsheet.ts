@@ -2,7 +2,7 @@ import { BadInput, messageOf } from '@stumper/shared'
 import { parse } from 'csv-parse/sync'
 import { stringify } from 'csv-stringify/sync'
 import { z } from 'zod'
-import { type Fields, keyOf } from './lenient-json.ts'
+import { type Fields, keyOf, linesOf, mostRows, requireFewRows, requireFewValues } from './lenient-json.ts'
 
 export interface TableRow {
   /** Such as `line 3`. */
@@ -12,6 +12,7 @@ export interface TableRow {
 
 const separators = [',', ';', '\t', '|']
 const linesAboveHeader = 30
+const longestRow = 200_000
 const recordsSchema = z.array(z.object({ record: z.array(z.string()), info: z.object({ lines: z.number() }) }))
 
 /** Undoes `csvText`'s guard, and the `="..."` with which spreadsheets keep a cell as text. */
@@ -25,8 +26,10 @@ function cellText(cell: string): string {
 
 function recordsOf(text: string, delimiter: string): { cells: string[]; line: number }[] {
   const options = { delimiter, record_delimiter: '\n', relax_column_count: true, relax_quotes: true, info: true }
+  const limits = { to: mostRows + 2, max_record_size: longestRow, skip_empty_lines: true }
   // Spaces after a separator would make the quote that follows them part of the cell.
-  const records = recordsSchema.parse(parse(text, { ...options, ltrim: true }))
+  const records = recordsSchema.parse(parse(text, { ...options, ...limits, ltrim: true }))
+  requireFewRows(records.length - 1)
   return records.map(({ record, info }) => ({ cells: record.map(cellText), line: info.lines }))
 }
 
@@ -40,10 +43,13 @@ export interface Table {
  * rows, comments and repeats of the header are passed over. Cells past the header's end are under `overflow`.
  */
 export function readTable(saved: string, isHeader: (keys: string[]) => boolean): Table | undefined {
-  const lines = saved.split(/\r*\n|\r/)
+  const lines = linesOf(saved)
+  if (lines.some((line) => line.length > longestRow)) throw new BadInput(`A line has over ${longestRow} characters.`)
   for (const [index, line] of lines.slice(0, linesAboveHeader).entries())
     for (const separator of separators) {
       if (line.length > 100_000 || !isHeader(line.split(separator).map(keyOf))) continue
+      // Every cell costs memory, so they are counted before any is made.
+      requireFewValues(saved, separator)
       try {
         const [header, ...records] = recordsOf(lines.slice(index).join('\n'), separator)
         return { separator, rows: rowsOf(header?.cells.map(keyOf) ?? [], records, index) }

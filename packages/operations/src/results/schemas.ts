@@ -13,6 +13,9 @@ export const limits = {
 
 export const errorSchema = z.object({ error: z.string() })
 
+export const funnelSteps = ['graded', 'injected', 'landed', 'valid', 'hard'] as const
+const yesOrNo = z.union([z.boolean(), z.stringbool()]).optional()
+
 /** A puzzle as one line of a list. */
 export const puzzleRowSchema = z.object({
   campaign: z.string(),
@@ -29,6 +32,11 @@ export const puzzleRowSchema = z.object({
   hops: z.number().nullable(),
   decoys: z.number().nullable(),
   excluded: z.boolean(),
+  reached: z.enum(funnelSteps).nullable().default(null).describe('The last step of the funnel that it passed.'),
+  answers: z
+    .array(z.object({ opponent: z.string(), solved: z.boolean(), blamed: z.array(z.string()) }))
+    .default([])
+    .describe("Each opponent's standing answer to a valid puzzle."),
 })
 export type PuzzleRow = z.infer<typeof puzzleRowSchema>
 
@@ -36,9 +44,15 @@ export const rowFilterSchema = z.object({
   campaign: z.string().max(64).optional(),
   outcome: outcomeSchema.optional(),
   difficulty: difficultySchema.optional(),
-  hard: z.union([z.boolean(), z.stringbool()]).optional(),
+  hard: yesOrNo,
   service: z.string().max(200).optional(),
   family: familySchema.optional(),
+  reached: z.enum(funnelSteps).optional().describe('Puzzles that passed this step of the funnel.'),
+  excluded: yesOrNo,
+  opponent: z.string().max(201).optional().describe('Puzzles that it answered, such as mine or mine@2.'),
+  solved: yesOrNo.describe('Whether `opponent` was right.'),
+  versus: z.string().max(201).optional().describe('Puzzles that this second opponent answered too.'),
+  versus_solved: yesOrNo.describe('Whether `versus` was right.'),
 })
 export type RowFilter = z.infer<typeof rowFilterSchema>
 

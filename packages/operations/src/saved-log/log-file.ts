@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs'
+import { createReadStream, statSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { pipeline, type Readable } from 'node:stream'
 import { createGunzip } from 'node:zlib'
@@ -13,11 +13,28 @@ import { endSchema, headSchema, identityOf, recordSchema, type SavedRecord, save
 const longestLine = 32 * 2 ** 20
 const batchCharacters = 8 * 2 ** 20
 
+async function requireSuperseded(call: Caller, system: string, path: string): Promise<void> {
+  const advice = 'Choose another name, or add --replace.'
+  const saved = new Set<string>()
+  try {
+    for await (const record of recordsOf(path, system)) if (!('object' in record)) saved.add(identityOf(record))
+  } catch (error) {
+    throw new BadInput(`${path} exists, and is no whole saved log of ${system} (${messageOf(error)}). ${advice}`)
+  }
+  const total = saved.size
+  for await (const { identity } of call(operations.listEvents, {})) saved.delete(identity)
+  if (saved.size > 0)
+    throw new BadInput(`This log lacks ${saved.size} of the ${counted(total, 'event')} in ${path}. ${advice}`)
+}
+
+/** It takes the place of an earlier file only if it holds all of that, or with `replace`. */
 export async function saveLog(
   call: Caller,
   system: string,
   path: string,
+  replace = false,
 ): Promise<{ events: number; objects: number }> {
+  if (!replace && statSync(path, { throwIfNoEntry: false })?.size) await requireSuperseded(call, system, path)
   const end = { events: 0, objects: 0 }
   async function* lines(): AsyncGenerator<string> {
     yield `${JSON.stringify({ stumper_log: savedLogVersion, system })}\n`
@@ -120,7 +137,7 @@ export async function* restoreLog(
     throw new BadInput(
       `The log already holds ${counted(others.size, 'other event')} of ${system}. Restore into a new --state-dir or NATS server.`,
     )
-  if (missing === 0 || dryRun) {
+  if (dryRun) {
     yield { ...line, result: missing > 0 ? 'imported' : 'known', detail: counted(missing, 'event') }
     return
   }
@@ -132,14 +149,14 @@ export async function* restoreLog(
     records = []
     characters = 0
   }
-  for await (const record of recordsOf(path, system)) {
+  for await (const record of missing > 0 ? recordsOf(path, system) : []) {
     if (!('object' in record) && present.has(identityOf(record))) continue
     if (characters > batchCharacters) await send(false)
     records.push(record)
     characters += 200 + ('object' in record ? record.gzip_base64 : record.body).length
   }
   await send(true)
-  yield { ...line, result: 'imported', detail: counted(missing, 'event') }
+  yield { ...line, result: missing > 0 ? 'imported' : 'known', detail: counted(missing, 'event') }
   for (const id of paused)
     yield {
       kind: 'pause',

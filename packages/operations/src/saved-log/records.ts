@@ -76,6 +76,7 @@ export async function* restoreRecords(
   { records, is_last }: { records: SavedRecord[]; is_last: boolean },
 ): AsyncGenerator<{ paused: string }> {
   const { log, systems, system, signal } = context
+  if (records.length === 0 && !(await log.health.restoring()).includes(system)) return
   // To a live applier each restored `proposed` would be a puzzle to inject.
   const acting = new Set((await runningServices(log)).filter((name) => name !== 'console'))
   if (acting.size > 0)
@@ -89,6 +90,7 @@ export async function* restoreRecords(
     if (event?.type === 'campaign.started')
       refuseMixing(systems, event.data.config.simulated, 'Restore into a new --state-dir or NATS server.')
   }
+  await log.health.setRestoring(system, true)
   const lastSeqs = new Map<string, number>()
   for (const record of records) {
     signal?.throwIfAborted()
@@ -103,4 +105,5 @@ export async function* restoreRecords(
   const pause = { kind: 'command' as const, reason: restoredReason, tried: [] }
   for (const { id } of systems.get(system).campaigns.filter(isLive))
     if (await systems.command(system, { do: 'pause', campaign: id, pause })) yield { paused: id }
+  await log.health.setRestoring(system, false)
 }

@@ -30,6 +30,8 @@ export interface History {
   /** The sequence of the latest start or resume. The pause rules look only at what came after. */
   fresh_start_seq: number
   posed_at_fresh_start: number
+  /** The latest trial puzzle since the latest pause. */
+  trial?: string
   /** The backend of the planner's latest campaign, and how many batches in a row each backend has refused. */
   backend?: BackendName
   batch_refusals: Partial<Record<BackendName, number>>
@@ -131,6 +133,9 @@ function addPuzzleEvent(history: History, event: RecordedPuzzleEvent): void {
 
 /** Changes `history` in place. */
 export function evolveHistory(history: History, event: RecordedEvent): History {
+  if (event.type === 'campaign.paused') history.trial = undefined
+  if (event.type === 'round.extended')
+    history.trial = event.data.puzzles.find(({ origin }) => origin === 'trial')?.id ?? history.trial
   if (event.type === 'round.planned') history.limits = event.data.family_limits ?? history.limits
   if (event.type === 'campaign.started' && !event.data.config.authored) {
     history.backend = event.data.config.backend
@@ -150,4 +155,4 @@ export function evolveHistory(history: History, event: RecordedEvent): History {
   return history
 }
 
-export const historyProjection = { name: 'planner', version: 3, initial: emptyHistory, evolve: evolveHistory }
+export const historyProjection = { name: 'planner', version: 4, initial: emptyHistory, evolve: evolveHistory }

@@ -25,7 +25,7 @@ function given(config: object = {}) {
   }
   const lose = (id: string, cause = 'injection-failed') => end(id, 'environment-failure', { cause })
   const step = (laterMs = 0) =>
-    nextStep(paper.state, paper.campaign, paper.history, { ...pacing, nowMs: paper.nowMs + laterMs })
+    nextStep(paper.state, paper.campaign, paper.history, { ...pacing, ageMs: (atMs) => paper.nowMs + laterMs - atMs })
   const times = (count: number, work: (index: number) => unknown) =>
     Array.from({ length: count }, (_, index) => work(index))
   const obey = () => paper.append({ type: 'campaign.paused', data: { campaign: 'c1', ...step().pause } })
@@ -38,7 +38,7 @@ test('the next round waits for submits and for the sleep, never for results', ()
   const id = pose()
   expect(step(200_000)).toEqual({ do: 'wait' })
   paper.appendTo(id, { type: 'puzzle.submitted', data: { trace_id: 't', namespace: null } })
-  expect(step()).toEqual({ do: 'wait', untilMs: paper.nowMs + 99_000 })
+  expect(step()).toEqual({ do: 'wait', forMs: 99_000 })
   expect(step(99_000)).toEqual({ do: 'plan' })
 })
 

@@ -9,11 +9,12 @@ export type CampaignStep =
   | { do: 'extend'; last: boolean }
   | { do: 'finish' }
   | { do: 'pause'; pause: Pause }
-  /** Until there is news, or at most until `untilMs`. */
-  | { do: 'wait'; untilMs?: number }
+  /** Until there is news, and at most for `forMs`. */
+  | { do: 'wait'; forMs?: number }
 
 export interface Pacing {
-  nowMs: number
+  /** How long ago an event's time was, whatever the wall clock has done since. */
+  ageMs(atMs: number): number
   mostFailures: number
   trialEveryMs: number
 }
@@ -33,14 +34,14 @@ function whileDamaged(
   state: SystemState,
   campaign: Campaign,
   history: History,
-  { nowMs, trialEveryMs }: Pacing,
+  { ageMs, trialEveryMs }: Pacing,
 ): CampaignStep {
   const pausedMs = Date.parse(campaign.pause?.at ?? '')
-  const trial = puzzlesOf(history, campaign).findLast(({ origin, at_ms }) => origin === 'trial' && at_ms >= pausedMs)
+  const trial = puzzlesOf(history, campaign).findLast(({ id }) => id === history.trial)
   if (trial?.ended?.cause === null && !trial.ended.cancelled) return { do: 'resume' }
   if (state.open.some((open) => open.trial && open.puzzle === trial?.id)) return { do: 'wait' }
-  const untilMs = (trial?.ended?.at_ms ?? trial?.at_ms ?? pausedMs) + trialEveryMs
-  return nowMs < untilMs ? { do: 'wait', untilMs } : { do: 'trial' }
+  const forMs = trialEveryMs - ageMs(trial?.ended?.at_ms ?? trial?.at_ms ?? pausedMs)
+  return forMs > 0 ? { do: 'wait', forMs } : { do: 'trial' }
 }
 
 export function nextStep(state: SystemState, campaign: Campaign, history: History, pacing: Pacing): CampaignStep {
@@ -59,7 +60,7 @@ export function nextStep(state: SystemState, campaign: Campaign, history: Histor
     (allPlanned ? undefined : pauseForResults(history, campaign))
   if (pause) return { do: 'pause', pause }
   if (allPlanned) return owed ? { do: 'extend', last: open.length === 0 } : { do: 'wait' }
-  const untilMs = campaign.last_planned_at ? Date.parse(campaign.last_planned_at) + 1000 * sleep_s : 0
+  const forMs = campaign.last_planned_at ? 1000 * sleep_s - pacing.ageMs(Date.parse(campaign.last_planned_at)) : 0
   if (requested && campaign.rounds_planned > 0) return { do: 'extend', last: false }
-  return waiting ? { do: 'wait' } : pacing.nowMs < untilMs ? { do: 'wait', untilMs } : { do: 'plan' }
+  return waiting ? { do: 'wait' } : forMs > 0 ? { do: 'wait', forMs } : { do: 'plan' }
 }

@@ -103,12 +103,14 @@ export class RoundBuilder {
   }
 
   /** Places the strategy's own next pick. False when it has none that fits. */
-  pick(origin: 'planner' | 'trial' = 'planner'): boolean {
+  pick(origin: 'planner' | 'trial' = 'planner', mostLeaves = Number.POSITIVE_INFINITY): boolean {
     const { facts, model, mode, puzzles } = this.knowledge
     const posed = this.situation.history.posed + this.proposals.length
     const choice = this.picker.pick(
       this.constraints,
-      this.batches && origin === 'planner' ? leavesWanted(posed, mode, hasRealOpponents(puzzles)) : 1,
+      this.batches && origin === 'planner'
+        ? Math.min(mostLeaves, leavesWanted(posed, mode, hasRealOpponents(puzzles)))
+        : 1,
     )
     if (choice) this.place(draftOf(choice, facts, model, origin))
     return choice !== undefined

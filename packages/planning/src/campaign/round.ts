@@ -87,7 +87,8 @@ function diversityNote(builder: RoundBuilder, before: string, puzzles: readonly 
     .join(' ')
 }
 
-export function planRound(situation: Situation, { lost = [], advice, ramp = true }: RoundOptions = {}): Plan {
+export function planRound(situation: Situation, options: RoundOptions = {}, mostLeaves = 5): Plan {
+  const { lost = [], advice, ramp = true } = options
   const { campaign, round, history, facts } = situation
   const builder = new RoundBuilder(situation)
   const obstacle = obstacleOf(builder)
@@ -99,7 +100,10 @@ export function planRound(situation: Situation, { lost = [], advice, ramp = true
   let wanted = campaign.config.k_outer - builder.proposals.length
   // Each pick moves the caps' window, which may make room for a lost puzzle.
   do owed = owed.filter((proposal) => !builder.retry(proposal))
-  while (wanted-- > 0 && builder.pick())
+  while (wanted-- > 0 && builder.pick('planner', mostLeaves))
+  // On a small system, large batches can use up the faults that the caps have room for before the round is full.
+  if (wanted >= 0 && mostLeaves > 1 && builder.proposals.some(({ leaves }) => leaves.length > 1))
+    return planRound(situation, options, mostLeaves - 1)
   if (builder.proposals.length === 0)
     return pauseOf(builder, 'caps', `No family with a candidate has room under the caps. ${builder.feasibility.note}`)
   const puzzles = fittedToEvent(builder.proposals, campaign.config)

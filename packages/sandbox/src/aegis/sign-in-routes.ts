@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { discoveryPath, keySignature, tokenPath } from '@stumper/aegis'
 import type { FastifyInstance } from 'fastify'
-import { sandboxKey, sandboxUsers } from '../settings.ts'
+import { sandboxKeyId, sandboxUsers } from '../settings.ts'
 import type { SandboxPlatform } from './platform.ts'
 import { envelope, HttpRefusal } from './replies.ts'
 import { isoTime } from './traces.ts'
@@ -51,7 +51,7 @@ export function signInRoutes(app: FastifyInstance, { options }: SandboxPlatform,
     )
     if (!keyId || !timestamp || !nonce || !signature)
       throw new HttpRefusal(400, 'bad request: a signing header is missing')
-    if (keyId !== sandboxKey.id || signature !== keySignature(options.secret, timestamp, nonce))
+    if (keyId !== sandboxKeyId || signature !== keySignature(options.secret, timestamp, nonce))
       throw new HttpRefusal(401, 'invalid api key or signature')
     if (!(Math.abs(Number(timestamp) - Date.now() / 1000) <= toleranceS) || nonce.length > 128 || nonces.has(nonce))
       throw new HttpRefusal(401, 'stale timestamp or used nonce')

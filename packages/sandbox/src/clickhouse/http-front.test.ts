@@ -1,5 +1,8 @@
+import { readdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { ClickHouseError, ClickHouseLogLevel, createClient } from '@clickhouse/client'
 import { expect, onTestFinished, test } from 'vitest'
+import { runSql } from '../../../../test/support/clickhouse.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import { startClickHouse } from './index.ts'
 
@@ -36,10 +39,37 @@ test('a setting holds for one request, and rows outlive the server', async () =>
     /readonly/,
   )
   await client.insert({ table: 't', values: [{ n: 1, 'a.b': ['é'] }], format: 'JSONEachRow' })
-  await fetch(server.url, { method: 'POST', body: "INSERT INTO t (n, `a.b`) FORMAT TabSeparated\n2\t['x;y']\n" })
+  await runSql(server.url, "INSERT INTO t (n, `a.b`) FORMAT TabSeparated\n2\t['x;y']\n")
   await server.stop()
   expect(await (await connected(dataDir)).rows('SELECT * FROM t ORDER BY n')).toEqual([
     { n: 1, 'a.b': ['é'] },
     { n: 2, 'a.b': ['x;y'] },
   ])
+})
+
+test('it needs its password, and reaches no file, address or program', async () => {
+  const folder = scratchFolder()
+  const { server, rows } = await connected()
+  const file = join(folder, 'mine.csv')
+  writeFileSync(file, 'private\n')
+  await expect(runSql(server.url.replace(/:\w+@/, ':guess@'), 'SELECT 1')).rejects.toThrow('AUTHENTICATION_FAILED')
+  for (const sql of [
+    `SELECT * FROM file('${file}')`,
+    `SELECT \`\\x66ile\` /* a comment */ ('${file}')`,
+    `SELECT 1 WHERE 1 IN (SELECT * FROM url('${server.url}', CSV))`,
+    "SELECT * FROM executable('true', CSV, 'a String')",
+    `INSERT INTO FUNCTION file('${folder}/new.csv') SELECT 1`,
+    `SELECT 1 INTO OUTFILE '${folder}/new.csv'`,
+    `CREATE TABLE t (a String) ENGINE = File(CSV, '${file}')`,
+    `SELECT * FROM default.\`${file}\``,
+    `SELECT 1 SETTINGS format_template_row = '${file}'`,
+    'USE default',
+  ])
+    await expect(runSql(server.url, sql), sql).rejects.toThrow('ACCESS_DENIED')
+  for (const sql of [`SELECT * FROM '${file}'`, `SELECT 1; SELECT * FROM file('${file}')`])
+    await expect(runSql(server.url, sql), sql).rejects.toThrow()
+  const named = { query_params: { db: 'default', table: file } }
+  await expect(rows('SELECT * FROM {db:Identifier}.{table:Identifier}', named)).rejects.toThrow('refuses default')
+  expect(readdirSync(folder)).toEqual(['mine.csv'])
+  expect(await rows("SELECT 'file(x)' AS template FROM numbers(1)")).toEqual([{ template: 'file(x)' }])
 })

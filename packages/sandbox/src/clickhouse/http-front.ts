@@ -2,6 +2,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { buffer } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { gunzip } from 'node:zlib'
+import { sameSecret } from '@stumper/runtime'
 import { messageOf } from '@stumper/shared'
 import type { EmbeddedClickHouse, SqlStatement } from './embedded.ts'
 
@@ -22,14 +23,28 @@ async function statementOf(request: IncomingMessage, query: URLSearchParams): Pr
   }
 }
 
-async function answer(engine: EmbeddedClickHouse, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  // There is no password, so a web page that the user has open must not get through.
+function passwordOf({ headers }: IncomingMessage, query: URLSearchParams): string {
+  const pair = Buffer.from(headers.authorization?.replace(/^Basic /i, '') ?? '', 'base64').toString()
+  return headers['x-clickhouse-key']?.toString() ?? query.get('password') ?? pair.slice(pair.indexOf(':') + 1)
+}
+
+async function answer(
+  engine: EmbeddedClickHouse,
+  password: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
   if (request.headers.origin || request.headers['sec-fetch-site']) {
     response.writeHead(403).end('Browsers may not query the sandbox.\n')
     return
   }
   try {
     const url = new URL(request.url ?? '/', 'http://127.0.0.1')
+    if (url.pathname !== '/ping' && !sameSecret(passwordOf(request, url.searchParams), password)) {
+      const refusal = 'Code: 516. DB::Exception: Authentication failed. (AUTHENTICATION_FAILED)'
+      response.writeHead(403, { 'X-ClickHouse-Exception-Code': '516' }).end(refusal)
+      return
+    }
     const statement = await statementOf(request, url.searchParams)
     const isPing = url.pathname === '/ping' || statement.text.length === 0
     const result = isPing ? 'Ok.\n' : await engine.run(statement)
@@ -41,8 +56,8 @@ async function answer(engine: EmbeddedClickHouse, request: IncomingMessage, resp
 }
 
 /** As much of ClickHouse's HTTP interface as its official client uses. */
-export function httpFront(engine: EmbeddedClickHouse): Server {
+export function httpFront(engine: EmbeddedClickHouse, password: string): Server {
   // Query parameters travel in the URL, and ClickHouse allows that 1 MiB.
   const limits = { maxHeaderSize: 2 ** 20, keepAliveTimeout: 60_000 }
-  return createServer(limits, (request, response) => void answer(engine, request, response))
+  return createServer(limits, (request, response) => void answer(engine, password, request, response))
 }

@@ -35,6 +35,14 @@ function simulated(leaf: Leaf): Leaf | undefined {
   return { ...leaf, target: { domain: String(leaf.params.spoof).split('=')[0] } }
 }
 
+/** Chaos Mesh does not let go of a network or HTTP fault that its daemon has yet to apply. */
+function isStuck({ quirk, resource }: Tracked): boolean {
+  return (
+    quirk === 'stuck-finalizer' ||
+    (quirk === 'never-injects' && ['NetworkChaos', 'HTTPChaos'].includes(resource.kind ?? ''))
+  )
+}
+
 /** Plays both engines for one namespace, one step at a time. */
 export class NamespaceController {
   readonly #around: ControllerContext
@@ -55,7 +63,7 @@ export class NamespaceController {
       const { deletionTimestamp, finalizers } = resource.metadata
       if (gone || deletionTimestamp || stopAsked.safeParse(resource.spec).success) await this.#end(tracked, 'stopped')
       if (gone) this.#tracked.delete(uid)
-      else if (deletionTimestamp && finalizers.length > 0 && tracked.quirk !== 'stuck-finalizer')
+      else if (deletionTimestamp && finalizers.length > 0 && !isStuck(tracked))
         await patchResource(this.#around.kubernetes, resource, { metadata: { finalizers: null } })
     })
   }

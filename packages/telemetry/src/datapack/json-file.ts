@@ -9,16 +9,16 @@ const maxBytes = 4 * 2 ** 20
 
 export function parseJsonFile(text: string, name: string): unknown {
   const errors: ParseError[] = []
-  let value: unknown
-  try {
-    value = parse(text, errors, { allowTrailingComma: true })
-  } catch (error) {
-    throw new BadInput(`${name} is nested too deeply: ${messageOf(error)}.`)
+  // The parser goes on past an error, and a large file of another kind has millions.
+  errors.push = (first) => {
+    const line = text.slice(0, first.offset).split(/\r\n?|\n/).length
+    throw new BadInput(`${name} is not JSON: ${printParseErrorCode(first.error)} on line ${line}.`)
   }
-  const [first] = errors
-  if (!first) return value
-  const line = text.slice(0, first.offset).split(/\r\n?|\n/).length
-  throw new BadInput(`${name} is not JSON: ${printParseErrorCode(first.error)} on line ${line}.`)
+  try {
+    return parse(text, errors, { allowTrailingComma: true })
+  } catch (error) {
+    throw error instanceof BadInput ? error : new BadInput(`${name} is nested too deeply: ${messageOf(error)}.`)
+  }
 }
 
 export async function readJsonFile<Schema extends z.ZodType>(

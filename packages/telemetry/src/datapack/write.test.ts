@@ -6,6 +6,7 @@ import { type LocalClickHouse, startClickHouse } from '@stumper/sandbox/clickhou
 import { insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulator'
 import { BadInput } from '@stumper/shared'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { runSql } from '../../../../test/support/clickhouse.ts'
 import { needs, sharedPath } from '../../../../test/support/requirements.ts'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
 import {
@@ -34,8 +35,7 @@ const dataDir = mkdtempSync(join(tmpdir(), 'stumper-test-'))
 let server: LocalClickHouse | undefined
 
 async function execute(sql) {
-  const reply = await fetch(server.url, { method: 'POST', body: sql })
-  if (!reply.ok) throw new Error(await reply.text())
+  await runSql(server.url, sql)
 }
 
 function connect(database = 'otel') {

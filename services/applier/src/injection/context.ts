@@ -34,7 +34,7 @@ export function attemptOf(puzzle: Puzzle): Attempt {
     puzzle,
     label: puzzle.intent?.label ?? labelOf(puzzle),
     namespace: puzzle.intent?.namespace ?? null,
-    sinceMs: Date.parse(puzzle.reached.submitting ?? puzzle.reached.proposed ?? ''),
+    sinceMs: puzzle.intent?.platform_ms ?? Date.parse(puzzle.reached.submitting ?? puzzle.reached.proposed ?? ''),
   }
 }
 

@@ -29,8 +29,8 @@ async function remove(
     } catch (error) {
       signal.throwIfAborted()
       const detail = `The fault could not be removed: ${messageOf(error)}`
-      giveUpAt ??= Date.now() + waitMs(settings, 'faultDeadline')
-      if (Date.now() > giveUpAt)
+      giveUpAt ??= performance.now() + waitMs(settings, 'faultDeadline')
+      if (performance.now() > giveUpAt)
         return { ...why, namespace: submission.namespace, failure: { cause: 'removal-failed', detail } }
       logger.warn(detail)
       await pause(backoffMs(tries, pollMs, pollMs * 8), signal)

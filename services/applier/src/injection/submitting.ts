@@ -1,5 +1,5 @@
 import type { SubmitResult } from '@stumper/backends'
-import { pause, waitMs } from '@stumper/runtime'
+import { ageMs, pause, waitMs } from '@stumper/runtime'
 import { type Failure, messageOf, type Puzzle, type Submission } from '@stumper/shared'
 import { isTakenFrom, stillWanted } from '../scheduling/slots.ts'
 import { advance, attemptOf, finish, type InjectionContext, isStopped, labelOf, stoppedEnding } from './context.ts'
@@ -84,7 +84,8 @@ export function submit(context: InjectionContext, proposed: Puzzle, namespace: s
   return slot.inTurn(signal, async () => {
     if (!stillWanted(systems.get(ref.system), ref) || (await slot.isHeldBack())) return
     signal.throwIfAborted()
-    const intent = { label: labelOf(ref), backend, namespace, attempt: (proposed.intent?.attempt ?? 0) + 1 }
+    const attempt = (proposed.intent?.attempt ?? 0) + 1
+    const intent = { label: labelOf(ref), backend, namespace, attempt, platform_ms: injector.nowMs?.() }
     if (!(await advance(log, proposed, { type: 'puzzle.submitting', data: intent }))) return
     const reached = { ...proposed.reached, submitting: new Date().toISOString() }
     const puzzle: Puzzle = { ...proposed, stage: 'submitting', intent, reached }
@@ -104,16 +105,16 @@ export function submit(context: InjectionContext, proposed: Puzzle, namespace: s
 export async function adopt(context: InjectionContext, puzzle: Puzzle): Promise<void> {
   const { injector, settings, signal, log } = context
   const attempt = attemptOf(puzzle)
-  const deadlineMs = attempt.sinceMs + waitMs(settings, 'adoptDeadline')
+  const [sentMs, deadlineMs] = [Date.parse(puzzle.reached.submitting ?? ''), waitMs(settings, 'adoptDeadline')]
   let detail = 'The reply to the submit was lost, and the platform has nothing under its label.'
   for (;;) {
-    const lastLook = Date.now() >= deadlineMs
+    const lastLook = ageMs(sentMs) >= deadlineMs
     const [search] = await Promise.allSettled([injector.find(attempt, signal)])
     signal.throwIfAborted()
     if (search.status === 'fulfilled' && search.value)
       return recordSubmission(context, puzzle, { ...search.value, adopted: true })
     if (search.status === 'fulfilled' && lastLook) break
-    if (search.status === 'rejected' && Date.now() > deadlineMs + waitMs(settings, 'traceDeadline')) {
+    if (search.status === 'rejected' && ageMs(sentMs) > deadlineMs + waitMs(settings, 'traceDeadline')) {
       detail = `The reply to the submit was lost, and the platform cannot be asked: ${messageOf(search.reason)}`
       break
     }

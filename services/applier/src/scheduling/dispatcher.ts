@@ -11,7 +11,7 @@ import {
 } from '@stumper/runtime'
 import { messageOf, type PuzzleRef, Unreachable } from '@stumper/shared'
 import type { ApplierSettings } from '../settings.ts'
-import { Slot, TakenOver } from './slot.ts'
+import { leftMs, Slot, TakenOver } from './slot.ts'
 import type { SlotStore } from './slot-store.ts'
 import { type SlotClaim, type SlotTable, withClaims } from './slots.ts'
 
@@ -80,7 +80,7 @@ export class Dispatcher {
   async #claim(): Promise<number> {
     const { settings, systems, logger, signal } = this.#context
     const { replica } = this.#store
-    for (const [key, untilMs] of this.#restUntil) if (untilMs < Date.now()) this.#restUntil.delete(key)
+    for (const [key, untilMs] of this.#restUntil) if (untilMs < performance.now()) this.#restUntil.delete(key)
     const table = await this.#store.change((before) =>
       withClaims(before, {
         systems: systems.all(),
@@ -90,14 +90,14 @@ export class Dispatcher {
         maxInFlight: settings.STUMPER_MAX_IN_FLIGHT || Number.POSITIVE_INFINITY,
         poolSize: (system) => settingsOfSystem(settings, system).pool_size,
         shuns: (ref) => this.#restUntil.has(puzzleSubject(ref)),
-        nowMs: Date.now(),
+        leftMs,
       }),
     )
     for (const id of this.#dead.splice(0))
       logger.warn(`the applier ${id} has gone silent, and its puzzles are taken over`)
     this.#others = table.replicas.map(({ id }) => id).filter((id) => id !== replica)
     if (!signal.aborted) this.#matchTasks(table)
-    const waits = table.waits.map((wait) => wait.until_ms - Date.now() + 1).filter((ms) => ms > 0)
+    const waits = table.waits.map((wait) => leftMs(wait) + 1).filter((ms) => ms > 0)
     return Math.min(this.#beatMs, ...waits)
   }
 
@@ -129,7 +129,7 @@ export class Dispatcher {
       await this.#runPuzzle(ref, slot, signal).catch((error) => {
         if (signal.aborted || error instanceof TakenOver || error instanceof Unreachable) throw error
         logger.error({ err: error }, `set aside for ${restMs / 1000} s: ${messageOf(error)}`)
-        this.#restUntil.set(puzzleSubject(ref), Date.now() + restMs)
+        this.#restUntil.set(puzzleSubject(ref), performance.now() + restMs)
       })
       // Otherwise the puzzle would still look open here, and be claimed again.
       await this.#context.systems.view.caughtUp()

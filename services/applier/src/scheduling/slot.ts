@@ -1,13 +1,15 @@
-import { backoffMs, Wakeup } from '@stumper/runtime'
+import { ageMs, backoffMs, Wakeup } from '@stumper/runtime'
 import type { PuzzleRef } from '@stumper/shared'
 import type { SlotStore } from './slot-store.ts'
-import { type SlotClaim, type SlotTable, samePuzzle } from './slots.ts'
+import { type SlotClaim, type SlotTable, type SubmitWait, samePuzzle } from './slots.ts'
 
 /** Another replica has the puzzle now. */
 export class TakenOver extends Error {}
 
 const lookAgainMs = 500
 const longestWaitFactor = 8
+
+export const leftMs = ({ at_ms, for_ms }: SubmitWait): number => for_ms - ageMs(at_ms)
 
 /** One puzzle's claim, as the replica that works on it sees it. */
 export class Slot {
@@ -85,7 +87,7 @@ export class Slot {
   /** Whether the system's submits are being held back at this moment. */
   async isHeldBack(): Promise<boolean> {
     const { waits } = await this.#store.change((table) => table)
-    return waits.some((wait) => wait.system === this.#ref.system && wait.until_ms > Date.now())
+    return waits.some((wait) => wait.system === this.#ref.system && leftMs(wait) > 0)
   }
 
   /** Holds the system's submits back on every replica. Gives how long they have been failing. */
@@ -95,16 +97,13 @@ export class Slot {
     const longestMs = firstWaitMs * longestWaitFactor
     const { waits } = await this.#store.change((table) => {
       // A wait that ran out long ago belongs to an earlier spell, such as one before a pause.
-      const wait = table.waits.find((other) => other.system === system && nowMs - other.until_ms < longestMs + 60_000)
+      const wait = table.waits.find((other) => other.system === system && -leftMs(other) < longestMs + 60_000)
       const tries = wait?.tries ?? 0
-      const until_ms = Math.max(
-        wait?.until_ms ?? 0,
-        nowMs + Math.max(atLeastMs, backoffMs(tries, firstWaitMs, longestMs)),
-      )
-      const held = { system, since_ms: wait?.since_ms ?? nowMs, tries: tries + 1, until_ms }
+      const for_ms = Math.max(wait ? leftMs(wait) : 0, atLeastMs, backoffMs(tries, firstWaitMs, longestMs))
+      const held = { system, since_ms: wait?.since_ms ?? nowMs, tries: tries + 1, at_ms: nowMs, for_ms }
       return { ...table, waits: [...this.#withoutWait(table).waits, held] }
     })
-    return nowMs - (waits.find((wait) => wait.system === system)?.since_ms ?? nowMs)
+    return ageMs(waits.find((wait) => wait.system === system)?.since_ms ?? nowMs)
   }
 
   async endHoldBack(): Promise<void> {

@@ -28,7 +28,7 @@ const claim = (table, systems, situation = {}) =>
     maxInFlight: Number.POSITIVE_INFINITY,
     poolSize: () => 10,
     shuns: () => false,
-    nowMs: 0,
+    leftMs: (wait) => wait.for_ms,
     ...situation,
   })
 
@@ -80,6 +80,6 @@ test('a pause starts nothing, except the trial of a pause for platform damage', 
 })
 
 test('a system that is held back, or on a ramp, holds up no other', () => {
-  const held = { ...emptySlotTable, waits: [{ system: 'x', since_ms: 0, tries: 1, until_ms: 5 }] }
+  const held = { ...emptySlotTable, waits: [{ system: 'x', since_ms: 0, tries: 1, at_ms: 0, for_ms: 5 }] }
   expect(bySystem(claim(held, [system('x'), system('y', { in_flight_limit: 2 })]))).toBe('yy')
 })

@@ -16,10 +16,15 @@ export type SlotClaim = z.infer<typeof claimSchema>
 export const slotTableSchema = z.object({
   replicas: z.array(z.object({ id: z.string(), slots: z.number() })),
   claims: z.array(claimSchema),
-  /** Systems whose platform is putting submits off: since when, how often in a row, and when to try next. */
-  waits: z.array(z.object({ system: z.string(), since_ms: z.number(), tries: z.number(), until_ms: z.number() })),
+  /** Systems whose platform is putting submits off: since when, how often in a row, and for how long from `at_ms`. */
+  waits: z
+    .array(
+      z.object({ system: z.string(), since_ms: z.number(), tries: z.number(), at_ms: z.number(), for_ms: z.number() }),
+    )
+    .catch([]),
 })
 export type SlotTable = z.infer<typeof slotTableSchema>
+export type SubmitWait = SlotTable['waits'][number]
 export const emptySlotTable: SlotTable = { replicas: [], claims: [], waits: [] }
 
 export interface SchedulerState {
@@ -32,7 +37,7 @@ export interface SchedulerState {
   poolSize(system: string): number
   /** Puzzles that this replica leaves alone for now. */
   shuns(ref: PuzzleRef): boolean
-  nowMs: number
+  leftMs(wait: SubmitWait): number
 }
 
 export function samePuzzle(a: PuzzleRef, b: PuzzleRef): boolean {
@@ -87,7 +92,7 @@ function nextClaim(table: SlotTable, situation: SchedulerState): SlotClaim | und
       inFlight >= Math.min(campaign.config.k_outer, campaign.in_flight_limit ?? Number.POSITIVE_INFINITY) ||
       claims.filter((claim) => claim.system === system).length >= situation.poolSize(system) ||
       (inFlight > 0 && claims.length + idle >= capacity)
-    if (full || table.waits.some((wait) => wait.system === system && wait.until_ms > situation.nowMs)) return []
+    if (full || table.waits.some((wait) => wait.system === system && situation.leftMs(wait) > 0)) return []
     const next = state.open.find((open) => {
       if (open.campaign !== campaign.id || open.stage !== 'proposed' || !mayStart(campaign, open)) return false
       const ref = { ...open, system }

@@ -3,16 +3,20 @@ import { operations, type SystemStatus, statusSchema } from '@stumper/operations
 import { newCampaignId } from '@stumper/runtime'
 import { BadInput, type CampaignCommand, liveCampaign } from '@stumper/shared'
 import { z } from 'zod'
-import { statusOf } from '../read-model/queries.ts'
 import type { ConsoleContext } from './api.ts'
 import { readModelOf } from './api.ts'
+import { liveStatusOf } from './commands.ts'
 import { addRoute, type RouteContext } from './operation-routes.ts'
 
-async function command({ systems, system, model }: RouteContext, order: CampaignCommand): Promise<SystemStatus> {
+async function command(
+  context: ConsoleContext,
+  { systems, system, model }: RouteContext,
+  order: CampaignCommand,
+): Promise<SystemStatus> {
   const live = liveCampaign((await model()).summary.system)
   const campaign = order.campaign ?? live?.id
   await systems.command(system, order)
-  return statusOf((await model()).summary, campaign)
+  return liveStatusOf(context, (await model()).summary, campaign)
 }
 
 const defaultReason = 'Asked for through the console.'
@@ -26,9 +30,13 @@ export function addCampaignRoutes(context: ConsoleContext): void {
   }
   routes.get('/api/systems', { schema }, async () => {
     await systems.view.caughtUp()
-    return Promise.all(models.systems().map(async (name) => statusOf((await readModelOf(context, name)).summary)))
+    return Promise.all(
+      models.systems().map(async (name) => liveStatusOf(context, (await readModelOf(context, name)).summary)),
+    )
   })
-  addRoute(context, operations.status, async ({ model }, { campaign }) => statusOf((await model()).summary, campaign))
+  addRoute(context, operations.status, async ({ model }, { campaign }) =>
+    liveStatusOf(context, (await model()).summary, campaign),
+  )
   addRoute(context, operations.start, async (route, asked) => {
     const guards = settings.STUMPER_GUARDS
     const probes = guards ? (await (await import('@stumper/experiments')).loadGuards(guards, env)).asWritten : []
@@ -37,17 +45,17 @@ export function addCampaignRoutes(context: ConsoleContext): void {
     await models.of(route.system)
     const campaign = newCampaignId()
     await startCampaign(route, campaign, { ...asked, probes })
-    return statusOf((await route.model()).summary, campaign)
+    return liveStatusOf(context, (await route.model()).summary, campaign)
   })
   addRoute(context, operations.pause, (route, { campaign, reason = defaultReason }) =>
-    command(route, { do: 'pause', campaign, pause: { kind: 'command', reason, tried: [] } }),
+    command(context, route, { do: 'pause', campaign, pause: { kind: 'command', reason, tried: [] } }),
   )
   for (const verb of ['resume', 'stop'] as const)
     addRoute(context, operations[verb], (route, { campaign, reason = defaultReason }) =>
-      command(route, { do: verb, campaign, reason }),
+      command(context, route, { do: verb, campaign, reason }),
     )
   addRoute(context, operations.change, async (route, { campaign, ...changes }) => {
     if (Object.keys(changes).length === 0) throw new BadInput('Name something to change: k_outer, rounds or sleep_s.')
-    return command(route, { do: 'change', campaign, changes })
+    return command(context, route, { do: 'change', campaign, changes })
   })
 }

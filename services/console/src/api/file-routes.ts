@@ -48,7 +48,7 @@ async function reviewedIfKnown(context: ConsoleContext, system: string): Promise
   return undefined
 }
 
-async function memoryOf(context: ConsoleContext, system: string): Promise<z.infer<typeof memorySchema>> {
+export async function memoryOf(context: ConsoleContext, system: string): Promise<z.infer<typeof memorySchema>> {
   const model = await reviewedIfKnown(context, system)
   const summary = model?.summary ?? emptySummary(system)
   const notes = [model?.files.memoryProblem ?? [], steeringOf(summary.system.memory).problems].flat()

@@ -1,4 +1,5 @@
-import { createHash, timingSafeEqual } from 'node:crypto'
+import { createHash } from 'node:crypto'
+import { sameSecret } from '@stumper/runtime'
 import { BadInput } from '@stumper/shared'
 import type { FastifyInstance, FastifyRequest } from 'fastify'
 import type { ConsoleSettings } from '../settings.ts'
@@ -34,10 +35,13 @@ function offeredToken(authorization = ''): string {
   return pair.slice(pair.indexOf(':') + 1)
 }
 
-function sameSecret(a: string, b: string): boolean {
-  const hash = (text: string): Buffer => createHash('sha256').update(text).digest()
-  return timingSafeEqual(hash(a), hash(b))
-}
+const signInPath = /^\/in\/([\w-]+)\/?/
+
+/** Any address may begin with `/in/<token>`, which signs the request in. */
+export const withoutSignIn = (url: string): string => url.replace(signInPath, '/').replace(/^\/[/\\]+/, '/')
+
+/** A browser sends a host's cookies to all its ports, so each console has a name of its own. */
+const cookieName = (token: string): string => `stumper-${createHash('sha256').update(token).digest('hex').slice(0, 8)}`
 
 function foreignSite(settings: Settings, { headers, method }: FastifyRequest): string | undefined {
   const listed = (url: URL | undefined): boolean =>
@@ -67,10 +71,21 @@ export function addSafety(http: FastifyInstance, settings: Settings): void {
     if (healthChecks.has(request.routeOptions.url ?? '')) return
     const refusal = foreignSite(settings, request)
     if (refusal) return reply.code(403).send({ error: refusal })
-    if (token && !sameSecret(offeredToken(request.headers.authorization), token))
+    if (!token) return
+    const { authorization, cookie = '', accept } = request.headers
+    const inPath = signInPath.exec(request.originalUrl)?.[1] ?? ''
+    if (sameSecret(inPath, token) && request.method === 'GET' && accept?.includes('text/html'))
+      return reply
+        .header('set-cookie', `${cookieName(token)}=${token}; Path=/; HttpOnly; SameSite=Lax; Max-Age=31536000`)
+        .redirect(request.url)
+    const inCookie = new RegExp(`${cookieName(token)}=([^;]*)`).exec(cookie)?.[1] ?? ''
+    if (![inPath, inCookie, offeredToken(authorization)].some((offered) => sameSecret(offered, token)))
       return reply
         .code(401)
         .header('www-authenticate', 'Basic realm="stumper: any name, and the token as the password"')
-        .send({ error: "This needs the console's token, which clients take from STUMPER_CONSOLE_TOKEN." })
+        .send({
+          error:
+            "This needs the console's token, from STUMPER_CONSOLE_TOKEN. For a local run, open the address that stumper dashboard prints.",
+        })
   })
 }

@@ -1,54 +1,13 @@
 import { createHash } from 'node:crypto'
+import { liveScript } from './live-script.ts'
 import { type Content, html, type Markup } from './markup.ts'
 import { pointingStyles } from './puzzle/graph-drawing.ts'
 import { styles } from './styles.ts'
 
-/** After an event it fetches the page again, at most once a second, and not while someone is selecting or choosing. */
-const liveScript = html`
-const status = document.getElementById('live')
-const source = new URL(status.dataset.events, location.origin)
-let events, stale = false, busy = false, shown = document.querySelector('main').innerHTML
-const inUse = () => !getSelection().isCollapsed || document.activeElement.closest('main form')
-function show(live) {
-  status.textContent = live ? '● live' : '○ not connected'
-  document.getElementById('offline').hidden = live
-}
-function listen() {
-  events?.close()
-  if (document.hidden) return
-  events = new EventSource(source)
-  events.onopen = () => show(true)
-  events.onerror = () => { events.close(); show(false); setTimeout(listen, 2000) }
-  events.onmessage = ({ data, lastEventId }) => {
-    source.searchParams.set('after', lastEventId)
-    stale ||= !status.dataset.puzzle || JSON.parse(data).puzzle === status.dataset.puzzle
-  }
-}
-async function refresh() {
-  if (!stale || busy || document.hidden || inUse()) return
-  stale = false
-  busy = true
-  try {
-    const reply = await fetch(location.origin + location.pathname + location.search)
-    const main = new DOMParser().parseFromString(await reply.text(), 'text/html').querySelector('main')
-    stale ||= reply.status >= 500
-    if (!reply.ok || main.innerHTML === shown) return
-    shown = main.innerHTML
-    document.querySelector('main').replaceWith(main)
-  } catch {
-    stale = true
-  } finally {
-    busy = false
-  }
-}
-document.addEventListener('visibilitychange', listen)
-setInterval(refresh, 1000)
-listen()
-`
-
+export const morphScript = '/assets/idiomorph.js'
 const scriptHash = createHash('sha256').update(liveScript.text).digest('base64')
 const inertPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
-export const pagePolicy = `${inertPolicy}; script-src 'sha256-${scriptHash}'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'`
+export const pagePolicy = `${inertPolicy}; script-src 'self' 'sha256-${scriptHash}'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'`
 
 export interface Frame {
   title: string
@@ -60,12 +19,14 @@ export interface Frame {
   events?: string
   /** Only this puzzle's events do. */
   puzzle?: string
+  /** The command that serves the pages again once this console has gone. */
+  reopenWith?: string | undefined
   /** A report shows one of its pages at a time, with no script. */
   report?: boolean
 }
 
-export function page(content: Content, id = 'page'): Markup {
-  return html`<div class="page" id="${id}">${content}</div>`
+export function page(content: Content, id = 'page', caseId?: string): Markup {
+  return html`<div class="page" id="${id}" ${caseId && html`data-case="${caseId}"`}>${content}</div>`
 }
 
 export function documentOf(frame: Frame, pages: Content): string {
@@ -76,12 +37,16 @@ export function documentOf(frame: Frame, pages: Content): string {
     <title>${title}${simulated && ' (simulated)'} · stumper</title><link rel="icon" href="data:,">${styles}${pointingStyles}</head>
     <body><header><div>
       <a class="brand" href="${home}">stumper${system && html`<span class="soft"> / </span>${system}`}</a>
-      <nav>${nav.map(({ label, href, current }) => html`<a href="${href}" ${current && html`aria-current="page"`}>${label}</a>`)}</nav>
+      <nav aria-label="Pages">${nav.map(({ label, href, current }) => html`<a href="${href}" ${current && html`aria-current="page"`}>${label}</a>`)}</nav>
       ${simulated && html`<span class="pill simulated" title="These figures come from the sandbox, not from a cluster.">Simulated data</span>`}
       ${events && html`<span id="live" data-events="${events}" data-puzzle="${frame.puzzle}"></span>`}
     </div></header>
-    ${events && html`<p id="offline" hidden>The console does not answer, so this page may be out of date. After a run has ended, <code>stumper dashboard ${system ?? '<system>'}${simulated && ' --sandbox'}</code> serves its pages again.</p>`}
+    ${
+      events &&
+      html`<aside class="notices" aria-label="Notices"><p id="offline" role="alert" hidden>The console does not answer, so this page may be out of date.
+        ${frame.reopenWith && html`To serve it again: <code>${frame.reopenWith}</code>`}</p><p id="notice" role="status"></p></aside>`
+    }
     <main class="${report && 'report'}">${pages}</main>
     <footer>${simulated && 'Every figure here is simulated: it comes from the sandbox, not from a cluster.'}</footer>
-    ${events && html`<script>${liveScript}</script>`}</body></html>`.text
+    ${events && html`<script src="${morphScript}"></script><script>${liveScript}</script>`}</body></html>`.text
 }

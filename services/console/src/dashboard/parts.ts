@@ -5,10 +5,13 @@ import { type Content, html, joinedBy, type Markup } from './markup.ts'
 /** Where a page's links lead. A report holds only some pages, and then a link is left out. */
 export interface Links {
   overview(campaign?: string): string | undefined
-  puzzles(filter?: RowFilter): string | undefined
+  /** The list of exactly the `count` puzzles that pass the filter. */
+  puzzles(filter: RowFilter, count: number): string | undefined
   puzzle(id: string): string | undefined
-  /** The flag that takes a command to this console. */
-  serverFlag?: string
+  /** A command of this console's, ready to paste. */
+  command?(verb: string): string
+  /** Where the system's operations are. A report has no controls. */
+  api?: string
 }
 
 export function link(href: string | undefined, content: Content, className = ''): Markup {
@@ -17,20 +20,27 @@ export function link(href: string | undefined, content: Content, className = '')
     : html`<span class="${className}">${content}</span>`
 }
 
-export function card(title: string, note: Content, body: Content, className = ''): Markup {
-  return html`<section class="card ${className}"><h2>${title}</h2>${note && html`<p class="note">${note}</p>`}${body}</section>`
+export function card(title: string, note: Content, body: Content, className = '', id?: string): Markup {
+  return html`<section class="card ${className}" ${id && html`id="${id}"`}><h2>${title}</h2>${note && html`<p class="note">${note}</p>`}${body}</section>`
 }
 
 export function nothing(text: Content): Markup {
   return html`<p class="nothing">${text}</p>`
 }
 
+const labelOf = (heading: string): string => heading.replace(/^#/, '')
+
 /** A heading that starts with `#` is over a column of numbers. */
-export function table(headings: readonly string[], rows: readonly (readonly Content[])[], className = ''): Markup {
+export function table(
+  headings: readonly string[],
+  rows: readonly (readonly Content[])[],
+  className = '',
+  ids: readonly string[] = [],
+): Markup {
   const kind = (column: number): string => (headings[column]?.startsWith('#') ? 'number' : '')
-  return html`<div class="scroll"><table class="${className}">
-    <thead><tr>${headings.map((name, column) => html`<th scope="col" class="${kind(column)}">${name.replace(/^#/, '')}</th>`)}</tr></thead>
-    <tbody>${rows.map((row) => html`<tr>${row.map((cell, column) => html`<td class="${kind(column)}">${cell}</td>`)}</tr>`)}</tbody>
+  return html`<div class="scroll" tabindex="0" role="group" aria-label="Table: ${headings.map(labelOf).join(', ')}"><table class="${className}">
+    <thead><tr>${headings.map((name, column) => html`<th scope="col" class="${kind(column)}">${labelOf(name)}</th>`)}</tr></thead>
+    <tbody>${rows.map((row, index) => html`<tr ${ids[index] && html`id="${ids[index]}"`}>${row.map((cell, column) => html`<td class="${kind(column)}" data-label="${labelOf(headings[column] ?? '')}">${cell}</td>`)}</tr>`)}</tbody>
   </table></div>`
 }
 
@@ -43,6 +53,17 @@ export function bar(share: number, className = ''): Markup {
 }
 
 export const whole = (count: number): string => count.toLocaleString('en-US')
+
+/** A number that leads to the puzzles that it counts. */
+export function countLink(
+  links: Links,
+  filter: RowFilter,
+  count: number,
+  content: Content = whole(count),
+  className = '',
+): Markup {
+  return link(count > 0 ? links.puzzles({ excluded: false, ...filter }, count) : undefined, content, className)
+}
 
 export function percentOrDash(part: number, of: number): string {
   if (of <= 0) return '–'
@@ -109,11 +130,19 @@ export function faultText(fault: string, app: string): Markup {
 }
 
 export const columnMeanings =
-  'Hops are the services from the entrance to the fault. A decoy is a service that looks guilty and is not. Difficulty is an estimate from both, while “hard” means that the judge really blamed a wrong service.'
+  'Hops are the services from the entrance to the fault. A decoy looks guilty and is not. A puzzle is hard if it is fair and its judge missed a cause.'
 
-export function puzzleTable(rows: readonly PuzzleRow[], links: Links): Markup {
+function answerCell({ answers }: PuzzleRow, name: string): Content {
+  const answer = answers.find(({ opponent }) => opponent === name)
+  const mark = answer?.solved ? 'right' : 'wrong'
+  return answer && html`<span class="${mark}">${mark}</span> <span class="soft">${answer.blamed.join(', ')}</span>`
+}
+
+/** `opponents` each get a column. In a live list each row has an id, so that an update leaves the reader's row alone. */
+export function puzzleTable(rows: readonly PuzzleRow[], links: Links, opponents: readonly string[] = []): Markup {
+  const rest = opponents.length > 0 ? opponents : ['#Hops', '#Decoys', 'Difficulty', 'Judge']
   return table(
-    ['Puzzle', 'Fault', 'Result', '#Hops', '#Decoys', 'Difficulty', 'Judge'],
+    ['Puzzle', 'Fault', 'Result', ...rest],
     rows.map((row) => [
       link(links.puzzle(row.id), row.id, 'id'),
       joinedBy(
@@ -121,11 +150,11 @@ export function puzzleTable(rows: readonly PuzzleRow[], links: Links): Markup {
         row.leaves.map(({ fault, app }) => faultText(fault, app)),
       ),
       resultPill(row),
-      row.hops,
-      row.decoys,
-      row.difficulty,
-      row.hard_by,
+      ...(opponents.length > 0
+        ? opponents.map((name) => answerCell(row, name))
+        : [row.hops, row.decoys, row.difficulty, row.hard_by]),
     ]),
-    'puzzles',
+    'puzzles stacked',
+    links.api ? rows.map(({ id }) => `row-${id}`) : [],
   )
 }

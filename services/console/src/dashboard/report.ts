@@ -1,7 +1,7 @@
 import type { PuzzleRow, RowFilter } from '@stumper/operations/table'
 import type { EventLog } from '@stumper/runtime'
-import type { Campaign } from '@stumper/shared'
-import { resultsOf } from '../read-model/puzzle-row.ts'
+import { type Campaign, counted } from '@stumper/shared'
+import { passes, resultsOf } from '../read-model/puzzle-row.ts'
 import { findPuzzle, listPuzzles } from '../read-model/queries.ts'
 import type { ReadModel } from '../read-model/read-model.ts'
 import { overview } from './campaign/overview.ts'
@@ -11,13 +11,28 @@ import { card, columnMeanings, type Links, puzzleTable, whole } from './parts.ts
 import type { CaseFile } from './puzzle/case-file.ts'
 import { caseFileOf, puzzlePage } from './puzzle/puzzle-page.ts'
 
-function linksWithin(ids: readonly string[]): Links {
+/** A count leads to a list of its own, which joins `lists`, if the report holds every puzzle that it counts. */
+function linksWithin(rows: readonly PuzzleRow[], lists = new Map<string, PuzzleRow[]>()): Links {
   return {
     overview: () => undefined,
-    puzzles: (filter) => (filter?.hard ? '#puzzles' : undefined),
-    puzzle: (id) => (ids.includes(id) ? `#puzzle-${ids.indexOf(id) + 1}` : undefined),
+    puzzles(filter, count) {
+      const [key, passing] = [JSON.stringify(filter), rows.filter((row) => passes(row, filter))]
+      if (passing.length !== count) return undefined
+      return `#list-${[...lists.set(key, passing).keys()].indexOf(key) + 1}`
+    },
+    puzzle(id) {
+      const place = rows.findIndex((row) => row.id === id)
+      return place < 0 ? undefined : `#puzzle-${place + 1}`
+    },
   }
 }
+
+function listPage(title: string, note: Content, body: Content, id: string): Content {
+  return page(html`<div><h1>${title}</h1><p class="facts">${note}</p></div>${body}`, id)
+}
+
+const tableCard = (rows: readonly PuzzleRow[], links: Links): Content =>
+  html`<section class="card">${puzzleTable(rows, links)}</section>`
 
 /** The hardest that the overview names, then the newest hard ones, then the valid, then the rest. */
 async function rowsToReport(model: ReadModel, campaign: string | undefined, limit: number): Promise<PuzzleRow[]> {
@@ -45,16 +60,26 @@ export async function campaignReport(log: EventLog, model: ReadModel, options: C
   const { campaign, limit, entrance, signal } = options
   const { system, summary } = model
   const rows = await rowsToReport(model, campaign?.id, limit)
-  const links = linksWithin(rows.map(({ id }) => id))
+  const lists = new Map<string, PuzzleRow[]>()
+  const links = linksWithin(rows, lists)
   const cut = rows.length === limit && `This report holds at most ${whole(limit)}; the overview's figures cover all.`
-  const pages = [
+  const pages: Content[] = [
     page(overview(summary, campaign, links), 'overview'),
-    page(card('Puzzles', html`Hard ones come first. ${columnMeanings} ${cut}`, puzzleTable(rows, links)), 'puzzles'),
+    listPage('Puzzles', html`Hard ones come first. ${columnMeanings} ${cut}`, tableCard(rows, links), 'puzzles'),
+    ...[...lists.values()].map((some, index) =>
+      listPage(counted(some.length, 'puzzle'), columnMeanings, tableCard(some, links), `list-${index + 1}`),
+    ),
   ]
   for (const [index, { id }] of rows.entries()) {
     signal.throwIfAborted()
     const { puzzle } = await findPuzzle(log, model, id)
-    pages.push(page(puzzlePage(await caseFileOf(log, puzzle, entrance), links), `puzzle-${index + 1}`))
+    pages.push(
+      page(
+        puzzlePage(await caseFileOf(log, puzzle, entrance), links),
+        `puzzle-${index + 1}`,
+        `${puzzle.campaign} ${id}`,
+      ),
+    )
   }
   const nav = [
     { label: 'Overview', href: '#overview' },
@@ -65,7 +90,16 @@ export async function campaignReport(log: EventLog, model: ReadModel, options: C
 }
 
 function rowOfCase({ id, leaves, grade }: CaseFile): PuzzleRow {
-  return { id, campaign: '', round: 0, stage: 'graded', excluded: false, ...resultsOf(leaves, grade) }
+  return {
+    id,
+    campaign: '',
+    round: 0,
+    stage: 'graded',
+    excluded: false,
+    reached: null,
+    answers: [],
+    ...resultsOf(leaves, grade),
+  }
 }
 
 /** Takes the datapacks one at a time, so only their pages are held. `failures` is read once they have all come. */
@@ -78,7 +112,7 @@ export async function datapackReport(
   let simulated = false
   for await (const file of cases) {
     rows.push(rowOfCase(file))
-    pages.push(page(puzzlePage(file, linksWithin([])), `puzzle-${rows.length}`))
+    pages.push(page(puzzlePage(file, linksWithin([])), `puzzle-${rows.length}`, file.id))
     simulated ||= file.simulated
   }
   const count = (holds: (row: PuzzleRow) => boolean): string => whole(rows.filter(holds).length)
@@ -87,8 +121,10 @@ export async function datapackReport(
   const unread =
     failures.length > 0 &&
     card('Not read', '', html`<ul>${failures.map((line) => html`<li>${line}</li>`)}</ul>`, 'alert')
-  const list = page(
-    [unread, card('Datapacks', `${sums} ${columnMeanings}`, puzzleTable(rows, linksWithin(rows.map(({ id }) => id))))],
+  const list = listPage(
+    'Datapacks',
+    `${sums} ${columnMeanings}`,
+    [unread, tableCard(rows, linksWithin(rows))],
     'puzzles',
   )
   const frame = {

@@ -2,16 +2,16 @@ import { html } from './markup.ts'
 
 /** Hard puzzles and true causes are crimson, what is valid or on the path is blue, and decoys are amber. */
 export const styles = html`<style>
-:root{color-scheme:light dark;--page:#f5f6f8;--card:#fff;--ink:#1a2029;--soft:#5b6573;--line:#e0e4ea;--wash:#eef0f4;
-  --edge:#bcc4cf;--blue:#2361cf;--blue-wash:#e6eefc;--sky:#86aef0;--red:#c92a4b;--red-wash:#fdebef;--amber:#945800;
+:root{color-scheme:light dark;--page:#f5f6f8;--card:#fff;--ink:#1a2029;--soft:#56606e;--line:#e0e4ea;--wash:#eef0f4;
+  --edge:#bcc4cf;--blue:#1f59c2;--blue-wash:#e6eefc;--sky:#86aef0;--red:#bd2040;--red-wash:#fdebef;--amber:#945800;
   --amber-line:#dd9210;--amber-wash:#fff3da;--green:#17734a;--green-wash:#e1f5ea;--grey:#c6ccd6;--teal:#8fcfc6;--on-fill:#fff}
 @media(prefers-color-scheme:dark){:root{--page:#0f1319;--card:#181d26;--ink:#e6eaf0;--soft:#9aa5b4;--line:#2a313d;
-  --wash:#222935;--edge:#465063;--blue:#72a6ff;--blue-wash:#1a2b48;--sky:#3f6db8;--red:#ff6f8b;--red-wash:#3b1c27;
+  --wash:#222935;--edge:#465063;--blue:#72a6ff;--blue-wash:#1a2b48;--sky:#31589a;--red:#ff6f8b;--red-wash:#3b1c27;
   --amber:#f4bd5b;--amber-line:#d99a2b;--amber-wash:#382c14;--green:#63d29b;--green-wash:#15332a;--grey:#444d5c;
-  --teal:#3b837c;--on-fill:#14070b}}
+  --teal:#27615c;--on-fill:#14070b}}
 *{box-sizing:border-box}
 body{margin:0;background:var(--page);color:var(--ink);font:14px/1.5 system-ui,-apple-system,"Segoe UI",Roboto,sans-serif}
-a{color:var(--blue);text-decoration:none}a:hover{text-decoration:underline}
+a{color:var(--blue);text-decoration:none}a:hover,p a{text-decoration:underline}:focus-visible{outline:2px solid var(--blue);outline-offset:2px}
 h1{margin:0;font-size:24px;line-height:1.25;overflow-wrap:anywhere}h2{margin:0;font-size:15px}
 h3{margin:14px 0 4px;font-size:13px}p{margin:0 0 8px}ul,ol{margin:0;padding-left:18px}
 code,pre,.id{font-family:ui-monospace,Menlo,Consolas,monospace;font-size:.93em}
@@ -24,7 +24,8 @@ header>div{display:flex;flex-wrap:wrap;gap:0 22px;align-items:center;min-height:
 .brand{font-weight:700;font-size:16px;color:var(--ink)}
 header nav{display:flex;flex-wrap:wrap;gap:0 18px;flex:1}header nav a{color:var(--soft);padding:14px 0 12px;border-bottom:2px solid transparent}
 header nav a[aria-current]{color:var(--ink);border-color:var(--blue)}
-#offline{margin:0;padding:8px 24px;text-align:center;background:var(--amber-wash)}#live{font-size:12px;color:var(--soft)}footer{color:var(--soft);font-size:12px;padding-block:4px 28px}
+.notices{position:sticky;top:0;z-index:2;height:0}.notices p{margin:0;padding:8px 24px;text-align:center;background:var(--amber-wash);border-bottom:1px solid var(--amber-line);overflow-wrap:anywhere}
+#notice:empty{padding:0;border:0}#notice:not(.failed){background:var(--green-wash);border-color:var(--green)}.notices:has(#offline:not([hidden])){height:auto}#live{font-size:12px;color:var(--soft)}footer{color:var(--soft);font-size:12px;padding-block:4px 28px}
 main{padding-block:22px 16px}.page{display:grid;gap:16px;grid-template-columns:minmax(0,1fr)}
 .title{display:flex;flex-wrap:wrap;gap:6px 12px;align-items:center}.facts{color:var(--soft);margin:4px 0 0;overflow-wrap:anywhere}
 .row{display:grid;gap:16px;grid-template-columns:repeat(auto-fit,minmax(min(100%,380px),1fr))}
@@ -36,8 +37,9 @@ main{padding-block:22px 16px}.page{display:grid;gap:16px;grid-template-columns:m
 .pill{display:inline-block;padding:1px 9px;border-radius:99px;font-size:12px;font-weight:600;white-space:nowrap;background:var(--wash);color:var(--soft)}
 .pill.hard{background:var(--red);color:var(--on-fill)}.pill.valid,.pill.landed{background:var(--blue-wash);color:var(--blue)}
 .pill.running,.pill.open{background:var(--green-wash);color:var(--green)}
-.pill.paused,.pill.simulated{background:var(--amber-wash);color:var(--amber)}
-.scroll{overflow-x:auto;position:relative}table{width:100%;border-collapse:collapse}
+.pill.cause{background:var(--red-wash);color:var(--red)}.pill.interrupted,.pill.distractor,.pill.paused,.pill.simulated{background:var(--amber-wash);color:var(--amber)}
+.scroll{overflow-x:auto;position:relative;background:linear-gradient(90deg,var(--card) 55%,#0000) 0/44px 100% no-repeat local,linear-gradient(270deg,var(--card) 55%,#0000) 100%/44px 100% no-repeat local,
+  linear-gradient(90deg,var(--edge),#0000) 0/16px 100% no-repeat,linear-gradient(270deg,var(--edge),#0000) 100%/16px 100% no-repeat}table{width:100%;border-collapse:collapse}
 th{font-size:12px;font-weight:600;color:var(--soft);text-align:left;white-space:nowrap}
 th,td{padding:6px 14px 6px 0;vertical-align:top}td{border-top:1px solid var(--line);overflow-wrap:normal}th:last-child,td:last-child{padding-right:0}
 td .fault{overflow-wrap:anywhere}.puzzles td:nth-child(2){min-width:170px}table .number+:not(.number){padding-left:18px}
@@ -63,12 +65,27 @@ a.pick:hover{background:var(--wash);text-decoration:none}.pick .go{color:var(--b
 .meters{display:grid;grid-template-columns:auto 1fr auto;gap:10px 12px;align-items:center}
 .cap{position:relative;display:block}.cap u{position:absolute;top:-4px;bottom:-4px;border-left:2px solid var(--ink)}.track i.over{background:var(--red)}
 .maps{display:grid;gap:8px 28px;grid-template-columns:repeat(auto-fill,minmax(min(100%,520px),1fr));align-items:start}.map tbody tr:hover{background:var(--wash)}
-.map{table-layout:fixed}.map td,.map th{padding:1px;border:0;text-align:center}.map :is(td,th):first-child{width:36%;text-align:left;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}
-.cell{display:block;border-radius:4px;font-size:12px;line-height:22px;color:var(--ink);white-space:nowrap}.cell.is-hard{color:var(--on-fill);font-weight:600}
-.cell.some-hard,.key.some-hard{background:color-mix(in srgb,var(--red) 42%,var(--card))}.cell.untried{color:var(--edge)}
+.map{table-layout:fixed}.map td,.map th{padding:1px;border:0;text-align:center}.map :is(td,th):first-child{width:36%;text-align:left;overflow-wrap:anywhere;vertical-align:middle}
+.cell{display:block;border-radius:4px;font-size:12px;line-height:24px;color:var(--ink);white-space:nowrap}.cell.is-hard{color:var(--on-fill);font-weight:600}
+.cell.some-hard,.key.some-hard{background:color-mix(in srgb,var(--red) 36%,var(--card))}.cell.untried::after{content:'·';color:var(--soft)}
 form{display:flex;flex-wrap:wrap;gap:8px 14px;align-items:end}label{display:grid;font-size:12px;color:var(--soft)}
-select,button{font:inherit;font-size:14px;color:var(--ink);background:var(--card);border:1px solid var(--edge);border-radius:6px;padding:4px 10px;height:32px;max-width:260px}
+select,button,input,textarea{font:inherit;font-size:14px;color:var(--ink);background:var(--card);border:1px solid var(--soft);border-radius:6px;padding:4px 10px;height:32px;max-width:260px}
 button{background:var(--blue);border-color:var(--blue);color:var(--card);cursor:pointer}.more{margin:12px 0 0}
+button.grave{background:var(--card);border-color:var(--red);color:var(--red)}label.whole{flex-basis:100%}
+textarea{width:100%;max-width:none;height:auto;font:13px/1.5 ui-monospace,Menlo,Consolas,monospace}
+.head{display:flex;flex-wrap:wrap;gap:10px 24px;justify-content:space-between;align-items:start}.head>div:first-child{flex:1 1 520px;min-width:0}
+.controls{display:flex;flex-wrap:wrap;gap:8px;align-items:end}.controls form{gap:8px}.row.top{align-items:start}
+.solution,.answers,.waterfall,.faults{list-style:none;padding:0}.solution>li{display:grid;grid-template-columns:24px minmax(0,1fr);gap:12px;padding:10px 0}
+.solution>li+li,.answers>li+li{border-top:1px solid var(--line)}.solution p,.answers p{margin-bottom:4px}.answers>li{padding:8px 0}
+.step{height:24px;border-radius:6px;background:var(--ink);color:var(--card);font-weight:700;text-align:center;line-height:24px}
+.figures{display:flex;flex-wrap:wrap;gap:6px 28px;font-size:12px}.figures .meters{flex:1 1 240px;max-width:420px;gap:1px 10px;grid-template-columns:auto 1fr 56px}
+.figures .track i.is-injected{background:var(--soft)}.track i.is-hard{background:var(--red)}
+summary{cursor:pointer;color:var(--blue);padding:4px 0;margin-top:4px}.waterfall{font-size:12px}
+.waterfall li{display:grid;grid-template-columns:minmax(0,5fr) minmax(0,4fr) 96px;gap:0 10px;align-items:center;padding:1px 4px}.waterfall .here{background:var(--red-wash)}
+.lane{position:relative;height:10px}.lane i{position:absolute;height:100%;min-width:2px;border-radius:2px;background:var(--blue)}.failed .lane i{background:var(--red)}
+.waterfall samp{grid-column:1/-1;padding-left:24px;font-size:11px;color:var(--soft)}.waterfall samp.error{color:var(--red)}.waterfall samp.warn{color:var(--amber)}
+.canvas{position:relative;margin:auto}.opens-here{position:absolute;top:0;width:1px;height:1px;scroll-snap-align:none center;scroll-initial-target:nearest}
+.node .numbers{font-size:10.5px;font-weight:700;fill:var(--ink)}.effects .steps{margin-top:8px}.panel td{font-size:13px}.panel .word{white-space:nowrap}
 .why{border-left:4px solid var(--edge)}.why.is-puzzling{border-left-color:var(--red)}.why h2{font-size:17px}.why .lead{font-size:16px}
 .steps{display:flex;flex-wrap:wrap;gap:12px 28px;margin-top:14px}.steps>div{flex-basis:270px;min-width:0}.gloss{font-size:12px;color:var(--soft);margin:4px 0 0}.trail{color:var(--soft)}
 .steps h3{margin:0 0 2px;font-size:12px;color:var(--soft);text-transform:uppercase;letter-spacing:.04em}.steps p{margin-bottom:6px}
@@ -87,11 +104,16 @@ b.cause,b.decoy,b.path,.word,.fault b{display:inline-block;max-width:100%}.soft.
 .normal{fill:var(--soft);stroke:var(--soft)}.abnormal{fill:var(--red);stroke:var(--red)}path.normal,path.abnormal{fill-opacity:.25;stroke-width:1.5;stroke-linejoin:round}
 line.normal,line.abnormal{stroke-dasharray:3 3}svg text.normal{fill:var(--soft);stroke:none;font-size:11px}svg text.abnormal{fill:var(--red);stroke:none;font-size:11px}
 .key.normal{background:var(--soft)}.key.abnormal{background:var(--red)}
-time,.figure{white-space:nowrap}.history td:first-child{width:1%;color:var(--soft)}.faults{font-size:16px;overflow-wrap:anywhere}
+time,.figure{white-space:nowrap}.history td:first-child{width:1%;color:var(--soft)}.faults{font-size:15px;margin-top:6px;overflow-wrap:anywhere}
 .right{color:var(--green);font-weight:600}.wrong{color:var(--red);font-weight:600}
 .report .page{display:none}.report .page:target,.report:not(:has(.page:target)) .page:first-child{display:grid}.page{scroll-margin-top:100px}
 @media(max-width:900px){.row.wide-left{grid-template-columns:minmax(0,1fr)}.funnel{grid-template-columns:1fr 1fr}header>div,main,footer{padding-inline:14px}}
 @media(min-width:601px) and (max-width:1099px){.picks{grid-template-columns:1fr 1fr}}
 @media(max-width:600px){header>div{gap:0 12px;padding-top:10px}.brand{flex:1}header nav{order:1;flex-basis:100%}header nav a{padding-block:8px}
-  .card{padding:14px 12px}.puzzles .fault .soft{display:none}.map th,.yield{font-size:9px}.map :is(td,th):first-child{width:28%}.map .cell{font-size:11px}}
+  .card{padding:14px 12px}.yield{font-size:10px}.columns div:nth-child(even) span{display:none}.map .cell{font-size:11px}.map :is(td,th):first-child{width:31%;font-size:12px}
+  .map th:not(:first-child){writing-mode:vertical-rl;rotate:180deg;text-align:left;vertical-align:middle;padding:4px 0}
+  .stacked thead{position:absolute;clip-path:inset(50%);height:1px;width:1px;overflow:hidden}.stacked tr{display:flex;flex-wrap:wrap;gap:2px 14px;padding:8px 0;border-top:1px solid var(--line)}
+  table.stacked td{border:0;padding:0;overflow-wrap:anywhere}.stacked td:empty{display:none}.stacked td:nth-child(n+2)::before{content:attr(data-label) ' ';color:var(--soft);font-size:12px}
+  .puzzles td:nth-child(2),.panel td{flex-basis:100%}.puzzles td:nth-child(-n+3)::before{display:none}.puzzles .id{display:inline-block;padding:3px 0}
+  .waterfall li{grid-template-columns:minmax(0,1fr) 96px}.waterfall .what{grid-column:1/-1}.solution>li{gap:8px}}
 </style>`

@@ -16,7 +16,7 @@ export interface Checkpoint {
 }
 
 /** Raise it whenever the summary, the index or a file's contents change: the folder is then rebuilt. */
-const version = `8-${schemaVersion}`
+const version = `9-${schemaVersion}`
 const fileName = 'checkpoint'
 
 /** Tells this log from another that has as many events, such as one that was restored or begun anew. */

@@ -1,4 +1,5 @@
-import type { PuzzleRow, RowFilter } from '@stumper/operations/table'
+import { countedScores, isSolved, rankingOf, standingAnswers } from '@stumper/analysis'
+import { funnelSteps, type PuzzleRow, type RowFilter } from '@stumper/operations/table'
 import {
   currentGrade,
   describeLeaf,
@@ -6,13 +7,14 @@ import {
   type Grade,
   type Leaf,
   leavesThatRan,
+  opponentLabel,
   type Puzzle,
 } from '@stumper/shared'
 
 export function resultsOf(
   leaves: readonly Leaf[],
   grade: Grade | undefined,
-): Omit<PuzzleRow, 'campaign' | 'id' | 'round' | 'stage' | 'excluded'> {
+): Omit<PuzzleRow, 'campaign' | 'id' | 'round' | 'stage' | 'excluded' | 'reached' | 'answers'> {
   const rca = grade?.simulated_rca
   return {
     leaves: leaves.map((leaf, index) => ({
@@ -30,21 +32,49 @@ export function resultsOf(
   }
 }
 
+function reachedBy(puzzle: Puzzle, grade: Grade): PuzzleRow['reached'] {
+  if (grade.outcome === 'valid') return grade.hard ? 'hard' : 'valid'
+  if (grade.leaves.some(({ verdict }) => verdict === 'landed')) return 'landed'
+  return puzzle.ending?.windows ? 'injected' : 'graded'
+}
+
+export function hasReached({ reached }: PuzzleRow, step: (typeof funnelSteps)[number]): boolean {
+  return reached !== null && funnelSteps.indexOf(reached) >= funnelSteps.indexOf(step)
+}
+
+function answersOf(puzzle: Puzzle, grade: Grade): PuzzleRow['answers'] {
+  const standing = standingAnswers(puzzle.answers)
+  return countedScores(grade).map((score) => {
+    const answer = standing.get(opponentLabel(score))
+    const blamed = answer ? rankingOf(answer).slice(0, Math.max(1, grade.culprits.length)) : []
+    return { opponent: opponentLabel(score), solved: isSolved(score), blamed }
+  })
+}
+
 export function rowOf(puzzle: Puzzle): PuzzleRow {
   const { campaign, puzzle: id, proposal, stage, excluded } = puzzle
+  const grade = currentGrade(puzzle)
   return {
     campaign,
     id,
     round: proposal.round,
     stage,
     excluded,
-    ...resultsOf(leavesThatRan(puzzle), currentGrade(puzzle)),
+    reached: grade ? reachedBy(puzzle, grade) : null,
+    answers: grade ? answersOf(puzzle, grade) : [],
+    ...resultsOf(leavesThatRan(puzzle), grade),
   }
 }
 
 export function passes(row: PuzzleRow, filter: RowFilter): boolean {
   const agrees = <Value>(wanted: Value | undefined, found: Value): boolean => wanted === undefined || wanted === found
+  const answered = (name: string | undefined, right: boolean | undefined): boolean =>
+    name === undefined || row.answers.some(({ opponent, solved }) => opponent === name && agrees(right, solved))
   return (
+    (!filter.reached || hasReached(row, filter.reached)) &&
+    agrees(filter.excluded, row.excluded) &&
+    answered(filter.opponent, filter.solved) &&
+    answered(filter.versus, filter.versus_solved) &&
     agrees(filter.campaign, row.campaign) &&
     agrees(filter.outcome, row.outcome) &&
     agrees(filter.difficulty, row.difficulty) &&

@@ -30,13 +30,32 @@ function campaignStatusOf(summary: SystemSummary, campaign: Campaign): CampaignS
   return { ...campaign, funnel: board.total, outcomes: Object.fromEntries(board.outcomes), in_flight }
 }
 
-export function statusOf(summary: SystemSummary, id?: string): SystemStatus {
+export function statusOf(summary: SystemSummary, id?: string): Omit<SystemStatus, 'interrupted'> {
   const campaign = campaignInView(summary, id)
   return { ...summary.system, campaign: campaign ? campaignStatusOf(summary, campaign) : null }
 }
 
+/** An opponent's name alone stands for its only version. */
+export function withOpponents(summary: SystemSummary, query: PuzzleQuery): PuzzleQuery {
+  const labels = [...summary.overall.opponents.keys()].sort()
+  const labelOf = (name: string | undefined, right: boolean | undefined): string | undefined => {
+    if (name === undefined && right !== undefined)
+      throw new BadInput('Name the opponent whose right or wrong answers you want.')
+    if (name === undefined || labels.includes(name)) return name
+    const [label, other] = labels.filter((one) => one.startsWith(`${name}@`))
+    if (label && !other) return label
+    throw new BadInput(`${name} is not one opponent here. Those who have answered: ${labels.join(', ') || 'nobody'}.`)
+  }
+  return {
+    ...query,
+    opponent: labelOf(query.opponent, query.solved),
+    versus: labelOf(query.versus, query.versus_solved),
+  }
+}
+
 /** Newest first. One page searches a bounded number of rounds, so it may be short and still have a `next`. */
-export async function listPuzzles(model: ReadModel, query: PuzzleQuery): Promise<PuzzlePage> {
+export async function listPuzzles(model: ReadModel, asked: PuzzleQuery): Promise<PuzzlePage> {
+  const query = withOpponents(model.summary, asked)
   const [fromRound = Number.POSITIVE_INFINITY, belowPlace = 0] = query.cursor?.split('.').map(Number) ?? []
   const puzzles: PuzzleRow[] = []
   let searched = 0

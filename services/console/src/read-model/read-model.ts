@@ -4,9 +4,12 @@ import {
   type LogEntry,
   type Logger,
   pause,
+  requireLogOfFolder,
   systemOfEntry,
   systemSubject,
   Wakeup,
+  witnessFile,
+  witnessText,
 } from '@stumper/runtime'
 import { campaignOf, messageOf, type RecordedEvent, Unreachable } from '@stumper/shared'
 import pLimit from 'p-limit'
@@ -40,6 +43,8 @@ export class ReadModel {
   readonly #waiting = new Set<Wakeup>()
   #seq: number
   #savedSeq: number
+  /** The newest event that the files are about to show. */
+  #unwitnessed: LogEntry | undefined
 
   private constructor(log: EventLog, folder: StateFolder, checkpoint: Checkpoint, logger?: Logger) {
     this.system = checkpoint.summary.system.system
@@ -52,6 +57,7 @@ export class ReadModel {
   }
 
   static async open(log: EventLog, system: string, path: string, logger?: Logger): Promise<ReadModel> {
+    await requireLogOfFolder(log, path, system)
     const folder = await StateFolder.open(path)
     return new ReadModel(log, folder, await loadCheckpoint(log, folder, system), logger)
   }
@@ -82,10 +88,10 @@ export class ReadModel {
       }
     }
     const writing = async (): Promise<void> => {
-      for (let reviewedAt = 0; !signal.aborted; await news.wait(watchMs, signal)) {
+      for (let reviewedAt = -watchMs; !signal.aborted; await news.wait(watchMs, signal)) {
         await this.#inTurn(() => this.#write())
-        if (Date.now() - reviewedAt >= watchMs && (await this.#log.lastSeq()) <= this.#seq) {
-          reviewedAt = Date.now()
+        if (performance.now() - reviewedAt >= watchMs && (await this.#log.lastSeq()) <= this.#seq) {
+          reviewedAt = performance.now()
           await this.#inTurn(() => this.files.review(watchMs / 2))
         }
         await pause(gatherMs, signal)
@@ -148,6 +154,7 @@ export class ReadModel {
     this.#seq = entry.seq
     if (entry.subject === systemSubject(this.system)) this.summary.system.seq = entry.seq
     if (!event) return
+    this.#unwitnessed = entry
     try {
       applyEvent(this.summary, event)
       if (state) this.#applyToRound(state, event)
@@ -171,6 +178,8 @@ export class ReadModel {
 
   async #write(): Promise<void> {
     await requireCheckpoint(this.files.folder)
+    if (this.#unwitnessed) await this.files.folder.write(witnessFile, witnessText(this.#unwitnessed))
+    this.#unwitnessed = undefined
     for (const state of this.#changed) await this.index.put(indexEntryOf(state))
     await this.index.save()
     await this.files.write([...this.#changed])

@@ -19,8 +19,8 @@ const shardOf = (round: number): number => Math.floor(round / roundsPerShard)
 const fileOf = (shard: number): string => `rounds-${shard}.json`
 
 /** Text that the JSON of a passing row must hold. A leaf's `family` stands straight after its `app`. */
-function requiredTexts({ campaign, outcome, difficulty, hard, service: app, family }: RowFilter): string[] {
-  const parts = [{ campaign }, { outcome }, { difficulty }, { hard }, { app, family }]
+function requiredTexts({ campaign, outcome, difficulty, hard, service: app, family, opponent }: RowFilter): string[] {
+  const parts = [{ campaign }, { outcome }, { difficulty }, { hard }, { app, family }, { opponent }]
   return parts.map((part) => JSON.stringify(part).slice(1, -1)).filter(Boolean)
 }
 

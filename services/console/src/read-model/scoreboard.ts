@@ -1,7 +1,7 @@
 import { countedScores, isSolved } from '@stumper/analysis'
-import type { PuzzleRow } from '@stumper/operations/table'
-import { currentGrade, type Family, hardnessOf, type Outcome, type Puzzle } from '@stumper/shared'
-import { rowOf } from './puzzle-row.ts'
+import { funnelSteps, type PuzzleRow } from '@stumper/operations/table'
+import { currentGrade, type Family, hardnessOf, type Outcome, opponentLabel, type Puzzle } from '@stumper/shared'
+import { hasReached, rowOf } from './puzzle-row.ts'
 
 /** Adds a puzzle to a tally, or takes it out again before its new state is added. */
 export type Increment = 1 | -1
@@ -53,7 +53,6 @@ export interface Scoreboard {
 const maxPeriods = 48
 /** More than a page shows, as a new grade may take some off the list. */
 const hardestKept = 30
-const steps = ['graded', 'injected', 'landed', 'valid', 'hard'] as const
 
 export function emptyFunnel(): Funnel {
   return { graded: 0, injected: 0, landed: 0, valid: 0, hard: 0 }
@@ -86,7 +85,7 @@ export function bump<Key>(map: Map<Key, number>, key: Key, by: number): void {
 }
 
 function add(sum: Funnel, part: Funnel, sign: Increment): void {
-  for (const step of steps) sum[step] += sign * part[step]
+  for (const step of funnelSteps) sum[step] += sign * part[step]
 }
 
 /** When the periods run out, neighbours merge, so a campaign of any length has at most `maxPeriods`. */
@@ -126,24 +125,22 @@ export function scorePuzzle(board: Scoreboard, puzzle: Puzzle, sign: Increment):
     const all = sign > 0 ? [{ row, hardness: hardnessOf(grade) }, ...others] : others
     board.hardest = all.sort((a, b) => b.hardness - a.hardness).slice(0, hardestKept)
   }
-  const funnelOf = (landed: boolean): Funnel => ({
-    graded: 1,
-    injected: Number(landed || Boolean(puzzle.ending?.windows)),
-    landed: Number(landed),
-    valid: Number(landed && grade.outcome === 'valid'),
-    hard: Number(landed && grade.hard),
-  })
-  const whole = funnelOf(leaves.some(({ verdict }) => verdict === 'landed'))
+  const whole = emptyFunnel()
+  for (const step of funnelSteps) whole[step] = Number(hasReached(row, step))
   add(board.total, whole, sign)
   bump(board.outcomes, grade.outcome, sign)
   const period = board.periods.findLast(({ first_round }) => first_round <= round)
   if (period) add(period, whole, sign)
-  for (const { app: service, family, verdict } of leaves) {
-    const cell = slot(board.cells, `${family}|${service}`, () => ({ ...emptyFunnel(), service, family }))
-    add(cell, funnelOf(verdict === 'landed'), sign)
-  }
+  const cells = new Map(leaves.map(({ app: service, family }) => [`${family}|${service}`, { service, family }]))
+  for (const [key, cell] of cells)
+    add(
+      slot(board.cells, key, () => ({ ...emptyFunnel(), ...cell })),
+      whole,
+      sign,
+    )
   for (const score of countedScores(grade)) {
-    const { opponent, top1, top3, reciprocal_rank } = score
+    const { top1, top3, reciprocal_rank } = score
+    const opponent = opponentLabel(score)
     const none = { opponent, answered: 0, solved: 0, top1: 0, top3: 0, reciprocal_ranks: 0, agreed: 0 }
     const tally = slot(board.opponents, opponent, () => none)
     tally.answered += sign

@@ -2,7 +2,7 @@ import { memorySizeProblem } from '@stumper/operations'
 import { decodeText, type EventLog, encodingProblem } from '@stumper/runtime'
 import type { SystemSummary } from '../read-model/system-summary.ts'
 import { memoryLessonsOf } from './lessons.ts'
-import { memoryFileOf, mergeEdits, ownTextOf, withThemes } from './memory-text.ts'
+import { hasMarks, memoryFileOf, mergeEdits, ownTextOf, withThemes } from './memory-text.ts'
 import type { StateFolder } from './state-folder.ts'
 
 const fileName = 'memory.md'
@@ -16,6 +16,19 @@ export function currentMemory(summary: SystemSummary): string {
     summary.system.memory,
     memoryLessonsOf(summary.faultStats, summary.simulated),
   )
+}
+
+/**
+ * For when the record of the last agreement has gone. A file that we wrote was edited from the log's text, unless it
+ * is word for word an earlier text. Any other file is new to the log, and adds to it.
+ */
+async function likelyBase(log: EventLog, { system: state }: SystemSummary, file = ''): Promise<string> {
+  const { system, memory } = state
+  if (!memory || !hasMarks(file)) return withThemes(system, '')
+  const written = withThemes(system, file)
+  for await (const event of log.events({ system }))
+    if (event.type === 'memory.edited' && withThemes(system, event.data.text) === written) return written
+  return withThemes(system, memory)
 }
 
 /** `logMoved` says that the summary is now behind the log. With a `problem`, the file is left as it is. */
@@ -35,9 +48,10 @@ export async function syncMemory(
   const stat = await folder.stat(fileName)
   if (stat && stat.size > largestFileRead) return { problem: `memory.md has ${stat.size} bytes. Shorten it.` }
   const bytes = await folder.read(fileName)
+  const file = bytes && decodeText(bytes)
   const logged = withThemes(system, memory)
-  const agreed = (await folder.readPrivate(agreedName))?.toString() ?? withThemes(system, '')
-  const own = bytes && ownTextOf(decodeText(bytes))
+  const agreed = (await folder.readPrivate(agreedName))?.toString() ?? (await likelyBase(log, summary, file))
+  const own = file === undefined ? undefined : ownTextOf(file)
   const unreadable = own && encodingProblem(own)
   if (unreadable) return { problem: `memory.md: ${unreadable}` }
   const written = own === undefined ? agreed : withThemes(system, own)
@@ -56,6 +70,7 @@ export async function syncMemory(
     return now && bytes ? now.equals(bytes) : now === bytes
   }
   const stands = bytes?.equals(view) || (await folder.write(fileName, view, untouched))
-  if (stands && agreed !== logged) await folder.writePrivate(agreedName, logged)
+  if (stands && (agreed !== logged || !(await folder.hasPrivate(agreedName))))
+    await folder.writePrivate(agreedName, logged)
   return {}
 }

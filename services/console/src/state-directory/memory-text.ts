@@ -18,6 +18,8 @@ const hint =
 
 const markPattern = /<!--\s?stumper:([0-9a-f]{6})\s?-->/i
 
+export const hasMarks = (file: string): boolean => markPattern.test(file)
+
 /** Blind to what an editor changes by itself: spacing, the kind of bullet, quotes and escapes. */
 function checksumOf(line: string): string {
   const words = line.normalize('NFKC').replace(/^\s*[-*+]|[\s\\'"‘’“”]/g, '')

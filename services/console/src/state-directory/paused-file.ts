@@ -16,6 +16,7 @@ export const pauseAdvice: Record<Pause['kind'], string> = {
   exhausted: 'Widen the catalog, or remove an avoid: line from memory.md.',
   caps: 'Give the missing families a fault that passes the rules, or else stop it and start anew with --caps share.',
   guard: 'A guard probe failed. Check that the system has recovered.',
+  'disk-full': 'Free some space on that disk. The campaign then resumes by itself.',
   'store-full': 'Give JetStream more room.',
   'state-directory': "Make sure that the playbook's loop has ended, and take its files in with stumper import.",
 }

@@ -49,7 +49,7 @@ const asExpected: CanaryObservation = {
 const objections = (change: Partial<CanaryObservation>) =>
   Object.values(assumptions)
     .map((judge) => judge({ ...asExpected, ...change }))
-    .filter((result) => result?.status !== 'ok')
+    .filter((result) => result && result.status !== 'ok')
     .map((result) => `${result?.status}: ${result?.detail} ${result?.mend}`)
 
 test('an aegis that behaves as its source reads meets every assumption', () => {

@@ -1,4 +1,4 @@
-import type { RowFilter } from '@stumper/operations/table'
+import type { SystemStatus } from '@stumper/operations/table'
 import { capSequence } from '@stumper/planning'
 import {
   baseLimits,
@@ -15,25 +15,31 @@ import type { Scoreboard } from '../../read-model/scoreboard.ts'
 import type { SystemSummary } from '../../read-model/system-summary.ts'
 import { pauseAdvice } from '../../state-directory/paused-file.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
-import { bar, card, type Links, link, moment, outcomeMeanings, percentOrDash, whole } from '../parts.ts'
+import { bar, card, countLink, type Links, link, moment, outcomeMeanings, percentOrDash, whole } from '../parts.ts'
 
-export function pauseCard(system: string, campaign: Campaign, { serverFlag }: Links): Content {
-  const { pause } = campaign
+export function statusPill({ status }: Campaign, interrupted: SystemStatus['interrupted']): Markup {
+  const shown = interrupted ? 'interrupted' : status
+  return html`<span class="pill ${shown}">${shown}</span>`
+}
+
+export function interruptionCard(interrupted: SystemStatus['interrupted']): Content {
+  const advice = html`<p>No applier is running, so nothing moves. To continue it: <code>${interrupted?.continue_with}</code></p>`
+  return interrupted && card('It is interrupted', '', advice, 'alert')
+}
+
+export function pauseCard({ pause, config, id }: Campaign, { command }: Links): Content {
   if (!pause) return false
   // The caps are fixed at the start, so the same campaign would only pause again.
   const verb = pause.kind === 'caps' ? 'stop' : 'resume'
-  const command = [
-    `stumper campaign ${verb}`,
-    system,
-    campaign.config.authored && `--campaign ${campaign.id}`,
-    serverFlag,
-  ]
+  const how =
+    command &&
+    html`To ${verb} it, use the button or <code>${command(`campaign ${verb}`)}${config.authored && ` --campaign ${id}`}</code>.`
   return card(
     'Why it paused',
     html`${pause.kind} · ${moment(pause.at)}`,
     html`<p><b>${pause.reason}</b></p>
       ${pause.tried.length > 0 && html`<h3>What was tried</h3><ul>${pause.tried.map((line) => html`<li>${line}</li>`)}</ul>`}
-      <h3>What to do</h3><p>${pauseAdvice[pause.kind]} To ${verb} it, run <code>${joinedBy(' ', command)}</code>.</p>`,
+      <h3>What to do</h3><p>${pauseAdvice[pause.kind]} ${how}</p>`,
     'alert',
   )
 }
@@ -41,14 +47,14 @@ export function pauseCard(system: string, campaign: Campaign, { serverFlag }: Li
 const funnelSteps = [
   { step: 'injected', of: 'graded', meaning: 'The platform ran the fault.' },
   { step: 'landed', of: 'injected', meaning: 'Traces prove its effect.' },
-  { step: 'valid', of: 'landed', meaning: 'Users felt it: the SLO broke.', filter: { outcome: 'valid' } },
-  { step: 'hard', of: 'valid', meaning: 'RCA got it wrong.', filter: { hard: true } },
-] as const satisfies { step: string; of: string; meaning: string; filter?: RowFilter }[]
+  { step: 'valid', of: 'landed', meaning: 'Users felt it: the SLO broke.' },
+  { step: 'hard', of: 'valid', meaning: 'RCA got it wrong.' },
+] as const
 
 export function funnelCard({ total, outcomes, excluded }: Scoreboard, links: Links): Markup {
   const steps = funnelSteps.map(
     (part) => html`<div>
-      ${link('filter' in part ? links.puzzles(part.filter) : undefined, html`<b>${whole(total[part.step])}</b><span class="name">${part.step}</span>`)}
+      ${countLink(links, { reached: part.step }, total[part.step], html`<b>${whole(total[part.step])}</b><span class="name">${part.step}</span>`)}
       ${bar(total[part.step] / total.graded, `is-${part.step}`)}
       <p>${part.meaning}<br>${total[part.of] > 0 && `${percentOrDash(total[part.step], total[part.of])} of ${part.of}`}</p>
     </div>`,
@@ -56,13 +62,24 @@ export function funnelCard({ total, outcomes, excluded }: Scoreboard, links: Lin
   const others = [...outcomes]
     .filter(([outcome]) => outcome !== 'valid')
     .map(([outcome, count]) =>
-      link(
-        links.puzzles({ outcome }),
+      countLink(
+        links,
+        { outcome },
+        count,
         html`<span title="${outcomeMeanings[outcome]}">${whole(count)} ${outcome}</span>`,
       ),
     )
-  const rest = joinedBy(' · ', [...others, excluded > 0 && `${whole(excluded)} excluded from these figures`])
-  const note = `Of ${whole(total.graded)} graded. The aim is hard puzzles: faults that hurt users and mislead root-cause analysis (RCA).`
+  const rest = joinedBy(' · ', [
+    ...others,
+    excluded > 0 &&
+      countLink(
+        links,
+        { excluded: true, reached: 'graded' },
+        excluded,
+        `${whole(excluded)} excluded from these figures`,
+      ),
+  ])
+  const note = html`Of ${countLink(links, { reached: 'graded' }, total.graded, `${whole(total.graded)} graded`)}. The aim is hard puzzles: faults that hurt users and mislead root-cause analysis (RCA).`
   return card(
     'From injected to hard',
     note,

@@ -1,8 +1,9 @@
 import { counted, families } from '@stumper/shared'
 import { type Cell, type Scoreboard, slot } from '../../read-model/scoreboard.ts'
-import { html, type Markup } from '../markup.ts'
+import { html, joinedBy, type Markup } from '../markup.ts'
 import {
   card,
+  countLink,
   faultText,
   type Links,
   legend,
@@ -29,9 +30,18 @@ export function hardestCard({ hardest, total }: Scoreboard, links: Links): Marku
       <span class="go">${row.hard ? 'See why it is hard' : 'See how it was solved'} →</span>`
     return link(links.puzzle(row.id), body, `pick ${row.hard ? 'stumps' : ''}`)
   })
-  const all = total.hard > picks.length && link(links.puzzles({ hard: true }), `All ${whole(total.hard)} hard puzzles`)
+  const all =
+    total.hard > picks.length &&
+    links.puzzles({ reached: 'hard', excluded: false }, total.hard) &&
+    countLink(links, { reached: 'hard' }, total.hard, `All ${whole(total.hard)} hard puzzles`)
   const note = total.hard === 0 && 'None has stumped its judge so far. These are the likeliest to.'
-  return card(title, note, html`<div class="picks">${picks}</div>${all && html`<p class="more">${all}</p>`}`)
+  return card(
+    title,
+    note,
+    html`<div class="picks">${picks}</div>${all && html`<p class="more">${all}</p>`}`,
+    '',
+    'hardest',
+  )
 }
 
 function cellClass({ graded, landed, valid, hard }: Cell): string {
@@ -40,10 +50,10 @@ function cellClass({ graded, landed, valid, hard }: Cell): string {
 }
 
 function cellOf(cell: Cell | undefined, links: Links): Markup {
-  if (!cell) return html`<span class="cell untried">·</span>`
+  if (!cell) return html`<span class="cell untried" aria-hidden="true"></span>`
   const { service, family, graded, landed, valid, hard } = cell
   const title = `${family} on ${service}: ${graded} tried, ${landed} landed, ${valid} valid, ${hard} hard`
-  return html`<span title="${title}">${link(links.puzzles({ service, family }), `${hard}/${graded}`, `cell ${cellClass(cell)}`)}</span>`
+  return html`<span title="${title}">${countLink(links, { service, family, reached: 'graded' }, graded, `${hard}/${graded}`, `cell ${cellClass(cell)}`)}</span>`
 }
 
 export function resultMapCard({ cells }: Scoreboard, links: Links): Markup {
@@ -72,25 +82,28 @@ export function resultMapCard({ cells }: Scoreboard, links: Links): Markup {
   const cut = byService.size > servicesShown ? ` The first ${servicesShown} of ${byService.size} are shown.` : ''
   return card(
     title,
-    `Hard out of tried, for each fault. The most fruitful services come first.${cut}`,
+    `Hard puzzles out of those that had such a fault. The most fruitful services come first.${cut}`,
     html`<div class="maps">${parts.map((part) => table(['Service', ...families], part, 'map'))}</div>
       ${legend([
         ['is-hard', 'half or more hard'],
         ['some-hard', 'some hard'],
-        ['is-valid', 'valid, all solved'],
+        ['is-valid', 'valid, none hard'],
         ['is-landed', 'landed, SLO not broken'],
         ['is-injected', 'never landed'],
       ])}`,
+    '',
+    'map',
   )
 }
 
-export function opponentsCard({ opponents }: Scoreboard): Markup {
+export function opponentsCard({ opponents }: Scoreboard, links: Links): Markup {
   const rows = [...opponents.values()]
     .filter(({ answered }) => answered > 0)
     .map(({ opponent, answered, solved, top1, top3, reciprocal_ranks, agreed }) => [
       html`<b>${opponent}</b>`,
-      whole(answered),
-      whole(answered - solved),
+      countLink(links, { opponent }, answered),
+      countLink(links, { opponent, solved: true }, solved),
+      countLink(links, { opponent, solved: false }, answered - solved),
       percentOrDash(top1, answered),
       percentOrDash(top3, answered),
       Math.max(0, reciprocal_ranks / answered).toFixed(2),
@@ -99,10 +112,16 @@ export function opponentsCard({ opponents }: Scoreboard): Markup {
   const none = html`No RCA agent has answered yet, so a built-in panel of blind methods judges what is hard.
     A run takes one with <code>--opponent name=command</code>.`
   if (rows.length === 0) return card('Opponents', '', nothing(none))
+  const names = [...opponents.values()].flatMap(({ opponent, answered }) => (answered > 0 ? opponent : [])).sort()
+  const pairs = names.slice(1).flatMap((versus, index) => {
+    const href = links.api && links.puzzles({ opponent: names[index], versus, excluded: false }, 0)
+    return href ? link(href, `${names[index]} and ${versus}`) : []
+  })
   const headings = [
     'Opponent',
     '#Answered',
-    '#Stumped',
+    '#Right',
+    '#Wrong',
     '#Top-1',
     '#Top-3',
     '#Mean reciprocal rank',
@@ -111,6 +130,11 @@ export function opponentsCard({ opponents }: Scoreboard): Markup {
   return card(
     'Opponents',
     'How real RCA agents did. Top-1 is the share in which their first suspect was right.',
-    table(headings, rows),
+    [
+      table(headings, rows, 'stacked'),
+      pairs.length > 0 && html`<p class="more">Side by side: ${joinedBy(' · ', pairs)}</p>`,
+    ],
+    '',
+    'opponents',
   )
 }

@@ -9,7 +9,7 @@ const layers = [
   ['graded', 'is-lost', 'not injected'],
   ['injected', 'is-injected', 'not shown to land'],
   ['landed', 'is-landed', 'landed, SLO not broken'],
-  ['valid', 'is-valid', 'valid, solved'],
+  ['valid', 'is-valid', 'valid, not hard'],
   ['hard', 'is-hard', 'hard'],
 ] as const
 

@@ -44,7 +44,7 @@ export function judgeOf(file: CaseFile): { name: string; answer?: Answer; rankin
   const { grade, puzzle } = file
   const [score] = grade?.outcome === 'valid' ? grade.scores : []
   const answer = score && standingAnswers(puzzle?.answers ?? []).get(opponentLabel(score))
-  if (answer) return { name: `the opponent ${answer.opponent}`, answer, ranking: rankingOf(answer) }
+  if (answer) return { name: `the opponent ${opponentLabel(answer)}`, answer, ranking: rankingOf(answer) }
   const best = grade && bestShortcutOf(grade)
   if (best) return { name: `the panel's best shortcut (${best.name})`, ranking: best.ranking }
   return { name: 'the built-in panel', ranking: grade?.suspects ?? [] }

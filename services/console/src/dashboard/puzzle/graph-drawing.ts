@@ -25,6 +25,7 @@ function linesOf(node: GraphNode): { className: string; text: string; charWidth:
   return [
     { className: 'role', text: node.caption, charWidth: 7.6 },
     { className: 'name', text: node.label, charWidth: node.roles.length > 0 ? 7.6 : 6.7 },
+    { className: 'numbers', text: node.steps.length > 0 ? `step ${node.steps.join(', ')}` : '', charWidth: 6.4 },
     { className: 'sign', text: node.change ?? '', charWidth: 5.9 },
   ].filter(({ text }) => text)
 }
@@ -113,6 +114,7 @@ export function graphCard(file: CaseFile, profiles: Profiles): Markup {
       from && to && html`<g class="e${caller} e${callee}">${edgeShape(edge, [from, to], bends[index] ?? [], boxes)}</g>`
     )
   })
+  const cause = boxes[nodes.findIndex(({ roles }) => roles.includes('cause'))]
   const has = (role: GraphNode['roles'][number]): boolean => nodes.some(({ roles }) => roles.includes(role))
   const notes = [
     `${nodes.length} services, calling from left to right. Point at one for its calls and figures.`,
@@ -132,8 +134,9 @@ export function graphCard(file: CaseFile, profiles: Profiles): Markup {
       edges.some(hasStopped) && ['gone', 'calls that stopped'],
       nodes.some(({ rank }) => rank > 0) && ['ranked', `first ${ranksShown} suspects of ${judgeOf(file).name}`],
     ])}
-      <div class="scroll"><svg viewBox="0 0 ${width} ${height}" style="max-width:${width * 1.15}px;min-width:${width * 0.8}px" role="img" aria-label="Call graph">
-      ${edgeShapes.toReversed()}${nodes.map((node, index) => boxes[index] && nodeShape(node, index, boxes[index]))}</svg></div>`,
+      <div class="scroll" tabindex="0" role="group" aria-label="Call graph"><div class="canvas" style="max-width:${width * 1.15}px;min-width:${width * 0.85}px">
+      ${cause && html`<i class="opens-here" style="left:${(100 * cause.x) / width}%"></i>`}<svg viewBox="0 0 ${width} ${height}" role="img" aria-label="Services and their calls">
+      ${edgeShapes.toReversed()}${nodes.map((node, index) => boxes[index] && nodeShape(node, index, boxes[index]))}</svg></div></div>`,
     'graph',
   )
 }

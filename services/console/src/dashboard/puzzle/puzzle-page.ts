@@ -9,14 +9,16 @@ import {
   namespaceOf,
   type Puzzle,
 } from '@stumper/shared'
+import { excludeControl } from '../controls.ts'
 import { type Content, html, joinedBy } from '../markup.ts'
 import { card, faultText, type Links, link, nothing, resultPill } from '../parts.ts'
 import type { CaseFile } from './case-file.ts'
 import { graphCard } from './graph-drawing.ts'
 import { latencyCards } from './latency.ts'
-import { evidenceCard, historyCard, hypothesisCard, rankingsCard } from './record.ts'
+import { opponentsCard, panelCard } from './rankings.ts'
+import { evidenceCard, historyCard, hypothesisCard } from './record.ts'
 import { solutionCard } from './solution.ts'
-import { verdictCard } from './verdict.ts'
+import { effectsCard, verdictCard } from './verdict.ts'
 
 export async function caseFileOf(log: EventLog, puzzle: Puzzle, fallback: string | undefined): Promise<CaseFile> {
   const stored = await loadProfiles(log, puzzle).then(
@@ -51,19 +53,27 @@ export function puzzlePage(file: CaseFile, links: Links): Content {
     stage: puzzle?.stage ?? 'graded',
     excluded: puzzle?.excluded ?? false,
   }
-  const left = [grade && rankingsCard(file, grade), puzzle && hypothesisCard(puzzle, grade)].filter(Boolean)
-  const right = [grade && evidenceCard(file, grade), puzzle && historyCard(puzzle)]
-  return html`<div>
-      <div class="title"><h1>${id}</h1>${resultPill(result)}
-        <span class="faults">${joinedBy(
-          ' + ',
-          leaves.map((leaf) => faultText(describeLeaf(leaf), leaf.app)),
-        )}</span></div>
+  const faults = leaves.map((leaf, index) => {
+    const verdict = grade?.leaves[index]?.verdict
+    const role =
+      grade?.roles[index] ?? (verdict === 'landed' && grade?.meaning === 2 ? 'landed, may be left out' : verdict)
+    return html`<li>${faultText(describeLeaf(leaf), leaf.app)} ${role && html`<span class="pill ${role === 'cause' || role === 'distractor' ? role : ''}">${role}</span>`}</li>`
+  })
+  const [solution, opponents] = [grade && solutionCard(file, grade), grade && opponentsCard(file, grade)]
+  const record = [
+    grade && evidenceCard(file, grade),
+    puzzle && html`<div class="stack">${hypothesisCard(puzzle, grade)}${historyCard(puzzle)}</div>`,
+  ]
+  return html`<div class="head"><div>
+      <div class="title"><h1>${id}</h1>${resultPill(result)}</div>
+      <ul class="faults">${faults}</ul>
       <p class="facts">${joinedBy(' · ', factsOf(file, links))}</p>
-    </div>
+    </div>${puzzle && grade && excludeControl(puzzle, links)}</div>
     ${verdictCard(file)}
-    ${file.grade && solutionCard(file, file.grade)}
+    ${solution && opponents ? html`<div class="row wide-left top">${solution}${opponents}</div>` : [solution, opponents]}
     ${problem && card('Telemetry', '', nothing(problem))}
-    ${profiles && [graphCard(file, profiles), latencyCards(file, profiles)]}
-    <div class="row">${left.length > 0 && html`<div class="stack">${left}</div>`}<div class="stack">${right}</div></div>`
+    ${profiles && graphCard(file, profiles)}
+    ${grade && [effectsCard(file, grade), panelCard(file, grade)]}
+    ${profiles && latencyCards(file, profiles)}
+    <div class="row top">${record}</div>`
 }

@@ -1,51 +1,8 @@
-import { isAmong, placeOfCause, rankingOf, solves, standingAnswers } from '@stumper/analysis'
-import { type Axes, describeLeaf, type Grade, opponentLabel, type Puzzle, stages } from '@stumper/shared'
+import { type Axes, describeLeaf, type Grade, type Puzzle, stages } from '@stumper/shared'
 import { describeGrade } from '../../state-directory/event-lines.ts'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
 import { bar, card, moment, percentOrDash, prose, table } from '../parts.ts'
-import { type CaseFile, causesOf } from './case-file.ts'
-import { ordinal } from './verdict.ts'
-
-const suspectsShown = 3
-
-export function rankingsCard(file: CaseFile, grade: Grade): Content {
-  const { key, services, landed } = causesOf(file)
-  if (!landed) return false
-  const rowOf = (who: Content, ranking: readonly string[]): Content[] => {
-    const places = key.culprits.map((accepted) => placeOfCause(ranking, accepted))
-    const isRight = grade.meaning > 1 ? solves(ranking, key) : places.includes(1)
-    const names = ranking
-      .slice(0, suspectsShown)
-      .map((name) =>
-        isAmong(services, name) ? html`<b class="cause">${name}</b>` : html`<span class="word">${name}</span>`,
-      )
-    return [
-      who,
-      joinedBy(', ', names),
-      html`<span class="${isRight ? 'right' : 'wrong'}">${places.map((place) => (place > 0 ? ordinal(place) : 'not named')).join(', ')}</span>`,
-    ]
-  }
-  const latest = new Map(file.puzzle?.answers.map((answer) => [opponentLabel(answer), answer]))
-  const opponents = [...latest.values()].map((last) => {
-    const answer = standingAnswers(file.puzzle?.answers ?? []).get(opponentLabel(last)) ?? last
-    const { opponent, version, status } = answer
-    const who = html`<b>${opponent}</b> <span class="soft">${version}</span>`
-    return status === 'answered'
-      ? rowOf(who, rankingOf(answer))
-      : [who, `${status}, which does not count as stumped`, '']
-  })
-  const methods = Object.entries(grade.panel).map(([method, ranking]) =>
-    rowOf(html`<span class="soft word">↳ ${method}</span>`, ranking),
-  )
-  return card(
-    'Who blamed what',
-    'None of them is told the fault. The careful reasoning is suspects. The shortcuts below it are the panel, which judges until a real opponent answers.',
-    table(
-      ['Who', 'First suspects', '#True cause'],
-      [...opponents, rowOf(html`<b>suspects</b>`, grade.suspects), ...methods],
-    ),
-  )
-}
+import type { CaseFile } from './case-file.ts'
 
 const axisNames: [keyof Axes, string][] = [
   ['granularity', 'Granularity'],

@@ -1,6 +1,5 @@
-import { callGraph, entranceService, hostService, isAmong } from '@stumper/analysis'
+import { callChanges, entranceService, hostService, isAmong } from '@stumper/analysis'
 import { familyOf, isLoadGenerator, type Leaf, type Profiles } from '@stumper/shared'
-import { slot } from '../../read-model/scoreboard.ts'
 import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
 import { type Contrast, changeOf, failsMore, serviceContrast } from './traffic.ts'
 
@@ -13,6 +12,8 @@ export interface GraphNode {
   contrast: Contrast
   /** Its place among the judge's first suspects, or 0. */
   rank: number
+  /** The steps of the solution that are about it. */
+  steps: number[]
 }
 
 export interface CallEdge {
@@ -40,7 +41,7 @@ export const ranksShown = 3
 /** Laying out more would take seconds, and nobody could read it. */
 export const [mostServices, mostEdges] = [80, 240]
 const hubCalls = 10
-const longestLabel = 26
+const longestLabel = 40
 
 function labelsOf(services: readonly string[]): { labels: string[]; affixes: string[] } {
   const common = (pattern: RegExp): string => {
@@ -71,16 +72,13 @@ export function crossesFault(leaf: Leaf, caller: string, callee: string): boolea
 function edgesOf(file: CaseFile, profiles: Profiles): CallEdge[] {
   const path = file.grade?.path ?? []
   const { leaves } = causesOf(file)
-  const edges = new Map<string, CallEdge>()
-  for (const window of ['normal', 'abnormal'] as const)
-    for (const { caller, callee, count, errors } of callGraph(profiles[window])) {
-      if (caller === callee || isLoadGenerator(caller)) continue
-      const none: CallEdge = { caller, callee, role: '', normal: 0, abnormal: 0, errors: { normal: 0, abnormal: 0 } }
-      const edge = slot(edges, JSON.stringify([caller, callee]), () => none)
-      edge[window] += count
-      edge.errors[window] += errors
-    }
-  for (const edge of edges.values()) {
+  const edges: CallEdge[] = []
+  for (const { caller, callee, normal, abnormal } of callChanges(profiles)) {
+    if (caller === callee || isLoadGenerator(caller)) continue
+    const errors = { normal: normal.errors, abnormal: abnormal.errors }
+    edges.push({ caller, callee, role: '', normal: normal.count, abnormal: abnormal.count, errors })
+  }
+  for (const edge of edges) {
     const { caller, callee, errors } = edge
     if (leaves.some((leaf) => crossesFault(leaf, caller, callee))) edge.role = 'cause'
     else if (path.some((service, hop) => service === caller && path[hop + 1] === callee)) edge.role = 'path'
@@ -89,7 +87,7 @@ function edgesOf(file: CaseFile, profiles: Profiles): CallEdge[] {
     )
       edge.role = 'failing'
   }
-  return [...edges.values()]
+  return edges
 }
 
 /**
@@ -148,6 +146,7 @@ export function serviceGraphOf(file: CaseFile, profiles: Profiles): ServiceGraph
       caption: captions.filter(Boolean).join(' · ').toUpperCase(),
       change: changeOf(contrast),
       contrast,
+      steps: file.grade?.solution.flatMap((step, place) => (isAmong([step.service], service) ? place + 1 : [])) ?? [],
       rank: suspects.findIndex((suspect) => isAmong([suspect], service)) + 1,
     }
   })

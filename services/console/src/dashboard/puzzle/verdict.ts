@@ -1,8 +1,9 @@
 import { isAmong, isSolved, missedCauses, placeOfCause, quantile } from '@stumper/analysis'
 import { counted, type Grade, type Outcome, type Puzzle } from '@stumper/shared'
 import { type Content, html, joinedBy, type Markup } from '../markup.ts'
-import { duration, outcomeMeanings, percentOrDash, prose } from '../parts.ts'
+import { card, duration, outcomeMeanings, percentOrDash, prose } from '../parts.ts'
 import { type CaseFile, causesOf, judgeOf } from './case-file.ts'
+import { whyWrong } from './rankings.ts'
 import { crossesFault } from './service-graph.ts'
 import { fairnessOf } from './solution.ts'
 import { looksHealthy, serviceContrast } from './traffic.ts'
@@ -25,7 +26,7 @@ const ordinals = new Map([
 ])
 const ordinalRules = new Intl.PluralRules('en', { type: 'ordinal' })
 
-export function ordinal(place: number): string {
+function ordinal(place: number): string {
   return `${place}${ordinals.get(ordinalRules.select(place)) ?? 'th'}`
 }
 
@@ -45,12 +46,12 @@ function leadOf(file: CaseFile, grade: Grade): Markup {
       : html`in ${cause(app)}`,
   )
   const hops = counted(grade.simulated_rca?.inference_chain_length ?? 0, 'hop')
-  const where = html`The ${leaves.length > 1 ? 'faults are' : 'fault is'} ${joinedBy(' and ', [places.length > 1 && joinedBy(', ', places.slice(0, -1)), places.at(-1)])}, ${leaves.length > 1 && 'up to '}${hops} from what users saw.`
+  const where = html`The ${leaves.length > 1 ? 'causes are' : 'cause is'} ${joinedBy(' and ', [places.length > 1 && joinedBy(', ', places.slice(0, -1)), places.at(-1)])}, ${leaves.length > 1 && 'up to '}${hops} from what users saw.`
   const [first] = ranking
   const place = placeOfCause(ranking, services)
   if (!first) return html`${where} From the telemetry alone, ${name} found nothing to blame.`
   const missed = grade.meaning > 1 ? missedCauses(ranking, key) : []
-  const score = answer && grade.scores.find(({ opponent }) => opponent === answer.opponent)
+  const score = answer && grade.scores[0]
   const begun = html`${where} From the telemetry alone, ${name} blamed ${cause(first)} first`
   if (place === 1 && missed.length > 0)
     return html`${begun}, but left ${joinedBy(
@@ -94,6 +95,7 @@ function whatMisleads(file: CaseFile, grade: Grade): Content[] {
   const across = grade.hard && causesOf(file).leaves.some((leaf) => crossesFault(leaf, leaf.app, blamed))
   const stumped = grade.hard && answer
   return [
+    grade.hard && html`<p>As for ${name}: ${whyWrong(file, grade, ranking)}</p>`,
     ...shown.map(
       ({ service, evidence }) =>
         html`<p><b class="decoy">${service}</b>${path.includes(service) && ', on the way to the fault'}: ${prose(evidence.replace(/\.?$/, '.'))}</p>`,
@@ -102,8 +104,7 @@ function whatMisleads(file: CaseFile, grade: Grade): Content[] {
     across &&
       html`<p><b class="decoy">${blamed}</b> is where the faulted calls were going, so it seems to be the one that fails.</p>`,
     ...(grade.hard ? healthyCauses(file) : []),
-    stumped && !panel_hard && html`<p>The built-in panel was not stumped, so the traces do hold the answer.</p>`,
-    stumped && answer.details && html`<p class="soft">From ${name}: “${answer.details}”</p>`,
+    stumped && !panel_hard && html`<p>The panel was not stumped.</p>`,
     decoys.length === 0 && !grade.hard && html`<p class="soft">No other service looks guilty.</p>`,
   ].filter(Boolean)
 }
@@ -133,7 +134,7 @@ function troubleOf(puzzle: Puzzle | undefined): Content {
   ]
 }
 
-/** The answer to the one question that a reader comes with, in a sentence and then in three steps. */
+/** The answer to the one question that a reader comes with, in a sentence. */
 export function verdictCard(file: CaseFile): Markup {
   const { grade, puzzle } = file
   if (!grade)
@@ -143,5 +144,9 @@ export function verdictCard(file: CaseFile): Markup {
   const heading = grade.hard ? 'Why it is hard' : isUnfair ? 'Why it is not fair' : headings[grade.outcome]
   const lead = grade.outcome === 'valid' ? leadOf(file, grade) : outcomeMeanings[grade.outcome]
   return html`<section class="card why ${grade.hard && 'is-puzzling'}"><h2>${heading}</h2>
-    <p class="lead">${lead}</p>${troubleOf(puzzle)}${trailOf(file, grade)}${stepsOf(file, grade)}</section>`
+    <p class="lead">${lead}</p>${troubleOf(puzzle)}${trailOf(file, grade)}</section>`
+}
+
+export function effectsCard(file: CaseFile, grade: Grade): Content {
+  return grade.leaves.length > 0 && card('What happened', '', stepsOf(file, grade), 'effects')
 }
