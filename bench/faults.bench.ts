@@ -6,8 +6,8 @@ import { reportTarget } from './targets.ts'
 const { values } = parseArgs({
   options: {
     seed: { type: 'string', default: '1' },
-    puzzles: { type: 'string', default: '500' },
-    kills: { type: 'string', default: '100' },
+    puzzles: { type: 'string', default: '1000' },
+    kills: { type: 'string', default: '220' },
     'more-nats-kills': { type: 'string', default: '0' },
     nodes: { type: 'string', default: '1' },
     nats: { type: 'string' },
@@ -23,7 +23,7 @@ const { violations, ...figures } = await runFaultCampaign({
   moreNatsKills: Number(values['more-nats-kills']),
   natsNodes: Number(values.nodes),
   natsProgram: values.nats,
-  giveUpAfterMs: 30 * 60_000,
+  giveUpAfterMs: 60 * 60_000,
   say: console.error,
 })
 console.log('Simulated platform, real processes:', {

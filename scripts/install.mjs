@@ -20,7 +20,6 @@ function npm(...args) {
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
   console.error('Installing dependencies. This happens once.')
-  // Not `npm ci`: that refuses a lock file which lacks chdb's library for some platform, where this fetches it.
-  npm('install', '--no-save', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error')
+  npm('ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error')
 }
 npm('run', '--silent', 'build')

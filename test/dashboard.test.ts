@@ -1,126 +1,12 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { histogramOf } from '@stumper/analysis'
-import { profilesSchema, profileVersion } from '@stumper/shared'
-import { type Browser, chromium } from 'playwright-core'
-import { afterAll, expect, onTestFinished, type TestContext, test } from 'vitest'
-import { freshConsole } from './support/console.ts'
-import { needs, programPath } from './support/requirements.ts'
-import { gradeOf, hard, scriptedCampaign } from './support/scripted-campaign.ts'
+import axeCore from 'axe-core'
+import { expect, test } from 'vitest'
+import { openPage } from './support/browser.ts'
+import { campaignWithHardPuzzle, markupName } from './support/hard-campaign.ts'
+import { scriptedCampaign } from './support/scripted-campaign.ts'
 import { scratchFolder } from './support/stumper.ts'
-
-const markupName = `<img src=x>"'&</svg>`
-const path = ['web', 'checkout', '__proto__', 'cart', 'db']
-const others = [markupName, 'constructor', ...Array.from({ length: 33 }, (_, index) => `service-number-${index}`)]
-const services = [...path, ...others]
-const calls = [
-  ...path.slice(1).map((_, hop) => [hop, hop + 1]),
-  ...others.map((_, index) => [index < 6 ? 0 : 3 + (index >> 1), 5 + index]),
-]
-
-/** Forty services, each with a server operation and a client operation for each call. */
-function profileOf(start_ms: number, addedMs: number) {
-  const operation = (service: string, name: string, kind: string) => {
-    const slow = path.slice(0, -1).includes(service) && !others.includes(name)
-    const duration = histogramOf(Array.from({ length: 40 }, (_, index) => 5 + index / 4 + (slow ? addedMs : 0)))
-    const counts = { count: 40, errors: 0, own_errors: 0, childless: 0 }
-    return {
-      service,
-      name,
-      kind,
-      root: name === 'GET /web',
-      ...counts,
-      duration,
-      self: duration,
-      reach: [[0, 40, 40]],
-      slowest_trace: 't',
-    }
-  }
-  const edge = (from: number, to: number) => ({
-    from,
-    to,
-    count: 40,
-    parents: 40,
-    last: 0,
-    errors: 0,
-    disowned: 0,
-    skewed: 0,
-  })
-  return {
-    window: { start_ms, end_ms: start_ms + 300_000 },
-    bucket_ms: 10_000,
-    spans: 3160,
-    operations: [
-      ...services.map((service) => operation(service, `GET /${service}`, 'server')),
-      ...calls.map(([from, to]) => operation(services[from], services[to], 'client')),
-    ],
-    edges: calls.flatMap(([from, to], index) => [
-      edge(from, 40 + index),
-      { ...edge(40 + index, to), transit: histogramOf([1]) },
-    ]),
-    services: [],
-    gauges: [],
-  }
-}
-
-async function campaignWithHardPuzzle(env: Record<string, string> = {}) {
-  const served = await freshConsole(env)
-  const script = await scriptedCampaign(served)
-  await script.play(markupName)
-  const id = await script.play('cart')
-  const stored = {
-    version: profileVersion,
-    namespace: 'shop0',
-    normal: profileOf(0, 0),
-    abnormal: profileOf(300_000, 300),
-  }
-  const profiles = await served.log.objects.put(profilesSchema.parse(stored))
-  await script.append(id, { type: 'puzzle.verified', data: { ...gradeOf('cart'), profiles } })
-  await script.append(id, {
-    type: 'puzzle.answered',
-    data: { opponent: 'sleuth', causes: [markupName, 'web', 'WEB', 'cart'], details: markupName },
-  })
-  await script.append(id, { type: 'puzzle.answered', data: { opponent: 'sleuth', causes: [], status: 'crashed' } })
-  await script.regrade(id, {
-    ...hard,
-    path: path.slice(0, -1),
-    hard_by: 'sleuth',
-    decoys: [{ service: markupName, evidence: 'Its pool ran dry.' }],
-    scores: [
-      {
-        opponent: 'sleuth',
-        version: '',
-        top1: false,
-        top3: true,
-        reciprocal_rank: 1 / 3,
-        precision: null,
-        recall: null,
-      },
-    ],
-  })
-  return { ...served, script }
-}
-
-let browser: Browser | undefined
-afterAll(() => browser?.close())
-
-/** `troubles` gathers script errors, what the page's policy blocked, and any request that would leave `origin`. */
-async function openPage(context: TestContext, origin: string, options = {}) {
-  needs(context, 'chromium')
-  browser ??= await chromium.launch({ executablePath: programPath('chromium') })
-  const page = await browser.newPage(options)
-  onTestFinished(() => page.close())
-  page.setDefaultTimeout(120_000)
-  const troubles: string[] = []
-  page.on('pageerror', (error) => troubles.push(error.message))
-  page.on('console', (message) => message.type() === 'error' && troubles.push(message.text()))
-  await page.route(
-    (url) => !url.href.startsWith(origin),
-    (route) => route.abort().then(() => troubles.push(route.request().url())),
-  )
-  return { page, troubles }
-}
 
 test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and with markup in the names', async (context) => {
   const { url } = await campaignWithHardPuzzle({ STUMPER_CONSOLE_TOKEN: 'a-token-for-this-test' })
@@ -133,6 +19,7 @@ test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and
   expect(await page.locator('tr', { hasText: 'sleuth' }).locator('td').allTextContents()).toEqual([
     'sleuth',
     '1',
+    '0',
     '1',
     '0%',
     '100%',
@@ -142,7 +29,7 @@ test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and
 
   await page.getByText('See why it is hard').click()
   expect(await page.locator('.why .lead').textContent()).toBe(
-    `The fault is between cart and db, 4 hops from what users saw. From the telemetry alone, the opponent sleuth blamed ${markupName} and put the true cause only 3rd.`,
+    `The cause is between cart and db, 4 hops from what users saw. From the telemetry alone, the opponent sleuth blamed ${markupName} and put the true cause only 3rd.`,
   )
   const marked = (role: string) =>
     page.locator(`.node.${role}`).evaluateAll((nodes) => nodes.map((node) => node.dataset.service))
@@ -160,7 +47,16 @@ test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and
   expect(Math.min(...(await page.locator('.node:not(.path) rect').evaluateAll(middles)))).toBeGreaterThan(lane[0])
   expect(await page.locator('.steps').textContent()).toMatch(/Its pool ran dry.*db itself looks healthy/s)
   expect(await page.locator('.steps').textContent()).not.toContain('cart itself')
-  expect(await page.locator('tr:has(b)', { hasText: 'sleuth' }).locator('.wrong').textContent()).toBe('3rd')
+  expect(await page.locator('.answers').textContent()).toMatch(
+    /sleuth wrong.*changed but is no cause, and it missed cart.*call_graph/s,
+  )
+  expect(await page.locator('.panel tbody tr').last().textContent()).toMatch(
+    /caller.*whoever made.*wrong: web only passes the harm on/s,
+  )
+  expect(await page.locator('.solution').textContent()).toMatch(
+    /A cause: cart.*p95 before.*12 ms.*310 ms.*warn: slow reply/s,
+  )
+  expect(await page.locator('.node.cause .numbers').allTextContents()).toEqual(['step 1'])
   for (const title of ['At the target: cart and db', 'At the entrance'])
     expect(
       await page.locator('.card', { hasText: title }).locator('text.normal, text.abnormal').allTextContents(),
@@ -177,7 +73,7 @@ test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390)
 
   await page.getByRole('link', { name: 'Puzzles' }).click()
-  await page.getByLabel('Hard').selectOption('true')
+  await page.locator('#by-hard').selectOption('true')
   await page.getByRole('button', { name: 'Filter' }).click()
   await page.waitForURL(/hard=true/)
   expect(await page.locator('.puzzles .id').allTextContents()).toEqual(['r2p1'])
@@ -187,7 +83,7 @@ test('a newcomer opens a hard puzzle and sees why it is hard, behind a token and
 })
 
 test('the overview follows a campaign live, says why it paused, and says when the console has gone', async (context) => {
-  const { url, script, systems, stop } = await campaignWithHardPuzzle()
+  const { url, script, systems, stop, stateDir } = await campaignWithHardPuzzle()
   const { page, troubles } = await openPage(context, url)
   await page.goto(url)
   await script.plan('stock')
@@ -196,13 +92,15 @@ test('the overview follows a campaign live, says why it paused, and says when th
     pause: { kind: 'no-ops', reason: 'Nothing lands.', tried: ['DNSError on cart'] },
   })
   await page.locator('.stages', { hasText: 'r3p1' }).waitFor()
-  expect(await page.locator('.alert').textContent()).toMatch(
-    /Why it paused.*Nothing lands.*DNSError on cart.*campaign resume shop --server http/s,
+  expect(await page.locator('.alert').last().textContent()).toMatch(
+    /Why it paused.*Nothing lands.*DNSError on cart.*campaign resume shop --sandbox --state-dir/s,
   )
   expect(troubles).toEqual([])
   expect(await page.locator('#offline').isVisible()).toBe(false)
   await stop()
-  await page.getByText('stumper dashboard shop --sandbox').waitFor()
+  await page.mouse.wheel(0, 600)
+  await page.getByText(`stumper dashboard shop --sandbox --state-dir ${stateDir}`).waitFor()
+  expect((await page.locator('#offline').boundingBox()).y).toBeGreaterThanOrEqual(0)
 })
 
 test('a report shows the same pages from one file', async (context) => {
@@ -212,9 +110,53 @@ test('a report shows the same pages from one file', async (context) => {
   const { page, troubles } = await openPage(context, file.href)
   await page.goto(file.href)
   expect(await page.locator('h1:visible').allTextContents()).toEqual(['Campaign on shop'])
+  expect(await page.locator('form, button, script').count()).toBe(0)
+  await page.locator('.funnel a', { hasText: 'hard' }).click()
+  expect(await page.locator('.puzzles .id:visible').allTextContents()).toEqual(['r2p1'])
+  await page.goBack()
   await page.getByText('See why it is hard').click()
   expect(await page.locator('h1:visible').allTextContents()).toEqual(['r2p1'])
   expect(await page.locator('.node:visible').count()).toBe(40)
   expect(await page.locator('header').textContent()).toContain('Simulated')
   expect(troubles).toEqual([])
+})
+
+test('every page meets WCAG AA in light and dark, and fits a phone with the cause in view', async (context) => {
+  const served = await campaignWithHardPuzzle()
+  await (await scriptedCampaign(served, 'library')).play('loans')
+  const { page } = await openPage(context, served.url, { bypassCSP: true })
+  const paths = [
+    '',
+    'systems/shop/',
+    'systems/shop/puzzles?opponent=sleuth',
+    'systems/shop/puzzles/r2p1',
+    'systems/shop/memory',
+    'systems/nowhere',
+  ]
+  for (const [colorScheme, width] of [
+    ['light', 1360],
+    ['dark', 1360],
+    ['light', 390],
+    ['dark', 390],
+  ])
+    for (const path of paths) {
+      await page.setViewportSize({ width, height: 800 })
+      await page.emulateMedia({ colorScheme })
+      await page.goto(`${served.url}/${path}`)
+      await page.evaluate(axeCore.source)
+      const { violations } = await page.evaluate(() =>
+        globalThis.axe.run({ runOnly: ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa'] }),
+      )
+      expect(
+        violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+        `${path} ${colorScheme} ${width}`,
+      ).toEqual([])
+      expect(await page.evaluate(() => [document.contentType, document.documentElement.scrollWidth])).toEqual([
+        'text/html',
+        width,
+      ])
+    }
+  await page.goto(`${served.url}/systems/shop/puzzles/r2p1`)
+  const { x, width } = await page.locator('.node.cause rect').first().boundingBox()
+  expect(x >= 0 && x + width <= 390).toBe(true)
 })

@@ -9,7 +9,7 @@ test.for([
   { nats: 'NATS 2.10', program: 'nats-server-2.10', natsNodes: 1, seed: 2 },
   { nats: 'three NATS nodes', natsNodes: 3, seed: 3 },
 ])(
-  'kills, stalls and lost replies inject nothing twice and lose nothing, on $nats',
+  'kills, stalls, lost replies, clocks, disks and cuts inject nothing twice and lose nothing, on $nats',
   { timeout },
   async (setup, context) => {
     if (setup.program) needs(context, setup.program)
@@ -23,7 +23,7 @@ test.for([
     })
     expect(report.violations).toEqual([])
     expect(report.puzzles).toBeGreaterThanOrEqual(25)
-    expect(Object.keys(report.acts)).toHaveLength(11)
+    expect(Object.keys(report.acts)).toHaveLength(17)
     expect(report.killedAtCommit).toBe(1)
     expect(report.adopted).toBeGreaterThanOrEqual(1)
   },

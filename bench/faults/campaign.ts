@@ -2,13 +2,15 @@ import { join } from 'node:path'
 import { EventLog, Systems } from '@stumper/runtime'
 import { startSandbox } from '@stumper/sandbox'
 import { campaignConfigSchema, decideCampaign, liveCampaign, messageOf, seededRandom } from '@stumper/shared'
+import writeFileAtomic from 'write-file-atomic'
 import { filesWritten } from '../rig/footprint.ts'
 import { startNatsNodes } from '../rig/nats-nodes.ts'
 import { Replica } from '../rig/replica.ts'
 import { inScratchFolder } from '../rig/scratch.ts'
 import { startUnrulyProxy } from '../rig/unruly-proxy.ts'
 import { type Audit, audit } from './audit.ts'
-import { scheduleOf, type Victims } from './mayhem.ts'
+import { scheduleOf } from './mayhem.ts'
+import type { Victims } from './victims.ts'
 
 export interface FaultCampaign {
   seed: number
@@ -60,12 +62,19 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
       NATS_URL: nats.url,
       STUMPER_LOG_REPLICAS: String(plan.natsNodes),
       STUMPER_STATE_DIR: join(folder, 'live'),
+      FALSE_WORLD: join(folder, 'world.json'),
     }
+    const world = { offsetMs: 0, isFull: false }
+    const setWorld: Victims['setWorld'] = (changes) =>
+      writeFileAtomic(env.FALSE_WORLD, JSON.stringify(Object.assign(world, changes)))
+    await setWorld({})
     const log = await EventLog.open(env)
     defer(() => log.close())
     const systems = await Systems.open(log)
     defer(() => systems.close())
-    const replicas = services.map((service) => new Replica(service, env))
+    const replicas = services.map(
+      (service) => new Replica(service, env, ['--import', join(import.meta.dirname, 'false-world.mjs')]),
+    )
     defer(() => Promise.all(replicas.map((replica) => replica.stop('SIGKILL'))))
 
     const atCommit: (() => Promise<unknown>)[] = []
@@ -74,7 +83,14 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
       if (await atCommit.shift()?.()) killedAtCommit++
     })
     const random = seededRandom('faults', seed)
+    const broken: string[] = []
     const victims: Victims = {
+      systems,
+      folder,
+      env,
+      setWorld,
+      submissions: () => sandbox.record().length,
+      broken: (promise) => broken.push(promise),
       replicas,
       nats,
       log,
@@ -87,7 +103,7 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
     systems.view.onEvent((event) => {
       if (event?.type === 'puzzle.submitted') submitted++
       // The planner may rightly pause such a campaign. This one is about delivery, so it goes on.
-      if (event?.type === 'campaign.paused')
+      if (event?.type === 'campaign.paused' && event.data.kind !== 'disk-full')
         systems.command(system, { do: 'resume', reason: 'fault test' }).catch(messageOf)
     })
 
@@ -122,6 +138,12 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
     await Promise.all(replicas.map((replica) => replica.stop()))
     const folders = { live: join(folder, 'live', system), rebuilt: join(folder, 'rebuilt', system) }
     const found = await audit(log, system, sandbox.record(), folders)
-    return { ...found, acts, killedAtCommit, repliesDropped: aegis.dropped + clickHouse.dropped }
+    return {
+      ...found,
+      violations: [...broken, ...found.violations],
+      acts,
+      killedAtCommit,
+      repliesDropped: aegis.dropped + clickHouse.dropped,
+    }
   })
 }

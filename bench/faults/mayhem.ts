@@ -1,19 +1,7 @@
-import { type EventLog, pause, streamName, waits } from '@stumper/runtime'
+import { pause, streamName, waits } from '@stumper/runtime'
 import type { Random } from '@stumper/shared'
-import type { NatsNodes } from '../rig/nats-nodes.ts'
-import type { Replica } from '../rig/replica.ts'
-import type { UnrulyProxy } from '../rig/unruly-proxy.ts'
-
-export interface Victims {
-  replicas: Replica[]
-  nats: NatsNodes
-  log: EventLog
-  aegis: UnrulyProxy
-  clickHouse: UnrulyProxy
-  /** Runs once, between aegis's commit of the next submit and its reply. */
-  atNextCommit(act: () => Promise<unknown>): void
-  random: Random
-}
+import { mishaps } from './mishaps.ts'
+import type { Victims } from './victims.ts'
 
 /** Longer than the time-outs that the campaign gives its services, so that calls really fail. */
 const stallMs = 4000
@@ -61,7 +49,7 @@ export const outages = {
 
 export type Act = [name: string, act: (victims: Victims) => Promise<void>]
 
-/** Every kind of kill in turn, every kind of outage once for each 20 kills, and any more kills of NATS, in a seeded order. */
+/** Every kind of kill in turn, every kind of outage once for each 20 kills and of mishap for each 50, and any more kills of NATS, in a seeded order. */
 export function scheduleOf(killCount: number, random: Random, moreNatsKills = 0): Act[] {
   const inTurn = (acts: Act[], count: number): Act[] =>
     Array.from({ length: Math.ceil(count / acts.length) }, () => acts)
@@ -71,6 +59,7 @@ export function scheduleOf(killCount: number, random: Random, moreNatsKills = 0)
   return [
     ...inTurn(Object.entries(kills), killCount),
     ...inTurn(Object.entries(outages), outageCount),
+    ...inTurn(Object.entries(mishaps), Object.keys(mishaps).length * Math.ceil(killCount / 50)),
     ...inTurn([[natsKill, killNats]], moreNatsKills),
   ]
     .map((act) => ({ act, place: random() }))

@@ -5,6 +5,7 @@ import pRetry from 'p-retry'
 
 export interface NatsNodes {
   url: string
+  stores: string[]
   /** Kills a node, and starts it again once `meanwhile` is done. A lone node has no name. */
   killAndRestart(name: string | undefined, meanwhile: () => Promise<unknown>): Promise<void>
   stop(): Promise<void>
@@ -27,6 +28,7 @@ async function startNodes(folder: string, count: number, program?: string): Prom
   const nodes = await Promise.all(routes.map((_, index) => start(index)))
   return {
     url: nodes.map((node) => node.url).join(),
+    stores: nodes.map((_, index) => join(folder, `n${index}`)),
     async killAndRestart(name, meanwhile) {
       const index = count > 1 ? Number(name?.slice(1) ?? 0) : 0
       await nodes[index]?.stop('SIGKILL')

@@ -2,6 +2,7 @@ image:
   repository: registry.example.com/stumper
 aegis:
   server: https://aegis.example.com
+  # For a user of the OIDC provider, set env.AEGIS_USERNAME and secretEnv.AEGIS_PASSWORD in place of these two.
   keyId: { name: stumper, key: aegis-key-id }
   keySecret: { name: stumper, key: aegis-key-secret }
 clickhouse:

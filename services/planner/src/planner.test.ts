@@ -178,15 +178,21 @@ test('an engine advises, and the built-in choice stands where it fails', async (
   writeFileSync(join(folder, 'shop/memory.md'), 'A distilled lesson.\n')
   await systems.update('shop', () => ({ type: 'memory.edited', data: { text: 'A note by hand.' } }))
   for (const agent of ['claude', 'codex']) {
-    scripted(`{ echo "$* [$AEGIS_KEY_SECRET]"; /bin/cat; } > "${folder}/seen"`, agent)
+    scripted(`{ echo "$* [$AEGIS_KEY_SECRET$(/bin/ls -A)]"; /bin/cat; } > "${folder}/seen"`, agent)
     await plan(agent, {
       PATH: folder,
       STUMPER_MODEL: 'm1',
+      STUMPER_SYSTEMS: JSON.stringify({ shop: { source_dir: folder } }),
       STUMPER_EXTRA_INSTRUCTION: 'Mind the cart.',
       STUMPER_STATE_DIR: folder,
     })
     const seen = readFileSync(join(folder, 'seen'), 'utf8').trim().split('\n')
     expect(seen[0]).toMatch(/--model m1.* \[\]$/)
+    expect(seen[0]).toContain(
+      agent === 'claude'
+        ? `--setting-sources  --tools Read,Grep,Glob --add-dir ${folder}`
+        : `{":minimal"="read","${folder}"="read"}`,
+    )
     expect(JSON.parse(seen.at(-1))).toMatchObject({
       extra_instruction: 'Mind the cart.',
       memory: expect.stringMatching(/distilled lesson[\s\S]*by hand/),

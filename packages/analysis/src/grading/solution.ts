@@ -100,9 +100,9 @@ function pastDecoy(profiles: Profiles, service: string, { findings, origins }: D
   const about = findings.filter((one) => one.service === service || one.suspects.includes(service))
   const finding = about.find(({ suspects }) => suspects[0] === service) ?? about[0]
   if (!finding) return []
-  const onWay = origins.find((origin) => origin.finding === finding) ?? origins.find(({ trails }) =>
-    trails.some(({ stops }) => stops.some(({ step }) => finding.steps.includes(step))),
-  )
+  const onWay =
+    origins.find((origin) => origin.finding === finding) ??
+    origins.find(({ trails }) => trails.some(({ stops }) => stops.some(({ step }) => finding.steps.includes(step))))
   const blamed = onWay?.finding.suspects[0]
   const reason = !onWay
     ? 'no request that broke the SLO fails or waits for this'

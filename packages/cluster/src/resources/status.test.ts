@@ -48,5 +48,5 @@ test('Litmus: a running experiment is no injection where a helper would say so, 
   const history = { targets: [{ kind: 'pod', name: 'orders-0', chaosStatus: 'injected' }] }
   const undone = { metadata: { annotations: { 'pod/orders-0': 'reverted' } }, status: { ...running.status, history } }
   expect(litmus(...hog, { engineStatus: 'stopped' }, undone)).toMatchObject({ injected: true, live: false })
-  expect(litmus(...hog, { ...going, experiments: [{ status: 'ChaosExperiment Not Found' }] }).over).toBe(true)
+  expect(litmus(...hog, { ...going, experiments: [{ status: 'Skipped' }] }).over).toBe(true)
 })

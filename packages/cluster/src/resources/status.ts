@@ -94,10 +94,13 @@ export function litmusStatus(engine: KubeObject, result: KubeObject | undefined)
   return {
     injected: marked || (!announces && (running || marks.includes('targeted') || verdict === 'Pass')),
     live: announces ? marks.includes('injected') : running && !ended,
-    over: ended || stage === 'ChaosExperiment Not Found' || stage === 'Skipped',
+    over: ended || stage === 'Skipped',
     oneShot: false,
     detail: report
       ? [`ChaosResult ${phase}, verdict ${verdict}`, error].filter(Boolean).join(': ')
-      : (stage ?? (progress ? 'the runner has not started' : 'no operator has looked at it')),
+      : (stage ??
+        (progress
+          ? 'the runner has not started, as when its ChaosExperiment is missing'
+          : 'no operator has looked at it')),
   }
 }

@@ -110,7 +110,7 @@ time,.figure{white-space:nowrap}.history td:first-child{width:1%;color:var(--sof
 @media(max-width:900px){.row.wide-left{grid-template-columns:minmax(0,1fr)}.funnel{grid-template-columns:1fr 1fr}header>div,main,footer{padding-inline:14px}}
 @media(min-width:601px) and (max-width:1099px){.picks{grid-template-columns:1fr 1fr}}
 @media(max-width:600px){header>div{gap:0 12px;padding-top:10px}.brand{flex:1}header nav{order:1;flex-basis:100%}header nav a{padding-block:8px}
-  .card{padding:14px 12px}.yield{font-size:10px}.columns div:nth-child(even) span{display:none}.map .cell{font-size:11px}.map :is(td,th):first-child{width:31%;font-size:12px}
+  .card{padding:14px 12px}.yield{font-size:10px}.columns div:nth-child(even) span{display:none}.map .cell{font-size:11px}.map :is(td,th):first-child{width:35%;font-size:12px}
   .map th:not(:first-child){writing-mode:vertical-rl;rotate:180deg;text-align:left;vertical-align:middle;padding:4px 0}
   .stacked thead{position:absolute;clip-path:inset(50%);height:1px;width:1px;overflow:hidden}.stacked tr{display:flex;flex-wrap:wrap;gap:2px 14px;padding:8px 0;border-top:1px solid var(--line)}
   table.stacked td{border:0;padding:0;overflow-wrap:anywhere}.stacked td:empty{display:none}.stacked td:nth-child(n+2)::before{content:attr(data-label) ' ';color:var(--soft);font-size:12px}
