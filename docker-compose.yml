@@ -1,4 +1,4 @@
-# The deployed shape on one machine, against the sandbox. docs/deployment.md has the commands.
+# The deployed shape on one machine, against the sandbox. docs/operations.md has the commands.
 name: stumper
 
 x-stumper: &stumper
