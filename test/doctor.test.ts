@@ -4,6 +4,7 @@ import { activeTraces, hittablePoints, readTrace, resourceNameOf } from '@stumpe
 import { catalogOfModel } from '@stumper/sandbox'
 import { startNats } from '@stumper/sandbox/servers'
 import { expect, onTestFinished, test } from 'vitest'
+import { runSql } from './support/clickhouse.ts'
 import { kubernetesForFile } from './support/kubernetes.ts'
 import { sandboxInTest } from './support/sandbox.ts'
 import { jsonLines, runStumper, scratchFolder, startStumper } from './support/stumper.ts'
@@ -69,7 +70,8 @@ test('each wrong setting is a finding with its mend, and the other checks go on'
 test('a ClickHouse that lacks the spans of a recent injection is the wrong one', async () => {
   const { sandbox, submit, reached } = await sandboxInTest()
   await reached(await submit())
-  await fetch(sandbox.env.CLICKHOUSE_URL, { method: 'POST', body: 'TRUNCATE TABLE otel.otel_traces' })
+  const { CLICKHOUSE_URL: url, CLICKHOUSE_PASSWORD: password } = sandbox.env
+  await runSql(url.replace('//', `//default:${password}@`), 'TRUNCATE TABLE otel.otel_traces')
   expect((await doctor(sandbox.env)).failed).toEqual(['ClickHouse freshness'])
 })
 

@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
+import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { decodeEntry } from '@stumper/runtime'
 import { expect, test } from 'vitest'
@@ -57,4 +58,24 @@ test.each(readdirSync(folder))('%s is restored, read whole and replayed', async 
     if (type === 'puzzle.graded' && data.revision === 1) firstRevisions.push(data.grade.meaning)
   expect(firstRevisions).toEqual(new Array(puzzles).fill(1))
   expect(Object.fromEntries(onDisk.map((puzzle) => [puzzle.id, puzzle]))).toMatchObject(facts)
+})
+
+test('a state directory of release 0.1.0 opens whole, gains its secret, and goes on', async () => {
+  const state = scratchFolder()
+  execFileSync('tar', ['-xzf', join(import.meta.dirname, 'fixtures/state-0.1.0.tar.gz'), '-C', state])
+  const stumper = async (line: string) => {
+    const { code, stdout, stderr } = await runStumper([...line.split(' '), '--sandbox', '--state-dir', state, '--json'])
+    expect(code, stderr).toBe(0)
+    return jsonLines(stdout)
+  }
+  const outcomes = () =>
+    readdirSync(join(state, 'shop/rounds'))
+      .sort()
+      .flatMap((name) => JSON.parse(readFileSync(join(state, 'shop/rounds', name), 'utf8')).puzzles)
+      .map(({ id, outcome, hard }) => [id, outcome, hard])
+  const before = outcomes()
+  expect((await stumper('campaign status shop'))[0].campaign.funnel.graded).toBe(before.length)
+  expect(statSync(join(state, 'shop/.secret')).mode & 0o777).toBe(0o600)
+  await stumper('run shop --rounds 1 --k-outer 1')
+  expect(outcomes()).toEqual([...before, expect.anything()])
 })

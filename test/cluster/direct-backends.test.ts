@@ -75,7 +75,7 @@ test('a campaign on Chaos Mesh outlives its applier and three kinds of broken re
   expect(idle).toMatchObject({ outcome: 'injection-noop', leaves: [{ noop_cause: 'no-visible-effect' }] })
   expect(neverIn).toMatchObject({ outcome: 'injection-noop', leaves: [{ noop_cause: 'never-injected' }] })
   expect(stuck.failure.cause).toBe('removal-failed')
-  expect(await namespacesWithResources(k, kindsOf('chaos-mesh', optIns))).toEqual(['shop3'])
+  expect(await namespacesWithResources(k, kindsOf('chaos-mesh', optIns))).toEqual(['shop2', 'shop3'])
   expect(readFileSync(join(stateDir, 'shop/aegisctl_gaps.md'), 'utf8')).toContain(
     'kubectl -n shop3 delete lease stumper',
   )

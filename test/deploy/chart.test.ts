@@ -207,7 +207,10 @@ test("with the chart's settings and Role, campaigns run on aegis and on Chaos Me
   const objects = objectsOf((await helm('get', 'manifest', 'stumper')).stdout)
 
   // What a pod would get from the cluster: a network, volumes and its service account's token.
-  const natsArgs = containerOf(objects, 'nats').args.filter((arg) => !/^--(store_dir|addr|port|http_port)=/.test(arg))
+  expect(objects.find(({ kind }) => kind === 'ConfigMap').data['nats.conf']).toContain('sync_interval: always')
+  const natsArgs = containerOf(objects, 'nats').args.filter(
+    (arg) => !/^--(config|store_dir|addr|port|http_port)=/.test(arg),
+  )
   const nats = await startNats({
     storeDir: scratchFolder(),
     extraArgs: natsArgs.map((arg) => arg.replace('$(NATS_TOKEN)', secrets['nats-token'])),

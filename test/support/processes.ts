@@ -13,7 +13,7 @@ function livingProcesses(): Process[] {
     .split('\n')
   return rows
     .map((row) => row.trim().split(/\s+/))
-    .filter(([, , state]) => !state.startsWith('Z'))
+    .filter(([, , state]) => !state?.startsWith('Z'))
     .map(([pid, parent, , ...words]) => ({ pid: Number(pid), parent: Number(parent), command: words.join(' ') }))
 }
 

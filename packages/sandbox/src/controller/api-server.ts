@@ -43,12 +43,9 @@ async function untilReady(client: Kubernetes): Promise<void> {
 /** A real etcd and kube-apiserver from PATH, on loopback. There are no nodes, so nothing is ever really injected. */
 export async function startApiServer(folder: string): Promise<ApiServer> {
   await mkdir(folder, { recursive: true, mode: 0o700 })
-  const [clientPort, peerPort, port] = await freePorts(3)
-  const [etcdUrl, peerUrl, url] = [
-    `http://127.0.0.1:${clientPort}`,
-    `http://127.0.0.1:${peerPort}`,
-    `https://127.0.0.1:${port}`,
-  ]
+  const [port] = await freePorts(1)
+  // etcd has no password, so it listens on sockets in the folder, which only the user can enter.
+  const [etcdUrl, peerUrl, url] = ['unix://etcd:1', 'unix://etcd:2', `https://127.0.0.1:${port}`]
   const write = async (name: string, text: string): Promise<string> => {
     await writeFile(join(folder, name), text, { mode: 0o600 })
     return join(folder, name)
@@ -105,8 +102,8 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
     await etcd?.stop()
   }
   try {
-    started.push(await startServerProcess('etcd', etcdFlags, /ready to serve client requests/))
-    started.push(await startServerProcess('kube-apiserver', serverFlags, /Serving securely/))
+    started.push(await startServerProcess('etcd', etcdFlags, /ready to serve client requests/, { cwd: folder }))
+    started.push(await startServerProcess('kube-apiserver', serverFlags, /Serving securely/, { cwd: folder }))
     const kubeconfig = await kubeconfigWith(token)
     const client = await connectKubernetes(kubernetesSettings.parse({ STUMPER_KUBECONFIG: kubeconfig }))
     await untilReady(client)

@@ -83,9 +83,10 @@ export async function startNats(options: NatsOptions): Promise<LocalNats> {
   const config = await writeConfig(options, !/v2\.\d\./.test(version))
   const args = ['-a', '127.0.0.1', '-p', String(port), '-js', '-sd', storeDir, '-c', config, ...extraArgs]
   const readyLine = /Listening for client connections on (127\.0\.0\.1:\d+)/
-  const server = await startServerProcess(program, args, readyLine, (line) => {
+  const onLine = (line: string): void => {
     if (/no space left|out of (\w+ )?resources/i.test(line)) options.onFull?.()
-  })
+  }
+  const server = await startServerProcess(program, args, readyLine, { onLine })
   await noteStoreOwner(storeDir, server.pid)
   return { url: urlOf(server.ready[1], options), exited: server.exited, stop: server.stop }
 }

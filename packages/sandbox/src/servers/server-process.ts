@@ -18,9 +18,9 @@ export async function startServerProcess(
   program: string,
   args: string[],
   readyLine: RegExp,
-  onLine?: (line: string) => void,
+  { onLine, cwd }: { onLine?: (line: string) => void; cwd?: string } = {},
 ): Promise<ServerProcess> {
-  const { pid, stdout, stderr, ended, kill } = spawnGroup([program, ...args], { graceful: true })
+  const { pid, stdout, stderr, ended, kill } = spawnGroup([program, ...args], { graceful: true, cwd })
   const ready = await new Promise<RegExpExecArray>((resolve, reject) => {
     let last = ''
     for (const input of [stdout, stderr])
