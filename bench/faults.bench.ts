@@ -23,7 +23,7 @@ const { violations, ...figures } = await runFaultCampaign({
   moreNatsKills: Number(values['more-nats-kills']),
   natsNodes: Number(values.nodes),
   natsProgram: values.nats,
-  giveUpAfterMs: 60 * 60_000,
+  giveUpAfterMs: 120_000 + 3000 * Number(values.puzzles),
   say: console.error,
 })
 console.log('Simulated platform, real processes:', {

@@ -34,7 +34,16 @@ async function campaignAgainst(name: keyof typeof spots) {
     expect(code, stderr).toBe(0)
     return stdout
   }
-  await run('--rounds', '1', '--k-outer', '20', '--opponent', `${name}=node ${state}/opponent.mjs`)
+  await run(
+    '--rounds',
+    '1',
+    '--k-outer',
+    '20',
+    '--allow-path',
+    join(projectRoot, 'examples'),
+    '--opponent',
+    `${name}=node ${state}/opponent.mjs`,
+  )
   const folder = join(state, 'shop/rounds')
   const played = readdirSync(folder).flatMap((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')).puzzles)
   return { played, next: jsonLines(await run('--dry-run', '--json', '--k-outer', '8')) }

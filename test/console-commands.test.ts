@@ -17,7 +17,7 @@ test('a deployed console is driven with its token, and refusals are one clear li
   const env = { ...token, STUMPER_CONSOLE_URL: url }
   const campaign = (...args: string[]) => runStumper(['campaign', ...args], { env })
   expect((await campaign('start', 'tea', '--rounds', '5')).stdout).toMatch(
-    /^teastore: campaign \S+ is running\n.*0 planned of 5/,
+    /^teastore: campaign \S+ is interrupted\n.*to continue.*\n.*0 planned of 5/,
   )
   expect(
     JSON.parse((await campaign('set', 'teastore', '--k-outer', '9', '--json')).stdout).campaign.config.k_outer,
@@ -65,7 +65,7 @@ test('a state directory with no run is edited, served and reported on', async ()
 
   const [url] = await startStumper(['dashboard', ...where]).printed(/http:\S+/)
   expect((await runStumper(['campaign', 'pause', ...where, '--reason', 'Lunch.'])).stdout).toMatch(
-    /is paused \(simulated\)\n.*Lunch/,
+    /is paused and interrupted \(simulated\)\n.*\n.*Lunch/,
   )
   expect(await (await fetch(url)).text()).toContain('Lunch.')
   const { stdout } = await runStumper(['report', ...where], { cwd: stateDir })

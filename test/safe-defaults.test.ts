@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { EventLog, pause } from '@stumper/runtime'
 import { readSandboxRecord } from '@stumper/sandbox'
 import { startNats } from '@stumper/sandbox/servers'
-import { expect, test, vi } from 'vitest'
+import { expect, onTestFailed, test, vi } from 'vitest'
 import { cutLog } from '../bench/faults/mishaps.ts'
 import { runSql } from './support/clickhouse.ts'
 import { needs } from './support/requirements.ts'
@@ -130,7 +130,12 @@ test('a run pauses before its disk is full, outlasts a disk that is, and goes on
   await running.printed(/r1p1 graded/)
   const pid = Number(readFileSync(`/proc/${running.child.pid}/task/${running.child.pid}/children`, 'utf8'))
   const ballast = `/proc/${pid}/root${cwd}/state/ballast`
-  const campaign = async () => (await (await fetch(`${address}/api/systems/shop`)).json()).campaign
+  onTestFailed(async () => console.error((await running.done).stderr))
+  const campaign = async () => {
+    const { campaign, error } = await (await fetch(`${address}/api/systems/shop`)).json()
+    expect(error).toBeUndefined()
+    return campaign
+  }
   const goesOn = async () => {
     const before = await vi.waitFor(async () => (await campaign()).funnel.graded, patiently)
     await vi.waitFor(async () => expect((await campaign()).funnel.graded).toBeGreaterThan(before + 1), patiently)

@@ -6,42 +6,52 @@ import { say } from './terminal.ts'
 
 export const natsStoreOf = (folder: string): string => join(folder, '.nats')
 
+/** Below this, a write could fail half way, or turn JetStream off for good. */
+const leastBytes = 2 * 2 ** 20
+
 /**
- * Runs NATS on the folder's log, and gives its address with the secret. A write that meets a full disk turns JetStream
- * off for good, so the server is stopped then, and started again once there is room or the command is interrupted.
+ * Runs NATS on the folder's log, and gives its address with the secret. For a command that stays, and so has a `lost`,
+ * the server is stopped while the disk is full, and started again once there is room or the command is interrupted.
  */
-export async function startFolderNats(folder: string, defer: Defer, lost = new AbortController()): Promise<string> {
+export async function startFolderNats(folder: string, defer: Defer, lost?: AbortController): Promise<string> {
   const token = await folderSecret(folder, 'nats')
   const ending = new AbortController()
+  const signal = AbortSignal.any([ending.signal, lost?.signal ?? AbortSignal.abort()])
   let nats: LocalNats | undefined
-  let restarting = Promise.resolve()
+  let writeFailed = false
   // Clients would otherwise wait for ever for a server that nobody starts again.
-  const giveUp = (): void => lost.abort(new Unreachable('The local NATS server has ended. The same command resumes.'))
-  const start = async (port?: number): Promise<LocalNats> => {
+  const giveUp = (): void => lost?.abort(new Unreachable('The local NATS server has ended. The same command resumes.'))
+  const start = async (port?: number): Promise<string> => {
+    const onFull = (): void => {
+      writeFailed = true
+    }
     const started = await startNats({ storeDir: natsStoreOf(folder), token, port, say, onFull })
     void started.exited?.then(() => nats === started && giveUp())
-    return started
+    nats = started
+    return started.url
   }
-  function onFull(): void {
-    const broken = nats
-    if (!broken) return
+  const stop = async (): Promise<void> => {
+    const running = nats
     nats = undefined
-    restarting = (async () => {
-      say(lackOfRoom(folder, await freeBytes(folder)))
-      await broken.stop()
-      const signal = AbortSignal.any([ending.signal, lost.signal])
-      await poll({ everyMs: 500, signal }, async () => (await freeBytes(folder)) >= diskRoom.resumeBytes || undefined)
-      if (!ending.signal.aborted) nats = await start(Number(new URL(broken.url).port))
-      if (!signal.aborted) say('The disk has room again.')
-    })().catch(giveUp)
+    await running?.stop()
+    writeFailed = false
   }
-  nats = await start()
+  const until = (holds: (free: number) => boolean): Promise<true | undefined> =>
+    poll({ everyMs: 200, signal }, async () => holds(await freeBytes(folder)) || undefined)
+  const url = await start()
+  const outlastFullDisks = async (): Promise<void> => {
+    while (await until((free) => writeFailed || free < leastBytes)) {
+      say(lackOfRoom(folder, await freeBytes(folder)))
+      await stop()
+      if (await until((free) => free >= diskRoom.resumeBytes)) say('The disk has room again.')
+      if (!ending.signal.aborted) await start(Number(new URL(url).port))
+    }
+  }
+  const watching = outlastFullDisks().catch(giveUp)
   defer(async () => {
     ending.abort()
-    await restarting
-    const last = nats
-    nats = undefined
-    await last?.stop()
+    await watching
+    await stop()
   })
-  return nats.url
+  return url
 }

@@ -5,6 +5,7 @@ import { parseChecksums, sha256Of } from '@stumper/aegis'
 import { type LocalClickHouse, startClickHouse } from '@stumper/sandbox/clickhouse'
 import { insertsOf, loadSystem, simulateWindow } from '@stumper/sandbox/simulator'
 import { BadInput } from '@stumper/shared'
+import { Session } from 'chdb'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { runSql } from '../../../../test/support/clickhouse.ts'
 import { needs, sharedPath } from '../../../../test/support/requirements.ts'
@@ -52,8 +53,14 @@ async function written(more = {}, clickHouse = connect()) {
   return folder
 }
 
-const rowsOf = (folder, name, columns) =>
-  connect().query(`SELECT ${columns} FROM file('${join(folder, name)}.parquet')`)
+/** The server's front reaches no file, so this goes to its engine. */
+async function inFiles(sql) {
+  const session = new Session(dataDir)
+  onTestFinished(() => session.close())
+  return JSON.parse(Buffer.from((await session.queryAsync(sql, { format: 'JSON' })).bytes()).toString()).data
+}
+
+const rowsOf = (folder, name, columns) => inFiles(`SELECT ${columns} FROM file('${join(folder, name)}.parquet')`)
 
 beforeAll(async () => {
   server = await startClickHouse({ dataDir })
@@ -110,7 +117,7 @@ test("traces and gauges have the columns of a recorded datapack's", async (conte
   needs(context, 'shared')
   const folder = await written()
   const columnsOf = async (pack, name) =>
-    (await connect().query(`DESCRIBE file('${join(pack, name)}')`)).map(({ name, type }) => `${name} ${type}`)
+    (await inFiles(`DESCRIBE file('${join(pack, name)}')`)).map(({ name, type }) => `${name} ${type}`)
   for (const name of ['normal_traces.parquet', 'normal_metrics.parquet'])
     expect(await columnsOf(folder, name)).toEqual(await columnsOf(sharedPath('data/recorded/rig-02'), name))
 })

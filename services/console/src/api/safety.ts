@@ -40,6 +40,10 @@ const signInPath = /^\/in\/([\w-]+)\/?/
 /** Any address may begin with `/in/<token>`, which signs the request in. */
 export const withoutSignIn = (url: string): string => url.replace(signInPath, '/').replace(/^\/[/\\]+/, '/')
 
+/** The prefix that the request came with, for a redirect of a client that keeps no cookies. */
+export const signInOf = ({ originalUrl }: FastifyRequest): string =>
+  signInPath.exec(originalUrl)?.[0].replace(/\/$/, '') ?? ''
+
 /** A browser sends a host's cookies to all its ports, so each console has a name of its own. */
 const cookieName = (token: string): string => `stumper-${createHash('sha256').update(token).digest('hex').slice(0, 8)}`
 

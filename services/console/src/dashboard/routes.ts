@@ -9,6 +9,7 @@ import { type ConsoleContext, errorReplyOf, puzzleParams, type Routes, readModel
 import { interruptionOf, localCommand } from '../api/commands.ts'
 import { filesOf, memoryOf } from '../api/file-routes.ts'
 import { addRoute } from '../api/operation-routes.ts'
+import { signInOf } from '../api/safety.ts'
 import { campaignInView, findPuzzle, listPuzzles, withOpponents } from '../read-model/queries.ts'
 import type { ReadModel } from '../read-model/read-model.ts'
 import type { SystemSummary } from '../read-model/system-summary.ts'
@@ -91,7 +92,7 @@ function frameOf(
 
 async function systemsPage(context: ConsoleContext, reply: FastifyReply): Promise<FastifyReply> {
   const systems = context.models.systems()
-  if (systems.length === 1) return reply.redirect(`/systems/${systems[0]}`)
+  if (systems.length === 1) return reply.redirect(`${signInOf(reply.request)}/systems/${systems[0]}`)
   const all = await Promise.all(systems.map((system) => readModelOf(context, system)))
   const rowOf = async (model: ReadModel): Promise<Content[]> => {
     const { system, summary } = model
