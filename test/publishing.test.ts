@@ -116,7 +116,11 @@ test('a campaign is published, answered, scored and compared, and no other log o
   })
   const [again] = await json(`export ${own} --out bench`)
   const { 'questions/questions.jsonl': asked, 'questions/sha256sum.txt': shown } = manifest.files
-  expect([again.license, again.files['questions/questions.jsonl'], again.files['questions/sha256sum.txt']]).toEqual(['CC-BY-4.0', asked, shown])
+  expect([again.license, again.files['questions/questions.jsonl'], again.files['questions/sha256sum.txt']]).toEqual([
+    'CC-BY-4.0',
+    asked,
+    shown,
+  ])
   expect(mine.map((file) => read(file))).toEqual(['mine', 'mine', 'mine'])
   await json(`export ${other} --out bench --replace`)
   expect([existsSync(mine[0]), packs.some((pack) => existsSync(pack))]).toEqual([true, false])

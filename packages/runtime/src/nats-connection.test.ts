@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { nkeys } from '@nats-io/transport-node'
 import { startNats } from '@stumper/sandbox/servers'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { needs } from '../../../test/support/requirements.ts'
 import { scratchFolder } from '../../../test/support/stumper.ts'
 import { EventLog } from './index.ts'
@@ -72,4 +72,18 @@ test('a credentials file signs in to an operator-mode server', async () => {
   const url = await natsWith('-c', config)
   expect(await lastSeqWith({ NATS_URL: url, NATS_CREDS: creds })).toBe(0)
   await expect(lastSeqWith({ NATS_URL: url })).rejects.toThrow('refused the credentials')
+})
+
+test('a connection comes back after the clock has stepped an hour back', async () => {
+  const storeDir = scratchFolder()
+  let nats = await startNats({ storeDir })
+  onTestFinished(() => nats.stop())
+  const log = await EventLog.open({ NATS_URL: nats.url })
+  onTestFinished(() => log.close())
+  const { now } = Date
+  const clock = vi.spyOn(Date, 'now').mockImplementation(() => now() - 3_600_000)
+  onTestFinished(() => clock.mockRestore())
+  await nats.stop('SIGKILL')
+  nats = await startNats({ storeDir, port: Number(new URL(nats.url).port) })
+  expect(await log.lastSeq()).toBe(0)
 })

@@ -86,7 +86,9 @@ export async function connectNats(settings: NatsSettings, name: string): Promise
       name,
       timeout: 10_000,
       maxReconnectAttempts: -1,
-      reconnectTimeWait: 250,
+      // The client's own wait goes by the wall clock, so a step back would keep it from dialling. A timer waits instead.
+      reconnectDelayHandler: () => Number.NEGATIVE_INFINITY,
+      reconnectToServer: ([server]) => (server ? { server, delay: server.lastConnect === 0 ? 0 : 250 } : null),
       pingInterval: 10_000,
       // The client otherwise builds a stack trace for every request.
       noAsyncTraces: true,
