@@ -190,12 +190,13 @@ test("with the chart's settings and Role, campaigns run on aegis and on Chaos Me
   const secrets = {
     'aegis-key-id': platform.AEGIS_KEY_ID,
     'aegis-key-secret': platform.AEGIS_KEY_SECRET,
+    'clickhouse-password': platform.CLICKHOUSE_PASSWORD,
     'nats-token': 'token-of-nats-server',
     'console-token': 'token-of-the-console',
   }
   const values = {
     aegis: { server: platform.AEGIS_SERVER },
-    clickhouse: { url: platform.CLICKHOUSE_URL, password: null },
+    clickhouse: { url: platform.CLICKHOUSE_URL },
     kubernetes: { backends: ['aegis', 'chaos-mesh'] },
     systems: { shop: { poolSize: 2, namespaces: ['shop0', 'shop1'] } },
     env: Object.fromEntries(Object.entries(platform).filter(([name]) => name.endsWith('_S'))),
@@ -245,9 +246,8 @@ test("with the chart's settings and Role, campaigns run on aegis and on Chaos Me
     '--server',
     pods[serviceNames.indexOf('console')].url,
   ]
-  expect(await runStumper(start, { env: { STUMPER_CONSOLE_TOKEN: secrets['console-token'] } })).toMatchObject({
-    code: 0,
-  })
+  const started = await runStumper(start, { env: { STUMPER_CONSOLE_TOKEN: secrets['console-token'] } })
+  expect(started.code, started.stderr).toBe(0)
   expect((await puzzlesOfCampaign(1, 2)).map(wasJudged)).toEqual([true, true])
   const config = campaignConfigSchema.parse({ rounds: 1, k_outer: 1, batches: false, backend: 'chaos-mesh' })
   await systems.command('shop', { do: 'start', campaign: 'direct', config })
