@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { appendFile, mkdir, readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { isExportId } from '@stumper/operations'
@@ -27,9 +27,11 @@ export class SavedAnswers {
   /** `isDue` says whether a row that holds no answer is about to be tried again, and so replaced. */
   static async open(path: string, resume: boolean, isDue: (row: Row) => boolean): Promise<SavedAnswers> {
     if (!resume || !existsSync(path)) {
-      await writeFile(path, '', { flag: 'wx' }).catch((error) => {
-        const reason = existsSync(path) ? 'it exists. Pass --resume to go on with it' : messageOf(error)
-        throw new BadInput(`Cannot save the answers as a new file ${path}: ${reason}.`)
+      // An empty file, as a run that failed at once leaves, holds nothing to lose.
+      if (existsSync(path) && statSync(path).size > 0)
+        throw new BadInput(`Cannot save the answers as a new file ${path}: it exists. Pass --resume to go on with it.`)
+      await appendFile(path, '').catch((error) => {
+        throw new BadInput(`Cannot save the answers to ${path}: ${messageOf(error)}.`)
       })
       return new SavedAnswers(path, [])
     }
