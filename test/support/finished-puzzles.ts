@@ -25,7 +25,12 @@ export async function freshClickHouse() {
 export async function finishedPuzzles(extraEnv: Record<string, string> = {}) {
   const clickHouse = await freshClickHouse()
   const waits = withWaits({ telemetryPoll: 0.05, algorithmPoll: 0.05, gradeSweep: 0.05 })
-  const { env, log, systems } = await freshLog({ CLICKHOUSE_URL: clickHouse.url, ...waits, ...extraEnv })
+  const { env, log, systems } = await freshLog({
+    CLICKHOUSE_URL: clickHouse.url,
+    STUMPER_TELEMETRY_LAG_S: '0',
+    ...waits,
+    ...extraEnv,
+  })
   const model = await loadSystem({ system: 'shop' })
   const campaign = 'c1'
   await systems.command('shop', { do: 'start', campaign, config: campaignConfigSchema.parse({}) })

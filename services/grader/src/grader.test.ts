@@ -76,7 +76,11 @@ test('each command gets each valid puzzle once, later estimates follow its recor
     script('wrong', 'console.log(\'{"causes": ["search"]}\')'),
     script('broken', 'process.exitCode = 1'),
   ]
-  const { env, log, finish, graded } = await finishedPuzzles({ STUMPER_OPPONENTS: opponents.join('\n') })
+  // They count their calls in a file, which a confined command could not write.
+  const { env, log, finish, graded } = await finishedPuzzles({
+    STUMPER_OPPONENTS: opponents.join('\n'),
+    STUMPER_OPPONENT_UNCONFINED: 'true',
+  })
   await Promise.all([serveInTest(verifierService, env), serveInTest(graderService, env)])
   await graded(await finish([outageOf('no-such-service')]))
   const firstGrades = []

@@ -26,7 +26,7 @@ async function outageBefore(url: string, stall: boolean) {
     server.close()
     for (const socket of sockets) socket?.destroy()
   })
-  return Object.assign(outage, { url: `http://127.0.0.1:${server.address().port}` })
+  return Object.assign(outage, { url: url.replace(/:\d+$/, `:${server.address().port}`) })
 }
 
 test('a puzzle whose telemetry is late holds no worker, and is verified when it comes', async () => {
@@ -50,7 +50,7 @@ test('a window that has just ended is not read while its slowest spans may be on
   const { env, log, finish, when } = await finishedPuzzles(waits)
   const verifier = await serveInTest(verifierService, { ...env, ...withWaits({ telemetryPoll: 0.2 }) })
   const fresh = await finish(leaves, { from_ms: Date.now() - 120_000 })
-  await when(await finish(leaves), isVerified)
+  await vi.waitUntil(async () => (await metricsOf(verifier)).includes('reason="late"'), 60_000)
   expect((await log.loadPuzzle(fresh)).verification).toBeNull()
 
   await verifier.stop()

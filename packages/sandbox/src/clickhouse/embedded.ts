@@ -78,7 +78,7 @@ export async function openEmbeddedClickHouse(dataDir: string): Promise<EmbeddedC
   } catch (error) {
     throw new BadInput(`ClickHouse cannot open ${dataDir}. Is another run using it? (${messageOf(error)})`)
   }
-  await keeper.queryAsync(`CREATE DATABASE IF NOT EXISTS ${ownDatabase} ENGINE = Memory`)
+  await keeper.queryAsync(`CREATE DATABASE IF NOT EXISTS ${ownDatabase} ENGINE = Atomic`)
   const known = await answerOf(keeper, "SELECT arrayStringConcat(groupArray(name), ' ') FROM system.table_functions")
   const banned = new Set(
     known.split(' ').flatMap((name) => (harmlessTableFunctions.has(name) ? [] : name.toLowerCase())),
