@@ -33,7 +33,8 @@ test('a campaign on market makes real puzzles, whose datapacks grade the same', 
   const out = join(scratchFolder(), 'export')
   const exported = await runStumper(['export', 'market', '--out', out, '--datapacks', ...state])
   expect(exported.code, exported.stderr).toBe(0)
-  const answers = jsonLines(readFileSync(join(out, 'answers/answers.jsonl'), 'utf8'))
+  const rows = jsonLines(readFileSync(join(out, 'answers/answers.jsonl'), 'utf8'))
+  const answers = rows.filter(({ control }) => !control)
   expect(answers).toHaveLength(summary.outcomes.valid)
   for (const { id, verdicts, hard_by } of answers) {
     const pack = join(out, 'answers/datapacks', id)
