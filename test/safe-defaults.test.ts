@@ -8,6 +8,7 @@ import { expect, onTestFailed, test, vi } from 'vitest'
 import { cutLog } from '../bench/faults/mishaps.ts'
 import { runSql } from './support/clickhouse.ts'
 import { needs } from './support/requirements.ts'
+import { onSmallDisk } from './support/small-disk.ts'
 import { jsonLines, runStumper, scratchFolder, startStumper } from './support/stumper.ts'
 
 const env = { STUMPER_SANDBOX_SPANS: '600', STUMPER_SANDBOX_PUZZLE_S: '0.3' }
@@ -114,17 +115,7 @@ test('a live run lets nobody in without its secrets, ignores its copy, and resum
 test('a run pauses before its disk is full, outlasts a disk that is, and goes on when there is room', async (context) => {
   needs(context, 'bwrap')
   const cwd = scratchFolder()
-  const through = [
-    'bwrap',
-    '--die-with-parent',
-    '--dev-bind',
-    '/',
-    '/',
-    '--size',
-    String(256 * 2 ** 20),
-    '--tmpfs',
-    join(cwd, 'state'),
-  ]
+  const through = onSmallDisk(join(cwd, 'state'), 256 * 2 ** 20)
   const running = stateIn(cwd).start('run shop --k-outer 1', { through })
   const [, address] = await running.printed(/Dashboard: (\S+)/)
   await running.printed(/r1p1 graded/)

@@ -1,8 +1,7 @@
 import { join } from 'node:path'
-import { EventLog, Systems } from '@stumper/runtime'
+import { EventLog, replaceFile, Systems } from '@stumper/runtime'
 import { startSandbox } from '@stumper/sandbox'
 import { campaignConfigSchema, decideCampaign, liveCampaign, messageOf, seededRandom } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import { filesWritten } from '../rig/footprint.ts'
 import { startNatsNodes } from '../rig/nats-nodes.ts'
 import { Replica } from '../rig/replica.ts'
@@ -66,7 +65,7 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
     }
     const world = { offsetMs: 0, isFull: false }
     const setWorld: Victims['setWorld'] = (changes) =>
-      writeFileAtomic(env.FALSE_WORLD, JSON.stringify(Object.assign(world, changes)))
+      replaceFile(env.FALSE_WORLD, JSON.stringify(Object.assign(world, changes)))
     await setWorld({})
     const log = await EventLog.open(env)
     defer(() => log.close())

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { deserialize, serialize } from 'node:v8'
 import { gunzipSync, gzipSync } from 'node:zlib'
@@ -17,7 +17,6 @@ import {
 } from '@stumper/sandbox/simulator'
 import { type Grade, type Leaf, type Profile, profileVersion } from '@stumper/shared'
 import { buildProfiles, collectorTables, collectorTelemetry, openEmbedded, type Telemetry } from '@stumper/telemetry'
-import writeFileAtomic from 'write-file-atomic'
 
 /** One window to simulate. `draw` seeds its traffic, and no leaves make it a normal one. */
 export interface Specimen {
@@ -37,8 +36,11 @@ export function shelfIn(folder: string): Shelf {
   return {
     has: (digest) => existsSync(join(folder, digest)),
     get: (digest) => gunzipSync(readFileSync(join(folder, digest))),
-    set: (digest, content) =>
-      writeFileAtomic.sync(join(folder, digest), gzipSync(content, { level: 1 }), { fsync: false }),
+    set(digest, content) {
+      const draft = join(folder, `draft-${process.pid}`)
+      writeFileSync(draft, gzipSync(content, { level: 1 }))
+      renameSync(draft, join(folder, digest))
+    },
   }
 }
 

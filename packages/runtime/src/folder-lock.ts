@@ -4,8 +4,8 @@ import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import lockfile from 'proper-lockfile'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
+import { replaceFile } from './replace-file.ts'
 import { poll } from './waiting.ts'
 
 /** `run` is held by whoever runs the services, and `servers` by whoever runs NATS or the sandbox on this folder. */
@@ -86,7 +86,7 @@ export async function tryLock(
   const me: LockHolder = { pid: process.pid, host: hostname(), born: birthOf(process.pid) ?? '', role, addresses: null }
   // The addresses include the servers' secrets.
   const write = (holder: LockHolder): Promise<void> =>
-    writeFileAtomic(file, JSON.stringify({ ...holder, folder: identityOfFolder(folder) }), { mode: 0o600 })
+    replaceFile(file, JSON.stringify({ ...holder, folder: identityOfFolder(folder) }), 0o600)
   try {
     await mkdir(folder, { recursive: true })
     await access(folder, constants.W_OK)

@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto'
 import { chmod, mkdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import writeFileAtomic from 'write-file-atomic'
+import { replaceFile } from './replace-file.ts'
 
 /**
  * The secret of one of a folder's servers. All derive from one file that only the user can read, and none gives another
@@ -14,7 +14,7 @@ export async function folderSecret(folder: string, server: string): Promise<stri
   else {
     root = randomBytes(32).toString('hex')
     await mkdir(folder, { recursive: true, mode: 0o700 })
-    await writeFileAtomic(file, root, { mode: 0o600 })
+    await replaceFile(file, root, 0o600)
   }
   return createHmac('sha256', root).update(server).digest('hex').slice(0, 32)
 }

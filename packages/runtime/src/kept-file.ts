@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { readFile, rename, stat } from 'node:fs/promises'
 import { format, parse } from 'node:path'
-import writeFileAtomic from 'write-file-atomic'
+import { replaceFile } from './replace-file.ts'
 
 /**
  * Writes a report. A file in its place that holds any item which the new text lacks, or that is no such report, moves
@@ -15,6 +15,6 @@ export async function writeKeepingMore(file: string, text: string, item: RegExp)
   const isSuperseded = earlier === '' || earlier === text || had?.every((one) => has.has(one))
   const kept = isSuperseded ? undefined : format({ dir, name: `${name}.earlier-${mark}`, ext })
   if (kept) await rename(file, kept)
-  await writeFileAtomic(file, text)
+  await replaceFile(file, text)
   return kept
 }

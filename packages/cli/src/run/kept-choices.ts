@@ -2,9 +2,8 @@ import { readFile } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { join, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { expandHome, identityOfFolder } from '@stumper/runtime'
+import { expandHome, identityOfFolder, replaceFile } from '@stumper/runtime'
 import { liveCampaign, parseJson } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 import { hasLog, stateFolder, withCampaignLog } from '../session/campaign-log.ts'
 import { say } from '../session/terminal.ts'
@@ -61,7 +60,7 @@ export function keepChoices(
     choices: choicesSchema.parse(options),
     allowance,
   }
-  return writeFileAtomic(fileOf(folder), JSON.stringify(kept), { mode: 0o600 })
+  return replaceFile(fileOf(folder), JSON.stringify(kept), 0o600)
 }
 
 async function keptFor(system: string, options: RunOptions): Promise<Kept | undefined> {

@@ -3,8 +3,8 @@ import { appendFile, mkdir, readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { isExportId } from '@stumper/operations'
 import type { Opponent } from '@stumper/opponents'
+import { replaceFile } from '@stumper/runtime'
 import { type Answer, answerSchema, BadInput, messageOf, opponentLabel, parseJson } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 import type { Question } from './questions.ts'
 
@@ -43,7 +43,7 @@ export class SavedAnswers {
       if (!line.trim() || (index === lines.length - 1 && line.startsWith('{"puzzle"'))) return []
       throw new BadInput(`${path} cannot be resumed: line ${index + 1} is no answer that stumper solve saved.`)
     })
-    await writeFileAtomic(path, kept.map(({ line }) => `${line}\n`).join(''))
+    await replaceFile(path, kept.map(({ line }) => `${line}\n`).join(''))
     return new SavedAnswers(
       path,
       kept.map(({ row }) => row),

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { replaceFile } from '@stumper/runtime'
 import { codeOf, endingSchema } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 
 const recordSchema = z.object({
@@ -31,7 +31,7 @@ export class RunStore {
   }
 
   write(label: string, record: RunRecord): Promise<void> {
-    return writeFileAtomic(this.#fileOf(label), JSON.stringify(record))
+    return replaceFile(this.#fileOf(label), JSON.stringify(record))
   }
 
   #fileOf(label: string): string {

@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
-import { mkdir, readFile } from 'node:fs/promises'
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import { PGlite } from '@electric-sql/pglite'
-import writeFileAtomic from 'write-file-atomic'
 
 /** Opens an empty database in memory. initdb takes seconds, so its output is kept in `cacheDir` for the next start. */
 export async function openDatabase(cacheDir: string): Promise<PGlite> {
@@ -28,7 +27,8 @@ async function initdb(cacheDir: string, file: string): Promise<Buffer> {
   const archive = Buffer.from(bytes)
   try {
     await mkdir(cacheDir, { recursive: true })
-    await writeFileAtomic(file, archive)
+    await writeFile(`${file}.${process.pid}`, archive, { flush: true })
+    await rename(`${file}.${process.pid}`, file)
   } catch (error) {
     console.error(`The next start will be as slow, since ${file} cannot be written: ${error}`)
   }

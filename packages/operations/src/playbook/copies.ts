@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { copyFile, mkdir, readFile, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { replaceFile } from '@stumper/runtime'
 import { isOwnRoundFile } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import type { PlaybookFiles } from './directory.ts'
 
 /** A file that stands in the way is kept under another name. */
@@ -13,7 +13,7 @@ async function copyRound(from: string, to: string): Promise<void> {
   if (standing && (standing.equals(bytes) || isOwnRoundFile(standing.toString()))) return
   if (standing) await rename(to, `${to}.before-${createHash('sha256').update(standing).digest('hex').slice(0, 8)}`)
   await mkdir(dirname(to), { recursive: true })
-  await writeFileAtomic(to, bytes)
+  await replaceFile(to, bytes)
 }
 
 /** The log keeps only a round's faults and results. Its prose and the old loop's own files come along as copies. */

@@ -1,7 +1,6 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { BadInput, messageOf } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
+import { BadInput, codeOf, messageOf } from '@stumper/shared'
 import type { StoredTrace } from './traces.ts'
 
 type Line = { trace: StoredTrace } | { namespace: string; nextMs: number }
@@ -14,6 +13,7 @@ export interface Saved {
 }
 
 const fileIn = (stateDir: string): string => join(stateDir, 'aegis.jsonl')
+const textOf = (line: Line): string => `${JSON.stringify(line)}\n`
 
 export function readJournal(stateDir: string): Saved {
   const saved: Saved = { traces: new Map(), timeline: new Map() }
@@ -28,11 +28,16 @@ export function readJournal(stateDir: string): Saved {
   return saved
 }
 
-/** The sandbox's own store. Each change is a line, written before anyone is told of it; the last line wins. */
+/**
+ * The sandbox's own store. Each change is a line, written before anyone is told of it; the last line wins.
+ * On a full disk the traces go on in memory, and the first write that succeeds puts the whole file right.
+ */
 export class Journal implements Saved {
   readonly traces: Saved['traces']
   readonly timeline: Saved['timeline']
   readonly #file: string
+  /** The file lacks a change, and may end in half a line. */
+  #isBehind = false
 
   constructor(stateDir: string) {
     this.#file = fileIn(stateDir)
@@ -41,11 +46,7 @@ export class Journal implements Saved {
       const { traces, timeline } = readJournal(stateDir)
       this.traces = traces
       this.timeline = timeline
-      const lines: Line[] = [
-        ...[...traces.values()].map((trace) => ({ trace })),
-        ...[...timeline].map(([namespace, nextMs]) => ({ namespace, nextMs })),
-      ]
-      writeFileAtomic.sync(this.#file, lines.map((line) => `${JSON.stringify(line)}\n`).join(''), { fsync: false })
+      this.#rewrite()
     } catch (error) {
       throw new BadInput(`The sandbox cannot use ${this.#file}: ${messageOf(error)}.`, { cause: error })
     }
@@ -54,15 +55,33 @@ export class Journal implements Saved {
   save(trace: StoredTrace): void {
     trace.updatedMs = Date.now()
     this.traces.set(trace.id, trace)
-    this.#append({ trace })
+    try {
+      this.#write({ trace })
+    } catch (error) {
+      if (codeOf(error) !== 'ENOSPC') throw error
+    }
   }
 
+  /** Fails on a full disk, since windows that a restart could give out again must get no spans. */
   advance(namespace: string, nextMs: number): void {
     this.timeline.set(namespace, nextMs)
-    this.#append({ namespace, nextMs })
+    this.#write({ namespace, nextMs })
   }
 
-  #append(line: Line): void {
-    appendFileSync(this.#file, `${JSON.stringify(line)}\n`)
+  #write(line: Line): void {
+    const wasBehind = this.#isBehind
+    this.#isBehind = true
+    if (wasBehind) this.#rewrite()
+    else appendFileSync(this.#file, textOf(line))
+    this.#isBehind = false
+  }
+
+  #rewrite(): void {
+    const lines: Line[] = [
+      ...[...this.traces.values()].map((trace) => ({ trace })),
+      ...[...this.timeline].map(([namespace, nextMs]) => ({ namespace, nextMs })),
+    ]
+    writeFileSync(`${this.#file}.part`, lines.map(textOf).join(''))
+    renameSync(`${this.#file}.part`, this.#file)
   }
 }

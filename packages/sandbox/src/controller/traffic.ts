@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises'
+import { replaceFile } from '@stumper/runtime'
 import { codeOf, type Leaf } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 import { type SimulatedWindow, type SystemModel, simulateWindow } from '../simulator/index.ts'
 
@@ -84,6 +84,6 @@ export class TrafficGenerator {
     const spans = faults.length > 0 ? simulated.spans.filter(({ startMs }) => startMs < untilMs) : simulated.spans
     await insert([{ ...simulated, spans }])
     this.#writtenUntilMs.set(namespace, untilMs)
-    await writeFileAtomic(file, JSON.stringify([...this.#writtenUntilMs]), { fsync: false })
+    await replaceFile(file, JSON.stringify([...this.#writtenUntilMs]))
   }
 }

@@ -3,8 +3,8 @@ import { mkdir, readFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import type { Environment } from '@stumper/runtime'
+import { replaceFile } from '@stumper/runtime'
 import { messageOf, Unreachable } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 import { natsProgram } from './nats-program.ts'
 import { startServerProcess } from './server-process.ts'
 import { awaitFreeStore, noteStoreOwner } from './store-owner.ts'
@@ -41,7 +41,7 @@ async function writeConfig({ storeDir, token }: NatsOptions, canSync: boolean): 
     jetstream: canSync ? { sync_interval: 'always' } : undefined,
     authorization: token && { token },
   }).slice(1, -1)
-  if ((await readFile(file, 'utf8').catch(String)) !== text) await writeFileAtomic(file, text, { mode: 0o600 })
+  if ((await readFile(file, 'utf8').catch(String)) !== text) await replaceFile(file, text, 0o600)
   return file
 }
 

@@ -1,14 +1,14 @@
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { checksumsFile, sha256Of } from '@stumper/aegis'
+import { replaceFile } from '@stumper/runtime'
 import { BadInput, codeOf } from '@stumper/shared'
-import writeFileAtomic from 'write-file-atomic'
 
 /** Lists these files of the folder in its `sha256sum.txt`. */
 export async function writeChecksums(folder: string, names: readonly string[]): Promise<void> {
   const lines: string[] = []
   for (const name of names) lines.push(`${await sha256Of(join(folder, name))}  ${name}\n`)
-  await writeFileAtomic(join(folder, checksumsFile), lines.join(''))
+  await replaceFile(join(folder, checksumsFile), lines.join(''))
 }
 
 /** Throws for the first of the files, named from `folder`, that is missing or has changed. */
