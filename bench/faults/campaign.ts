@@ -1,3 +1,4 @@
+import { cp } from 'node:fs/promises'
 import { join } from 'node:path'
 import { EventLog, replaceFile, Systems } from '@stumper/runtime'
 import { startSandbox } from '@stumper/sandbox'
@@ -20,6 +21,9 @@ export interface FaultCampaign {
   natsProgram?: string
   /** It fails, with the services' logs, if it has not ended by then. */
   giveUpAfterMs: number
+  /** An earlier campaign's `keepIn`, whose log and sandbox this one goes on with. */
+  startFrom?: string
+  keepIn?: string
   say?(line: string): void
 }
 
@@ -44,7 +48,10 @@ const serviceSettings = { STUMPER_SLOTS: '3', STUMPER_RAMP: 'false' }
 /** Runs a campaign on real processes while killing, stalling and cutting them off, and audits what it left. */
 export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
   return inScratchFolder(async (folder, defer) => {
-    const { seed } = plan
+    const { seed, startFrom, keepIn } = plan
+    const copying = { recursive: true, verbatimSymlinks: true }
+    if (startFrom) await cp(startFrom, folder, copying)
+    if (keepIn) defer(() => cp(folder, keepIn, copying))
     const nats = await startNatsNodes(folder, plan.natsNodes, plan.natsProgram)
     defer(() => nats.stop())
     const sandbox = await startSandbox({ system, seed, stateDir: join(folder, 'sandbox'), env: sandboxSettings })
@@ -116,7 +123,7 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
     await Promise.all(replicas.map((replica) => replica.ready))
     // It gets its end only after the last act, so that every act meets a running campaign however slow the machine is.
     const config = campaignConfigSchema.parse({ k_outer: kOuter, seed, simulated: true })
-    await systems.command(system, { do: 'start', campaign: 'faults', config })
+    await systems.command(system, { do: 'start', campaign: `faults-${seed}`, config })
 
     const schedule = scheduleOf(plan.kills, random, plan.moreNatsKills)
     const acts: Record<string, number> = {}
@@ -135,8 +142,9 @@ export function runFaultCampaign(plan: FaultCampaign): Promise<FaultReport> {
     // The files follow the log, and a console whose NATS node has just died takes seconds to find another.
     await filesWritten(await replicas.at(-1)?.whenReady())
     await Promise.all(replicas.map((replica) => replica.stop()))
-    const folders = { live: join(folder, 'live', system), rebuilt: join(folder, 'rebuilt', system) }
-    const found = await audit(log, system, sandbox.record(), folders)
+    const found = await inScratchFolder((rebuilt) =>
+      audit(log, system, sandbox.record(), { live: join(folder, 'live', system), rebuilt }),
+    )
     return {
       ...found,
       violations: [...broken, ...found.violations],

@@ -39,7 +39,7 @@ async function startNodes(folder: string, count: number, program?: string): Prom
   }
 }
 
-/** Gives nodes with an empty log. About one new cluster in 25 never finds its peers, and is started afresh. */
+/** Gives nodes with the folder's log, or an empty one. About one new cluster in 25 never finds its peers, and is started afresh. */
 export function startNatsNodes(folder: string, count: number, program?: string): Promise<NatsNodes> {
   const start = async (attempt: number): Promise<NatsNodes> => {
     const nodes = await startNodes(join(folder, `nats-${attempt}`), count, program)
