@@ -31,6 +31,7 @@ export class PaperCampaign {
   history: History = emptyHistory()
   inherited: Inherited[] = []
   repeatAfter = defaultRepeatAfter
+  clockStepMs = 0
   #seq = 0
 
   constructor(system: string, config: object) {
@@ -46,7 +47,7 @@ export class PaperCampaign {
 
   /** Each event takes a second. */
   get nowMs(): number {
-    return Date.UTC(2026, 0, 1) + 1000 * this.#seq
+    return Date.UTC(2026, 0, 1) + 1000 * this.#seq + this.clockStepMs
   }
 
   #fold(event: RecordedEvent): void {

@@ -22,7 +22,13 @@ export function capSequence(puzzles: readonly PastPuzzle[], inherited: readonly 
   const earlier = puzzles.filter((puzzle, index) => first < 0 || index < first || puzzle.origin === 'imported')
   const own = first < 0 ? [] : puzzles.slice(first).filter((puzzle) => puzzle.origin !== 'imported')
   const foreign = inherited.filter(({ trace_id }) => !trace_id || !known.has(trace_id))
-  const before = [...earlier, ...foreign].sort((a, b) => a.at_ms - b.at_ms)
+  // Our own keep the log's order, though a clock may have stepped back between them.
+  let at_ms = 0
+  const inOrder = earlier.map((puzzle) => {
+    at_ms = Math.max(at_ms, puzzle.at_ms)
+    return { leaves: puzzle.leaves, at_ms }
+  })
+  const before = [...inOrder, ...foreign].sort((a, b) => a.at_ms - b.at_ms)
   return [...before, ...own]
     .slice(-capWindow)
     .flatMap((puzzle) => puzzle.leaves)

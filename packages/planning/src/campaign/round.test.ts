@@ -34,6 +34,7 @@ describe('the caps', () => {
     const step = fc.record({
       graded: fc.integer({ min: 0, max: 12 }),
       lost: fc.boolean(),
+      clockStepMs: fc.constantFrom(0, 0, 3_600_000, -3_600_000),
       next: fc.constantFrom('nothing', 'nothing', 'restart', 'new campaign'),
     })
     const scenario = fc.record({
@@ -57,7 +58,8 @@ describe('the caps', () => {
         }))
         const sequence: Family[] = paper.inherited.map(() => 'pod')
         let [open, lost]: Proposal[][] = [[], []]
-        for (const [index, { graded, next, lost: loses }] of steps.entries()) {
+        for (const [index, { graded, next, lost: loses, clockStepMs }] of steps.entries()) {
+          paper.clockStepMs = clockStepMs
           const { round, pause } = paper.plan(index < coldRounds ? { ...facts, traffic: undefined } : facts, { lost })
           if (!round) return expect(['caps', 'exhausted']).toContain(pause.kind)
           if (missing.length === 0 && coldRounds === 0) expect(round.family_limits).toEqual(baseLimits())
