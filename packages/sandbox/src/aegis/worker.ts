@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import { pause } from '@stumper/runtime'
+import { diskRoom, freeBytes, pause } from '@stumper/runtime'
 import { messageOf, seededRandom } from '@stumper/shared'
 import { beginRestart, dispatch, finishFault, finishRestart, type StageContext } from './fault-stages.ts'
 import { finishAlgorithms, finishBuild, finishDetector } from './job-stages.ts'
@@ -115,6 +115,8 @@ export class TraceWorker {
       try {
         await end(step)
       } catch (error) {
+        // Spans that found no room are written again, in new windows. A failure would read as a refused fault.
+        if (stage === 'fault' && (await freeBytes(platform.options.stateDir)) < diskRoom.pauseBytes) continue
         console.error(`The sandbox failed in stage ${stage} of trace ${trace.id}: ${messageOf(error)}`)
         removeFaults(trace)
         finishTrace(trace, 'Failed', stage === 'algorithms' ? 'algorithm.run.failed' : 'datapack.build.failed')
