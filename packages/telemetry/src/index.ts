@@ -1,5 +1,6 @@
 export * from './clickhouse.ts'
 export * from './datapack/blind.ts'
+export * from './datapack/sealing.ts'
 export * from './datapack/checksums.ts'
 export type { Claim } from './datapack/claim.ts'
 export * from './datapack/control.ts'

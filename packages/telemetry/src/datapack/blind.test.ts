@@ -4,7 +4,8 @@ import { parseChecksums, sha256Of } from '@stumper/aegis'
 import { openEmbedded } from '@stumper/telemetry'
 import { expect, onTestFinished, test } from 'vitest'
 import { scratchFolder } from '../../../../test/support/stumper.ts'
-import { heldWindows, sealBlindDatapacks, writeBlindTables } from './blind.ts'
+import { heldWindows, writeBlindTables } from './blind.ts'
+import { sealBlindDatapacks } from './sealing.ts'
 
 test("the questions' side keeps the application's evidence, and loses all that tells of the fault", async () => {
   const engine = await openEmbedded()
