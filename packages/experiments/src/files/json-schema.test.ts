@@ -66,7 +66,7 @@ test('every example validates, and so does every sample in the manual', async ()
   const folder = scratchFolder()
   const seats = parse(readFileSync(join(projectRoot, 'examples/experiments/slow-seats.yaml'), 'utf8'))
   writeFileSync(join(folder, 'agent.py'), '')
-  for (const page of ['agent-faults']) {
+  for (const page of ['experiments', 'agent-faults']) {
     const [, block] = /```yaml\n(.*?)```/s.exec(readFileSync(join(projectRoot, `docs/${page}.md`), 'utf8'))
     const shown = parse(block)
     const whole = shown.kind ? shown : { ...seats, spec: { ...seats.spec, ...shown.spec } }
