@@ -27,7 +27,7 @@ export function fittedToEvent(proposals: readonly Proposal[], { probes }: Campai
   const fits = (list: readonly Proposal[]): boolean =>
     [list, ...list.map((proposal) => ({ ...proposal, probes }))].every((data) => bytesOf(data) <= bytesForPuzzles)
   let list = [...proposals]
-  for (const characters of [1200, 600, 300, 150])
+  for (const characters of [1200, 600, 300, 150, 60])
     if (!fits(list)) list = list.map((proposal) => shortened(proposal, characters))
   while (!fits(list)) list.pop()
   return list

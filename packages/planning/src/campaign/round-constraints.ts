@@ -1,9 +1,24 @@
-import { capWindow, type Family, familyOf, fitsCaps, type Leaf, type PerFamily, pointKey } from '@stumper/shared'
+import {
+  capWindow,
+  type Family,
+  families,
+  familyOf,
+  familyTally,
+  fitsCaps,
+  type Leaf,
+  type PerFamily,
+  perFamily,
+  pointKey,
+  reachOf,
+} from '@stumper/shared'
 import { puzzleKey } from '../rules/fingerprint.ts'
 import type { PastPuzzle } from './past-puzzle.ts'
 
 /** How many puzzles must pass before a fingerprint may recur. */
 export const defaultRepeatAfter = 50
+
+/** The leaves over which the families should come evenly. */
+const pacedOver = 20
 
 /** One of aegis's recent injections, whoever submitted it. */
 export interface Inherited {
@@ -79,6 +94,16 @@ export class RoundConstraints {
   hasRoom(picks: readonly Family[]): boolean {
     const sequence = this.sequence.slice(-capWindow).map(familyOf)
     return picks.every((pick, index) => fitsCaps([...sequence, ...picks.slice(0, index)], pick, this.limits))
+  }
+
+  /**
+   * How many leaves each family is ahead of its share, lately. The caps leave so little slack that a window's order comes
+   * back in the next, so a family that is put off returns as a run, which no good batch can take.
+   */
+  surplus(): PerFamily {
+    const lately = this.sequence.slice(-pacedOver).map(familyOf)
+    const [tally, reach] = [familyTally(lately), reachOf(this.limits, families)]
+    return perFamily((family) => tally[family] - (lately.length * this.limits[family]) / reach)
   }
 
   /** An order in which these may come next, if there is one. Each leaf pushes an old one out, which may make room. */

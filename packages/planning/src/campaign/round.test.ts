@@ -146,8 +146,8 @@ describe('a round', () => {
     const paper = new PaperCampaign('shop', { k_outer: 10 })
     const puzzles = play(paper, shop, 10)
     const withLeaves = (count: number) => puzzles.filter(({ leaves }) => leaves.length === count).length
-    expect(withLeaves(1)).toSatisfy((count: number) => Math.abs(count - 15) <= 6)
-    expect(withLeaves(4) + withLeaves(5)).toSatisfy((count: number) => Math.abs(count - 70) <= 15)
+    expect(withLeaves(1)).toSatisfy((count: number) => Math.abs(count - 6) <= 3)
+    expect(withLeaves(4) + withLeaves(5)).toSatisfy((count: number) => Math.abs(count - 90) <= 5)
     for (const [index, puzzle] of puzzles.entries()) {
       const { leaves, interaction, hypothesis, data_evidence, prediction, axes, round, fingerprint } = puzzle
       expect(checkLeaves(leaves, shop)).toEqual([])

@@ -54,9 +54,11 @@ export class AnswerSpread {
     return alerts
   }
 
+  /** Some shapes never turn out hard on a system, so one is held back only as far as the surest shapes have room. */
   ofShape(shape: PuzzleShape): number {
-    const share = (this.#shapes.get(shape) ?? 0) / (this.#hardAnswers.length + 2)
-    return 1 / (1 + (share / mostOfOneShape) ** 8)
+    const roomFor = (one: PuzzleShape): number =>
+      1 / (1 + ((this.#shapes.get(one) ?? 0) / (this.#hardAnswers.length + 2) / mostOfOneShape) ** 8)
+    return Math.min(1, roomFor(shape) / Math.max(roomFor('several-causes'), roomFor('silent-culprit')))
   }
 
   ofCause(leaf: Leaf): number {

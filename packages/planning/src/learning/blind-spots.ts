@@ -3,7 +3,7 @@ import { chaosTypes, familyOf, getOrInsert, type Leaf } from '@stumper/shared'
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import { chanceOf } from '../picking/candidate.ts'
 import { bearingOf, type Composition, type Part } from '../picking/composition.ts'
-import { type Trick, type TrickPrior, trickPriors } from './trick-priors.ts'
+import { kindPriors, type Trick, type TrickPrior, trickPriors } from './trick-priors.ts'
 
 /** One feature's weight for each shortcut. */
 interface Weights {
@@ -26,11 +26,12 @@ const sweeps = 3
 const negligible = 0.02
 
 /** Shortcuts that work alike fail together, so their chances multiply as if there were fewer of them. */
-const independence = 0.7
+const independence = 0.5
 
-function weightsOf(trick: Trick): Weights {
+function weightsOf(trick: Trick, value = ''): Weights {
   const { mean, spread, against }: TrickPrior = trickPriors[trick]
-  const priors = shortcutNames.map((name) => against?.[name] ?? mean)
+  const means = trick === 'kind of cause' ? kindPriors[value] : against
+  const priors = shortcutNames.map((name) => means?.[name] ?? mean)
   return { values: [...priors], priors, spread }
 }
 
@@ -68,15 +69,14 @@ export class BlindSpots {
   readonly #ofPart = new Map<Part, Record<'cause' | 'other' | 'distractor', Weights[]>>()
   readonly #tricks = {
     victim: weightsOf('victim'),
+    gaveUp: weightsOf('a caller above gives up'),
     shadowed: weightsOf('shadowed'),
     louderCause: weightsOf('louder cause'),
     besideFailures: weightsOf('slow beside failures'),
     louder: weightsOf('louder distractor'),
     belowAlert: weightsOf('louder distractor below an alert'),
     awaited: weightsOf('louder distractor that is waited for'),
-    outshared: weightsOf('shadowed beside a distractor that is waited for'),
     sharper: weightsOf('sharper distractor'),
-    elsewhere: weightsOf('slow distractor elsewhere'),
   }
 
   constructor(puzzles: readonly PastPuzzle[], partOf: (leaf: Leaf) => Part) {
@@ -100,10 +100,18 @@ export class BlindSpots {
     const known = this.#ofPart.get(part)
     if (known) return known
     const [kind, { app, chaos_type }] = [kindOf(part), part.leaf]
-    const of = (trick: Trick, value = ''): Weights => getOrInsert(this.#byValue, trick + value, () => weightsOf(trick))
+    const site = `${app} ${kind}`
+    const of = (trick: Trick, value = ''): Weights =>
+      getOrInsert(this.#byValue, trick + value, () => weightsOf(trick, value))
     const weights = {
-      cause: [of('always'), of('kind of cause', kind), of('type of cause', chaos_type), of('service of cause', app)],
-      other: [of('kind of other cause', kind)],
+      cause: [
+        of('always'),
+        of('kind of cause', kind),
+        of('type of cause', chaos_type),
+        of('service of cause', app),
+        of('site of cause', site),
+      ],
+      other: [of('kind of other cause', kind), of('site of other cause', site)],
       distractor: [of('kind of distractor', kind), of('service of distractor', app)],
     }
     this.#ofPart.set(part, weights)
@@ -114,14 +122,13 @@ export class BlindSpots {
     const traits = [...this.#weightsAs(cause).cause]
     const most = {
       victim: 0,
+      gaveUp: 0,
       shadowed: 0,
       louderCause: 0,
       louder: 0,
       belowAlert: 0,
       awaited: 0,
-      inAlert: 0,
       sharper: 0,
-      elsewhere: 0,
     }
     let failures = false
     for (const other of causes) {
@@ -129,34 +136,33 @@ export class BlindSpots {
       if (other === cause) continue
       const { shadow, louder } = bearingOf(cause, other)
       for (const trait of this.#weightsAs(other).other) if (!traits.includes(trait)) traits.push(trait)
+      most.gaveUp = Math.max(most.gaveUp, other.impact.pGivesUpAbove * louder)
       most.shadowed = Math.max(most.shadowed, shadow)
       most.louderCause = Math.max(most.louderCause, louder)
       failures ||= other.impact.kind === 'failing'
     }
     for (const other of distractors) {
-      const { louder, sharper, apart } = bearingOf(cause, other)
+      const { louder, sharper } = bearingOf(cause, other)
       for (const trait of this.#weightsAs(other).distractor) if (!traits.includes(trait)) traits.push(trait)
       most.louder = Math.max(most.louder, louder)
       most.sharper = Math.max(most.sharper, sharper)
       if (causes.some((one) => bearingOf(one, other).together)) {
         most.belowAlert = Math.max(most.belowAlert, louder)
-        if (!other.exposure.detached) [most.awaited, most.inAlert] = [Math.max(most.awaited, louder), 1]
+        if (!other.exposure.detached) most.awaited = Math.max(most.awaited, louder)
       }
-      if (other.impact.kind === 'slow' && apart) most.elsewhere = 1
       failures ||= other.impact.kind === 'failing'
     }
     const tricks = this.#tricks
     for (const trait of traits) visit(trait, 1)
     if (failures && cause.impact.kind === 'slow') visit(tricks.besideFailures, 1)
     if (most.victim > negligible) visit(tricks.victim, most.victim)
+    if (most.gaveUp > negligible) visit(tricks.gaveUp, most.gaveUp)
     if (most.shadowed > negligible) visit(tricks.shadowed, most.shadowed)
     if (most.louderCause > negligible) visit(tricks.louderCause, most.louderCause)
     if (most.louder > negligible) visit(tricks.louder, most.louder)
     if (most.belowAlert > negligible) visit(tricks.belowAlert, most.belowAlert)
     if (most.awaited > negligible) visit(tricks.awaited, most.awaited)
-    if (most.inAlert * most.shadowed > negligible) visit(tricks.outshared, most.shadowed)
     if (most.sharper > negligible) visit(tricks.sharper, most.sharper)
-    if (most.elsewhere > negligible) visit(tricks.elsewhere, most.elsewhere)
   }
 
   readonly #logOdds = shortcutNames.map(() => 0.5)

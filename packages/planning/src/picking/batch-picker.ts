@@ -1,4 +1,4 @@
-import type { Family, PerFamily, Random } from '@stumper/shared'
+import { culpritsOf, type Random } from '@stumper/shared'
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import type { Described, OutcomeModel } from '../learning/outcome-model.ts'
@@ -49,16 +49,14 @@ const named = (parts: readonly Part[]): string => parts.map(({ leaf }) => leaf.a
 
 /** The learned strategy's batches, for one round. */
 export class BatchPicker {
-  readonly prices: PerFamily
   readonly #source: BatchSource
   readonly #composer: Composer
   readonly #surest: Map<Option, PerHurdle>
 
-  constructor(source: BatchSource, constraints: RoundConstraints, random: Random) {
+  constructor(source: BatchSource, random: Random) {
     this.#source = source
     this.#composer = new Composer(source.traffic, source.puzzles, random)
     this.#surest = surest(source)
-    this.prices = this.#composer.prices(this.#rated(constraints))
   }
 
   #rated(constraints: RoundConstraints): Rated[] {
@@ -69,28 +67,29 @@ export class BatchPicker {
     return rated
   }
 
-  /** A batch that is short of `leaves` takes along a leaf that the caps ask for, which would otherwise need a namespace. */
-  pick(
-    constraints: RoundConstraints,
-    leaves: number,
-    available: readonly Family[],
-    pickOne: PickOne,
-  ): Choice | undefined {
-    const [composer, prices] = [this.#composer, this.prices]
-    const composition = composer.batch(this.#rated(constraints), constraints, Math.min(leaves, mostComposed), prices)
+  /** A batch that is short of `leaves` takes along leaves that the caps ask for, which would otherwise need namespaces. */
+  pick(constraints: RoundConstraints, leaves: number, pickOne: PickOne): Choice | undefined {
+    const composer = this.#composer
+    const composition = composer.batch(this.#rated(constraints), constraints, Math.min(leaves, mostComposed))
     const composed = composition && constraints.fitting(candidatesOf(composition))
     if (!composition || !composed) return undefined
-    const least = Math.min(...available.map((family) => prices[family]))
+    const extras: Candidate[] = []
     const spares = (option: Option): boolean =>
-      prices[option.candidate.family] === least &&
+      extras.every(({ leaf }) => culpritsOf(leaf).every((name) => !culpritsOf(option.candidate.leaf).includes(name))) &&
       composer.spares(composition, option.candidate, this.#source.model.chances(option))
-    const extra = composed.length < leaves ? pickOne(constraints.with(composed), spares) : undefined
-    const candidates = extra ? [...composed, extra] : composed
+    while (composed.length + extras.length < leaves) {
+      const extra = pickOne(constraints.with([...composed, ...extras]), spares)
+      if (!extra) break
+      extras.push(extra)
+    }
+    const candidates = [...composed, ...extras]
     const { causes, distractors } = composition
     const harmless = distractors.length > 0 ? `, and ${named(distractors)} loud and harmless` : ''
     const reasons = [
       `It was composed for the shape ${expectedShapeOf(composition)}: ${named(causes)} should be at fault${harmless}.`,
-      ...(extra ? [`The fault on ${extra.leaf.app} comes along, as the caps ask for the ${extra.family} family.`] : []),
+      ...extras.map(
+        ({ leaf, family }) => `The fault on ${leaf.app} comes along, as the caps ask for the ${family} family.`,
+      ),
     ]
     return {
       candidates,

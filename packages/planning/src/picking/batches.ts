@@ -10,7 +10,7 @@ type Member = Pick<Candidate, 'leaf' | 'exposure'>
 
 /** The shares of puzzles that have one leaf, up to two, and so on. */
 const playbookMix = [0.55, 0.85]
-const largeMix = [0.1, 0.12, 0.15, 0.2]
+const largeMix = [0.04, 0.05, 0.06, 0.08]
 const goldenRatio = (Math.sqrt(5) - 1) / 2
 
 /**

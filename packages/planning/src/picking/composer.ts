@@ -1,15 +1,4 @@
-import {
-  capWindow,
-  families,
-  familyOf,
-  familyTally,
-  getOrInsert,
-  type Leaf,
-  type PerFamily,
-  perFamily,
-  type Random,
-} from '@stumper/shared'
-import { sum } from 'simple-statistics'
+import { capWindow, families, familyOf, getOrInsert, type Leaf, type PerFamily, type Random } from '@stumper/shared'
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
 import type { RoundConstraints } from '../campaign/round-constraints.ts'
 import { AnswerSpread } from '../learning/answer-spread.ts'
@@ -52,8 +41,8 @@ const harmlessBesideCause = 0.15
 /** A batch that cannot beat the panel is still a puzzle. */
 const worthOfAnyBatch = 1e-4
 
-/** How much of the best batch's worth its leaves' room is priced at. */
-const priceShare = 0.4
+/** What is left of a batch's worth for each leaf by which it takes a family further ahead of its share. */
+const aheadOfShare = 0.4
 
 export const mostComposed = 4
 /** The chance of spoiling a batch that an extra leaf may have. */
@@ -74,7 +63,6 @@ export class Composer {
   readonly #blindSpots: BlindSpots
   readonly #queueChance: ReturnType<typeof queueChances>
   readonly #members = new Map<Candidate, Member & { spread: number }>()
-  #ideal: Composition<Member> | undefined
 
   constructor(traffic: Traffic, puzzles: readonly PastPuzzle[], random: Random) {
     this.#traffic = traffic
@@ -88,11 +76,11 @@ export class Composer {
   #partOf(leaf: Leaf): Part {
     const exposure = exposureOf(this.#traffic, leaf)
     const impact = impactOf(leaf, exposure, this.#traffic.windowMs)
-    return { leaf, exposure, impact, pVictim: this.#queueChance(exposure, impact), bearings: new Map() }
+    return { leaf, exposure, impact, pVictim: this.#queueChance(leaf, exposure, impact), bearings: new Map() }
   }
 
   /** A candidate has one member, whose appeal changes as the round fills. */
-  #memberOf({ candidate, chances: { lands, breaks, misleads }, appeal }: Rated): Member {
+  #memberOf({ candidate, chances: { lands, breaks, misleads }, appeal }: Rated, pace: number): Member {
     const member = getOrInsert(this.#members, candidate, () => {
       const { leaf, exposure, impact, pVictim, bearings } = this.#partOf(candidate.leaf)
       // A fault that users wait for is seldom harmless in a batch, where a part in another leaf's alert is enough.
@@ -112,8 +100,8 @@ export class Composer {
         asDistractor: 1,
       }
     })
-    member.asCause = Math.sqrt(appeal) * member.spread
-    member.asDistractor = Math.cbrt(appeal)
+    member.asCause = Math.sqrt(appeal) * member.spread * pace
+    member.asDistractor = Math.cbrt(appeal) * pace
     return member
   }
 
@@ -136,13 +124,14 @@ export class Composer {
     return chance
   }
 
-  /** Whether one more leaf, with no role in mind, should leave the others theirs. */
+  /** Whether one more leaf, with no role in mind, should leave the others theirs, and the puzzle a shape that is wanted. */
   spares(composition: Composition<Member>, { leaf }: Candidate, { lands, breaks }: PerHurdle): boolean {
     const [extra, parts] = [this.#partOf(leaf), partsOf(composition)]
     if (parts.some(({ impact }) => impact.culprits.some((name) => extra.impact.culprits.includes(name)))) return false
     const bearings = parts.map((part) => bearingOf(part, extra))
     const left = bearings.reduce((share, { left, frames }) => share * left * (frames ? fairWhenFramed : 1), 1)
-    return lands * breaks * (1 - left) <= mostRisk
+    const shape = this.#ofShape({ ...composition, causes: [...composition.causes, extra] }) / this.#ofShape(composition)
+    return lands * breaks * (1 - left * Math.min(1, shape)) <= mostRisk
   }
 
   chanceOfHard(composition: Composition<Member>): number {
@@ -165,6 +154,10 @@ export class Composer {
     let worth = 1
     for (const { asCause } of causes) worth *= asCause
     for (const { asDistractor } of distractors) worth *= asDistractor
+    const parts = partsOf(composition)
+    for (const [place, { candidate }] of parts.entries())
+      for (let other = 0; other < place; other++)
+        if (parts[other]?.candidate.family === candidate.family) worth *= aheadOfShare
     worth *= this.#chanceOfRoles(composition)
     if (worth <= floor) return 0
     const misled = this.#againstOpponent ? 1 - causes.reduce((none, { pMisleads }) => none * (1 - pMisleads), 1) : 0
@@ -172,11 +165,11 @@ export class Composer {
     return worth <= floor ? 0 : worth * this.#ofShape(composition) * this.#spread.ofAnswer(causes)
   }
 
-  #best(rated: readonly Rated[], leaves: number, allows: Allows, prices: PerFamily): Composition<Member> | undefined {
+  #best(rated: readonly Rated[], leaves: number, allows: Allows, surplus: PerFamily): Composition<Member> | undefined {
     return bestComposition({
       leaves,
       random: this.#random,
-      members: rated.map((one) => this.#memberOf(one)),
+      members: rated.map((one) => this.#memberOf(one, aheadOfShare ** surplus[one.candidate.family])),
       promise: {
         causes: ({ pCause, asCause, impact, pVictim }) =>
           (pCause * asCause) ** 2 * (1 / Math.sqrt(1000 + impact.loudnessMs) + pVictim / 50),
@@ -184,8 +177,6 @@ export class Composer {
           (pHarmless * asDistractor) ** 3 * Math.min(impact.loudnessMs, 20_000),
       },
       worth: (composition, floor) => this.#worth(composition, floor),
-      cost: ({ candidate }) => prices[candidate.family],
-      start: this.#ideal,
       allows: (composition) => {
         const candidates = candidatesOf(composition)
         return (candidates.length === 1 || interactionOf(candidates) !== undefined) && allows(candidates)
@@ -193,26 +184,7 @@ export class Composer {
     })
   }
 
-  /**
-   * What a leaf's room under each family's cap is worth: a part of the best batch that there would be with no caps. So a
-   * poor puzzle takes the families that the best one does not need, and leaves it the room.
-   */
-  prices(rated: readonly Rated[]): PerFamily {
-    const free = perFamily(() => 0)
-    const best = this.#best(rated, mostComposed, () => true, free)
-    this.#ideal = best
-    if (!best) return free
-    const needed = familyTally(candidatesOf(best).map(({ family }) => family))
-    const each = (priceShare * this.#worth(best)) / sum(Object.values(needed).map((count) => count ** 2))
-    return perFamily((family) => each * needed[family])
-  }
-
-  batch(
-    rated: readonly Rated[],
-    constraints: RoundConstraints,
-    leaves: number,
-    prices: PerFamily,
-  ): Composition<Member> | undefined {
+  batch(rated: readonly Rated[], constraints: RoundConstraints, leaves: number): Composition<Member> | undefined {
     const fits = new Map<string, boolean>()
     const allows: Allows = (candidates) => {
       const key = candidates
@@ -228,7 +200,7 @@ export class Composer {
       rated.filter(({ candidate }) => open.includes(candidate.family)),
       leaves,
       allows,
-      prices,
+      constraints.surplus(),
     )
   }
 }

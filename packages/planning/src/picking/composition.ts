@@ -1,6 +1,6 @@
 import type { Leaf, PuzzleShape } from '@stumper/shared'
 import type { Exposure } from '../system/exposure.ts'
-import type { Impact } from './impact.ts'
+import { exceeds, type Impact } from './impact.ts'
 
 /** A leaf, and what it should do to the traffic. */
 export interface Part {
@@ -30,17 +30,13 @@ export interface Bearing {
   sharper: number
   /** The share of the leaf's requests whose endpoint gains more of the same harm from the other. */
   shadow: number
-  /** Whether they do the same harm on an endpoint, and whether the other reaches an endpoint of its own. */
+  /** They do the same harm on an endpoint. */
   together: boolean
-  apart: boolean
   /** Both change a link of one service, which then looks as guilty as the leaf's own. */
   frames: boolean
   /** The share of the leaf's requests that still get to it, if the other is a cause. */
   left: number
 }
-
-/** The chance that one estimate really exceeds another. */
-const exceeds = (one: number, other: number): number => one ** 2 / (one ** 2 + other ** 2 || 1)
 
 function measureBearing({ impact }: Part, { impact: other, pVictim }: Part): Bearing {
   const stops = other.kind === 'failing' ? 1 : other.hangs ? 0.8 : 0.5 * pVictim
@@ -61,7 +57,6 @@ function measureBearing({ impact }: Part, { impact: other, pVictim }: Part): Bea
     sharper: exceeds(other.perCallMs, impact.perCallMs),
     shadow: alike ? shadowed / (all || 1) : 0,
     together: alike && shared > 0,
-    apart: other.reach.size > shared,
     frames:
       alike &&
       impact.ends.some(

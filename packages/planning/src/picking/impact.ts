@@ -17,6 +17,8 @@ export interface Impact {
   loudnessMs: number
   /** The requests that it keeps waiting, on average. */
   inFlight: number
+  /** The chance that its delays add up along a request until a caller further up gives up, and takes the blame. */
+  pGivesUpAbove: number
   /** For each endpoint that it meets: the requests that it strikes, and the failures or milliseconds that each gains. */
   reach: Map<Endpoint, { requests: number; gain: number }>
   culprits: string[]
@@ -25,6 +27,9 @@ export interface Impact {
   /** As in its exposure. */
   path: readonly string[]
 }
+
+/** The chance that one estimate really exceeds another. */
+export const exceeds = (one: number, other: number): number => one ** 2 / (one ** 2 + other ** 2 || 1)
 
 const failureMs = 1000
 /** A killed process is back after about this long, and after a fifth of a short window. */
@@ -55,6 +60,10 @@ export function impactOf(leaf: Leaf, exposure: Exposure, windowMs: number): Impa
     const gain = (share * calls * (isSlow ? ms : 1)) / endpoint.requests
     return [endpoint, { requests: share * Math.min(requests, endpoint.requests), gain }] as const
   })
+  const laterCallsMs = Math.max(
+    0,
+    ...[...exposure.reach.values()].map(({ requests, calls }) => (calls / requests - 1) * ms),
+  )
   const loudnessMs = share * exposure.calls * ms
   return {
     kind: isSlow ? 'slow' : 'failing',
@@ -64,6 +73,7 @@ export function impactOf(leaf: Leaf, exposure: Exposure, windowMs: number): Impa
     perCallMs: share * ms,
     loudnessMs,
     inFlight: isSlow ? loudnessMs / windowMs : 0,
+    pGivesUpAbove: isSlow && !hangs ? exceeds(laterCallsMs, usualTimeoutMs) : 0,
     reach: new Map(reach),
     culprits: culpritsOf(leaf),
     ends: endsOf(leaf, exposure),

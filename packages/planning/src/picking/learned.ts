@@ -141,15 +141,15 @@ export class LearnedPicker implements Picker {
     }
   }
 
-  /** The best option of the family that batches need least, or else that is furthest below its share of the window. */
+  /** The best option of the family that is furthest behind its share: of the last few leaves, or without batches of the window. */
   #next(
     constraints: RoundConstraints,
     worth: (option: Option) => number,
     allowed: (option: Option) => boolean,
   ): Candidate | undefined {
     const best = new Map<Family, { candidate: Candidate; worth: number }>()
-    const prices = this.#batches?.prices
-    const ranks = families.filter((family) => !prices || constraints.hasRoom([family]))
+    const surplus = this.#batches && constraints.surplus()
+    const ranks = families.filter((family) => !surplus || constraints.hasRoom([family]))
     for (const option of this.#options) {
       const { candidate } = option
       if (!ranks.includes(candidate.family)) continue
@@ -162,10 +162,9 @@ export class LearnedPicker implements Picker {
     const window = constraints.sequence.map(familyOf).slice(1 - capWindow)
     const fill = (family: Family): number =>
       (window.filter((member) => member === family).length + 1) / (quotas[family] || 0.01)
-    const price = (family: Family): number => prices?.[family] ?? 0
     const [due] = ranked
       .filter((family) => constraints.hasRoom([family]))
-      .sort((a, b) => price(a) - price(b) || fill(a) - fill(b))
+      .sort((a, b) => (surplus ? surplus[a] - surplus[b] : fill(a) - fill(b)))
     return due && best.get(due)?.candidate
   }
 
@@ -173,15 +172,10 @@ export class LearnedPicker implements Picker {
     const { facts, model, mode, puzzles, batches } = this.#knowledge
     const { traffic } = facts
     if (batches && traffic)
-      this.#batches ??= new BatchPicker(
-        { options: this.#options, model, traffic, puzzles, varietyOf },
-        constraints,
-        this.#random,
-      )
+      this.#batches ??= new BatchPicker({ options: this.#options, model, traffic, puzzles, varietyOf }, this.#random)
     const worth = this.#worth(constraints, model.draw(this.#random, explorationScale[mode]))
     const batch =
-      leaves > 1 &&
-      this.#batches?.pick(constraints, leaves, this.available, (room, allowed) => this.#next(room, worth, allowed))
+      leaves > 1 && this.#batches?.pick(constraints, leaves, (room, allowed) => this.#next(room, worth, allowed))
     if (batch) return batch
     const fresh = this.#next(constraints, worth, ({ candidate }) => !constraints.isRecent(candidate.key))
     const first = fresh ?? this.#next(constraints, worth, () => true)
