@@ -76,8 +76,7 @@ export class Laboratory {
     const model = await loadSystem(source)
     const telemetry = collectorTelemetry(await openEmbedded(), source.system.replaceAll('-', '_'))
     // The tables hold two windows at a time, so they need neither indexes nor a disk.
-    for (const table of collectorTables(telemetry.database, { indexes: false }))
-      await telemetry.query(table.replace(/ENGINE = MergeTree[\s\S]*/, 'ENGINE = Memory'))
+    for (const table of collectorTables(telemetry.database, 'Memory')) await telemetry.query(table)
     return new Laboratory(model, telemetry, shelf)
   }
 

@@ -54,14 +54,17 @@ const definitions: Record<ExporterTable, string> = {
   ),
 }
 
-/** The statements that make the tables of the OpenTelemetry Collector's ClickHouse exporter. Nothing in them expires. */
-export function collectorTables(database = 'otel', { indexes = true } = {}): string[] {
+/**
+ * The statements that make the tables of the OpenTelemetry Collector's ClickHouse exporter. Nothing in them expires.
+ * With a `plainEngine` they have its columns alone, and no indexes, order or merges.
+ */
+export function collectorTables(database = 'otel', plainEngine?: 'StripeLog' | 'Memory'): string[] {
   const db = quoted(database, '`')
   return [
     `CREATE DATABASE IF NOT EXISTS ${db}`,
     ...Object.entries(definitions).map(
       ([table, body]) =>
-        `CREATE TABLE IF NOT EXISTS ${db}.${table} ${indexes ? body : body.replace(/,\s*INDEX [\s\S]*GRANULARITY 1/, '')}`,
+        `CREATE TABLE IF NOT EXISTS ${db}.${table} ${plainEngine ? body.replace(/,\s*INDEX [\s\S]*/, `) ENGINE = ${plainEngine}`) : body}`,
     ),
   ]
 }

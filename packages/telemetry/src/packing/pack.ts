@@ -44,15 +44,15 @@ async function windowsOfCase([path = '', ...others]: readonly string[]): Promise
   return { normal: { start_ms: at - caseWindowMs, end_ms: at }, abnormal: { start_ms: at, end_ms: at + caseWindowMs } }
 }
 
-/** Sorting spills to the disk, and rows pass in small blocks, so that memory hardly grows with the input. */
+/** Sorting spills to the disk, rows pass in small blocks, and no file is mapped, so that memory hardly grows with the input. */
 const streaming = `max_bytes_before_external_sort = ${32 * 2 ** 20}, max_bytes_ratio_before_external_sort = 0, max_threads = 1,
   max_block_size = 4096, output_format_parquet_row_group_size = 16384, output_format_parquet_parallel_encoding = 0,
   min_insert_block_size_rows = 4096, min_insert_block_size_bytes = ${4 * 2 ** 20}, max_insert_block_size = 4096,
-  input_format_parallel_parsing = 0`
+  input_format_parallel_parsing = 0, storage_file_read_method = 'pread'`
 
 async function loaded(engine: Embedded, database: string, files: RowFiles, scratch: string): Promise<ClickHouse> {
-  // The tables are read once, so their indexes would only cost time.
-  for (const statement of collectorTables(database, { indexes: false })) await engine.query(statement)
+  // The tables are read once, so indexes and merges would only cost time and memory.
+  for (const statement of collectorTables(database, 'StripeLog')) await engine.query(statement)
   for (const table of files.counts.keys())
     await engine.query(
       `INSERT INTO ${database}.${table} SETTINGS ${streaming} SELECT * FROM file({rows:String}, 'JSONEachRow')
