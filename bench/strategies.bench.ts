@@ -20,8 +20,8 @@ const systems: { source: SystemSource; leastHard: number }[] = [
   { source: realSystem('otel-demo'), leastHard: 8 },
 ]
 
-/** The planner was tuned on seeds up to 50, and on 101 to 104. Whoever tunes it on these must measure on others. */
-const heldOutSeeds = [51, 52, 53, 54, 55]
+/** The planner was tuned on seeds up to 55, and on 101 to 104. Whoever tunes it on these must measure on others. */
+const heldOutSeeds = [56, 57, 58, 59, 60]
 const fileOf = (system: string, arm: Arm, seed: number): string => join(results, `${system}-${arm}-${seed}.json`)
 
 async function playSeeds(source: SystemSource, seeds: readonly number[], wanted: readonly Arm[]): Promise<void> {

@@ -153,3 +153,9 @@ test.each([
   const leaves = slowed.map((app) => leaf('JVMMySQLLatency', app, { latency_duration: 400 }, { table: 'rows' }))
   expect(graded(querying(slowed), leaves, { normal: querying([]) }).fairness).toBe(fairness)
 })
+
+test.each([10, 30, 90])('shortcuts blame the caller for %i calls in 100 that found no address', (refused) => {
+  const { panel } = graded(system({ stock: { refused } }), [leaf('DNSError', 'orders', {}, { domain: 'stock' })])
+  for (const name of ['callee', 'last-reply', 'alerted', 'awaited', 'per-alert', 'critical-path'])
+    expect(panel[name][0], name).toBe('orders')
+})

@@ -6,6 +6,7 @@ import {
   addedMeanMs,
   addedOwnErrors,
   addedSelfMs,
+  addedTo,
   callsPerSpan,
 } from '../diagnosis/changes.ts'
 import { type Hop, isShadow, type Step, stepsBelow, sumOf } from '../steps.ts'
@@ -19,12 +20,20 @@ const failureMs = 1000
 const addedMs = (step: Step): number => (isShadow(step) ? 0 : addedSelfMs(step) * (step.after?.count ?? 0))
 const costOf = (step: Step): number => addedMs(step) + failureMs * addedOwnErrors(step)
 
-/** The service that answers a call. One that never answered is known only where it turned the caller away. */
+/** Most of the calls that newly failed never reached a span of the callee, though many others may have. */
+function failsUnanswered(step: Step): boolean {
+  const answers = step.children.filter(({ remote }) => remote)
+  const unanswered = addedTo(step, (side) => (step[side]?.self.n ?? 0) - sumOf(answers, (hop) => hop[side]?.count))
+  const failures = addedOwnErrors(step)
+  return failures > 0 && 2 * unanswered >= failures
+}
+
+/** The service that answers a troubled call. One that did not answer is known only where it turned the caller away. */
 export function calleeOf(step: Step): string {
   const { op, after, children } = step
   if (!step.isCall) return op.service
   const answered = children.find((hop) => hop.remote && (hop.after?.count ?? 0) * 2 >= (after?.self.n ?? 0))
-  if (answered) return answered.to.op.service
+  if (answered && !failsUnanswered(step)) return answered.to.op.service
   const turnedAway = op.protocol !== 'db' && (after?.failures?.refused ?? 0) + (after?.failures?.reset ?? 0) > 0
   return turnedAway ? peerOf(step) : op.service
 }

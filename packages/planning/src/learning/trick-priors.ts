@@ -58,9 +58,8 @@ export const kindPriors: Record<string, Record<string, number>> = {
   'db delay': { ...slowAtHome, ...namesOther, ...between },
   'db timeout': { ...slowAtHome, ...namesOther, ...between },
   'db error': { ...failsAtHome, ...namesOther },
-  // Open connections outlive the name, and the calls that are still answered point at the callee.
-  'dns error': { ...failsAtHome, ...namesOther, ...each(-0.6, ...byCallee) },
-  'dns timeout': { ...failsAtHome, ...slowAtHome, ...namesOther, ...each(-1.2, ...byCallee) },
+  'dns error': { ...failsAtHome, ...namesOther },
+  'dns timeout': { ...failsAtHome, ...slowAtHome, ...namesOther },
   'http delay': { ...between, ...each(-0.6, ...byCallee), spectrum: 1.7 },
   'http timeout': between,
   'http error': refuses,
