@@ -1,6 +1,6 @@
 import { getOrInsert, type Leaf } from '@stumper/shared'
 import type { PastPuzzle } from '../campaign/past-puzzle.ts'
-import { type Impact, impactOf } from '../picking/impact.ts'
+import { exceeds, type Impact, impactOf } from '../picking/impact.ts'
 import { type Exposure, exposureOf } from '../system/exposure.ts'
 import type { Traffic } from '../system/traffic.ts'
 
@@ -9,7 +9,7 @@ const prior = { chance: 0.08, weight: 0.7 }
 /** Requests in flight at which a small pool is as likely to be full as not. */
 const fillingInFlight = 1.5
 
-const fills = ({ inFlight }: Impact): number => inFlight ** 2 / (inFlight ** 2 + fillingInFlight ** 2)
+const fills = ({ inFlight }: Impact): number => exceeds(inFlight, fillingInFlight)
 
 const siteOf = ({ chaos_type, app }: Leaf, { hangs }: Impact): string => `${chaos_type} ${app} ${hangs}`
 
